@@ -1,0 +1,96 @@
+// Intrusive reference counts: a handle is one pointer, and a raw pointer can become a handle again.
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+namespace hetero::detail {
+
+/// A base for what other threads point into.
+class Immovable {
+ public:
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+
+ protected:
+  Immovable() = default;
+  ~Immovable() = default;
+};
+
+/// Starts with one reference, which `make_ref` hands out.
+class RefCounted : Immovable {
+ public:
+  // Relaxed: the caller already has a reference, so nothing is published.
+  void retain(std::size_t count = 1) const noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
+
+  void release() const noexcept {
+    // Pairs with the other owners' releases, so that the destructor sees their writes.
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      const_cast<RefCounted*>(this)->expire();
+    }
+  }
+
+  std::size_t use_count() const noexcept { return references_.load(); }
+
+ protected:
+  RefCounted() = default;
+  virtual ~RefCounted() = default;
+
+  /// Runs when the last reference goes.
+  virtual void expire() noexcept { delete this; }
+
+ private:
+  mutable std::atomic<std::size_t> references_{1};
+};
+
+/// Shares a `T` that has `retain` and `release`. Unconstrained, as `T` may be incomplete where a member is declared.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  explicit Ref(T* object) noexcept : object_{object} {
+    if (object_ != nullptr) {
+      object_->retain();
+    }
+  }
+  Ref(const Ref& other) noexcept : Ref{other.object_} {}
+  Ref(Ref&& other) noexcept : object_{other.leak()} {}
+  template <std::derived_from<T> Derived>
+  Ref(Ref<Derived> other) noexcept : object_{other.leak()} {}
+  Ref& operator=(Ref other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Ref() {
+    if (object_ != nullptr) {
+      object_->release();
+    }
+  }
+
+  /// Takes over a reference that the caller owns.
+  static Ref adopt(T* object) noexcept {
+    Ref ref;
+    ref.object_ = object;
+    return ref;
+  }
+
+  /// Hands the reference to the caller.
+  T* leak() noexcept { return std::exchange(object_, nullptr); }
+
+  T* get() const noexcept { return object_; }
+  T* operator->() const noexcept { return object_; }
+  T& operator*() const noexcept { return *object_; }
+  explicit operator bool() const noexcept { return object_ != nullptr; }
+
+ private:
+  T* object_ = nullptr;
+};
+
+template <std::derived_from<RefCounted> T, class... Args>
+Ref<T> make_ref(Args&&... args) {
+  return Ref<T>::adopt(new T(std::forward<Args>(args)...));
+}
+
+}  // namespace hetero::detail

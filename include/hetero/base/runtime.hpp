@@ -1,0 +1,80 @@
+// All the threads of one Manager.
+#pragma once
+
+#include <pthread.h>
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <hetero/base/blocking_jobs.hpp>
+#include <hetero/base/error.hpp>
+#include <hetero/base/fork_guard.hpp>
+#include <hetero/base/machine.hpp>
+#include <hetero/base/ref.hpp>
+#include <hetero/base/timers.hpp>
+#include <hetero/base/workers.hpp>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// Its threads run from `start` to `stop`. The object lives on for as long as a buffer or an event refers to it.
+class Runtime final : public RefCounted {
+ public:
+  static constexpr std::size_t max_workers = 8192;
+
+  /// 0 workers means one for each usable core.
+  explicit Runtime(std::size_t worker_count, std::size_t cores = usable_cores())
+      : workers{worker_count != 0 ? worker_count : cores, cores} {}
+
+  void start(const Call& call) {
+    try {
+      spawn("hetero-timers", [this] { timers.serve(); });
+      for (std::size_t index = 0; index < workers.count(); ++index) {
+        spawn("hetero-worker", [this, index] { workers.serve(index); });
+      }
+    } catch (const std::system_error& error) {
+      stop();
+      call.fail(Errc::system, "cannot start ", workers.count(), " workers: ", error.what());
+    }
+  }
+
+  /// Runs `job` without holding a worker. Throws if it needs a new thread and the system gives none.
+  void run_blocking(std::function<void()> job) {
+    blocking_.add(std::move(job), [this] { spawn("hetero-call", [this] { blocking_.serve(); }); });
+  }
+
+  /// Joins every thread but the caller's. No work may be outstanding.
+  void stop() noexcept {
+    blocking_.stop();
+    timers.stop();
+    workers.stop();
+    for (std::thread& thread : std::exchange(threads_, {})) {
+      if (thread.get_id() == std::this_thread::get_id()) {
+        thread.detach();
+      } else {
+        thread.join();
+      }
+    }
+  }
+
+  ForkGuard process;
+  Timers timers;
+  Workers workers;
+
+ private:
+  template <std::invocable Body>
+  void spawn(const char* name, Body body) {
+    threads_.emplace_back([self = Ref{this}, name, body] {
+      pthread_setname_np(pthread_self(), name);
+      body();
+    });
+  }
+
+  BlockingJobs blocking_;
+  std::vector<std::thread> threads_;  // after start, guarded by the lock of `blocking_`
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,90 @@
+// All that a backend supplies. Core has validated every argument, and hands over only work that can run.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <hetero/base/error.hpp>
+#include <hetero/base/ref.hpp>
+#include <hetero/core/failure.hpp>
+#include <hetero/core/marker.hpp>
+#include <hetero/core/properties.hpp>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace hetero {
+namespace detail {
+
+struct Command;
+
+enum class MemoryKind { device, pinned, shared };
+
+/// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
+struct Loop {
+  void (*body)(const void* context, std::size_t begin, std::size_t end) = nullptr;
+  const void* context = nullptr;
+  std::size_t count = 0;
+};
+
+/// For a device that is the host: says how to run a copy, a fill or a launch, and keeps no state.
+using Planner = Loop (*)(const Command&);
+
+/// For a device that runs on its own: one list's queue, which runs its commands in order. One thread at a time calls
+/// it. An exception fails the list. It is destroyed once its last marker has been reached or has thrown.
+class DeviceQueue : Immovable {
+ public:
+  virtual ~DeviceQueue() = default;
+
+  /// Starts a copy, a fill or a launch. `command` lives until a later marker has been reached.
+  virtual void submit(const Command& command) = 0;
+
+  /// A marker that is reached when everything so far has finished.
+  virtual Ref<Marker> mark(bool timed) = 0;
+
+  /// Makes later commands wait, on the device, for another queue's marker, which may be another backend's or another
+  /// Manager's. Returns false if it cannot; core then waits on the host.
+  virtual bool follow(const Ref<Marker>& marker) = 0;
+};
+
+using Engine = std::variant<Planner, std::unique_ptr<DeviceQueue>>;
+
+/// One device. Any thread may call it, and it outlives its queues and its memory.
+class DevicePort : Immovable {
+ public:
+  virtual ~DevicePort() = default;
+
+  virtual DeviceProperties properties() const = 0;
+
+  /// `bytes` is from 1 to `max_allocation`. Returns null when memory is short.
+  virtual void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) = 0;
+
+  /// Takes the arguments that `allocate` was given. No command uses the memory any more.
+  virtual void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept = 0;
+
+  virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
+};
+
+struct DriverPort {
+  std::string name;
+  std::vector<std::shared_ptr<DevicePort>> devices;
+};
+
+}  // namespace detail
+
+/// A backend is a tag with `Options` and `Internals`. Beside what is spelt out here, `Internals` has an alias template
+/// `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `Command` of kind `launch`, made
+/// from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned into a pointer.
+template <class B>
+concept Backend = requires(const typename B::Options& options, std::size_t workers, const detail::Call& call) {
+  { options.memory_limit } -> std::convertible_to<std::size_t>;
+  { options.cache_limit } -> std::convertible_to<std::size_t>;
+  { options.workers } -> std::convertible_to<std::size_t>;
+  { options.on_failure } -> std::convertible_to<FailureHandler>;
+  // Whether kernels run on the host, and so may be lambdas and take pageable memory.
+  { B::Internals::host_kernels } -> std::convertible_to<bool>;
+  // At least one device, or `Errc::no_device`.
+  { B::Internals::open(options, workers, call) } -> std::same_as<std::vector<detail::DriverPort>>;
+};
+
+}  // namespace hetero

@@ -1,0 +1,164 @@
+// The owners of memory. They are move-only and uninitialised, and destroying one never waits.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <hetero/base/arithmetic.hpp>
+#include <hetero/core/allocate.hpp>
+#include <hetero/core/memory.hpp>
+#include <hetero/core/span.hpp>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace hetero {
+namespace detail {
+
+template <class L>
+concept AnyList = requires(L& list) {
+  { list.device() } -> std::derived_from<DeviceHandle>;
+  list.synchronize();
+};
+
+template <class T, MemoryKind Kind>
+class BasicBuffer : public BufferTag {
+  static_assert(std::is_trivially_copyable_v<T>, "hetero: the elements of a buffer must be trivially copyable");
+  static_assert(!std::is_const_v<T>, "hetero: a buffer of const elements could never be written; use a const buffer");
+
+  template <class Element>
+  using Span = std::conditional_t<Kind == MemoryKind::device, DeviceSpan<Element>, std::span<Element>>;
+
+ public:
+  using value_type = T;
+
+  BasicBuffer() = default;
+
+  BasicBuffer(const DeviceHandle& device, std::size_t size, const BufferOptions& options = {}, Site site = {}) {
+    const Call call{Kind == MemoryKind::device   ? "Buffer"
+                    : Kind == MemoryKind::pinned ? "HostBuffer"
+                                                 : "SharedBuffer",
+                    site};
+    // An alignment that is no power of two goes on as it is, to be refused.
+    const auto alignment =
+        std::has_single_bit(options.alignment) ? std::max(options.alignment, alignof(T)) : options.alignment;
+    block_ = allocate(*Access::state(device, call), {Kind, checked_product(size, sizeof(T), call), alignment}, call);
+    data_ = reinterpret_cast<T*>(block_->data);
+    size_ = size;
+  }
+
+  /// Allocates on the list's device, and appends a copy from `source`.
+  template <AnyList List, Memory R>
+  BasicBuffer(List& list, R&& source, const BufferOptions& options = {}, Site site = {})
+      : BasicBuffer{list.device(site), static_cast<std::size_t>(std::ranges::size(source)), options, site} {
+    list.copy(*this, std::forward<R>(source), site);
+  }
+
+  BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
+
+  BasicBuffer& operator=(BasicBuffer&& other) noexcept {
+    block_ = std::move(other.block_);
+    data_ = std::exchange(other.data_, nullptr);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
+
+  ~BasicBuffer() = default;
+
+  /// False if default-constructed or moved from. A buffer of no elements is true.
+  explicit operator bool() const noexcept { return block_ != nullptr; }
+
+  T* data() noexcept { return data_; }
+  const T* data() const noexcept { return data_; }
+  std::size_t size() const noexcept { return size_; }
+  std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
+  bool empty() const noexcept { return size_ == 0; }
+
+  Span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) {
+    const Call call{"subspan", site};
+    return span_of(state(call).subview(offset, count, call));
+  }
+
+  Span<const T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) const {
+    const Call call{"subspan", site};
+    return span_of(state(call).subview(offset, count, call));
+  }
+
+ private:
+  friend Access;
+
+  View<T> state(const Call& call) { return view(data_, call); }
+  View<const T> state(const Call& call) const { return view(data(), call); }
+
+  template <class Element>
+  View<Element> view(Element* first, const Call& call) const {
+    if (!block_) {
+      call.fail(Errc::invalid_state, "the buffer is default-constructed or has been moved from");
+    }
+    // Relaxed: only the owner changes the generation.
+    return {first, size_, block_.get(), block_->generation.load(std::memory_order_relaxed)};
+  }
+
+  template <class Element>
+  static Span<Element> span_of(const View<Element>& view) noexcept {
+    if constexpr (Kind == MemoryKind::device) {
+      return Access::make<Span<Element>>(view);
+    } else {
+      return {view.data, view.size};
+    }
+  }
+
+  OwnedBlock block_;
+  T* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// A contiguous range.
+template <class T, MemoryKind Kind>
+class HostVisibleBuffer : public BasicBuffer<T, Kind> {
+ public:
+  using BasicBuffer<T, Kind>::BasicBuffer;
+
+  T* begin() noexcept { return this->data(); }
+  T* end() noexcept { return this->data() + this->size(); }
+  const T* begin() const noexcept { return this->data(); }
+  const T* end() const noexcept { return this->data() + this->size(); }
+  T& operator[](std::size_t index) noexcept { return this->data()[index]; }
+  const T& operator[](std::size_t index) const noexcept { return this->data()[index]; }
+};
+
+}  // namespace detail
+
+/// Device memory, which the host must not touch.
+template <class T>
+class Buffer : public detail::BasicBuffer<T, detail::MemoryKind::device>, public detail::NoHostAccess {
+ public:
+  using detail::BasicBuffer<T, detail::MemoryKind::device>::BasicBuffer;
+
+  operator DeviceSpan<T>() & { return this->subspan(0); }
+  operator DeviceSpan<const T>() const& { return this->subspan(0); }
+};
+
+/// Pinned host memory: the fastest source and destination for copies. Kernels can use it too.
+template <class T>
+class HostBuffer : public detail::HostVisibleBuffer<T, detail::MemoryKind::pinned> {
+ public:
+  using detail::HostVisibleBuffer<T, detail::MemoryKind::pinned>::HostVisibleBuffer;
+};
+
+/// Memory that moves between the host and the device, which take turns to use it.
+template <class T>
+class SharedBuffer : public detail::HostVisibleBuffer<T, detail::MemoryKind::shared> {
+ public:
+  using detail::HostVisibleBuffer<T, detail::MemoryKind::shared>::HostVisibleBuffer;
+};
+
+template <detail::AnyList List, detail::Memory R>
+Buffer(List&, R&&, BufferOptions = {}) -> Buffer<std::remove_const_t<detail::ElementOf<R>>>;
+template <detail::AnyList List, detail::Memory R>
+HostBuffer(List&, R&&, BufferOptions = {}) -> HostBuffer<std::remove_const_t<detail::ElementOf<R>>>;
+template <detail::AnyList List, detail::Memory R>
+SharedBuffer(List&, R&&, BufferOptions = {}) -> SharedBuffer<std::remove_const_t<detail::ElementOf<R>>>;
+
+}  // namespace hetero

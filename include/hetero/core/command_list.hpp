@@ -1,0 +1,80 @@
+// Where commands go: a list, which runs them, or a recorder, which keeps them.
+#pragma once
+
+#include <hetero/base/error.hpp>
+#include <hetero/core/access.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/core/commands.hpp>
+#include <hetero/core/event.hpp>
+#include <hetero/core/timestamp.hpp>
+#include <memory>
+#include <utility>
+
+namespace hetero {
+
+template <Backend B>
+class Device;
+
+/// Runs its commands in order, starting each as it is appended. One thread at a time uses a list.
+/// Destroying it cancels what still waits for a counter, and waits for the rest.
+template <Backend B>
+class CommandList : public detail::Commands<B, detail::Stream> {
+ public:
+  CommandList() = default;
+  CommandList(CommandList&&) noexcept = default;
+
+  CommandList& operator=(CommandList&& other) noexcept {
+    CommandList replaced{std::move(other)};
+    std::swap(this->sink_, replaced.sink_);
+    return *this;
+  }
+
+  ~CommandList() {
+    if (this->sink_) {
+      this->sink_->close();
+    }
+  }
+
+  explicit operator bool() const noexcept { return static_cast<bool>(this->sink_); }
+
+  [[nodiscard]] Device<B> device(detail::Site site = {}) const {
+    detail::DeviceState& state = *this->state({"device", site}).device();
+    return detail::Access::make<Device<B>>(
+        std::shared_ptr<detail::DeviceState>{state.context->shared_from_this(), &state});
+  }
+
+  /// Finishes when the commands so far have.
+  [[nodiscard]] Event record_event(detail::Site site = {}) {
+    return detail::Access::make<Event>(this->state({"record_event", site}).end(site));
+  }
+
+  /// Takes the time when the commands so far have finished.
+  [[nodiscard]] Timestamp record_time(detail::Site site = {}) {
+    detail::Stream& stream = this->state({"record_time", site});
+    auto stamp = detail::make_ref<detail::Stamp>();
+    stream.append<detail::MarkCommand>(site, stamp);
+    return detail::Access::make<Timestamp>(detail::Access::make<Event>(stream.last_command()), std::move(stamp),
+                                           stream.device()->memory);
+  }
+
+  /// Waits for the commands so far. If one has failed, rethrows that, and the list works again.
+  void synchronize(detail::Site site = {}) {
+    const detail::Call call{"synchronize", site};
+    this->state(call).synchronize(call);
+  }
+
+ private:
+  friend detail::Access;
+  explicit CommandList(detail::Ref<detail::Stream> stream) noexcept
+      : detail::Commands<B, detail::Stream>{std::move(stream)} {}
+};
+
+/// What `Device::record` passes to its function.
+template <Backend B>
+class Recorder : public detail::Commands<B, detail::Tape>, detail::Immovable {
+ private:
+  friend detail::Access;
+  explicit Recorder(detail::Ref<detail::Tape> tape) noexcept : detail::Commands<B, detail::Tape>{std::move(tape)} {}
+};
+
+}  // namespace hetero

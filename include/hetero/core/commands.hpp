@@ -1,0 +1,177 @@
+// The commands that a list and a recorder both take.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <hetero/base/error.hpp>
+#include <hetero/core/access.hpp>
+#include <hetero/core/append.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/core/counter.hpp>
+#include <hetero/core/event.hpp>
+#include <hetero/core/launch.hpp>
+#include <hetero/core/memory.hpp>
+#include <hetero/core/recording.hpp>
+#include <hetero/core/region.hpp>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace hetero::detail {
+
+/// A call that throws has appended nothing. Buffers are kept alive; other memory must outlive the command.
+template <Backend B, Sink S>
+class Commands {
+ public:
+  /// The two have the same element type and size, and do not overlap.
+  template <Memory To, Memory From>
+  void copy(To&& destination, From&& source, Site site = {}) {
+    const Call call{"copy", site};
+    append_copy(state(call), writable<To, From>(destination, call), Operand{view_of<From>(source, call)},
+                sizeof(ElementOf<To>), call);
+  }
+
+  /// Copies a rectangle or a box.
+  template <Memory To, Memory From>
+  void copy(To&& destination, From&& source, const Region& region, Site site = {}) {
+    const Call call{"copy", site};
+    append_region(state(call), writable<To, From>(destination, call), Operand{view_of<From>(source, call)}, region,
+                  sizeof(ElementOf<To>), call);
+  }
+
+  template <Memory To>
+  void fill(To&& destination, const ElementOf<To>& value, Site site = {}) {
+    const Call call{"fill", site};
+    append_fill<sizeof value>(state(call), writable<To, To>(destination, call), std::addressof(value), call);
+  }
+
+  /// Runs `kernel(index, args...)` for each index in `range`, in any order and on many threads at once. A range of
+  /// memory arrives as a pointer to its first element, and any other argument as a copy.
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const Range<Index>& range, Kernel&& kernel, Args&&... args) {
+    append_launch(range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const Range<Index2>& range, Kernel&& kernel, Args&&... args) {
+    append_launch(range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const Range<Index3>& range, Kernel&& kernel, Args&&... args) {
+    append_launch(range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  /// Runs `function` on the host, in order. It may block on anything but other queued work.
+  template <std::invocable Function>
+  void call(Function&& function, Site site = {}) {
+    state({"call", site}).template append<CallOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
+  }
+
+  /// Later commands wait for `event`, and fail if it does. The host does not wait.
+  void wait(const Event& event, Site site = {}) {
+    const Call call{"wait", site};
+    S& sink = state(call);
+    if (const Point& point = Access::state(event, call); !point.reached() || point.failure()) {
+      sink.template append<WaitCommand>(site, point);
+    }
+  }
+
+  /// Updates a counter once the earlier commands have finished, or fails it if they have failed.
+  void signal(const CounterUpdate& update, Site site = {}) {
+    const Call call{"signal", site};
+    state(call).template append<SignalCommand>(site, Access::state(update, call));
+  }
+
+  /// Appends the recording's commands.
+  void replay(const Recording<B>& recording, Site site = {}) {
+    const Call call{"replay", site};
+    S& sink = state(call);
+    const Ref<Tape>& tape = Access::state(recording, call);
+    if (tape->device() != sink.device()) {
+      call.fail(Errc::invalid_argument, "the recording is for device ", tape->device()->index,
+                &tape->runtime() == &sink.runtime() ? "" : " of another Manager", ", not for device ",
+                sink.device()->index);
+    }
+    for (const Command* command : tape->commands()) {
+      sink.template append<ForwardCommand>(*command, tape);
+    }
+  }
+
+ protected:
+  Commands() = default;
+  explicit Commands(Ref<S> sink) noexcept : sink_{std::move(sink)} {}
+
+  S& state(const Call& call) const {
+    if (!sink_) {
+      call.fail(Errc::invalid_state, "the list is default-constructed or has been moved from");
+    }
+    sink_->runtime().process.check(call);
+    return *sink_;
+  }
+
+  Ref<S> sink_;
+
+ private:
+  friend Access;
+
+  template <Memory To, Memory From>
+  static Operand writable(std::remove_reference_t<To>& destination, const Call& call) {
+    static_assert(!std::is_const_v<ElementOf<To>>, "hetero: the destination, which comes first, is read-only");
+    static_assert(std::same_as<const ElementOf<To>, const ElementOf<From>>,
+                  "hetero: the two ranges have different element types; convert one with span_cast");
+    return Operand{view_of<To>(destination, call)};
+  }
+
+  template <AnyIndex I, class Kernel, class... Args>
+  void append_launch(const Range<I>& range, Kernel&& kernel, Args&&... args) {
+    if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
+      static_assert(sizeof(Kernel*) == 0,
+                    "hetero: a kernel's argument must be a range of memory or trivially copyable");
+    } else if constexpr (!Launchable<B, Kernel, I, Args...>) {
+      static_assert(
+          B::Internals::host_kernels,
+          "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit");
+      static_assert(
+          !B::Internals::host_kernels,
+          "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
+    } else {
+      constexpr std::size_t ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
+      const Call call = range.call();
+      S& sink = state(call);
+      std::array<Ref<Allocation>, ranges> blocks;
+      [[maybe_unused]] Ref<Allocation>* next_block = blocks.data();
+      // Braces, so that the arguments are taken from left to right.
+      const std::tuple<typename Received<Args>::type...> received{receive<Args>(args, sink, next_block, call)...};
+      if (range.items() != 0) {
+        const auto append = [&](const auto&... values) {
+          sink.template append<Holding<LaunchOf<B, I, Kernel, Args...>, ranges>>(
+              std::move(blocks), call.site, range.size, std::forward<Kernel>(kernel), values...);
+        };
+        std::apply(append, received);
+      }
+    }
+  }
+
+  template <class A>
+  static typename Received<A>::type receive(std::remove_reference_t<A>& argument, const S& sink,
+                                            Ref<Allocation>*& next_block, const Call& call) {
+    if constexpr (PassedAsPointer<A>) {
+      const auto view = view_of<A>(argument, call);
+      const Operand memory{view};
+      check_owner(sink.runtime(), memory, call);
+      const Ref<Allocation>& block = *next_block++ = hold(sink, memory);
+      if (!B::Internals::host_kernels && !block && memory.bytes != 0) {
+        call.fail(Errc::invalid_argument, "a kernel on this backend cannot use the ", memory.bytes,
+                  " bytes of pageable memory at ", Hex{address_of(memory.data)}, "; use a HostBuffer");
+      }
+      return view.data;
+    } else {
+      return argument;
+    }
+  }
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,207 @@
+// The state behind a Manager, with the backend erased: its threads, devices and open lists.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/access.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/core/pool.hpp>
+#include <hetero/core/progress.hpp>
+#include <hetero/core/stream.hpp>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+class Context;
+
+/// A `std::shared_ptr` to one keeps its whole context alive.
+struct DeviceState {
+  Context* context;
+  std::size_t index;
+  DeviceProperties properties;
+  /// Device and shared memory.
+  Ref<Pool> memory;
+  Ref<Pool> pinned;
+
+  DevicePort& port() const noexcept { return memory->port(); }
+};
+
+class Context : Immovable, public std::enable_shared_from_this<Context> {
+ public:
+  struct Settings {
+    std::size_t memory_limit;
+    std::size_t cache_limit;
+    std::size_t workers;
+    FailureHandler on_failure;
+  };
+
+  /// An open list, and how many commands it had at some moment.
+  struct ListEnd {
+    Ref<Progress> progress;
+    Position position;
+  };
+
+  /// In a forked child the context is leaked: its threads are gone, and its driver is the parent's.
+  static std::shared_ptr<Context> create(Settings settings, const Call& call) {
+    if (settings.workers > Runtime::max_workers) {
+      call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
+                Runtime::max_workers);
+    }
+    std::shared_ptr<Context> context{new Context{std::move(settings)}, [](Context* ended) {
+                                       if (!ended->runtime_->process.forked()) {
+                                         delete ended;
+                                       }
+                                     }};
+    context->runtime_->start(call);
+    return context;
+  }
+
+  const Ref<Runtime>& runtime() const noexcept { return runtime_; }
+
+  /// Only while the Manager is being made.
+  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
+    DeviceProperties properties = port->properties();
+    const bool limited = settings_.memory_limit != 0;
+    const std::size_t capacity = limited ? std::min(settings_.memory_limit, properties.memory) : properties.memory;
+    const auto pool = [&](std::size_t bytes, bool exact) {
+      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, settings_.cache_limit, exact});
+    };
+    devices_.push_back({.context = this,
+                        .index = devices_.size(),
+                        .properties = std::move(properties),
+                        .memory = pool(capacity, limited),
+                        .pinned = pool(physical_memory(), false)});
+    return {shared_from_this(), &devices_.back()};
+  }
+
+  /// The block in use that `pointer` is in, if there is one.
+  Ref<Allocation> block_of(const void* pointer) const noexcept {
+    return Ref<Allocation>::adopt(addresses_->retain_block_of(pointer));
+  }
+
+  void trim_all() const noexcept {
+    for (const DeviceState& device : devices_) {
+      device.memory->trim(0);
+      device.pinned->trim(0);
+    }
+  }
+
+  /// The caller must close the stream.
+  Ref<Stream> open_stream(DeviceState& device, const ListOptions& options, const Call& call) {
+    const std::uint64_t bit = std::uint64_t{1} << (streams_opened_++ % 64);
+    auto stream = make_ref<Stream>(runtime_, device.port().open_engine(options, call), settings_.on_failure, bit);
+    auto progress = make_ref<Progress>(stream);
+    auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{progress, &device, bit});
+    stream->open(std::move(progress), {membership, &device});
+    return stream;
+  }
+
+  /// The lists of `device`, or of all devices if it is null, that have one of `user_bits`.
+  std::vector<ListEnd> list_ends(const DeviceState* device, std::uint64_t user_bits = ~std::uint64_t{0}) {
+    std::vector<ListEnd> ends;
+    const std::lock_guard lock{lists_mutex_};
+    for (const OpenList& list : lists_) {
+      if ((device == nullptr || list.device == device) && (list.user_bit & user_bits) != 0) {
+        ends.push_back({list.progress, list.progress->appended()});
+      }
+    }
+    return ends;
+  }
+
+  /// Waits for every list of `device`, or of all devices if it is null, and only then rethrows the first failure.
+  void synchronize(const DeviceState* device, const Call& call) {
+    const std::vector<ListEnd> ends = list_ends(device);
+    for (const ListEnd& end : ends) {
+      if (!end.progress->reached(end.position)) {
+        refuse_wait_inside_work(call);  // before any failure is taken
+      }
+    }
+    Ref<Failure> first;
+    for (const ListEnd& end : ends) {
+      if (Ref<Failure> failure = end.progress->synchronize(end.position, call); !first) {
+        first = std::move(failure);
+      }
+    }
+    if (first) {
+      first->rethrow();
+    }
+  }
+
+ private:
+  struct OpenList {
+    Ref<Progress> progress;
+    const DeviceState* device;
+    std::uint64_t user_bit;
+  };
+
+  /// Keeps a list on the books, and the context alive.
+  class Membership : Immovable {
+   public:
+    Membership(std::shared_ptr<Context> context, OpenList list) : context_{std::move(context)} {
+      const std::lock_guard lock{context_->lists_mutex_};
+      entry_ = context_->lists_.insert(context_->lists_.end(), std::move(list));
+    }
+
+    ~Membership() {
+      const auto released_outside_lock = entry_->progress;
+      const std::lock_guard lock{context_->lists_mutex_};
+      context_->lists_.erase(entry_);
+    }
+
+   private:
+    std::shared_ptr<Context> context_;
+    std::list<OpenList>::iterator entry_;
+  };
+
+  explicit Context(Settings settings)
+      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers)} {}
+
+  ~Context() {
+    runtime_->stop();
+    for (const DeviceState& device : devices_) {
+      device.memory->close();
+      device.pinned->close();
+    }
+  }
+
+  const Settings settings_;
+  const Ref<Runtime> runtime_;
+  const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
+  std::list<DeviceState> devices_;
+  std::atomic<std::uint64_t> streams_opened_{0};
+  std::mutex lists_mutex_;
+  std::list<OpenList> lists_;
+};
+
+inline const std::shared_ptr<DeviceState>& usable(const std::shared_ptr<DeviceState>& device, const Call& call) {
+  if (!device) {
+    call.fail(Errc::invalid_state, "the object is default-constructed or has been moved from");
+  }
+  device->context->runtime()->process.check(call);
+  return device;
+}
+
+/// What every `Device<B>` is, for the classes that do not take the backend.
+class DeviceHandle {
+ public:
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+  friend bool operator==(const DeviceHandle&, const DeviceHandle&) = default;
+
+ protected:
+  DeviceHandle() = default;
+  explicit DeviceHandle(std::shared_ptr<DeviceState> device) noexcept : state_{std::move(device)} {}
+
+  const std::shared_ptr<DeviceState>& state(const Call& call) const { return usable(state_, call); }
+
+ private:
+  friend Access;
+  std::shared_ptr<DeviceState> state_;
+};
+
+}  // namespace hetero::detail

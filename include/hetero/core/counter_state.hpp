@@ -1,0 +1,176 @@
+// A counter's value, and the conditions that wait for it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/event.hpp>
+#include <hetero/core/failure.hpp>
+#include <hetero/core/timeline.hpp>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <source_location>
+#include <utility>
+
+namespace hetero::detail {
+
+enum class Change { none, set, add };
+
+struct Condition {
+  enum class Test { at_least, greater_than, not_equal };
+
+  Test test;
+  std::uint64_t operand;
+  std::uint64_t mask = ~std::uint64_t{0};
+
+  bool met_by(std::uint64_t value) const noexcept {
+    value &= mask;
+    return test == Test::at_least ? value >= operand : test == Test::greater_than ? value > operand : value != operand;
+  }
+
+  /// No smaller value meets it, so an update need look only at the conditions up to its own value.
+  std::uint64_t floor() const noexcept {
+    return test == Test::not_equal ? 0 : operand + (test == Test::greater_than && operand != endless ? 1 : 0);
+  }
+};
+
+/// Every update tests the conditions under the lock, so none misses a value that lasts only a moment.
+class CounterState final : public RefCounted {
+ public:
+  CounterState(Ref<Runtime> runtime, std::uint64_t value, std::source_location site) noexcept
+      : runtime_{std::move(runtime)}, site_{site}, value_{value} {}
+
+  Runtime& runtime() const noexcept { return *runtime_; }
+
+  // Pairs with the release in update.
+  std::uint64_t value() const noexcept { return value_.load(std::memory_order_acquire); }
+
+  void update(Change change, std::uint64_t operand) noexcept {
+    const std::lock_guard lock{lock_};
+    const std::uint64_t updated = change == Change::add ? value() + operand : operand;
+    value_.store(updated, std::memory_order_release);  // pairs with the acquire in value
+    for (auto entry = waits_.begin(); entry != waits_.end() && entry->first <= updated;) {
+      Wait& wait = *(entry++)->second;
+      if (wait.condition.met_by(updated)) {
+        finish(wait);
+      }
+    }
+  }
+
+  /// Fails, now and for good, every condition that the present value does not meet.
+  void fail(const Ref<Failure>& failure) noexcept {
+    const std::lock_guard lock{lock_};
+    if (!failure_) {
+      failure_ = failure;
+      last_good_value_ = value();
+    }
+    while (!waits_.empty()) {
+      Wait& wait = *waits_.begin()->second;
+      wait.fail_from(1, failure_);
+      finish(wait);
+    }
+  }
+
+  Point when(const Condition& condition) {
+    Ref<Wait> wait;  // outlives the lock, which its destructor takes
+    const std::lock_guard lock{lock_};
+    if (condition.met_by(failure_ ? last_good_value_ : value())) {
+      return {};
+    }
+    wait = make_ref<Wait>(*this, condition);
+    if (failure_) {
+      wait->fail_from(1, failure_);
+      wait->advance(1);
+    } else {
+      wait->entry = waits_.emplace(condition.floor(), wait.get());
+    }
+    return {.timeline = std::move(wait), .position = 1};
+  }
+
+  /// Fails what still waits, once nobody is left who could update the value.
+  void abandon() noexcept {
+    std::unique_lock lock{lock_};
+    if (!waits_.empty()) {
+      lock.unlock();
+      fail(Failure::cancellation({"Counter", site_}, concat("its last handle went at the value ", value())));
+    }
+  }
+
+ private:
+  struct Wait;
+  using Waits = std::multimap<std::uint64_t, Wait*>;
+
+  struct Wait final : Timeline {
+    Wait(CounterState& owner, const Condition& wanted) noexcept
+        : Timeline{owner.runtime()}, counter{&owner}, condition{wanted} {}
+
+    bool held(Position /*point*/) noexcept override { return true; }
+
+    void expire() noexcept override {
+      if (runtime().process.forked()) {
+        return;
+      }
+      {
+        const std::lock_guard lock{counter->lock_};
+        if (entry) {
+          counter->waits_.erase(*entry);
+        }
+      }
+      delete this;
+    }
+
+    Ref<CounterState> counter;
+    Condition condition;
+    std::optional<Waits::iterator> entry;  // guarded by the counter's lock
+  };
+
+  void finish(Wait& wait) noexcept {
+    if (const auto entry = std::exchange(wait.entry, std::nullopt)) {
+      waits_.erase(*entry);
+    }
+    wait.advance(1);
+  }
+
+  Ref<Runtime> runtime_;
+  std::source_location site_;
+  SpinLock lock_;
+  std::atomic<std::uint64_t> value_;
+  Waits waits_;
+  Ref<Failure> failure_;
+  std::uint64_t last_good_value_ = 0;
+};
+
+/// What handles and pending updates share. Events hold only the state, so they do not keep their counter awaitable.
+class CounterOwner final : public RefCounted {
+ public:
+  explicit CounterOwner(Ref<CounterState> counter) noexcept : counter_{std::move(counter)} {}
+
+  CounterState& counter() const noexcept { return *counter_; }
+
+ private:
+  ~CounterOwner() override {
+    if (!counter_->runtime().process.forked()) {
+      counter_->abandon();
+    }
+  }
+
+  Ref<CounterState> counter_;
+};
+
+struct Update {
+  Ref<CounterOwner> owner;
+  Change change = Change::none;
+  std::uint64_t operand = 0;
+
+  /// Makes the change, or passes on the failure of the work that it was to report.
+  void settle(const Ref<Failure>& failure) const noexcept {
+    if (owner && failure) {
+      owner->counter().fail(failure);
+    } else if (owner) {
+      owner->counter().update(change, operand);
+    }
+  }
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,331 @@
+// What each command of a list does, and what a failure does to the rest. `Stream` decides which thread does it.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <exception>
+#include <gsl/assert>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/core/command.hpp>
+#include <hetero/core/command_queue.hpp>
+#include <hetero/core/in_flight.hpp>
+#include <hetero/core/parallel_loop.hpp>
+#include <hetero/core/timeline.hpp>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <variant>
+
+namespace hetero::detail {
+
+/// A command is appended, then issued (run, skipped, or given to the device), then retired (destroyed, and its position
+/// published). Whichever thread holds `executing_` issues and retires. A command that cannot go on parks the list,
+/// which then holds no thread until `resume`.
+///
+/// The flags are sequentially consistent. Parking sets `parked_` and then tests its condition, while the other side
+/// meets the condition and then clears `parked_`; so a needless resume can happen, but a missed one cannot.
+class Executor : public Task, private Continuation {
+ public:
+  Runtime& runtime() const noexcept { return *runtime_; }
+  const std::atomic<Position>& tail() const noexcept { return appended_; }
+  Position appended() const noexcept { return appended_.load(); }
+
+  /// Runs commands on the calling thread until `timeline`, the list's own, reaches `point` or there is none to run.
+  virtual void help(const Timeline& timeline, Position point) noexcept = 0;
+
+  /// Whether the commands up to `position` wait, directly or through other lists, for a counter.
+  bool held(Position position) noexcept {
+    std::unique_lock lock{blocker_lock_};
+    const Point blocker = position >= blocked_at_ ? blocker_ : Point{};
+    lock.unlock();
+    return blocker.held();
+  }
+
+  Ref<Marker> marker_at(Position position) noexcept { return in_flight_.marker_at(position); }
+  bool device_lost() const noexcept { return device_lost_.load(); }
+
+ protected:
+  /// An appender runs no user code, not even a destructor. A worker gives way to other tasks.
+  enum class Role { appender, worker, waiter };
+
+  Executor(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure)
+      : runtime_{std::move(runtime)}, on_failure_{std::move(on_failure)} {
+    if (auto* queue = std::get_if<std::unique_ptr<DeviceQueue>>(&engine)) {
+      queue_ = std::move(*queue);
+    } else {
+      planner_ = std::get<Planner>(engine);
+    }
+  }
+
+  /// Finds a thread for whatever can run.
+  virtual void rouse() noexcept = 0;
+
+  void resume() noexcept {
+    parked_.store(false);
+    rouse();
+  }
+
+  bool on_device() const noexcept { return planner_ == nullptr; }
+  bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
+  bool unretired() const noexcept { return retired_ < issued(); }
+  bool try_lock() noexcept { return !executing_.exchange(true); }
+  void unlock() noexcept { executing_.store(false); }
+
+  /// Under the lock, issues the commands up to `limit` that can go now.
+  void execute(Role role, Position limit) noexcept {
+    if (role != Role::appender && unretired()) {
+      watch_device([&] { in_flight_.poll(); });
+      retire();
+      if (!unretired()) {
+        parked_.store(false);  // the next command may have waited for this, and lie beyond `limit`
+      }
+    }
+    for (const Position last = std::min(limit, appended()); issued() < last && issue(role, issued() + 1);) {
+      commands_.pass();
+      issued_.store(issued() + 1, std::memory_order_relaxed);  // `unlock` publishes it
+      if (role != Role::appender) {
+        retire();
+      }
+      if (role == Role::worker && runtime_->workers.backlog()) {
+        break;
+      }
+    }
+    if (in_flight_.busy() && (role != Role::appender || parked_.load())) {
+      watch_device([&] { in_flight_.mark_end(*queue_); });
+    }
+  }
+
+  /// Under the lock, once every command has been retired. Afterwards the object only answers questions.
+  void shut_down() noexcept {
+    Expects(retired_ == appended());
+    queue_.reset();
+    on_failure_ = nullptr;
+  }
+
+  const Ref<Runtime> runtime_;
+  Planner planner_ = nullptr;
+  Ref<Timeline> timeline_;
+  /// Set when the list is destroyed: what waits for a counter is cancelled.
+  std::atomic<bool> closing_{false};
+  CommandQueue commands_;
+  ParallelLoop loop_;
+  alignas(cache_line) std::atomic<Position> appended_{0};
+  alignas(cache_line) std::atomic<bool> parked_{false};
+
+ private:
+  using Kind = Command::Kind;
+
+  // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after `unlock`.
+  Position issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
+
+  void fire() noexcept override { resume(); }
+
+  /// Commands die before their position is published, so a finished wait finds their buffers freed.
+  void retire() noexcept {
+    const Position finished = in_flight_.busy() ? in_flight_.last_finished() : issued();
+    if (retired_ < finished) {
+      for (; retired_ < finished; ++retired_) {
+        commands_.pop();
+      }
+      timeline_->advance(finished);
+    }
+  }
+
+  /// Returns false if the command at `position` has to be tried again.
+  bool issue(Role role, Position position) noexcept {
+    const Command& command = commands_.peek();
+    if (command.kind == Kind::call || command.kind == Kind::signal) {
+      if (!park_unless([&] { return !unretired(); }) || role == Role::appender) {
+        return false;
+      }
+    }
+    const Ref<Failure> failure = timeline_->failure_at(position);
+    if (command.kind == Kind::signal) {
+      command.as<SignalCommand>().update.settle(failure);
+      return true;
+    }
+    if (failure) {
+      return park_unless([] { return true; });
+    }
+    try {
+      switch (command.kind) {
+        case Kind::wait:
+          return wait(command.as<WaitCommand>(), position);
+        case Kind::call:
+          return call(command.as<CallCommand>());
+        case Kind::mark:
+          mark(command.as<MarkCommand>(), position);
+          return true;
+        default:
+          return on_device() ? submit(command, position) : run_on_host(command);
+      }
+    } catch (...) {
+      fail(position, command.site);
+      return true;
+    }
+  }
+
+  template <std::predicate Condition>
+  bool park_unless(Condition condition) noexcept {
+    if (!condition()) {
+      parked_.store(true);
+      if (!condition()) {
+        return false;
+      }
+    }
+    if (parked_.load()) {
+      parked_.store(false);
+    }
+    return true;
+  }
+
+  bool submit(const Command& command, Position position) {
+    in_flight_.note(position);  // first, as a submission that throws may have started in part
+    last_site_ = command.site;
+    queue_->submit(command);
+    return true;
+  }
+
+  bool run_on_host(const Command& command) {
+    if (!started_) {
+      const Loop loop = planner_(command);
+      if (loop.count == 1) {
+        loop.body(loop.context, 0, 1);
+        return true;
+      }
+      started_ = true;
+      parked_.store(true);  // first, as another thread may finish the loop at once
+      loop_.open(loop, runtime_->workers.count());
+      return false;
+    }
+    return park_unless([&] { return loop_.finished(); }) && conclude(loop_.take_exception());
+  }
+
+  bool call(const CallCommand& command) {
+    if (!started_) {
+      call_returned_.store(false);
+      runtime_->run_blocking([self = Ref{this}, &command] { self->run_call(command); });
+      started_ = true;
+    }
+    return park_unless([&] { return call_returned_.load(); }) && conclude(std::exchange(call_exception_, nullptr));
+  }
+
+  void run_call(const CallCommand& command) noexcept {
+    const WorkScope scope;
+    try {
+      command.invoke();
+    } catch (...) {
+      call_exception_ = std::current_exception();
+    }
+    call_returned_.store(true);
+    resume();
+  }
+
+  bool conclude(const std::exception_ptr& exception) {
+    started_ = false;
+    if (exception) {
+      std::rethrow_exception(exception);
+    }
+    return true;
+  }
+
+  void mark(const MarkCommand& command, Position position) {
+    if (on_device()) {
+      in_flight_.mark(*queue_, position, command.stamp.get());
+    } else if (command.stamp) {
+      const std::chrono::nanoseconds now = Clock::now().time_since_epoch();
+      command.stamp->time.count = static_cast<std::uint64_t>(now.count());
+    }
+  }
+
+  bool wait(const WaitCommand& command, Position position) {
+    const Point& point = command.point;
+    if (!started_ && !point.reached()) {
+      if (const Ref<Marker> marker = on_device() ? point.timeline->marker(point.position) : Ref<Marker>{}) {
+        parked_.store(false);
+        if (queue_->follow(marker)) {
+          in_flight_.note(position);
+          return true;
+        }
+      }
+      // Earlier commands finish first, so that a list which counts as held has nothing more to free.
+      if (!park_unless([&] { return !unretired(); })) {
+        return false;
+      }
+      started_ = true;
+      set_blocker(point, position);
+      point.timeline->subscribe(*this, point.position);
+    }
+    bool cancelled = false;
+    if (!park_unless([&] { return point.reached() || (cancelled = closing_.load() && point.held()); })) {
+      return false;
+    }
+    if (std::exchange(started_, false)) {
+      point.timeline->unsubscribe(*this);
+      set_blocker({}, endless);
+    }
+    const Ref<Failure> failure =
+        cancelled
+            ? Failure::cancellation({"wait", command.site}, "the list was destroyed while it waited for a counter")
+            : point.failure();
+    if (failure) {
+      timeline_->fail_from(position, failure);
+    }
+    return true;
+  }
+
+  void set_blocker(const Point& point, Position position) noexcept {
+    const std::lock_guard lock{blocker_lock_};
+    blocker_ = point;  // never drops the last reference, as the wait command has one
+    blocked_at_ = position;
+  }
+
+  /// If the device reports an error, nothing that it still had can be trusted.
+  template <std::invocable Query>
+  void watch_device(Query query) noexcept {
+    try {
+      query();
+    } catch (...) {
+      fail(std::max(retired_, in_flight_.last_finished()) + 1, last_site_);
+      in_flight_.abandon();
+    }
+  }
+
+  /// Called while an exception is being handled.
+  void fail(Position position, std::source_location site) noexcept {
+    try {
+      throw;
+    } catch (const Error& error) {
+      if (on_device() && error.code() == Errc::device_lost) {
+        device_lost_.store(true);
+      }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): only our own errors can say that the device is lost
+    }
+    if (!timeline_->failure_at(position)) {
+      timeline_->fail_from(position, make_ref<Failure>(std::current_exception(), site, on_failure_));
+    }
+  }
+
+  std::atomic<bool> executing_{false};
+  std::atomic<Position> issued_{0};
+  Position retired_ = 0;
+  bool started_ = false;  // the next command has begun: its loop is open, its function called, or its wait subscribed
+  std::source_location last_site_;  // of the last command that the device was given
+  std::unique_ptr<DeviceQueue> queue_;
+  InFlight in_flight_;
+  FailureHandler on_failure_;
+  std::atomic<bool> device_lost_{false};
+
+  std::atomic<bool> call_returned_{false};
+  std::exception_ptr call_exception_;
+
+  SpinLock blocker_lock_;
+  Point blocker_;
+  Position blocked_at_ = endless;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,135 @@
+// Opening a backend, and finding its drivers and devices.
+#pragma once
+
+#include <cstddef>
+#include <hetero/base/error.hpp>
+#include <hetero/core/access.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/core/context.hpp>
+#include <hetero/core/device.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hetero {
+namespace detail {
+
+/// A shared, fixed sequence with checked indices. Its elements live as long as the handle that gave it.
+template <class T>
+class Handles {
+ public:
+  Handles() = default;
+  Handles(const char* what, std::vector<T> items)
+      : what_{what}, items_{std::make_shared<const std::vector<T>>(std::move(items))} {}
+
+  std::size_t size() const noexcept { return items_ ? items_->size() : 0; }
+  bool empty() const noexcept { return size() == 0; }
+  const T* begin() const noexcept { return items_ ? items_->data() : nullptr; }
+  const T* end() const noexcept { return begin() + size(); }
+
+  /// An operator cannot have a defaulted parameter, so the index carries the call site.
+  struct Place {
+    Place(std::size_t at, Site where = {}) noexcept : index{at}, site{where} {}
+    std::size_t index;
+    Site site;
+  };
+
+  const T& operator[](const Place& place) const {
+    if (place.index >= size()) {
+      Call{what_, place.site}.fail(Errc::out_of_range, "there is no index ", place.index, " among ", size());
+    }
+    return begin()[place.index];
+  }
+
+ private:
+  const char* what_ = "";
+  std::shared_ptr<const std::vector<T>> items_;
+};
+
+}  // namespace detail
+
+/// A copyable handle: the devices that share a driver.
+template <Backend B>
+class Driver {
+ public:
+  Driver() = default;
+
+  explicit operator bool() const noexcept { return !devices_.empty(); }
+  const std::string& name(detail::Site site = {}) const { return checked({"name", site}).name_; }
+  detail::Handles<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
+
+ private:
+  friend detail::Access;
+  Driver(std::string name, std::vector<Device<B>> devices)
+      : name_{std::move(name)}, devices_{"devices", std::move(devices)} {}
+
+  const Driver& checked(const detail::Call& call) const {
+    if (devices_.empty()) {
+      call.fail(Errc::invalid_state, "the driver is default-constructed or has been moved from");
+    }
+    return *this;
+  }
+
+  std::string name_;
+  detail::Handles<Device<B>> devices_;
+};
+
+/// A copyable handle to an open backend and its workers, safe from any thread.
+template <Backend B>
+class Manager {
+ public:
+  using Options = typename B::Options;
+
+  Manager(detail::Site site = {}) : Manager{Options{}, site} {}
+
+  explicit Manager(const Options& options, detail::Site site = {}) {
+    const detail::Call call{"Manager", site};
+    const auto context =
+        detail::Context::create({options.memory_limit, options.cache_limit, options.workers, options.on_failure}, call);
+    std::vector<Driver<B>> drivers;
+    std::vector<Device<B>> all;
+    for (auto& driver : B::Internals::open(options, context->runtime()->workers.count(), call)) {
+      std::vector<Device<B>> devices;
+      for (const auto& port : driver.devices) {
+        devices.push_back(all.emplace_back(detail::Access::make<Device<B>>(context->add_device(port))));
+      }
+      drivers.push_back(detail::Access::make<Driver<B>>(std::move(driver.name), std::move(devices)));
+    }
+    drivers_ = {"drivers", std::move(drivers)};
+    devices_ = {"device", std::move(all)};
+  }
+
+  std::size_t device_count(detail::Site site = {}) const { return checked({"device_count", site}).devices_.size(); }
+
+  /// Devices are numbered from 0, across all drivers.
+  Device<B> device(std::size_t index, detail::Site site = {}) const {
+    return checked({"device", site}).devices_[{index, site}];
+  }
+
+  detail::Handles<Driver<B>> drivers(detail::Site site = {}) const { return checked({"drivers", site}).drivers_; }
+
+  /// Synchronizes every list, and then rethrows the first failure.
+  void synchronize(detail::Site site = {}) const {
+    const detail::Call call{"synchronize", site};
+    context(call).synchronize(nullptr, call);
+  }
+
+ private:
+  detail::Context& context(const detail::Call& call) const {
+    if (devices_.empty()) {
+      call.fail(Errc::invalid_state, "the Manager has been moved from");
+    }
+    return *detail::Access::state(*devices_.begin(), call)->context;
+  }
+
+  const Manager& checked(const detail::Call& call) const {
+    context(call);
+    return *this;
+  }
+
+  detail::Handles<Driver<B>> drivers_;
+  detail::Handles<Device<B>> devices_;
+};
+
+}  // namespace hetero

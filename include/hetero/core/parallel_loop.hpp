@@ -1,0 +1,178 @@
+// Shares one loop among the threads that join it.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <hetero/base/arithmetic.hpp>
+#include <hetero/base/waiting.hpp>
+#include <hetero/core/backend.hpp>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Nothing is known of what an item costs, so each thread times its pieces and sizes the next from that. Workers take
+/// pieces from the front and waiting threads from the back, so that a repeated loop finds its data in the same caches.
+///
+/// The atomics are sequentially consistent. Joining sees what `open` wrote, and `finished` sees what every piece wrote.
+class alignas(cache_line) ParallelLoop {
+ public:
+  /// The previous loop has finished.
+  void open(const Loop& loop, std::size_t threads) noexcept {
+    loop_ = loop;
+    unit_ = divide_up(loop.count, most_units);
+    units_ = divide_up(loop.count, unit_);
+    threads_ = static_cast<std::uint16_t>(std::min(threads, units_));
+    // Relaxed: the store to `crew_` publishes it.
+    left_.store({.front = 0, .back = static_cast<std::uint32_t>(units_)}, std::memory_order_relaxed);
+    // With many items, one thread first finds out whether the others are worth waking.
+    crew_.store({.wanted = units_ < 64 * threads ? threads_ : std::uint16_t{1}, .present = 0});
+  }
+
+  /// How many threads could work on it now.
+  std::size_t wanted() const noexcept { return crew_.load().wanted; }
+
+  bool joinable() const noexcept {
+    const Crew crew = crew_.load();
+    return crew.present < crew.wanted;
+  }
+
+  bool finished() const noexcept {
+    const Crew crew = crew_.load();
+    return crew.wanted == 0 && crew.present == 0;
+  }
+
+  /// The first exception that a piece of the finished loop threw. Pieces that had not started were skipped.
+  std::exception_ptr take_exception() noexcept {
+    const std::lock_guard lock{exception_lock_};
+    return std::exchange(exception_, nullptr);
+  }
+
+  /// Runs pieces until none is left or `stop(pieces run)`. Calls `recruit` when `wanted` has risen. Returns whether
+  /// this call finished the loop.
+  template <std::predicate<std::size_t> Stop, std::invocable Recruit>
+  bool work(bool from_back, Stop stop, Recruit recruit) noexcept {
+    Crew crew = crew_.load();
+    do {
+      if (crew.present >= crew.wanted) {
+        return false;
+      }
+    } while (!crew_.compare_exchange_weak(crew, {crew.wanted, static_cast<std::uint16_t>(crew.present + 1)}));
+
+    bool recruited = crew.wanted == threads_;
+    Pace pace{.least = 1, .most = std::max<std::size_t>(1, units_ / (256 * std::size_t{threads_}))};
+    auto started = Clock::now();
+    for (std::size_t pieces = 0; !stop(pieces); ++pieces) {
+      const auto [begin, size, rest] = claim(from_back, pace);
+      if (!run(begin, size) || rest == 0) {
+        return leave(true);
+      }
+      const auto now = Clock::now();
+      pace = pace_after(size, now - std::exchange(started, now));
+      if (!recruited && pace.timed && rest > worth_sharing * pace.least) {
+        recruited = true;
+        call_for_help();
+        recruit();
+      }
+    }
+    return leave(false);
+  }
+
+ private:
+  static constexpr std::size_t most_units = std::size_t{1} << 31U;
+  static constexpr std::size_t worth_sharing = 3;  // times the least piece
+
+  struct alignas(4) Crew {
+    std::uint16_t wanted;  // 0 once the last piece has been claimed
+    std::uint16_t present;
+  };
+
+  struct alignas(8) Unclaimed {
+    std::uint32_t front;
+    std::uint32_t back;
+  };
+
+  struct Piece {
+    std::size_t begin;
+    std::size_t size;
+    std::size_t rest;
+  };
+
+  struct Pace {
+    std::size_t least;
+    std::size_t most;
+    bool timed = false;
+  };
+
+  /// A piece lasts from 1 us, which pays for claiming it, to 100 us, after which other work gets its turn.
+  Pace pace_after(std::size_t size, std::chrono::nanoseconds took) const noexcept {
+    const std::size_t cap = divide_up(units_, 4);  // later items may cost far more than the first
+    if (took.count() < 100) {                      // mostly the clock's own time
+      return {.least = std::min(8 * size, cap), .most = std::min(8 * size, cap)};
+    }
+    const auto lasting = [&](std::size_t nanoseconds) {
+      return std::clamp<std::size_t>(size * nanoseconds / static_cast<std::size_t>(took.count()), 1, cap);
+    };
+    return {.least = lasting(1'000), .most = lasting(100'000), .timed = true};
+  }
+
+  Piece claim(bool from_back, const Pace& pace) noexcept {
+    for (Unclaimed left = left_.load();;) {
+      const std::size_t available = left.back - left.front;
+      const std::size_t fair = available / (2 * std::size_t{threads_});
+      const auto size = static_cast<std::uint32_t>(std::min(available, std::clamp(fair, pace.least, pace.most)));
+      const Unclaimed after =
+          from_back ? Unclaimed{left.front, left.back - size} : Unclaimed{left.front + size, left.back};
+      if (size == 0 || left_.compare_exchange_weak(left, after)) {
+        return {.begin = from_back ? after.back : left.front, .size = size, .rest = available - size};
+      }
+    }
+  }
+
+  bool run(std::size_t begin, std::size_t size) noexcept {
+    try {
+      if (size != 0) {
+        loop_.body(loop_.context, begin * unit_, begin + size == units_ ? loop_.count : (begin + size) * unit_);
+      }
+      return true;
+    } catch (...) {
+      left_.store({});
+      const std::lock_guard lock{exception_lock_};
+      if (!exception_) {
+        exception_ = std::current_exception();
+      }
+      return false;
+    }
+  }
+
+  void call_for_help() noexcept {
+    Crew crew = crew_.load();
+    while (crew.wanted != 0 && !crew_.compare_exchange_weak(crew, {threads_, crew.present})) {
+    }
+  }
+
+  bool leave(bool exhausted) noexcept {
+    for (Crew crew = crew_.load();;) {
+      const Crew after{exhausted ? std::uint16_t{0} : crew.wanted, static_cast<std::uint16_t>(crew.present - 1)};
+      if (crew_.compare_exchange_weak(crew, after)) {
+        return after.wanted == 0 && after.present == 0;
+      }
+    }
+  }
+
+  Loop loop_;
+  std::size_t unit_ = 1;  // items; more than 1 only where their number would not fit in `Unclaimed`
+  std::size_t units_ = 0;
+  std::atomic<Unclaimed> left_{};
+  std::atomic<Crew> crew_{};
+  std::uint16_t threads_ = 0;
+  SpinLock exception_lock_;
+  std::exception_ptr exception_;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,237 @@
+// The state behind a CommandList: appending, which thread executes, waiting, and closing.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/command.hpp>
+#include <hetero/core/executor.hpp>
+#include <hetero/core/progress.hpp>
+#include <memory>
+#include <utility>
+
+namespace hetero::detail {
+
+struct DeviceState;
+
+/// An attendant is a run of this task that is queued or running, and a helper is a thread that waits for the list. Each
+/// of them calls `rouse` after it stops counting as one, so whoever makes work runnable need only see that one exists.
+/// All of these accesses are sequentially consistent.
+class Stream final : public Executor {
+ public:
+  /// Copies and fills up to this size take less time than handing them to another core.
+  static constexpr std::size_t small_bytes = 64 * kib;
+
+  Stream(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure, std::uint64_t user_bit)
+      : Executor{std::move(runtime), std::move(engine), std::move(on_failure)}, user_bit_{user_bit} {}
+
+  /// The stream holds `progress` and `device` until it is closed.
+  void open(Ref<Progress> progress, std::shared_ptr<DeviceState> device) noexcept {
+    timeline_ = std::move(progress);
+    device_ = std::move(device);
+  }
+
+  const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
+  Progress& progress() const noexcept { return static_cast<Progress&>(*timeline_); }
+  std::uint64_t user_bits() const noexcept { return user_bit_; }
+
+  /// Whether the appender may move `bytes` itself, at once.
+  bool can_skip_queue(std::size_t bytes) const noexcept { return bytes <= small_bytes && !on_device() && settled(); }
+
+  void run_now(const Command& command) const {
+    const Loop loop = planner_(command);
+    loop.body(loop.context, 0, loop.count);
+  }
+
+  template <std::derived_from<Command> C, class... Args>
+  void append(Args&&... args) {
+    commands_.push<C>(std::forward<Args>(args)...);
+    appended_.store(++count_);
+    if (on_device() && !parked_.load()) {
+      execute_once(Role::appender, endless);
+    }
+    if (attendants_.load() == 0) {
+      rouse();
+    }
+    if (count_ % 1024 == 0) {
+      limit_backlog();
+    }
+  }
+
+  /// The point at which everything appended so far has finished.
+  Point end(std::source_location site) {
+    if (settled()) {
+      return {};
+    }
+    if (on_device()) {
+      append<MarkCommand>(site, Ref<Stamp>{});
+    }
+    return last_command();
+  }
+
+  Point last_command() const noexcept { return {timeline_, count_}; }
+
+  void synchronize(const Call& call) const {
+    if (!settled()) {
+      if (const Ref<Failure> failure = progress().synchronize(count_, call)) {
+        failure->rethrow();
+      }
+    }
+  }
+
+  /// Cancels what waits for a counter, and waits for the rest; inside queued work, leaves that to the timer thread.
+  void close() noexcept {
+    if (runtime_->process.forked()) {
+      return;
+    }
+    closing_.store(true);
+    if (WorkScope::active()) {
+      close_when_drained();
+      return;
+    }
+    help(*timeline_, count_);
+    // A list that this one waits for may come to a counter later, and tells nobody. So look again from time to time.
+    do {
+      resume();
+    } while (!timeline_->wait(count_, Clock::now() + longest_poll));
+    let_go();
+  }
+
+  void help(const Timeline& timeline, Position point) noexcept override {
+    const auto work_or_end = [&] {
+      if (on_device()) {
+        execute_once(Role::waiter, point);
+      }
+      return timeline.reached(point) || has_work();
+    };
+    ++helpers_;
+    while (spin_until(work_or_end, runtime_->workers.spin_budget()) && !timeline.reached(point)) {
+      step(Role::waiter, point, [&](std::size_t /*pieces*/) { return timeline.reached(point); });
+    }
+    --helpers_;
+    rouse();
+  }
+
+ private:
+  static constexpr Clock::duration shortest_poll = std::chrono::microseconds{20};
+  static constexpr Clock::duration longest_poll = std::chrono::milliseconds{1};
+  static constexpr Position longest_backlog = 256 * 1024;
+
+  /// Idle, and not failed.
+  bool settled() const noexcept { return timeline_->reached(count_) && timeline_->failed_until() != endless; }
+  bool has_work() const noexcept { return runnable() || loop_.joinable(); }
+
+  void rouse() noexcept override {
+    const std::size_t for_loop = loop_.wanted();
+    const std::size_t wanted = for_loop != 0 ? for_loop - std::min(for_loop, helpers_.load()) : runnable() ? 1 : 0;
+    if (const std::size_t present = attendants_.load(); present < wanted) {
+      attendants_ += wanted - present;
+      runtime_->workers.post(*this, wanted - present);
+    }
+  }
+
+  void run() noexcept override {
+    Workers& workers = runtime_->workers;
+    for (Position seen = 0;;) {
+      seen = appended();
+      step(Role::worker, endless, [&](std::size_t pieces) { return pieces != 0 && workers.backlog(); });
+      // A new command restarts the spin even if a helper takes it, or the next append would have to wake this thread.
+      if (workers.backlog() || !(has_work() || workers.linger([&] { return appended() != seen || has_work(); }))) {
+        break;
+      }
+    }
+    --attendants_;
+    rouse();
+  }
+
+  template <std::predicate<std::size_t> Stop>
+  void step(Role role, Position limit, Stop stop) noexcept {
+    if (loop_.joinable()) {
+      const WorkScope scope;
+      if (loop_.work(role == Role::waiter, stop, [this] { rouse(); })) {
+        parked_.store(false);
+      }
+    }
+    if (runnable() && execute_once(role, limit) && loop_.wanted() > 1) {
+      rouse();
+    }
+  }
+
+  /// Returns false if another thread is executing.
+  bool execute_once(Role role, Position limit) noexcept {
+    if (!try_lock()) {
+      return false;
+    }
+    const WorkScope scope;
+    execute(role, limit);
+    if (unretired() && !std::exchange(polling_, true)) {
+      poll_after(shortest_poll);
+    }
+    unlock();
+    return true;
+  }
+
+  /// The delay grows with the wait, so the end of a long command is seen at most a quarter late, or a millisecond.
+  void poll_after(Clock::duration delay) {
+    runtime_->timers.after(delay, [self = Ref{this}, delay] { self->poll(delay); });
+  }
+
+  void poll(Clock::duration delay) {
+    bool again = true;
+    if (try_lock()) {
+      if (unretired()) {
+        const Position before = timeline_->position();
+        execute(Role::waiter, endless);
+        delay = timeline_->position() != before ? shortest_poll : delay;
+      }
+      again = polling_ = unretired();
+      unlock();
+      rouse();
+    }
+    if (again) {
+      poll_after(std::min(delay + delay / 4, longest_poll));
+    }
+  }
+
+  /// Slows a producer that is far ahead, unless that could wait for the producer itself.
+  [[gnu::noinline]] void limit_backlog() const noexcept {
+    const auto too_long = [&] { return count_ - timeline_->position() > longest_backlog; };
+    for (Backoff backoff; too_long() && !WorkScope::active() && progress().moving_towards(count_);) {
+      backoff.pause();
+    }
+  }
+
+  void close_when_drained() noexcept {
+    if (timeline_->reached(count_)) {
+      let_go();
+    } else {
+      resume();
+      runtime_->timers.after(longest_poll, [self = Ref{this}] { self->close_when_drained(); });
+    }
+  }
+
+  /// May end the Manager, and report failures that nobody saw.
+  void let_go() noexcept {
+    for (Backoff backoff; !try_lock();) {
+      backoff.pause();
+    }
+    shut_down();
+    const auto device = std::move(device_);
+    const auto timeline = std::move(timeline_);
+    unlock();
+  }
+
+  bool polling_ = false;  // guarded by the executor's lock
+
+  alignas(cache_line) Position count_ = 0;  // the producer's own copy of `appended_`
+  const std::uint64_t user_bit_;
+  std::shared_ptr<DeviceState> device_;
+  std::atomic<std::size_t> attendants_{0};
+  std::atomic<std::size_t> helpers_{0};
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,180 @@
+// What every event is a point on: a position that only rises, with its failures and its waiters.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/base/intrusive_list.hpp>
+#include <hetero/base/runtime.hpp>
+#include <hetero/base/waiting.hpp>
+#include <hetero/core/failure.hpp>
+#include <hetero/core/marker.hpp>
+#include <limits>
+#include <mutex>
+#include <vector>
+
+namespace hetero::detail {
+
+/// On a list's timeline, how many commands have finished. A single piece of work goes from 0 to 1.
+using Position = std::uint64_t;
+inline constexpr Position endless = std::numeric_limits<Position>::max();
+
+class Continuation : public ListNode {
+ public:
+  /// Runs under the timeline's lock, so it only posts a task or wakes a thread.
+  virtual void fire() noexcept = 0;
+
+ protected:
+  ~Continuation() = default;
+
+ private:
+  friend class Timeline;
+  Position awaited_ = 0;
+};
+
+struct Sleeper final : Continuation {
+  explicit Sleeper(Parker& to_wake) noexcept : parker{&to_wake} {}
+  void fire() noexcept override { parker->unpark(); }
+
+  Parker* parker;
+};
+
+/// `position_` and `first_awaited_` are sequentially consistent: `advance` writes one and reads the other, and
+/// `subscribe` does the reverse, so at least one of the two notices.
+class Timeline : public RefCounted {
+ public:
+  /// The derived class keeps `runtime` alive.
+  explicit Timeline(Runtime& runtime) noexcept : runtime_{&runtime} {}
+
+  Runtime& runtime() const noexcept { return *runtime_; }
+  Position position() const noexcept { return position_.load(); }
+  bool reached(Position point) const noexcept { return position() >= point; }
+
+  /// One thread at a time advances a timeline.
+  void advance(Position point) noexcept {
+    position_.store(point);
+    if (point >= first_awaited_.load()) {
+      const std::lock_guard lock{lock_};
+      while (!waiters_.empty() && waiters_.front()->awaited_ <= point) {
+        Continuation& waiter = *waiters_.front();
+        waiters_.erase(waiter);
+        waiter.fire();
+      }
+      note_first_waiter();
+    }
+  }
+
+  /// Returns false, and does not subscribe, if `point` has been reached.
+  bool subscribe(Continuation& waiter, Position point) noexcept {
+    const std::lock_guard lock{lock_};
+    Continuation* previous = waiters_.back();
+    while (previous != nullptr && previous->awaited_ > point) {
+      previous = static_cast<Continuation*>(previous->previous);
+    }
+    waiter.awaited_ = point;
+    waiters_.insert_after(previous, waiter);
+    note_first_waiter();
+    if (reached(point)) {
+      waiters_.erase(waiter);
+      note_first_waiter();
+      return false;
+    }
+    return true;
+  }
+
+  /// Afterwards `waiter` is not firing, and will not.
+  void unsubscribe(Continuation& waiter) noexcept {
+    const std::lock_guard lock{lock_};
+    if (waiter.linked) {
+      waiters_.erase(waiter);
+      note_first_waiter();
+    }
+  }
+
+  /// Returns whether `point` was reached in time. Only a wait without a deadline helps.
+  bool wait(Position point, Clock::time_point deadline = never) noexcept {
+    if (deadline == never) {
+      help(point);
+    } else if (const auto now = Clock::now(); now < deadline) {
+      spin_until([&] { return reached(point); }, std::min(runtime_->workers.spin_budget(), deadline - now));
+    }
+    if (!reached(point)) {
+      Parker parker;
+      if (Sleeper sleeper{parker}; subscribe(sleeper, point)) {
+        parker.park(deadline);
+        unsubscribe(sleeper);
+      }
+    }
+    return reached(point);
+  }
+
+  /// Fails `point` and all that follows, until `recover`. Comes before the `advance` that reaches `point`.
+  void fail_from(Position point, const Ref<Failure>& failure) noexcept {
+    const std::lock_guard lock{lock_};
+    if (failed_until() == endless) {
+      outages_.back().first = std::min(outages_.back().first, point);
+    } else {
+      outages_.push_back({.first = point, .last = endless, .failure = failure});
+      failed_until_.store(endless);
+    }
+  }
+
+  /// The last position that has failed: 0 if none has, and `endless` until `recover`.
+  Position failed_until() const noexcept { return failed_until_.load(); }
+
+  Ref<Failure> failure_at(Position point) const noexcept {
+    if (point > failed_until()) {
+      return {};
+    }
+    const std::lock_guard lock{lock_};
+    const auto outage = std::ranges::lower_bound(outages_, point, {}, &Outage::last);
+    return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
+  }
+
+  /// Whether `point` cannot be reached until somebody updates a counter.
+  virtual bool held(Position /*point*/) noexcept { return false; }
+
+  /// The device's own signal for `point`, if it has one that it will reach without the host's help.
+  virtual Ref<Marker> marker(Position /*point*/) noexcept { return {}; }
+
+ protected:
+  /// Spends the time before a wait sleeps, on the awaited work if possible.
+  virtual void help(Position point) noexcept {
+    spin_until([&] { return reached(point); }, runtime_->workers.spin_budget());
+  }
+
+  /// If a failure that covers `point` is still spreading, ends it at `end`, which is read under the lock so that it
+  /// covers every position for which `failure_at` has answered. `forget_older` says that no event can ask for those.
+  void recover(Position point, const std::atomic<Position>& end, bool forget_older) {
+    std::vector<Outage> forgotten;  // destroyed outside the lock, as that may call the failure handler
+    const std::lock_guard lock{lock_};
+    if (failed_until() == endless && outages_.back().first <= point) {
+      if (forget_older) {
+        forgotten = std::exchange(outages_, {outages_.back()});
+      }
+      outages_.back().last = end.load();
+      failed_until_.store(outages_.back().last);
+    }
+  }
+
+ private:
+  struct Outage {
+    Position first;
+    Position last;
+    Ref<Failure> failure;
+  };
+
+  void note_first_waiter() noexcept { first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_); }
+
+  // In this order, so that `position_` shares no cache line with the reference count, which waiters write.
+  Runtime* runtime_;
+  std::vector<Outage> outages_;
+  IntrusiveList<Continuation> waiters_;
+  mutable SpinLock lock_;
+  std::atomic<Position> failed_until_{0};
+  std::atomic<Position> position_{0};
+  std::atomic<Position> first_awaited_{endless};
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,62 @@
+// What this processor can do, and the stores that bypass its caches.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <hetero/base/arithmetic.hpp>
+#include <hetero/base/machine.hpp>
+
+#if defined(__x86_64__)
+#define HETERO_DETAIL_WIDE [[gnu::target("avx2")]]
+#else
+#define HETERO_DETAIL_WIDE
+#endif
+
+namespace hetero::detail::cpu {
+
+/// Whether functions marked `HETERO_DETAIL_WIDE` can run, and gain by it. AVX2 without FMA rounds as plain code does,
+/// so results do not depend on the machine; AVX-512 would bring FMA with it.
+inline bool has_wide_vectors() noexcept {
+#if defined(__x86_64__)
+  static const bool supported = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
+  return supported;
+#else
+  return false;
+#endif
+}
+
+/// Whether a command that touches `bytes` would overflow the cache. Below that, streaming stores slow the next reader.
+inline bool should_stream(std::size_t bytes) {
+  constexpr std::size_t smallest_cache = 8 * mib;
+  const auto cache = [] {
+    static const std::size_t size = std::min(shared_cache_bytes(), 64 * mib);
+    return size != 0 ? size : 32 * mib;
+  };
+  return bytes > smallest_cache && has_wide_vectors() && bytes > cache();
+}
+
+/// Copies whole cache lines to an aligned `to`, past the cache. Needs `has_wide_vectors`, and `end_streaming` after.
+HETERO_DETAIL_WIDE inline void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+#if defined(__x86_64__)
+  // Not <immintrin.h>, which would double the time to compile the library.
+  using Vector [[gnu::vector_size(32), gnu::may_alias]] = long long;
+#pragma GCC unroll 4
+  for (std::size_t offset = 0; offset < bytes; offset += sizeof(Vector)) {
+    Vector value;
+    std::memcpy(&value, from + offset, sizeof value);
+    asm("vmovntdq %1, %0" : "=m"(*reinterpret_cast<Vector*>(to + offset)) : "x"(value));
+  }
+#else
+  std::memcpy(to, from, bytes);
+#endif
+}
+
+/// Streaming stores are not ordered by a release, so each thread ends its own.
+inline void end_streaming() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
+
+}  // namespace hetero::detail::cpu

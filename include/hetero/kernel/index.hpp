@@ -1,0 +1,21 @@
+// The position of a work-item. Uses no standard header, so that device compilers accept it.
+#pragma once
+
+namespace hetero {
+
+using Index = decltype(sizeof(0));
+
+/// `x` varies fastest.
+struct Index2 {
+  Index x;
+  Index y;
+};
+
+/// `x` varies fastest.
+struct Index3 {
+  Index x;
+  Index y;
+  Index z;
+};
+
+}  // namespace hetero
