@@ -1,0 +1,26 @@
+# Uses installed packages, and fetches a pinned release of what is missing.
+include(FetchContent)
+
+find_package(Threads REQUIRED)
+
+if(NOT TARGET Microsoft.GSL::GSL)
+  find_package(Microsoft.GSL 4 CONFIG QUIET GLOBAL)
+endif()
+if(NOT TARGET Microsoft.GSL::GSL)
+  message(STATUS "hetero: Microsoft GSL is not installed; fetching 4.0.0")
+  set(GSL_INSTALL ${HETERO_INSTALL})
+  FetchContent_Declare(GSL GIT_REPOSITORY https://github.com/microsoft/GSL.git GIT_TAG v4.0.0 GIT_SHALLOW ON SYSTEM)
+  FetchContent_MakeAvailable(GSL)
+endif()
+
+if(HETERO_BUILD_TESTS)
+  find_package(Catch2 CONFIG QUIET)
+  if(Catch2_FOUND)
+    list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR})
+  else()
+    message(STATUS "hetero: Catch2 is not installed; fetching 3.7.1")
+    FetchContent_Declare(Catch2 GIT_REPOSITORY https://github.com/catchorg/Catch2.git GIT_TAG v3.7.1 GIT_SHALLOW ON SYSTEM)
+    FetchContent_MakeAvailable(Catch2)
+    list(APPEND CMAKE_MODULE_PATH ${catch2_SOURCE_DIR}/extras)
+  endif()
+endif()

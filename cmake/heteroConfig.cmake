@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(Microsoft.GSL 4 CONFIG)
+
+include("${CMAKE_CURRENT_LIST_DIR}/heteroTargets.cmake")

@@ -1,0 +1,11 @@
+include(CMakePackageConfigHelpers)
+
+set(hetero_package_dir ${CMAKE_INSTALL_DATADIR}/cmake/hetero)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/hetero DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS hetero EXPORT heteroTargets)
+install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir})
+install(FILES cmake/heteroConfig.cmake ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake DESTINATION ${hetero_package_dir})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)

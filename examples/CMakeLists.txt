@@ -1,0 +1,2 @@
+hetero_add_program(count_lines count_lines.cpp)
+hetero_add_program(scale scale.cpp)
