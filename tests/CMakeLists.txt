@@ -1,0 +1,38 @@
+include(Catch)
+
+# hetero_add_tests(name sources...) makes each Catch2 test case a CTest test. Those tagged [huge] take over 4 GiB each,
+# so they run one at a time, and not under the thread sanitizer, whose shadow would not fit.
+function(hetero_add_tests name)
+  hetero_add_program(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
+  catch_discover_tests(${name} TEST_SPEC "~[huge]" TEST_PREFIX "${name}/")
+  catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+endfunction()
+
+# hetero_add_conformance(name rig sources...) runs the conformance suite on the backend that the header `rig` describes.
+function(hetero_add_conformance name rig)
+  set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs)
+  list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/conformance/\\0.cpp")
+  hetero_add_tests(${name} ${suite} ${ARGN})
+  target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
+endfunction()
+
+hetero_add_conformance(conformance_cpu cpu/rig.hpp conformance/host_kernels.cpp)
+hetero_add_tests(units base/machine.cpp base/workers.cpp core/fork.cpp core/failure_report.cpp cpu/large_commands.cpp
+  cpu/scheduling.cpp)
+
+# With no second core, nothing spins, and every hand-off goes through the kernel.
+add_test(NAME "conformance_cpu/all, on one core"
+  COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]']] $<TARGET_FILE:conformance_cpu>)
+
+hetero_add_program(static_objects core/static_objects.cpp)
+add_test(NAME "static objects finish their work at exit"
+  COMMAND bash -c [[output=$("$0") && [ "$output" = "42 finished" ] ]] $<TARGET_FILE:static_objects>)
+
+add_subdirectory(compile_errors)
+add_subdirectory(package)
+
+add_test(NAME "example: scale" COMMAND scale)
+add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
+set_tests_properties("example: count_lines" PROPERTIES LABELS huge)

@@ -1,0 +1,52 @@
+#include <sched.h>
+
+#include <filesystem>
+#include <fstream>
+#include <hetero/base/machine.hpp>
+#include <limits>
+
+#include "support/child.hpp"
+#include "support/helpers.hpp"
+
+namespace test {
+
+TEST_CASE("the cgroup quota is the tightest on the way to the root, rounded up", "[machine]") {
+  const auto root = std::filesystem::temp_directory_path() / ("hetero-cgroup-" + std::to_string(getpid()));
+  const auto write = [&](const std::string& path, const char* text) {
+    std::filesystem::create_directories((root / path).parent_path());
+    std::ofstream{root / path} << text;
+  };
+  const auto cores = [&](const char* membership) { return hetero::detail::cgroup_cores(membership, root); };
+  write("pod/cpu.max", "250000 100000\n");
+  write("pod/job/cpu.max", "max 100000\n");
+  write("pod/small/cpu.max", "10000 100000\n");
+  write("cpu/cpu.cfs_quota_us", "-1\n");
+  write("cpu/cpu.cfs_period_us", "100000\n");
+  write("cpu/old/cpu.cfs_quota_us", "400000\n");
+  write("cpu/old/cpu.cfs_period_us", "100000\n");
+  CHECK(cores("0::/pod/job\n") == 3);
+  CHECK(cores("0::/pod/small\n") == 1);
+  CHECK(cores("3:cpuset:/\n2:cpu,cpuacct:/old\n0::/\n") == 4);
+  CHECK(cores("1:cpu:/old/child\n") == 4);
+  CHECK(cores("0::/\n") == std::numeric_limits<std::size_t>::max());
+  write("cpu.max", "200000 100000\n");  // a container sees its own group as the root
+  CHECK(cores("0::/outside/path\n") == 2);
+  std::filesystem::remove_all(root);
+}
+
+TEST_CASE("the number of workers follows the affinity mask, or the option", "[machine]") {
+  const auto workers = [](std::size_t asked) {
+    return hetero::Manager<hetero::Cpu>{{.workers = asked}}.device(0).properties().compute_units;
+  };
+  const ChildResult on_one_core = in_child([&] {
+    cpu_set_t mask{};
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &mask);
+    sched_setaffinity(0, sizeof mask, &mask);
+    return static_cast<int>(workers(0));
+  });
+  CHECK(on_one_core.status == 1);
+  CHECK(workers(0) == hetero::detail::usable_cores());
+  CHECK(workers(5) == 5);
+}
+
+}  // namespace test

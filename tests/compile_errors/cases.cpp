@@ -1,0 +1,36 @@
+// Each case is a mistake that must not compile; its line gives the words that the compiler must show. With no case
+// chosen, the file compiles.
+#include <hetero/hetero.hpp>
+#include <string>
+#include <vector>
+
+int main() {
+  const hetero::Manager<hetero::Cpu> manager;
+  auto list = manager.device(0).create_command_list();
+  hetero::Buffer<int> buffer{manager.device(0), 4};
+  std::vector<int> host(4);
+  list.copy(buffer, host);
+#if defined(INDEX_DEVICE_MEMORY)  // the host cannot touch device memory
+  buffer[0] = 1;
+#elif defined(ITERATE_DEVICE_MEMORY)  // the host cannot touch device memory
+  for (int value : buffer.subspan(1)) {
+  }
+#elif defined(KERNEL_ARGUMENTS)       // the kernel cannot be called
+  list.launch(4, [](hetero::Index, float*) {}, buffer);
+#elif defined(KERNEL_TAKES_HANDLE)    // must be a range of memory or trivially copyable
+  list.launch(4, [](hetero::Index, auto) {}, manager);
+#elif defined(BUFFER_OF_STRINGS)      // elements of a buffer must be trivially copyable
+  hetero::HostBuffer<std::string> strings;
+#elif defined(COPY_OF_STRINGS)        // elements must be trivially copyable
+  std::vector<std::string> to, from;
+  list.copy(to, from);
+#elif defined(TEMPORARY_CONTAINER)    // a temporary container would die
+  list.copy(buffer, std::vector<int>(4));
+#elif defined(CONST_DESTINATION)      // the destination, which comes first, is read-only
+  list.copy(std::as_const(host), buffer);
+#elif defined(MIXED_TYPES)            // different element types
+  std::vector<float> floats(4);
+  list.copy(floats, buffer);
+#endif
+  list.synchronize();
+}

@@ -1,0 +1,128 @@
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "support/conformance.hpp"
+
+namespace test {
+
+CONFORMANCE("a command keeps its buffers alive, whole or as spans", "[lifetime]") {
+  Bench<TestType> bench;
+  constexpr std::size_t size = 1000;
+  Words result(size);
+  bench.hold(bench.list);
+  {
+    hetero::HostBuffer<std::uint32_t> pinned{bench.device, size};
+    hetero::SharedBuffer<std::uint32_t> shared{bench.device, size};
+    hetero::Buffer<std::uint32_t> buffer{bench.device, size};
+    std::ranges::fill(pinned, 2);
+    std::ranges::fill(shared, 3);
+    bench.list.copy(buffer.subspan(0), std::span{pinned});
+    bench.list.launch(size, kernels(bench.device).add, buffer, shared.subspan(0));
+    bench.list.copy(result, buffer);
+  }
+  CHECK(bench.device.memory_stats().in_use == 8 * size);
+  CHECK(bench.device.pinned_stats().in_use == 4 * size);
+  hetero::HostBuffer<std::uint32_t> would_reuse_the_block{bench.device, size};
+  std::ranges::fill(would_reuse_the_block, 99);
+  bench.release();
+  bench.list.synchronize();
+  CHECK(all_are(result, 5U));
+  CHECK(bench.device.memory_stats().in_use == 0);
+}
+
+CONFORMANCE("objects can be destroyed in any order", "[lifetime]") {
+  std::mt19937_64 random{3};
+  for (int round = 0; round < 40; ++round) {
+    Words result(50'000);
+    std::optional<hetero::Manager<TestType>> manager{open({})};
+    auto device = manager->device(0);
+    auto list = device.create_command_list();
+    hetero::Buffer<std::uint32_t> buffer{device, result.size()};
+    hetero::Counter counter{device};
+    auto recording = device.record([&](auto& recorder) { recorder.fill(buffer, 6); });
+    list.replay(recording);
+    list.copy(result, buffer);
+    list.signal(hetero::add_to(counter, 1));
+    hetero::Event event = list.record_event();
+    const hetero::Event done = counter.at_least(1);
+    std::array<std::function<void()>, 7> endings{
+        [&] { manager.reset(); }, [&] { device = {}; },    [&] { list = {}; }, [&] { buffer = {}; },
+        [&] { counter = {}; },    [&] { recording = {}; }, [&] { event = {}; }};
+    std::ranges::shuffle(endings, random);
+    for (const auto& end : endings) {
+      end();
+    }
+    REQUIRE(done.wait_for(0s));
+    REQUIRE(all_are(result, 6U));
+  }
+}
+
+CONFORMANCE("destroying a list cancels what waits for a counter, and waits for the rest", "[lifetime]") {
+  std::atomic<int> reports{0};
+  Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+  const hetero::Counter after{bench.device};
+  int ran = 0;
+  auto doomed = bench.device.create_command_list();
+  doomed.call([&] {
+    std::this_thread::sleep_for(3ms);
+    ran += 1;
+  });
+  if (GENERATE(true, false)) {
+    bench.hold(doomed);
+  } else {
+    bench.list.call([] { std::this_thread::sleep_for(10ms); });
+    bench.hold(bench.list);
+    doomed.wait(bench.list.record_event());
+  }
+  doomed.call([&] { ran += 10; });
+  doomed.signal(hetero::add_to(after, 1));
+  const hetero::Event event = doomed.record_event();
+  doomed = {};
+  CHECK(ran == 1);
+  expect_error(Errc::cancelled, {"destroyed"}, [&] { event.wait(); });
+  expect_error(Errc::cancelled, {}, [&] { after.at_least(1).wait(); });
+  bench.list = {};
+  CHECK(reports == 0);
+}
+
+CONFORMANCE("a list that waits for ordinary work is not cancelled", "[lifetime]") {
+  Bench<TestType> bench;
+  bool ran = false;
+  bench.list.call([] { std::this_thread::sleep_for(10ms); });
+  {
+    auto list = bench.device.create_command_list();
+    list.wait(bench.list.record_event());
+    list.call([&] { ran = true; });
+  }
+  CHECK(ran);
+}
+
+CONFORMANCE("a host function can destroy its own list and the last handle of its manager", "[lifetime]") {
+  auto manager_alive = std::make_shared<int>();
+  const std::weak_ptr watch = manager_alive;
+  auto bench = std::make_shared<Bench<TestType>>(
+      Setup{.on_failure = [token = std::move(manager_alive)](const std::exception_ptr& /*failure*/) {}});
+  const hetero::Counter gate = bench->gate;
+  std::atomic<bool> later_command_ran{false};
+  bench->hold(bench->list);
+  bench->list.call([bench]() mutable { bench.reset(); });
+  bench->list.call([&] { later_command_ran = true; });
+  bench.reset();
+  gate.set(1);
+  CHECK(eventually([&] { return watch.expired(); }));
+  CHECK(later_command_ran);
+}
+
+CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
+  Bench<TestType> bench;
+  const auto token = std::make_shared<int>();
+  bench.list.call([token] {});
+  bench.list.call([token, too_large_for_the_queue = std::array<char, 50'000>{}] {});
+  bench.list.synchronize();
+  CHECK(token.use_count() == 1);
+}
+
+}  // namespace test

@@ -1,0 +1,103 @@
+// What many tests need.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <hetero/hetero.hpp>
+#include <initializer_list>
+#include <optional>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "support/catch.hpp"
+
+namespace test {
+
+using namespace std::chrono_literals;
+using hetero::Errc;
+using hetero::detail::gib;
+using hetero::detail::kib;
+using hetero::detail::mib;
+using Words = std::vector<std::uint32_t>;
+using Bytes = std::vector<std::uint8_t>;
+
+/// Stands for a hang. No test waits this long when it passes.
+inline constexpr auto patience = 60s;
+
+/// The user's own exception.
+struct Boom : std::runtime_error {
+  Boom() : std::runtime_error{"boom"} {}
+};
+
+/// Checks that `action` throws `hetero::Error` with `code`, and with each of `words` in its message.
+template <class Action>
+void expect_error(Errc code, std::initializer_list<std::string_view> words, Action action,
+                  std::source_location site = std::source_location::current()) {
+  std::optional<hetero::Error> thrown;
+  try {
+    action();
+  } catch (const hetero::Error& error) {
+    thrown = error;
+  }
+  const std::string message = thrown ? thrown->what() : "nothing was thrown";
+  INFO(site.file_name() << ':' << site.line() << ": " << message);
+  CHECK((thrown && thrown->code() == code));
+  CHECK(std::ranges::all_of(words, [&](std::string_view word) { return message.find(word) != std::string::npos; }));
+}
+
+template <class T>
+std::vector<T> random_values(std::size_t count, std::uint64_t seed = 1) {
+  std::mt19937_64 random{seed};
+  std::vector<T> values(count);
+  std::ranges::generate(values, [&] { return static_cast<T>(random()); });
+  return values;
+}
+
+/// The elements of `memory`, once the list has finished.
+template <class List, class Memory>
+auto read(List& list, const Memory& memory) {
+  std::vector<std::remove_cvref_t<decltype(*memory.data())>> values(memory.size());
+  list.copy(values, memory);
+  list.synchronize();
+  return values;
+}
+
+/// Equality that Catch2 does not try to print.
+template <class A, class B>
+bool same(const A& a, const B& b) {
+  return std::equal(std::begin(a), std::end(a), std::begin(b), std::end(b));
+}
+
+template <class Range, class T>
+bool all_are(const Range& range, const T& value) {
+  return std::all_of(std::begin(range), std::end(range), [&](const auto& element) { return element == value; });
+}
+
+/// Waits, outside the library, for `condition`.
+template <class Condition>
+bool eventually(Condition condition) {
+  for (const auto end = std::chrono::steady_clock::now() + patience; !condition();) {
+    if (std::chrono::steady_clock::now() > end) {
+      return false;
+    }
+    std::this_thread::sleep_for(100us);
+  }
+  return true;
+}
+
+/// Runs `body(0)` to `body(count - 1)`, each on its own thread.
+template <class Body>
+void on_threads(std::size_t count, Body body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    threads.emplace_back(body, index);
+  }
+}
+
+}  // namespace test
