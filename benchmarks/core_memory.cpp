@@ -169,7 +169,7 @@ void allocate_free(benchmark::State& state) {
   std::pmr::synchronized_pool_resource pool{{.largest_required_pool_block = bytes}};
   std::size_t granted = 0;
   const auto use = [&](void* memory) {
-    granted += opaque(memory) != nullptr ? 1 : 0;
+    granted += opaque(memory) != nullptr ? 1U : 0U;
     return memory;
   };
   const auto check = [&](std::size_t times) {
