@@ -1,2 +1,3 @@
 hetero_add_program(count_lines count_lines.cpp)
 hetero_add_program(scale scale.cpp)
+hetero_add_program(guide guide.cpp)

@@ -36,3 +36,6 @@ add_subdirectory(package)
 add_test(NAME "example: scale" COMMAND scale)
 add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
 set_tests_properties("example: count_lines" PROPERTIES LABELS huge)
+add_test(NAME "example: guide" COMMAND guide)
+add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/snippets.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

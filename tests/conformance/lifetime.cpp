@@ -120,7 +120,7 @@ CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
   Bench<TestType> bench;
   const auto token = std::make_shared<int>();
   bench.list.call([token] {});
-  bench.list.call([token, too_large_for_the_queue = std::array<char, 50'000>{}] {});
+  bench.list.call([token, too_large_for_the_queue = std::array<char, 50'000>{}] { return too_large_for_the_queue[0]; });
   bench.list.synchronize();
   CHECK(token.use_count() == 1);
 }

@@ -1,0 +1,105 @@
+// The snippets of docs/guide.md, each with a check of its result.
+#include <chrono>
+#include <cstddef>
+#include <hetero/hetero.hpp>
+#include <memory_resource>
+#include <numeric>
+#include <stdexcept>
+#include <vector>
+
+namespace {
+
+using namespace std::chrono_literals;
+using Device = hetero::Device<hetero::Cpu>;
+
+bool memory(const Device& device) {
+  auto list = device.create_command_list();
+
+  hetero::Buffer<int> values{device, 100};                           // device memory
+  hetero::HostBuffer<int> pinned{device, 100, {.alignment = 4096}};  // a contiguous range
+  list.fill(values, 0);
+  list.fill(values.subspan(10, 20), 7);
+  list.copy(pinned, values);
+
+  hetero::Buffer<std::byte> slab{device, 1200};
+  hetero::DeviceSpan<double> prices = hetero::span_cast<double>(slab.subspan(0, 800));
+  list.fill(prices, 9.5);
+
+  hetero::PinnedResource resource{device};
+  std::pmr::vector<double> result(100, &resource);
+  list.copy(result, prices);
+  list.synchronize();
+  return pinned[29] == 7 && pinned[30] == 0 && result[99] == 9.5;
+}
+
+bool tiles(const Device& device) {
+  auto list = device.create_command_list();
+  std::vector<int> image(std::size_t{640} * 480);
+  std::iota(image.begin(), image.end(), 0);
+
+  hetero::SharedBuffer<int> tile{device, 128};
+  list.copy(tile, image, {.width = 16, .height = 8, .source = {.offset = 100 * 640 + 32, .row_pitch = 640}});
+  list.launch({16, 8}, [](hetero::Index2 i, int* t) { t[i.y * 16 + i.x] += 1; }, tile);
+  list.synchronize();
+  return tile[17] == 101 * 640 + 34;
+}
+
+bool waiting(const Device& device) {
+  hetero::HostBuffer<int> data{device, 1000};
+  auto producer = device.create_command_list();
+  auto consumer = device.create_command_list();
+  int seen = 0;
+
+  hetero::Counter gate{device};
+  hetero::Counter done{device};
+  producer.wait(gate.at_least(1));  // the list waits; the host does not
+  producer.fill(data, 42);
+  consumer.wait(producer.record_event());
+  consumer.call([&] { seen = data[0]; });
+  consumer.signal(hetero::add_to(done, 1));
+
+  gate.set(1);
+  const bool finished = done.at_least(1).wait_for(60s);
+  return finished && seen == 42;
+}
+
+bool replaying(const Device& device) {
+  auto list = device.create_command_list();
+  hetero::SharedBuffer<int> state{device, 1000};
+  list.fill(state, 1);
+
+  auto step =
+      device.record([&](auto& r) { r.launch(state.size(), [](hetero::Index i, int* s) { s[i] *= 2; }, state); });
+  const hetero::Timestamp start = list.record_time();
+  for (int round = 0; round < 10; ++round) {
+    list.replay(step);
+  }
+  const std::chrono::nanoseconds took = hetero::elapsed(start, list.record_time());
+  return state[999] == 1024 && took > 0ns;
+}
+
+bool failing(const Device& device) {
+  auto list = device.create_command_list();
+  int caught = 0;
+
+  try {
+    hetero::Buffer<char> too_much{device, std::size_t{1} << 60U};
+  } catch (const hetero::Error& error) {  // a mistake: thrown at the call
+    caught += error.code() == hetero::Errc::out_of_memory ? 1 : 0;
+  }
+
+  list.launch(1, [](hetero::Index) { throw std::domain_error{"negative mass"}; });
+  try {
+    list.synchronize();
+  } catch (const std::domain_error&) {  // a late failure: rethrown by the wait
+    ++caught;
+  }
+  return caught == 2;
+}
+
+}  // namespace
+
+int main() {
+  const Device device = hetero::Manager<hetero::Cpu>{}.device(0);
+  return memory(device) && tiles(device) && waiting(device) && replaying(device) && failing(device) ? 0 : 1;
+}
