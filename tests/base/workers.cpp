@@ -9,7 +9,8 @@ using hetero::detail::make_ref;
 using hetero::detail::Runtime;
 
 TEST_CASE("every posted run happens, whether the workers spin or sleep", "[workers]") {
-  struct Count final : hetero::detail::Task {
+  struct Count final : hetero::detail::RefCounted, hetero::detail::Task {
+    Count() : Task{static_cast<RefCounted&>(*this)} {}
     void run() noexcept override { ++runs; }
     std::atomic<std::size_t> runs{0};
   };

@@ -15,13 +15,20 @@
 
 namespace hetero::detail {
 
-class Task : public RefCounted, public ListNode {
+class Task : public ListNode {
  public:
+  /// `owner`, usually the derived object, is kept alive while a run is queued or running.
+  explicit Task(const RefCounted& owner) noexcept : owner_{&owner} {}
+
   /// Runs on a worker, once for each posted run. Never blocks, and returns soon after `Workers::backlog` is true.
   virtual void run() noexcept = 0;
 
+ protected:
+  ~Task() = default;
+
  private:
   friend class Workers;
+  const RefCounted* owner_;
   std::size_t queued_runs_ = 0;
 };
 
@@ -42,7 +49,7 @@ class Workers : Immovable {
   /// How long a thread spins before it sleeps: about what sleeping would cost. On one core, spinning only delays.
   Clock::duration spin_budget() const noexcept { return std::chrono::microseconds{cores_ > 1 ? 50 : 0}; }
 
-  /// Keeps `task` alive until it has run `runs` more times, perhaps on several workers at once. After `stop`, does
+  /// Runs `task` `runs` more times, perhaps on several workers at once. After `stop`, does
   /// nothing.
   void post(Task& task, std::size_t runs = 1) noexcept {
     {
@@ -50,7 +57,7 @@ class Workers : Immovable {
       if (stopping_.load()) {
         return;
       }
-      task.retain(runs);
+      task.owner_->retain(runs);
       if (!task.linked) {
         queue_.push_back(task);
       }
@@ -86,7 +93,7 @@ class Workers : Immovable {
     const WorkScope scope;
     while (Task* task = take(parkers_[index])) {
       task->run();
-      task->release();
+      task->owner_->release();
     }
   }
 

@@ -119,10 +119,9 @@ class Commands {
 
   template <Memory To, Memory From>
   static Operand writable(std::remove_reference_t<To>& destination, const Call& call) {
-    static_assert(!std::is_const_v<ElementOf<To>>, "hetero: the destination, which comes first, is read-only");
     static_assert(std::same_as<const ElementOf<To>, const ElementOf<From>>,
                   "hetero: the two ranges have different element types; convert one with span_cast");
-    return Operand{view_of<To>(destination, call)};
+    return detail::writable<To>(destination, call);
   }
 
   template <AnyIndex I, class Kernel, class... Args>

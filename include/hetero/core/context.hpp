@@ -64,6 +64,8 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
 
   const Ref<Runtime>& runtime() const noexcept { return runtime_; }
 
+  const FailureHandler& on_failure() const noexcept { return settings_.on_failure; }
+
   /// Only while the Manager is being made.
   std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
     DeviceProperties properties = port->properties();
@@ -83,6 +85,13 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
   /// The block in use that `pointer` is in, if there is one.
   Ref<Allocation> block_of(const void* pointer) const noexcept {
     return Ref<Allocation>::adopt(addresses_->retain_block_of(pointer));
+  }
+
+  /// `block` is of this Manager.
+  DeviceState& owner_of(const Allocation& block) noexcept {
+    return *std::ranges::find_if(devices_, [&](const DeviceState& device) {
+      return device.memory.get() == block.pool || device.pinned.get() == block.pool;
+    });
   }
 
   void trim_all() const noexcept {

@@ -105,7 +105,7 @@ class CounterState final : public RefCounted {
     Wait(CounterState& owner, const Condition& wanted) noexcept
         : Timeline{owner.runtime()}, counter{&owner}, condition{wanted} {}
 
-    bool held(Position /*point*/) noexcept override { return true; }
+    bool needs_program() const noexcept override { return true; }
 
     void expire() noexcept override {
       if (runtime().process.forked()) {

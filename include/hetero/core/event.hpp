@@ -15,22 +15,6 @@
 namespace hetero {
 namespace detail {
 
-/// What an event stands for. Without a timeline it has finished.
-struct Point {
-  Ref<Timeline> timeline;
-  Position position = 0;
-
-  bool reached() const noexcept { return !timeline || timeline->reached(position); }
-  bool held() const noexcept { return !reached() && timeline->held(position); }
-  Ref<Failure> failure() const noexcept { return timeline ? timeline->failure_at(position) : Ref<Failure>{}; }
-
-  void rethrow_failure() const {
-    if (const Ref<Failure> cause = failure()) {
-      cause->rethrow();
-    }
-  }
-};
-
 inline void refuse_wait_inside_work(const Call& call) {
   if (WorkScope::active()) {
     call.fail(Errc::invalid_state, "a kernel, handler or host function must not wait for other queued work");

@@ -28,7 +28,7 @@ namespace hetero::detail {
 ///
 /// The flags are sequentially consistent. Parking sets `parked_` and then tests its condition, while the other side
 /// meets the condition and then clears `parked_`; so a needless resume can happen, but a missed one cannot.
-class Executor : public Task, private Continuation {
+class Executor : public RefCounted, protected Task, private Continuation {
  public:
   Runtime& runtime() const noexcept { return *runtime_; }
   const std::atomic<Position>& tail() const noexcept { return appended_; }
@@ -37,12 +37,10 @@ class Executor : public Task, private Continuation {
   /// Runs commands on the calling thread until `timeline`, the list's own, reaches `point` or there is none to run.
   virtual void help(const Timeline& timeline, Position point) noexcept = 0;
 
-  /// Whether the commands up to `position` wait, directly or through other lists, for a counter.
-  bool held(Position position) noexcept {
-    std::unique_lock lock{blocker_lock_};
-    const Point blocker = position >= blocked_at_ ? blocker_ : Point{};
-    lock.unlock();
-    return blocker.held();
+  /// The event that the commands up to `position` are parked on, if any.
+  Point obstacle(Position position) noexcept {
+    const std::lock_guard lock{blocker_lock_};
+    return position >= blocked_at_ ? blocker_ : Point{};
   }
 
   Ref<Marker> marker_at(Position position) noexcept { return in_flight_.marker_at(position); }
@@ -53,7 +51,7 @@ class Executor : public Task, private Continuation {
   enum class Role { appender, worker, waiter };
 
   Executor(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure)
-      : runtime_{std::move(runtime)}, on_failure_{std::move(on_failure)} {
+      : Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, on_failure_{std::move(on_failure)} {
     if (auto* queue = std::get_if<std::unique_ptr<DeviceQueue>>(&engine)) {
       queue_ = std::move(*queue);
     } else {

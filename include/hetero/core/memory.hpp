@@ -72,6 +72,12 @@ struct Operand {
   Allocation* block;
 };
 
+template <Memory R>
+Operand writable(std::remove_reference_t<R>& destination, const Call& call) {
+  static_assert(!std::is_const_v<ElementOf<R>>, "hetero: the destination, which comes first, is read-only");
+  return Operand{view_of<R>(destination, call)};
+}
+
 }  // namespace detail
 
 /// The same bytes as elements of `T`, which must be aligned and fill them exactly. Gives a `DeviceSpan` for device

@@ -17,7 +17,9 @@ class Progress final : public Timeline {
 
   Position appended() const noexcept { return list_->appended(); }
 
-  bool held(Position point) noexcept override { return list_->held(point); }
+  Point obstacle(Position point) noexcept override { return list_->obstacle(point); }
+  bool does_work() const noexcept override { return true; }
+  void help(Position point) noexcept override { list_->help(*this, point); }
 
   Ref<Marker> marker(Position point) noexcept override {
     return failure_at(point) ? Ref<Marker>{} : list_->marker_at(point);
@@ -36,7 +38,7 @@ class Progress final : public Timeline {
   }
 
   /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.
-  bool bound_for(Position point) noexcept { return !reached(point) && !held(point); }
+  bool bound_for(Position point) noexcept { return !reached(point) && !obstacle(point).held(); }
 
   /// The same, but false once one command has taken a second: it may be a host function that waits for the caller.
   bool moving_towards(Position point) noexcept {
@@ -52,8 +54,6 @@ class Progress final : public Timeline {
   }
 
  private:
-  void help(Position point) noexcept override { list_->help(*this, point); }
-
   Ref<Executor> list_;
   SpinLock watch_lock_;
   Position watched_position_ = endless;

@@ -20,6 +20,20 @@ namespace hetero::detail {
 using Position = std::uint64_t;
 inline constexpr Position endless = std::numeric_limits<Position>::max();
 
+class Timeline;
+
+/// What an event stands for. Without a timeline it has finished.
+struct Point {
+  inline bool reached() const noexcept;
+  /// Whether it cannot be reached until somebody updates a counter.
+  inline bool held() const noexcept;
+  inline Ref<Failure> failure() const noexcept;
+  inline void rethrow_failure() const;
+
+  Ref<Timeline> timeline;
+  Position position = 0;
+};
+
 class Continuation : public ListNode {
  public:
   /// Runs under the timeline's lock, so it only posts a task or wakes a thread.
@@ -132,18 +146,24 @@ class Timeline : public RefCounted {
     return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
   }
 
-  /// Whether `point` cannot be reached until somebody updates a counter.
-  virtual bool held(Position /*point*/) noexcept { return false; }
+  /// Whether only the program can bring it on, as with a counter's condition.
+  virtual bool needs_program() const noexcept { return false; }
+
+  /// Whether `help` runs work itself, and asks no other timeline to.
+  virtual bool does_work() const noexcept { return false; }
+
+  /// What has to be reached elsewhere before this timeline can move any closer to `point`, if anything.
+  virtual Point obstacle(Position /*point*/) noexcept { return {}; }
 
   /// The device's own signal for `point`, if it has one that it will reach without the host's help.
   virtual Ref<Marker> marker(Position /*point*/) noexcept { return {}; }
 
- protected:
   /// Spends the time before a wait sleeps, on the awaited work if possible.
   virtual void help(Position point) noexcept {
     spin_until([&] { return reached(point); }, runtime_->workers.spin_budget());
   }
 
+ protected:
   /// If a failure that covers `point` is still spreading, ends it at `end`, which is read under the lock so that it
   /// covers every position for which `failure_at` has answered. `forget_older` says that no event can ask for those.
   void recover(Position point, const std::atomic<Position>& end, bool forget_older) {
@@ -176,5 +196,26 @@ class Timeline : public RefCounted {
   std::atomic<Position> position_{0};
   std::atomic<Position> first_awaited_{endless};
 };
+
+inline bool Point::reached() const noexcept { return !timeline || timeline->reached(position); }
+
+inline bool Point::held() const noexcept {
+  for (Point point = *this; !point.reached(); point = point.timeline->obstacle(point.position)) {
+    if (point.timeline->needs_program()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+inline Ref<Failure> Point::failure() const noexcept {
+  return timeline ? timeline->failure_at(position) : Ref<Failure>{};
+}
+
+inline void Point::rethrow_failure() const {
+  if (const Ref<Failure> cause = failure()) {
+    cause->rethrow();
+  }
+}
 
 }  // namespace hetero::detail

@@ -1,0 +1,120 @@
+// One piece of a layer's work, which waits for one event after another and holds no thread meanwhile.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/failure.hpp>
+#include <hetero/core/timeline.hpp>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Its timeline reaches 1 when it has finished. Somebody must hold a reference until then.
+class Activity : public Timeline, private Task, private Continuation {
+ public:
+  Point end() noexcept { return {Ref<Timeline>{this}, 1}; }
+
+  /// Takes the steps that can be taken now. Any thread may call it, at any time.
+  void drive() noexcept {
+    const WorkScope scope;
+    const std::lock_guard lock{driving_};
+    while (!reached(1)) {
+      if (awaited_.timeline) {
+        awaited_.timeline->unsubscribe(*this);
+      }
+      if (cancelled_.load() && awaited_.held()) {
+        finish(Failure::cancellation(call_, "its owner was destroyed while it waited for a counter"));
+      } else if (awaited_.timeline && awaited_.timeline->subscribe(*this, awaited_.position)) {
+        return;
+      } else {
+        step();
+      }
+    }
+  }
+
+  /// Fails it if it waits for a counter, now or when it is next driven.
+  void cancel_if_held() noexcept {
+    cancelled_.store(true);
+    drive();
+  }
+
+  Point obstacle(Position /*point*/) noexcept override {
+    const std::lock_guard lock{awaited_lock_};
+    return awaited_;
+  }
+
+  /// Helps with what it waits for, but goes no further down: a chain of activities may be of any length.
+  void help(Position point) noexcept override {
+    if (const Point awaited = obstacle(point); awaited.timeline && awaited.timeline->does_work()) {
+      awaited.timeline->help(awaited.position);
+      drive();
+    } else {
+      Timeline::help(point);
+    }
+  }
+
+ protected:
+  Activity(Ref<Runtime> runtime, const Call& call) noexcept
+      : Timeline{*runtime}, Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, call_{call} {}
+
+  const Call& call() const noexcept { return call_; }
+
+  /// Takes the next step, which runs no user code and never blocks. Returns what to wait for before the one after, or
+  /// nothing at the end. Not called again after it has thrown, or after what it returned has failed.
+  virtual std::optional<Point> proceed() = 0;
+
+  /// Runs once, just before the event finishes. `failure` is null if all went well.
+  virtual void conclude(const Ref<Failure>& failure) noexcept = 0;
+
+  /// Runs once, just after.
+  virtual void concluded() noexcept {}
+
+  virtual FailureHandler failure_handler() const = 0;
+
+ private:
+  void run() noexcept override { drive(); }
+  void fire() noexcept override { runtime_->workers.post(*this); }
+
+  void step() noexcept {
+    Ref<Failure> failure = awaited_.failure();
+    if (!failure) {
+      try {
+        if (std::optional<Point> next = proceed()) {
+          await_next(std::move(*next));
+          return;
+        }
+      } catch (...) {
+        failure = make_ref<Failure>(std::current_exception(), call_.site, failure_handler());
+      }
+    }
+    finish(failure);
+  }
+
+  void finish(const Ref<Failure>& failure) noexcept {
+    await_next({});
+    conclude(failure);
+    if (failure) {
+      fail_from(1, failure);
+    }
+    advance(1);
+    concluded();
+  }
+
+  /// The previous point dies outside the lock.
+  void await_next(Point point) noexcept {
+    const std::lock_guard lock{awaited_lock_};
+    std::swap(awaited_, point);
+  }
+
+  const Ref<Runtime> runtime_;
+  const Call call_;
+  std::mutex driving_;
+  SpinLock awaited_lock_;  // guards changes to `awaited_` against `obstacle`
+  Point awaited_;
+  std::atomic<bool> cancelled_{false};
+};
+
+}  // namespace hetero::detail

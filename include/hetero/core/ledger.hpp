@@ -1,0 +1,102 @@
+// Keeps count of activities that finish in any order.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/activity.hpp>
+#include <hetero/core/event.hpp>
+#include <hetero/core/timeline.hpp>
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Activities are numbered from 1, and the timeline is at n when the first n have finished. As on a list, a failure
+/// fails every later position until `synchronize` has thrown it.
+class Ledger final : public Timeline {
+ public:
+  explicit Ledger(Ref<Runtime> runtime) noexcept : Timeline{*runtime}, runtime_{std::move(runtime)} {}
+
+  /// Keeps `activity` alive until `finish` is given the number that this returns.
+  Position add(Ref<Activity> activity) {
+    const std::lock_guard lock{mutex_};
+    const Position number = added_.load() + 1;
+    pending_.emplace_hint(pending_.end(), number, std::move(activity));
+    added_.store(number);
+    return number;
+  }
+
+  void finish(Position number, const Ref<Failure>& failure) noexcept {
+    decltype(pending_)::node_type released_outside_lock;
+    const std::lock_guard lock{mutex_};
+    released_outside_lock = pending_.extract(number);
+    if (failure) {
+      fail_from(number, failure);
+    }
+    advance(pending_.empty() ? added_.load() : pending_.begin()->first - 1);
+  }
+
+  /// The point at which everything added so far has finished.
+  Point end() noexcept {
+    const Position count = added_.load();
+    return reached(count) && failed_until() != endless ? Point{} : Point{Ref<Timeline>{this}, count};
+  }
+
+  /// Waits for everything so far, and rethrows the first failure that no earlier call has.
+  void synchronize(const Call& call) {
+    if (const Point last = end(); last.timeline) {
+      await(*this, last.position, never, call);
+      const Ref<Failure> failure = last.failure();
+      recover(last.position, added_, true);
+      if (failure) {
+        failure->rethrow();
+      }
+    }
+  }
+
+  /// Cancels what waits for a counter, waits for the rest, and then calls `last_words`. Inside queued work, leaves
+  /// that to the timer thread. Nothing may be added any more.
+  void close(std::function<void()> last_words) noexcept {
+    constexpr std::chrono::milliseconds next_look{1};  // what an activity waits for may come to a counter later
+    for (Ref<Activity> oldest; (oldest = oldest_up_to(endless));) {
+      oldest->cancel_if_held();
+      if (!WorkScope::active()) {
+        oldest->wait(1, Clock::now() + next_look);
+      } else if (!oldest->reached(1)) {
+        runtime_->timers.after(next_look, [self = Ref{this}, rest = std::move(last_words)] { self->close(rest); });
+        return;
+      }
+    }
+    last_words();
+  }
+
+  Point obstacle(Position point) noexcept override {
+    const Ref<Activity> oldest = oldest_up_to(point);
+    return oldest ? oldest->end() : Point{};
+  }
+
+  void help(Position point) noexcept override {
+    for (Ref<Activity> oldest; (oldest = oldest_up_to(point));) {
+      if (oldest->help(1); !oldest->reached(1)) {
+        return;
+      }
+      oldest->drive();  // returns once the thread that finished it has said so here
+    }
+  }
+
+ private:
+  Ref<Activity> oldest_up_to(Position point) noexcept {
+    const std::lock_guard lock{mutex_};
+    return !pending_.empty() && pending_.begin()->first <= point ? pending_.begin()->second : Ref<Activity>{};
+  }
+
+  const Ref<Runtime> runtime_;
+  std::mutex mutex_;
+  std::map<Position, Ref<Activity>> pending_;
+  std::atomic<Position> added_{0};
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,33 @@
+// What the non-blocking calls of every layer take.
+#pragma once
+
+#include <concepts>
+#include <hetero/core/counter.hpp>
+#include <hetero/core/event.hpp>
+
+namespace hetero {
+namespace detail {
+
+/// A default `T` that is never destroyed, so that static destructors can use it too.
+template <std::default_initializable T>
+const T& nothing() noexcept {
+  static constinit const union Immortal {
+    constexpr Immortal() : value{} {}
+    constexpr ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+    T value;
+  } immortal;
+  return immortal.value;
+}
+
+}  // namespace detail
+
+/// Write it in the call, or as a local variable. The members are references because GCC 12 destroys an aggregate's
+/// members twice when it is written inside `co_await`.
+struct WorkOptions {
+  /// The work starts once this has finished, and is skipped if it has failed.
+  const Event& after = detail::nothing<Event>();
+  /// Made once the work has finished, so whoever sees the counter move sees the result. Failed work fails the counter.
+  const CounterUpdate& then = detail::nothing<CounterUpdate>();
+};
+
+}  // namespace hetero
