@@ -97,17 +97,26 @@ CONFORMANCE("only a failure that nobody saw goes to the handler, once", "[failur
   CHECK(reports == 1);
 }
 
-CONFORMANCE("a second failure in one synchronize is not lost", "[failures]") {
-  std::atomic<int> reports{0};
-  {
-    Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
-    auto second = bench.device.create_command_list();
-    bench.list.call(explode);
-    second.call(explode);
-    CHECK_THROWS_AS(bench.device.synchronize(), Boom);
-    second.synchronize();
+CONFORMANCE("each synchronize of a device throws one failure, until none is left", "[failures]") {
+  Bench<TestType> bench;
+  auto second = bench.device.create_command_list();
+  bench.list.call(explode);
+  second.call([] { throw std::domain_error{"another"}; });
+  CHECK_THROWS_AS(bench.device.synchronize(), Boom);
+  bench.list.synchronize();
+  CHECK_THROWS_AS(bench.device.synchronize(), std::domain_error);
+  second.synchronize();
+}
+
+CONFORMANCE("failures that no event can ask for are not kept", "[failures]") {
+  Bench<TestType> bench;
+  const auto token = std::make_shared<int>();
+  const bool by_manager = GENERATE(true, false);
+  for (int round = 0; round < 20; ++round) {
+    bench.list.call([&] { throw std::shared_ptr{token}; });
+    CHECK_THROWS(by_manager ? bench.manager.synchronize() : bench.list.synchronize());
   }
-  CHECK(reports == 1);
+  CHECK(token.use_count() < 10);
 }
 
 }  // namespace test

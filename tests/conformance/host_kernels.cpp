@@ -110,6 +110,15 @@ CONFORMANCE("a kernel may signal, allocate and destroy, but not wait", "[host ke
   expect_error(Errc::invalid_state, {"must not wait"}, [&] { bench.list.synchronize(); });
 }
 
+CONFORMANCE("a long kernel does not lift the bound on dropped buffers", "[host kernels]") {
+  Bench<TestType> bench;
+  bench.list.launch(1, [](Index /*i*/) { std::this_thread::sleep_for(1200ms); });
+  for (int round = 0; round < 20; ++round) {
+    bench.list.launch(1, [](Index /*i*/, char* /*bytes*/) {}, hetero::Buffer<char>{bench.device, 64 * mib});
+  }
+  CHECK(bench.device.memory_stats().peak <= 320 * mib);
+}
+
 CONFORMANCE("a range may exceed 32 bits", "[host kernels][huge]") {
   Bench<TestType> bench;
   constexpr std::size_t size = 4 * gib + 11;

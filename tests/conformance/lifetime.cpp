@@ -116,6 +116,20 @@ CONFORMANCE("a host function can destroy its own list and the last handle of its
   CHECK(later_command_ran);
 }
 
+CONFORMANCE("a deferred wait has happened by the time the outer list is gone", "[lifetime]") {
+  bool ran = false;
+  {
+    Bench<TestType> bench;
+    bench.list.call([&] {
+      bench.device.create_command_list().call([&] {
+        std::this_thread::sleep_for(20ms);
+        ran = true;
+      });
+    });
+  }
+  CHECK(ran);
+}
+
 CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
   Bench<TestType> bench;
   const auto token = std::make_shared<int>();

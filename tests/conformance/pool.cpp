@@ -77,6 +77,22 @@ CONFORMANCE("allocation never waits behind a counter", "[pool]") {
   CHECK(Block{bench.device, mib}.size() == mib);
 }
 
+CONFORMANCE("allocation waits only where that can help", "[pool]") {
+  Bench<TestType> bench{{.memory_limit = 10 * mib}};
+  std::atomic<bool> go{false};
+  auto recording = bench.device.record([&](auto& recorder) { recorder.fill(Block{bench.device, 6 * mib}, 1); });
+  bench.list.call([&] { go.wait(false); });
+  bench.list.replay(recording);
+  bench.list.fill(Block{bench.device, mib}, 1);
+  expect_error(Errc::out_of_memory, {}, [&] { Block{bench.device, 5 * mib}; });
+  bench.list.call([] { std::this_thread::sleep_for(10ms); });
+  bench.list.replay(recording);
+  recording = {};
+  go = true;
+  go.notify_one();
+  CHECK(Block{bench.device, 10 * mib}.size() == 10 * mib);
+}
+
 CONFORMANCE("a loop that never synchronizes holds bounded memory", "[pool]") {
   Bench<TestType> bench;
   for (int round = 0; round < 100; ++round) {

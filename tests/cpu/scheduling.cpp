@@ -63,6 +63,9 @@ TEST_CASE("long work on one list starves no other", "[scheduling]") {
     slow.launch(items / launches, item);
   }
   REQUIRE(eventually([&] { return done > 5; }));
+  for (int tiny = 0; tiny < 10'000; ++tiny) {
+    quick.launch(1, [](Index /*i*/) {});
+  }
   quick.launch(1, [&](Index /*i*/) { done_when_quick_ran = done.load(); });
   REQUIRE(quick.record_event().wait_for(patience));
   slow.synchronize();

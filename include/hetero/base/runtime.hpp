@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include <atomic>
+#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -46,6 +48,21 @@ class Runtime final : public RefCounted {
     blocking_.add(std::move(job), [this] { spawn("hetero-call", [this] { blocking_.serve(); }); });
   }
 
+  /// Waits for a destructor: repeats `attempt`, which may block for the time it is given, until it succeeds. Inside
+  /// queued work the timer thread takes over, and the next destructor that may wait does so for it.
+  void finish_or_defer(std::function<bool(Clock::duration)> attempt) noexcept {
+    if (WorkScope::active()) {
+      ++deferred_;
+      retry(std::move(attempt));
+      return;
+    }
+    while (!attempt(retry_interval)) {
+    }
+    for (Backoff backoff; deferred_.load() != 0;) {
+      backoff.pause();
+    }
+  }
+
   /// Joins every thread but the caller's. No work may be outstanding.
   void stop() noexcept {
     blocking_.stop();
@@ -65,6 +82,16 @@ class Runtime final : public RefCounted {
   Workers workers;
 
  private:
+  static constexpr Clock::duration retry_interval = std::chrono::milliseconds{1};
+
+  void retry(std::function<bool(Clock::duration)> attempt) noexcept {
+    if (attempt(Clock::duration::zero())) {
+      --deferred_;
+    } else {
+      timers.after(retry_interval, [this, again = std::move(attempt)] { retry(again); });
+    }
+  }
+
   template <std::invocable Body>
   void spawn(const char* name, Body body) {
     threads_.emplace_back([self = Ref{this}, name, body] {
@@ -73,6 +100,7 @@ class Runtime final : public RefCounted {
     });
   }
 
+  std::atomic<std::size_t> deferred_{0};
   BlockingJobs blocking_;
   std::vector<std::thread> threads_;  // after start, guarded by the lock of `blocking_`
 };

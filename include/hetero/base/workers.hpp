@@ -1,6 +1,7 @@
 // The threads that run a Manager's tasks, and how they spin, sleep and wake.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <concepts>
@@ -20,7 +21,7 @@ class Task : public ListNode {
   /// `owner`, usually the derived object, is kept alive while a run is queued or running.
   explicit Task(const RefCounted& owner) noexcept : owner_{&owner} {}
 
-  /// Runs on a worker, once for each posted run. Never blocks, and returns soon after `Workers::backlog` is true.
+  /// Runs on a worker, once for each posted run. Never blocks, and returns soon after its `Turn` is over.
   virtual void run() noexcept = 0;
 
  protected:
@@ -160,6 +161,26 @@ class Workers : Immovable {
   std::vector<Parker*> sleepers_;
 
   alignas(cache_line) std::atomic<std::size_t> searching_{0};
+};
+
+/// A task's hold on its worker. It ends 100 us after another task is seen waiting, so that tasks share the workers by
+/// time, however small their steps. While none waits, asking costs no look at the clock.
+class Turn {
+ public:
+  explicit Turn(const Workers& workers) noexcept : workers_{&workers} { over(); }
+
+  bool over() noexcept {
+    if (!workers_->backlog()) {
+      return false;
+    }
+    const auto now = Clock::now();
+    end_ = std::min(end_, now + std::chrono::microseconds{100});
+    return now >= end_;
+  }
+
+ private:
+  const Workers* workers_;
+  Clock::time_point end_ = never;
 };
 
 }  // namespace hetero::detail

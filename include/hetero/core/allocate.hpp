@@ -20,9 +20,10 @@ using OwnedBlock = std::unique_ptr<Allocation, DropBlock>;
 
 /// Tries `done` until it succeeds, or no list that uses one of the pool's orphans is `coming` to its present end.
 template <std::predicate Done>
-bool await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Position) noexcept, Done done) {
+void await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Position) noexcept, Done done) {
   if (WorkScope::active()) {
-    return done();
+    done();
+    return;
   }
   for (;;) {
     const Pool::Orphans orphans = pool.orphans();
@@ -31,13 +32,13 @@ bool await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Po
     for (Backoff backoff; hope; backoff.pause()) {
       hope = std::ranges::any_of(lists, [&](const auto& end) { return (*end.progress.*coming)(end.position); });
       if (done()) {
-        return true;
+        return;
       }
     }
     // Another thread may have taken what was freed, and left orphans of its own.
     if (const Pool::Orphans now = pool.orphans();
         now.freed_so_far == orphans.freed_so_far && now.count == orphans.count) {
-      return false;
+      return;
     }
   }
 }
@@ -58,8 +59,11 @@ bool await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Po
   if (block != nullptr || taken()) {
     return block;
   }
-  const auto taken_after_trim = [&] { return taken() || (device.context->trim_all(), taken()); };
-  if (!await_frees(*device.context, pool, &Progress::bound_for, taken_after_trim)) {
+  await_frees(*device.context, pool, &Progress::bound_for, [&] {
+    // Other pools may draw on the same memory.
+    return taken() || !pool.could_fit(request.bytes) || (device.context->trim_all(), taken());
+  });
+  if (block == nullptr) {
     const MemoryStats stats = pool.stats();
     call.fail(Errc::out_of_memory, "device ", device.index, " has no room for ", request.bytes, " bytes; ",
               stats.in_use, " of ", stats.capacity, " are in use");

@@ -36,6 +36,8 @@ struct Allocation {
   MemoryKind kind = MemoryKind::device;
   /// Rises when the owner lets go.
   std::atomic<std::uint32_t> generation{0};
+  /// The buffer, and each live recording that uses it. Guarded by the pool's lock.
+  std::size_t owners = 0;
   Allocation* next_idle = nullptr;
   std::atomic<std::uint64_t> users{0};
   /// The owner's, and one for each command that uses the block. 0 while it is idle.

@@ -25,13 +25,13 @@ inline void check_owner(const Runtime& runtime, const Operand& memory, const Cal
 
 /// Keeps `memory` alive for a command, if it is ours.
 template <Sink S>
-Ref<Allocation> hold(const S& sink, const Operand& memory) noexcept {
+Ref<Allocation> hold(S& sink, const Operand& memory) {
   Ref<Allocation> block{memory.block};
   if (!block && memory.bytes != 0) {
     block = sink.device()->context->block_of(memory.data);
   }
   if (block) {
-    block->note_users(sink.user_bits());
+    sink.note_use(*block);
   }
   return block;
 }

@@ -95,6 +95,11 @@ class Commands {
                 &tape->runtime() == &sink.runtime() ? "" : " of another Manager", ", not for device ",
                 sink.device()->index);
     }
+    if constexpr (std::same_as<S, Tape>) {
+      sink.note_replay(*tape);
+    } else {
+      tape->replayed_on(sink.user_bit());
+    }
     for (const Command* command : tape->commands()) {
       sink.template append<ForwardCommand>(*command, tape);
     }
@@ -155,8 +160,8 @@ class Commands {
   }
 
   template <class A>
-  static typename Received<A>::type receive(std::remove_reference_t<A>& argument, const S& sink,
-                                            Ref<Allocation>*& next_block, const Call& call) {
+  static typename Received<A>::type receive(std::remove_reference_t<A>& argument, S& sink, Ref<Allocation>*& next_block,
+                                            const Call& call) {
     if constexpr (PassedAsPointer<A>) {
       const auto view = view_of<A>(argument, call);
       const Operand memory{view};

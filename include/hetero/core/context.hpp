@@ -124,6 +124,7 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
   }
 
   /// Waits for every list of `device`, or of all devices if it is null, and only then rethrows the first failure.
+  /// A list with another failure stays failed, for the next call.
   void synchronize(const DeviceState* device, const Call& call) {
     const std::vector<ListEnd> ends = list_ends(device);
     for (const ListEnd& end : ends) {
@@ -133,8 +134,10 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
     }
     Ref<Failure> first;
     for (const ListEnd& end : ends) {
-      if (Ref<Failure> failure = end.progress->synchronize(end.position, call); !first) {
-        first = std::move(failure);
+      const Ref<Failure> failure = end.progress->await_outcome(end.position, call);
+      first = first ? first : failure;
+      if (failure && failure.get() == first.get()) {
+        end.progress->resume_after(end.position, 1);
       }
     }
     if (first) {

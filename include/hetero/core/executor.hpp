@@ -44,11 +44,13 @@ class Executor : public RefCounted, protected Task, private Continuation {
   }
 
   Ref<Marker> marker_at(Position position) noexcept { return in_flight_.marker_at(position); }
+  bool in_host_function() const noexcept { return !call_returned_.load(); }
+  bool closing() const noexcept { return closing_.load(); }
   bool device_lost() const noexcept { return device_lost_.load(); }
 
  protected:
-  /// An appender runs no user code, not even a destructor. A worker gives way to other tasks.
-  enum class Role { appender, worker, waiter };
+  /// An appender runs no user code, not even a destructor.
+  enum class Role { appender, runner };
 
   Executor(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure)
       : Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, on_failure_{std::move(on_failure)} {
@@ -73,8 +75,8 @@ class Executor : public RefCounted, protected Task, private Continuation {
   bool try_lock() noexcept { return !executing_.exchange(true); }
   void unlock() noexcept { executing_.store(false); }
 
-  /// Under the lock, issues the commands up to `limit` that can go now.
-  void execute(Role role, Position limit) noexcept {
+  /// Under the lock, issues the commands up to `limit` that can go now, or until a worker's `turn` is over.
+  void execute(Role role, Position limit, Turn* turn = nullptr) noexcept {
     if (role != Role::appender && unretired()) {
       watch_device([&] { in_flight_.poll(); });
       retire();
@@ -88,7 +90,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
       if (role != Role::appender) {
         retire();
       }
-      if (role == Role::worker && runtime_->workers.backlog()) {
+      if (turn != nullptr && turn->over()) {
         break;
       }
     }
@@ -206,7 +208,12 @@ class Executor : public RefCounted, protected Task, private Continuation {
   bool call(const CallCommand& command) {
     if (!started_) {
       call_returned_.store(false);
-      runtime_->run_blocking([self = Ref{this}, &command] { self->run_call(command); });
+      try {
+        runtime_->run_blocking([self = Ref{this}, &command] { self->run_call(command); });
+      } catch (...) {
+        call_returned_.store(true);
+        throw;
+      }
       started_ = true;
     }
     return park_unless([&] { return call_returned_.load(); }) && conclude(std::exchange(call_exception_, nullptr));
@@ -318,7 +325,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
   FailureHandler on_failure_;
   std::atomic<bool> device_lost_{false};
 
-  std::atomic<bool> call_returned_{false};
+  std::atomic<bool> call_returned_{true};
   std::exception_ptr call_exception_;
 
   SpinLock blocker_lock_;

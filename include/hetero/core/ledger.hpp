@@ -2,8 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <functional>
 #include <hetero/base/runtime.hpp>
 #include <hetero/core/activity.hpp>
 #include <hetero/core/event.hpp>
@@ -57,20 +55,16 @@ class Ledger final : public Timeline {
     }
   }
 
-  /// Cancels what waits for a counter, waits for the rest, and then calls `last_words`. Inside queued work, leaves
-  /// that to the timer thread. Nothing may be added any more.
-  void close(std::function<void()> last_words) noexcept {
-    constexpr std::chrono::milliseconds next_look{1};  // what an activity waits for may come to a counter later
+  /// One attempt for `Runtime::finish_or_defer`: cancels what waits for a counter, and returns whether all has
+  /// finished. Nothing may be added any more.
+  bool try_close(Clock::duration patience) noexcept {
     for (Ref<Activity> oldest; (oldest = oldest_up_to(endless));) {
       oldest->cancel_if_held();
-      if (!WorkScope::active()) {
-        oldest->wait(1, Clock::now() + next_look);
-      } else if (!oldest->reached(1)) {
-        runtime_->timers.after(next_look, [self = Ref{this}, rest = std::move(last_words)] { self->close(rest); });
-        return;
+      if (!oldest->reached(1) && (patience == Clock::duration::zero() || !oldest->wait(1, Clock::now() + patience))) {
+        return false;
       }
     }
-    last_words();
+    return true;
   }
 
   Point obstacle(Position point) noexcept override {

@@ -28,7 +28,9 @@ class alignas(cache_line) ParallelLoop {
     unit_ = divide_up(loop.count, most_units);
     units_ = divide_up(loop.count, unit_);
     threads_ = static_cast<std::uint16_t>(std::min(threads, units_));
-    // Relaxed: the store to `crew_` publishes it.
+    const auto first_piece = static_cast<std::uint32_t>(std::clamp<std::size_t>(units_ / (256 * threads), 1, 32));
+    // Relaxed: the store to `crew_` publishes them.
+    pace_.store({.least = 1, .most = first_piece}, std::memory_order_relaxed);
     left_.store({.front = 0, .back = static_cast<std::uint32_t>(units_)}, std::memory_order_relaxed);
     // With many items, one thread first finds out whether the others are worth waking.
     crew_.store({.wanted = units_ < 64 * threads ? threads_ : std::uint16_t{1}, .present = 0});
@@ -65,7 +67,7 @@ class alignas(cache_line) ParallelLoop {
     } while (!crew_.compare_exchange_weak(crew, {crew.wanted, static_cast<std::uint16_t>(crew.present + 1)}));
 
     bool recruited = crew.wanted == threads_;
-    Pace pace{.least = 1, .most = std::max<std::size_t>(1, units_ / (256 * std::size_t{threads_}))};
+    Pace pace = pace_.load(std::memory_order_relaxed);  // only a hint
     auto started = Clock::now();
     for (std::size_t pieces = 0; !stop(pieces); ++pieces) {
       const auto [begin, size, rest] = claim(from_back, pace);
@@ -73,9 +75,11 @@ class alignas(cache_line) ParallelLoop {
         return leave(true);
       }
       const auto now = Clock::now();
-      pace = pace_after(size, now - std::exchange(started, now));
-      if (!recruited && pace.timed && rest > worth_sharing * pace.least) {
+      const std::chrono::nanoseconds took = now - std::exchange(started, now);
+      pace = pace_after(size, took);
+      if (!recruited && took >= measurable && rest > worth_sharing * pace.least) {
         recruited = true;
+        pace_.store(pace, std::memory_order_relaxed);  // only a hint
         call_for_help();
         recruit();
       }
@@ -86,6 +90,8 @@ class alignas(cache_line) ParallelLoop {
  private:
   static constexpr std::size_t most_units = std::size_t{1} << 31U;
   static constexpr std::size_t worth_sharing = 3;  // times the least piece
+
+  static constexpr std::chrono::nanoseconds measurable{100};  // less is mostly the clock's own time
 
   struct alignas(4) Crew {
     std::uint16_t wanted;  // 0 once the last piece has been claimed
@@ -103,29 +109,30 @@ class alignas(cache_line) ParallelLoop {
     std::size_t rest;
   };
 
-  struct Pace {
-    std::size_t least;
-    std::size_t most;
-    bool timed = false;
+  struct alignas(8) Pace {
+    std::uint32_t least;
+    std::uint32_t most;
   };
 
   /// A piece lasts from 1 us, which pays for claiming it, to 100 us, after which other work gets its turn.
   Pace pace_after(std::size_t size, std::chrono::nanoseconds took) const noexcept {
-    const std::size_t cap = divide_up(units_, 4);  // later items may cost far more than the first
-    if (took.count() < 100) {                      // mostly the clock's own time
-      return {.least = std::min(8 * size, cap), .most = std::min(8 * size, cap)};
-    }
-    const auto lasting = [&](std::size_t nanoseconds) {
-      return std::clamp<std::size_t>(size * nanoseconds / static_cast<std::size_t>(took.count()), 1, cap);
+    // Never over a quarter: later items may cost far more than the first.
+    const auto bounded = [&](std::size_t units) {
+      return static_cast<std::uint32_t>(std::clamp<std::size_t>(units, 1, divide_up(units_, 4)));
     };
-    return {.least = lasting(1'000), .most = lasting(100'000), .timed = true};
+    if (took < measurable) {
+      return {.least = bounded(16 * size), .most = bounded(16 * size)};
+    }
+    const auto nanoseconds = static_cast<std::size_t>(took.count());
+    return {.least = bounded(size * 1'000 / nanoseconds), .most = bounded(size * 100'000 / nanoseconds)};
   }
 
   Piece claim(bool from_back, const Pace& pace) noexcept {
     for (Unclaimed left = left_.load();;) {
       const std::size_t available = left.back - left.front;
       const std::size_t fair = available / (2 * std::size_t{threads_});
-      const auto size = static_cast<std::uint32_t>(std::min(available, std::clamp(fair, pace.least, pace.most)));
+      const auto size =
+          static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, pace.least, pace.most)));
       const Unclaimed after =
           from_back ? Unclaimed{left.front, left.back - size} : Unclaimed{left.front + size, left.back};
       if (size == 0 || left_.compare_exchange_weak(left, after)) {
@@ -169,6 +176,7 @@ class alignas(cache_line) ParallelLoop {
   std::size_t unit_ = 1;  // items; more than 1 only where their number would not fit in `Unclaimed`
   std::size_t units_ = 0;
   std::atomic<Unclaimed> left_{};
+  std::atomic<Pace> pace_{};  // where a thread that joins starts from
   std::atomic<Crew> crew_{};
   std::uint16_t threads_ = 0;
   SpinLock exception_lock_;

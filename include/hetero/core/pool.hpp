@@ -30,9 +30,10 @@ class Pool final : public RefCounted {
     bool exact;
   };
 
-  /// Blocks whose owner is gone, but which a command or a recording still holds.
+  /// Blocks whose owners are gone, but which a command still holds.
   struct Orphans {
     std::size_t count = 0;
+    std::size_t bytes = 0;
     std::size_t weight = 0;
     std::uint64_t users = 0;
     std::uint64_t freed_so_far = 0;
@@ -92,15 +93,25 @@ class Pool final : public RefCounted {
     if (block.references.load() == 1 || block.references.fetch_sub(1) == 1) {
       recycle(block, lock);
     } else {
-      ++orphans_.count;
-      orphans_.weight += weight_of(block.capacity);
-      orphans_.users |= block.users.load();
+      remove_owner(block);
     }
+  }
+
+  /// Makes a recording, which holds a reference, an owner too. Returns false if the block has none to join.
+  bool adopt(Allocation& block) noexcept {
+    const std::lock_guard lock{lock_};
+    return block.owners != 0 && ++block.owners != 0;
+  }
+
+  void disown(Allocation& block) noexcept {
+    const std::lock_guard lock{lock_};
+    remove_owner(block);
   }
 
   /// The last command lets go of an orphan.
   void reclaim(Allocation& block) noexcept {
     std::unique_lock lock{lock_};
+    orphans_.bytes -= block.bytes;
     orphans_.weight -= weight_of(block.capacity);
     ++orphans_.freed_so_far;
     if (--orphans_.count == 0) {
@@ -131,6 +142,12 @@ class Pool final : public RefCounted {
     return stats_;
   }
 
+  /// Whether `bytes` would fit if every orphan were freed.
+  bool could_fit(std::size_t bytes) const noexcept {
+    const std::lock_guard lock{lock_};
+    return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes);
+  }
+
   Orphans orphans() const noexcept {
     const std::lock_guard lock{lock_};
     return orphans_;
@@ -145,11 +162,21 @@ class Pool final : public RefCounted {
 
   Allocation* hand_out(Allocation& block, std::size_t bytes) noexcept {
     block.bytes = bytes;
+    block.owners = 1;
     block.users.store(0, std::memory_order_relaxed);       // published by the next line
     block.references.store(1, std::memory_order_release);  // pairs with the load in AddressMap::retain_block_of
     stats_.in_use += bytes;
     stats_.peak = std::max(stats_.peak, stats_.in_use);
     return &block;
+  }
+
+  void remove_owner(Allocation& block) noexcept {
+    if (--block.owners == 0) {
+      ++orphans_.count;
+      orphans_.bytes += block.bytes;
+      orphans_.weight += weight_of(block.capacity);
+      orphans_.users |= block.users.load();
+    }
   }
 
   Allocation* grow(const BlockRequest& request, std::size_t capacity, const Call& call) {

@@ -25,32 +25,42 @@ class Progress final : public Timeline {
     return failure_at(point) ? Ref<Marker>{} : list_->marker_at(point);
   }
 
-  /// Waits for `point`. Returns its failure, if no earlier call has, and lets the list work again.
-  Ref<Failure> synchronize(Position point, const Call& call) {
-    const Position reported = failed_until();
+  bool in_host_function() const noexcept override { return list_->in_host_function(); }
+
+  /// Waits for `point`. Returns its failure, unless the list has recovered from that.
+  Ref<Failure> await_outcome(Position point, const Call& call) {
+    const Position recovered = failed_until();
     await(*this, point, never, call);
-    Ref<Failure> failure = reported == endless || point > reported ? failure_at(point) : Ref<Failure>{};
-    if (failure && !list_->device_lost()) {
-      constexpr std::size_t references_without_events = 2;  // the list's and the Manager's
-      recover(point, list_->tail(), use_count() == references_without_events);
+    return recovered == endless || point > recovered ? failure_at(point) : Ref<Failure>{};
+  }
+
+  /// Lets the list work again after a failure at `point`. The caller holds `own_references` to this object.
+  void resume_after(Position point, std::size_t own_references) {
+    if (!list_->device_lost()) {
+      // An open list holds one reference and its Manager another. Any more may be events, which ask for old failures.
+      const bool no_events = use_count() == own_references + 2 && !list_->closing();
+      recover(point, list_->tail(), no_events);
     }
-    return failure;
   }
 
   /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.
   bool bound_for(Position point) noexcept { return !reached(point) && !obstacle(point).held(); }
 
-  /// The same, but false once one command has taken a second: it may be a host function that waits for the caller.
+  /// The same, but false once a host function has stopped the list for a second: it may be waiting for the caller.
   bool moving_towards(Position point) noexcept {
-    if (!bound_for(point)) {
-      return false;
+    Point cause{Ref<Timeline>{this}, point};
+    for (Point next; !(next = cause.timeline->obstacle(cause.position)).reached();) {
+      cause = next;
+    }
+    if (!cause.timeline->in_host_function()) {
+      return !reached(point) && !cause.held();
     }
     const auto now = Clock::now();
     const std::lock_guard lock{watch_lock_};
     if (const Position here = position(); std::exchange(watched_position_, here) != here) {
       watched_since_ = now;
     }
-    return now - watched_since_ < std::chrono::seconds{1};
+    return !reached(point) && now - watched_since_ < std::chrono::seconds{1};
   }
 
  private:

@@ -16,8 +16,18 @@ class Recording {
  public:
   Recording() = default;
   Recording(Recording&&) noexcept = default;
-  Recording& operator=(Recording&&) noexcept = default;
-  ~Recording() = default;
+
+  Recording& operator=(Recording&& other) noexcept {
+    Recording replaced{std::move(other)};
+    std::swap(tape_, replaced.tape_);
+    return *this;
+  }
+
+  ~Recording() {
+    if (tape_ && !tape_->runtime().process.forked()) {
+      tape_->disown();
+    }
+  }
 
   explicit operator bool() const noexcept { return static_cast<bool>(tape_); }
 

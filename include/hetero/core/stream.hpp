@@ -37,7 +37,8 @@ class Stream final : public Executor {
 
   const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
   Progress& progress() const noexcept { return static_cast<Progress&>(*timeline_); }
-  std::uint64_t user_bits() const noexcept { return user_bit_; }
+  std::uint64_t user_bit() const noexcept { return user_bit_; }
+  void note_use(Allocation& block) const noexcept { block.note_users(user_bit_); }
 
   /// Whether the appender may move `bytes` itself, at once.
   bool can_skip_queue(std::size_t bytes) const noexcept { return bytes <= small_bytes && !on_device() && settled(); }
@@ -77,40 +78,35 @@ class Stream final : public Executor {
 
   void synchronize(const Call& call) const {
     if (!settled()) {
-      if (const Ref<Failure> failure = progress().synchronize(count_, call)) {
+      if (const Ref<Failure> failure = progress().await_outcome(count_, call)) {
+        progress().resume_after(count_, 0);
         failure->rethrow();
       }
     }
   }
 
-  /// Cancels what waits for a counter, and waits for the rest; inside queued work, leaves that to the timer thread.
+  /// Cancels what waits for a counter, and waits for the rest, or defers that.
   void close() noexcept {
     if (runtime_->process.forked()) {
       return;
     }
     closing_.store(true);
-    if (WorkScope::active()) {
-      close_when_drained();
-      return;
-    }
-    help(*timeline_, count_);
+    // Outlasts the deferred waits, so that the Manager ends on this thread and not on the timers'.
+    const std::shared_ptr<DeviceState> device = device_;
     // A list that this one waits for may come to a counter later, and tells nobody. So look again from time to time.
-    do {
-      resume();
-    } while (!timeline_->wait(count_, Clock::now() + longest_poll));
-    let_go();
+    runtime_->finish_or_defer([self = Ref{this}](Clock::duration patience) { return self->try_close(patience); });
   }
 
   void help(const Timeline& timeline, Position point) noexcept override {
     const auto work_or_end = [&] {
       if (on_device()) {
-        execute_once(Role::waiter, point);
+        execute_once(Role::runner, point);
       }
       return timeline.reached(point) || has_work();
     };
     ++helpers_;
     while (spin_until(work_or_end, runtime_->workers.spin_budget()) && !timeline.reached(point)) {
-      step(Role::waiter, point, [&](std::size_t /*pieces*/) { return timeline.reached(point); });
+      step(point, nullptr, [&](std::size_t /*pieces*/) { return timeline.reached(point); });
     }
     --helpers_;
     rouse();
@@ -136,11 +132,12 @@ class Stream final : public Executor {
 
   void run() noexcept override {
     Workers& workers = runtime_->workers;
+    Turn turn{workers};
     for (Position seen = 0;;) {
       seen = appended();
-      step(Role::worker, endless, [&](std::size_t pieces) { return pieces != 0 && workers.backlog(); });
+      step(endless, &turn, [&](std::size_t pieces) { return pieces != 0 && turn.over(); });
       // A new command restarts the spin even if a helper takes it, or the next append would have to wake this thread.
-      if (workers.backlog() || !(has_work() || workers.linger([&] { return appended() != seen || has_work(); }))) {
+      if (has_work() ? turn.over() : !workers.linger([&] { return appended() != seen || has_work(); })) {
         break;
       }
     }
@@ -148,26 +145,27 @@ class Stream final : public Executor {
     rouse();
   }
 
+  /// A helper has no `turn`.
   template <std::predicate<std::size_t> Stop>
-  void step(Role role, Position limit, Stop stop) noexcept {
+  void step(Position limit, Turn* turn, Stop stop) noexcept {
     if (loop_.joinable()) {
       const WorkScope scope;
-      if (loop_.work(role == Role::waiter, stop, [this] { rouse(); })) {
+      if (loop_.work(turn == nullptr, stop, [this] { rouse(); })) {
         parked_.store(false);
       }
     }
-    if (runnable() && execute_once(role, limit) && loop_.wanted() > 1) {
+    if (runnable() && execute_once(Role::runner, limit, turn) && loop_.wanted() > 1) {
       rouse();
     }
   }
 
   /// Returns false if another thread is executing.
-  bool execute_once(Role role, Position limit) noexcept {
+  bool execute_once(Role role, Position limit, Turn* turn = nullptr) noexcept {
     if (!try_lock()) {
       return false;
     }
     const WorkScope scope;
-    execute(role, limit);
+    execute(role, limit, turn);
     if (unretired() && !std::exchange(polling_, true)) {
       poll_after(shortest_poll);
     }
@@ -185,7 +183,7 @@ class Stream final : public Executor {
     if (try_lock()) {
       if (unretired()) {
         const Position before = timeline_->position();
-        execute(Role::waiter, endless);
+        execute(Role::runner, endless);
         delay = timeline_->position() != before ? shortest_poll : delay;
       }
       again = polling_ = unretired();
@@ -205,17 +203,16 @@ class Stream final : public Executor {
     }
   }
 
-  void close_when_drained() noexcept {
-    if (timeline_->reached(count_)) {
-      let_go();
-    } else {
-      resume();
-      runtime_->timers.after(longest_poll, [self = Ref{this}] { self->close_when_drained(); });
-    }
-  }
-
   /// May end the Manager, and report failures that nobody saw.
-  void let_go() noexcept {
+  bool try_close(Clock::duration patience) noexcept {
+    resume();
+    if (patience != Clock::duration::zero()) {
+      help(*timeline_, count_);
+      timeline_->wait(count_, Clock::now() + patience);
+    }
+    if (!timeline_->reached(count_)) {
+      return false;
+    }
     for (Backoff backoff; !try_lock();) {
       backoff.pause();
     }
@@ -223,6 +220,7 @@ class Stream final : public Executor {
     const auto device = std::move(device_);
     const auto timeline = std::move(timeline_);
     unlock();
+    return true;
   }
 
   bool polling_ = false;  // guarded by the executor's lock

@@ -1,6 +1,7 @@
 // The state behind a Recording.
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -21,8 +22,32 @@ class Tape final : public RefCounted {
   Runtime& runtime() const noexcept { return *device_->context->runtime(); }
   const std::vector<const Command*>& commands() const noexcept { return commands_; }
 
-  /// Any list may replay it.
-  static std::uint64_t user_bits() noexcept { return ~std::uint64_t{0}; }
+  /// Until `disown`, the block is not one that an allocation could wait for.
+  void note_use(Allocation& block) {
+    if (owned_.emplace_back(&block); !block.pool->adopt(block)) {
+      owned_.pop_back();
+    }
+  }
+
+  void note_replay(const Tape& inner) {
+    for (const Ref<Allocation>& block : inner.owned_) {
+      note_use(*block);
+    }
+  }
+
+  void replayed_on(std::uint64_t list_bit) noexcept {
+    if ((lists_.load() & list_bit) == 0) {
+      lists_.fetch_or(list_bit);
+    }
+  }
+
+  /// The recording has gone, so only the replays in flight still need its blocks.
+  void disown() noexcept {
+    for (const Ref<Allocation>& block : std::exchange(owned_, {})) {
+      block->note_users(lists_.load());
+      block->pool->disown(*block);
+    }
+  }
 
   template <std::derived_from<Command> C, class... Args>
   void append(Args&&... args) {
@@ -34,6 +59,7 @@ class Tape final : public RefCounted {
 
  private:
   ~Tape() override {
+    disown();
     for (std::size_t left = commands_.size(); left != 0; --left) {
       storage_.pop();
     }
@@ -48,6 +74,8 @@ class Tape final : public RefCounted {
   std::shared_ptr<DeviceState> device_;
   CommandQueue storage_;
   std::vector<const Command*> commands_;
+  std::vector<Ref<Allocation>> owned_;
+  std::atomic<std::uint64_t> lists_{0};
 };
 
 }  // namespace hetero::detail

@@ -149,6 +149,9 @@ class Timeline : public RefCounted {
   /// Whether only the program can bring it on, as with a counter's condition.
   virtual bool needs_program() const noexcept { return false; }
 
+  /// Whether it waits for a host function, which may block on anything.
+  virtual bool in_host_function() const noexcept { return false; }
+
   /// Whether `help` runs work itself, and asks no other timeline to.
   virtual bool does_work() const noexcept { return false; }
 
