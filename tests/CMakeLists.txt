@@ -1,20 +1,22 @@
 include(Catch)
 
-# hetero_add_tests(name sources...) makes each Catch2 test case a CTest test. Those tagged [huge] take over 4 GiB each,
-# so they run one at a time, and not under the thread sanitizer, whose shadow would not fit.
+# hetero_add_tests(name sources...) makes a CTest test of each Catch2 test case that is not tagged [huge].
 function(hetero_add_tests name)
   hetero_add_program(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
   catch_discover_tests(${name} TEST_SPEC "~[huge]" TEST_PREFIX "${name}/")
-  catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
 endfunction()
 
 # hetero_add_conformance(name rig sources...) runs the conformance suite on the backend that the header `rig` describes.
 function(hetero_add_conformance name rig)
   set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs)
-  list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/conformance/\\0.cpp")
+  list(TRANSFORM suite PREPEND conformance/)
+  list(APPEND suite dma/addresses dma/transfers)
+  list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/\\0.cpp")
   hetero_add_tests(${name} ${suite} ${ARGN})
+  # These take over 4 GiB each, so they run one at a time, and not under the sanitizers.
+  catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
   target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
 endfunction()
 
@@ -33,9 +35,10 @@ add_test(NAME "static objects finish their work at exit"
 add_subdirectory(compile_errors)
 add_subdirectory(package)
 
-add_test(NAME "example: scale" COMMAND scale)
+foreach(example scale guide stencil)
+  add_test(NAME "example: ${example}" COMMAND ${example})
+endforeach()
 add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
 set_tests_properties("example: count_lines" PROPERTIES LABELS huge)
-add_test(NAME "example: guide" COMMAND guide)
 add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/snippets.cmake
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

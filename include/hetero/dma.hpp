@@ -1,0 +1,6 @@
+// One-sided put and get between the host, ranks' stores and mapped memory.
+#pragma once
+
+#include <hetero/dma/domain.hpp>
+#include <hetero/dma/views.hpp>
+#include <hetero/hetero.hpp>

@@ -1,0 +1,122 @@
+// One-sided transfers: the other side takes no part.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hetero/core/access.hpp>
+#include <hetero/core/event.hpp>
+#include <hetero/core/memory.hpp>
+#include <hetero/core/work_options.hpp>
+#include <hetero/dma/address.hpp>
+#include <hetero/dma/endpoint_state.hpp>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace hetero::dma {
+
+/// Move-only, for one thread at a time. Its transfers are unordered, except by `fence`, `quiet` and their events.
+/// Destroying it cancels those that still wait for a counter, and waits for the rest.
+///
+/// The far side of a transfer is an `EffectiveAddress`, a `Strided`, or a contiguous range of `Extent`s, which is read
+/// at the call. The near side is any range that a list can copy, and gives the size.
+class Endpoint {
+ public:
+  Endpoint() = default;
+
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+
+  /// Returns when the bytes are there.
+  template <detail::FarSide Far, detail::Memory Near>
+  void put(const Far& destination, const Near& source, detail::Site site = {}) {
+    const detail::Call call{"put", site};
+    run(destination, detail::Operand{detail::view_of<const Near&>(source, call)}, detail::Use::write, call);
+  }
+
+  template <detail::Memory Near, detail::FarSide Far>
+  void get(Near&& destination, const Far& source, detail::Site site = {}) {
+    const detail::Call call{"get", site};
+    run(source, detail::writable<Near>(destination, call), detail::Use::read, call);
+  }
+
+  /// The source must not change until the event has finished.
+  template <detail::FarSide Far, detail::Memory Near>
+  Event iput(const Far& destination, Near&& source, const WorkOptions& options = {}, detail::Site site = {}) {
+    const detail::Call call{"iput", site};
+    return post(destination, detail::Operand{detail::view_of<Near>(source, call)}, detail::Use::write, options, call);
+  }
+
+  template <detail::Memory Near, detail::FarSide Far>
+  Event iget(Near&& destination, const Far& source, const WorkOptions& options = {}, detail::Site site = {}) {
+    const detail::Call call{"iget", site};
+    return post(source, detail::writable<Near>(destination, call), detail::Use::read, options, call);
+  }
+
+  /// The three atomics block, need an address aligned to 8, and return the old value.
+  std::uint64_t fetch_add(EffectiveAddress word, std::uint64_t amount, detail::Site site = {}) {
+    return atomic(word, {Atomic::fetch_add, amount}, {"fetch_add", site});
+  }
+
+  std::uint64_t swap(EffectiveAddress word, std::uint64_t value, detail::Site site = {}) {
+    return atomic(word, {Atomic::swap, value}, {"swap", site});
+  }
+
+  std::uint64_t compare_swap(EffectiveAddress word, std::uint64_t expected, std::uint64_t value,
+                             detail::Site site = {}) {
+    return atomic(word, {Atomic::compare_swap, value, expected}, {"compare_swap", site});
+  }
+
+  /// Later transfers and atomics start after the earlier ones have finished, and fail if one has. Does not wait.
+  void fence(detail::Site site = {}) { state({"fence", site}).fence(); }
+
+  /// Waits for every transfer so far, and rethrows the first failure since the last `quiet`.
+  void quiet(detail::Site site = {}) {
+    const detail::Call call{"quiet", site};
+    state(call).quiet(call);
+  }
+
+ private:
+  friend detail::Access;
+  using Atomic = detail::AtomicOp::Kind;
+
+  explicit Endpoint(std::shared_ptr<detail::DomainState> domain)
+      : state_{new detail::EndpointState{std::move(domain)}} {}
+
+  detail::EndpointState& state(const detail::Call& call) const {
+    if (!state_) {
+      call.fail(Errc::invalid_state, "the endpoint is default-constructed or has been moved from");
+    }
+    state_->runtime().process.check(call);
+    return *state_;
+  }
+
+  template <detail::FarSide Far>
+  [[gnu::always_inline]] void run(const Far& far, const detail::Operand& near, detail::Use use,
+                                  const detail::Call& call) {
+    detail::EndpointState& endpoint = state(call);
+    if constexpr (std::is_same_v<Far, EffectiveAddress>) {
+      if (std::byte* there = endpoint.direct(detail::Access::state(far), near)) {
+        std::memcpy(use == detail::Use::write ? there : near.data, use == detail::Use::write ? near.data : there,
+                    near.bytes);
+        return;
+      }
+    }
+    endpoint.run(endpoint.plan(far, near, use, call), call);
+  }
+
+  template <detail::FarSide Far>
+  Event post(const Far& far, const detail::Operand& near, detail::Use use, const WorkOptions& options,
+             const detail::Call& call) {
+    detail::EndpointState& endpoint = state(call);
+    return detail::Access::make<Event>(endpoint.post(endpoint.plan(far, near, use, call), options, call));
+  }
+
+  std::uint64_t atomic(EffectiveAddress word, const detail::AtomicOp& op, const detail::Call& call) {
+    return state(call).atomic(detail::Access::state(word), op, call);
+  }
+
+  std::unique_ptr<detail::EndpointState, detail::EndpointState::Close> state_;
+};
+
+}  // namespace hetero::dma

@@ -1,0 +1,120 @@
+// Hands plans and atomics to the devices' copy engines.
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/core/allocate.hpp>
+#include <hetero/core/append.hpp>
+#include <hetero/core/context.hpp>
+#include <hetero/dma/plan.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail {
+
+struct AtomicOp {
+  enum class Kind : std::uint8_t { fetch_add, swap, compare_swap };
+
+  Kind kind;
+  std::uint64_t operand;
+  std::uint64_t expected = 0;
+
+  /// Returns the old value.
+  std::uint64_t apply(std::byte* word) const noexcept {
+    const std::atomic_ref target{*reinterpret_cast<std::uint64_t*>(word)};
+    if (std::uint64_t old = expected; kind == Kind::compare_swap) {
+      target.compare_exchange_strong(old, operand);
+      return old;
+    }
+    return kind == Kind::swap ? target.exchange(operand) : target.fetch_add(operand);
+  }
+};
+
+/// An atomic that has been started. `old` is valid once `end` has been reached.
+struct StartedAtomic {
+  Point end;
+  std::shared_ptr<std::uint64_t> old;
+};
+
+/// A list for each device that is used, opened when it first is. Any thread may start work; only work that can run is
+/// ever put on them, so nothing waits behind a counter here.
+class Lanes : Immovable {
+ public:
+  /// Transfers within host memory go to the list of `home`, unless they are small.
+  explicit Lanes(std::shared_ptr<DeviceState> home) noexcept : home_{std::move(home)} {}
+
+  ~Lanes() {
+    for (const auto& [device, stream] : streams_) {
+      stream->close();
+    }
+  }
+
+  static bool caller_does(const Plan& plan) noexcept {
+    return plan.device_block() == nullptr && plan.bytes() <= Stream::small_bytes;
+  }
+
+  /// Returns the point at which the bytes have moved.
+  Point start(const Plan& plan, const Call& call) {
+    if (caller_does(plan)) {
+      plan.run_here();
+      return {};
+    }
+    return append(plan.device_block(), call, [&](Stream& stream) {
+      for (const Move& move : plan.moves()) {
+        const Region rows{.width = move.width,
+                          .height = move.rows,
+                          .destination = {.row_pitch = move.to_pitch},
+                          .source = {.row_pitch = move.from_pitch}};
+        if (move.rows == 1) {
+          append_copy(stream, move.to.operand(), move.from.operand(), 1, call);
+        } else {
+          append_region(stream, move.to.operand(), move.from.operand(), rows, 1, call);
+        }
+      }
+    });
+  }
+
+  /// The host changes a copy of the word, and the order of the device's one list makes that atomic.
+  StartedAtomic start_on_device(const Place& word, const AtomicOp& op, const Call& call) {
+    const OwnedBlock scratch =
+        allocate(home_->context->owner_of(*word.block), {MemoryKind::pinned, word.bytes, 1}, call);
+    const Place copy{scratch->data, word.bytes, Ref{scratch.get()}};
+    auto old = std::make_shared<std::uint64_t>();
+    auto change = [copy, op, old] { *old = op.apply(copy.data); };
+    Point end = append(word.block.get(), call, [&](Stream& stream) {
+      append_copy(stream, copy.operand(), word.operand(), 1, call);
+      stream.append<CallOf<decltype(change)>>(call.site, change);
+      append_copy(stream, word.operand(), copy.operand(), 1, call);
+    });
+    return {std::move(end), std::move(old)};
+  }
+
+ private:
+  template <std::invocable<Stream&> Append>
+  Point append(const Allocation* device_block, const Call& call, Append commands) {
+    const WorkScope never_waits_for_backlog;
+    DeviceState& device = device_block != nullptr ? home_->context->owner_of(*device_block) : *home_;
+    const std::lock_guard lock{mutex_};
+    auto lane = streams_.find(&device);
+    if (lane == streams_.end()) {
+      lane = streams_.emplace(&device, device.context->open_stream(device, {.copy_engine = true}, call)).first;
+    }
+    Stream& stream = *lane->second;
+    // An earlier failure has gone to its own transfer, and must not fail this one.
+    if (Progress& progress = stream.progress(); progress.failed_until() == endless) {
+      progress.resume_after(progress.position(), 0);
+    }
+    commands(stream);
+    return stream.end(call.site);
+  }
+
+  const std::shared_ptr<DeviceState> home_;
+  std::mutex mutex_;
+  std::map<const DeviceState*, Ref<Stream>> streams_;
+};
+
+}  // namespace hetero::detail
