@@ -1,0 +1,131 @@
+// PoCL 3.1 takes no SPIR-V, so a module is validated, translated back to LLVM bitcode, and built as SPIR.
+#include "program.hpp"
+
+#define CL_TARGET_OPENCL_VERSION 200
+#include <CL/cl.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace soft_ze {
+namespace {
+
+// A failure here is the test machine's, and not the application's.
+void expect_success(cl_int status, const char* what) {
+  if (status != CL_SUCCESS) {
+    std::fprintf(stderr, "software driver: %s gave %d\n", what, status);
+    std::abort();
+  }
+}
+
+struct Pocl {
+  cl_device_id device = nullptr;
+  cl_context context = nullptr;
+  cl_command_queue queue = nullptr;
+};
+
+const Pocl& pocl() {
+  static const Pocl instance = [] {
+    Pocl opened;
+    cl_platform_id platform = nullptr;
+    cl_int status = CL_SUCCESS;
+    expect_success(clGetPlatformIDs(1, &platform, nullptr), "clGetPlatformIDs (is PoCL installed?)");
+    expect_success(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &opened.device, nullptr), "clGetDeviceIDs");
+    opened.context = clCreateContext(nullptr, 1, &opened.device, nullptr, nullptr, &status);
+    expect_success(status, "clCreateContext");
+    opened.queue = clCreateCommandQueueWithProperties(opened.context, opened.device, nullptr, &status);
+    expect_success(status, "clCreateCommandQueueWithProperties");
+    return opened;
+  }();
+  return instance;
+}
+
+std::string read_file(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream{path, std::ios::binary}.rdbuf();
+  return text.str();
+}
+
+/// Empty if the module is not valid.
+std::string translate(const std::string& spirv, std::string& log) {
+  std::string folder = std::filesystem::temp_directory_path() / "soft-ze-XXXXXX";
+  expect_success(mkdtemp(folder.data()) != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES, "mkdtemp");
+  std::ofstream{folder + "/in.spv", std::ios::binary} << spirv;
+  const std::string command = "cd '" + folder +
+                              "' && { '" SOFT_ZE_SPIRV_VAL "' in.spv && '" SOFT_ZE_LLVM_SPIRV
+                              "' -r in.spv -o out.bc; } >log 2>&1";
+  const bool valid = std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe): glibc's is thread-safe
+  log = read_file(folder + "/log");
+  std::string bitcode = valid ? read_file(folder + "/out.bc") : "";
+  std::filesystem::remove_all(folder);
+  return bitcode;
+}
+
+Program compile(const std::string& spirv) {
+  Program program;
+  const std::string bitcode = translate(spirv, program.log);
+  if (bitcode.empty()) {
+    return program;
+  }
+  std::vector<std::uint32_t> words(spirv.size() / 4);
+  std::memcpy(words.data(), spirv.data(), words.size() * 4);
+  program.interface = read_interface(words);
+
+  const auto* binary = reinterpret_cast<const unsigned char*>(bitcode.data());
+  const std::size_t size = bitcode.size();
+  cl_int status = CL_SUCCESS;
+  cl_program compiled = clCreateProgramWithBinary(pocl().context, 1, &pocl().device, &size, &binary, nullptr, &status);
+  expect_success(status, "clCreateProgramWithBinary");
+  if (clBuildProgram(compiled, 0, nullptr, "-x spir -spir-std=1.2", nullptr, nullptr) == CL_SUCCESS) {
+    program.compiled = compiled;
+    return program;
+  }
+  std::vector<char> log(65536);
+  clGetProgramBuildInfo(compiled, pocl().device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(), nullptr);
+  program.log = log.data();
+  clReleaseProgram(compiled);
+  return program;
+}
+
+}  // namespace
+
+const Program& build_program(const std::string& spirv) {
+  static auto* const cache = new std::map<std::string, Program>;
+  const auto found = cache->find(spirv);
+  return found != cache->end() ? found->second : cache->emplace(spirv, compile(spirv)).first->second;
+}
+
+void Program::run(const Launch& launch) const {
+  cl_int status = CL_SUCCESS;
+  cl_kernel kernel = clCreateKernel(static_cast<cl_program>(compiled), launch.kernel.c_str(), &status);
+  expect_success(status, "clCreateKernel");
+  const auto& parameters = interface.kernels.at(launch.kernel).parameters;
+  for (cl_uint i = 0; i < parameters.size(); ++i) {
+    const std::string& bytes = launch.arguments[i];
+    if (parameters[i].kind == Parameter::Kind::pointer) {
+      void* pointer = nullptr;
+      std::memcpy(static_cast<void*>(&pointer), bytes.data(), sizeof pointer);
+      expect_success(clSetKernelArgSVMPointer(kernel, i, pointer), "clSetKernelArgSVMPointer");
+    } else {
+      const char* value = parameters[i].kind == Parameter::Kind::local ? nullptr : bytes.data();
+      expect_success(clSetKernelArg(kernel, i, bytes.size(), value), "clSetKernelArg");
+    }
+  }
+  std::array<std::size_t, 3> local{};
+  std::array<std::size_t, 3> global{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    local[axis] = launch.group_size[axis];
+    global[axis] = local[axis] * launch.group_count[axis];
+  }
+  expect_success(
+      clEnqueueNDRangeKernel(pocl().queue, kernel, 3, nullptr, global.data(), local.data(), 0, nullptr, nullptr),
+      "clEnqueueNDRangeKernel");
+  expect_success(clFinish(pocl().queue), "clFinish");
+  clReleaseKernel(kernel);
+}
+
+}  // namespace soft_ze

@@ -1,0 +1,51 @@
+// A SPIR-V module, compiled for the CPU by PoCL.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace soft_ze {
+
+struct Parameter {
+  enum class Kind { value, pointer, local } kind;
+  std::size_t size;
+};
+
+struct Signature {
+  std::vector<Parameter> parameters;
+  std::array<std::uint32_t, 3> required_group{};
+};
+
+/// What a valid module declares.
+struct Interface {
+  std::map<std::string, Signature> kernels;
+  bool needs_fp64 = false;
+};
+
+Interface read_interface(std::span<const std::uint32_t> words);
+
+struct Launch {
+  std::string kernel;
+  std::vector<std::string> arguments;  ///< Each one's bytes; for local memory, as many as it has.
+  std::array<std::uint32_t, 3> group_size{};
+  std::array<std::uint32_t, 3> group_count{};
+};
+
+struct Program {
+  Interface interface;
+  std::string log;
+  void* compiled = nullptr;  ///< A cl_program; null if the build failed.
+
+  /// Returns when the kernel has finished.
+  void run(const Launch& launch) const;
+};
+
+/// Programs are cached for the life of the process. One thread at a time.
+const Program& build_program(const std::string& spirv);
+
+}  // namespace soft_ze
