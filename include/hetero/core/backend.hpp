@@ -36,10 +36,18 @@ class DeviceQueue : Immovable {
  public:
   virtual ~DeviceQueue() = default;
 
-  /// Starts a copy, a fill or a launch. `command` lives until a later marker has been reached.
+  /// Whether the queue can run a copy, a fill or a launch by itself.
+  virtual bool takes(const Command& command) const noexcept = 0;
+
+  /// Starts a command that it takes. `command` lives until a later marker has been reached.
   virtual void submit(const Command& command) = 0;
 
-  /// A marker that is reached when everything so far has finished.
+  /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
+  /// after all earlier commands have finished, on a thread that may block.
+  virtual void perform(const Command& command) = 0;
+
+  /// A marker that is reached when everything so far has finished. It throws only once the device has stopped using
+  /// the memory of earlier commands.
   virtual Ref<Marker> mark(bool timed) = 0;
 
   /// Makes later commands wait, on the device, for another queue's marker, which may be another backend's or another
@@ -75,6 +83,7 @@ struct DriverPort {
 /// A backend is a tag with `Options` and `Internals`. Beside what is spelt out here, `Internals` has an alias template
 /// `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `Command` of kind `launch`, made
 /// from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned into a pointer.
+/// Its static `check(device, call, kernel, args...)`, if it has one, is called first, also for an empty range.
 template <class B>
 concept Backend = requires(const typename B::Options& options, std::size_t workers, const detail::Call& call) {
   { options.memory_limit } -> std::convertible_to<std::size_t>;

@@ -46,6 +46,8 @@ class Executor : public RefCounted, protected Task, private Continuation {
   Ref<Marker> marker_at(Position position) noexcept { return in_flight_.marker_at(position); }
   bool in_host_function() const noexcept { return !call_returned_.load(); }
   bool closing() const noexcept { return closing_.load(); }
+  /// Only while the list is open, on a device that runs on its own.
+  const DeviceQueue& queue() const noexcept { return *queue_; }
   bool device_lost() const noexcept { return device_lost_.load(); }
 
  protected:
@@ -156,7 +158,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
         case Kind::wait:
           return wait(command.as<WaitCommand>(), position);
         case Kind::call:
-          return call(command.as<CallCommand>());
+          return call(command);
         case Kind::mark:
           mark(command.as<MarkCommand>(), position);
           return true;
@@ -184,6 +186,9 @@ class Executor : public RefCounted, protected Task, private Continuation {
   }
 
   bool submit(const Command& command, Position position) {
+    if (started_ || !queue_->takes(command)) [[unlikely]] {
+      return (started_ || park_unless([&] { return !unretired(); })) && call(command);
+    }
     in_flight_.note(position);  // first, as a submission that throws may have started in part
     last_site_ = command.site;
     queue_->submit(command);
@@ -205,7 +210,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
     return park_unless([&] { return loop_.finished(); }) && conclude(loop_.take_exception());
   }
 
-  bool call(const CallCommand& command) {
+  bool call(const Command& command) {
     if (!started_) {
       call_returned_.store(false);
       try {
@@ -219,10 +224,14 @@ class Executor : public RefCounted, protected Task, private Continuation {
     return park_unless([&] { return call_returned_.load(); }) && conclude(std::exchange(call_exception_, nullptr));
   }
 
-  void run_call(const CallCommand& command) noexcept {
+  void run_call(const Command& command) noexcept {
     const WorkScope scope;
     try {
-      command.invoke();
+      if (command.kind == Kind::call) {
+        command.as<CallCommand>().invoke();
+      } else {
+        queue_->perform(command);
+      }
     } catch (...) {
       call_exception_ = std::current_exception();
     }
