@@ -149,13 +149,17 @@ class Commands {
       [[maybe_unused]] Ref<Allocation>* next_block = blocks.data();
       // Braces, so that the arguments are taken from left to right.
       const std::tuple<typename Received<Args>::type...> received{receive<Args>(args, sink, next_block, call)...};
-      if (range.items() != 0) {
-        const auto append = [&](const auto&... values) {
-          sink.template append<Holding<LaunchOf<B, I, Kernel, Args...>, ranges>>(
-              std::move(blocks), call.site, range.size, std::forward<Kernel>(kernel), values...);
-        };
-        std::apply(append, received);
-      }
+      using Launch = LaunchOf<B, I, Kernel, Args...>;
+      const auto append = [&](const auto&... values) {
+        if constexpr (requires { &Launch::check; }) {
+          Launch::check(*sink.device(), call, kernel, values...);
+        }
+        if (range.items() != 0) {
+          sink.template append<Holding<Launch, ranges>>(std::move(blocks), call.site, range.size,
+                                                        std::forward<Kernel>(kernel), values...);
+        }
+      };
+      std::apply(append, received);
     }
   }
 
@@ -171,7 +175,8 @@ class Commands {
         call.fail(Errc::invalid_argument, "a kernel on this backend cannot use the ", memory.bytes,
                   " bytes of pageable memory at ", Hex{address_of(memory.data)}, "; use a HostBuffer");
       }
-      return view.data;
+      // A device checks where a pointer leads, and that of an empty range may lead nowhere.
+      return B::Internals::host_kernels || memory.bytes != 0 ? view.data : nullptr;
     } else {
       return argument;
     }
