@@ -57,21 +57,28 @@ class AddressMap final : public RefCounted {
     by_end_.erase(address_of(block.data) + block.capacity);
   }
 
+  /// Whether `pointer` is in a block, in use or idle.
+  bool covers(const void* pointer) noexcept {
+    const std::lock_guard lock{lock_};
+    return find(pointer) != nullptr;
+  }
+
   /// The block in use that `pointer` is in, with a reference for the caller; null if there is none.
   Allocation* retain_block_of(const void* pointer) noexcept {
     const std::lock_guard lock{lock_};
-    const auto entry = by_end_.upper_bound(address_of(pointer));
-    if (entry == by_end_.end() || address_of(pointer) < address_of(entry->second->data)) {
-      return nullptr;
+    Allocation* block = find(pointer);
+    std::size_t references = block != nullptr ? block->references.load() : 0;
+    while (references != 0 && !block->references.compare_exchange_weak(references, references + 1)) {
     }
-    Allocation& block = *entry->second;
-    std::size_t references = block.references.load();
-    while (references != 0 && !block.references.compare_exchange_weak(references, references + 1)) {
-    }
-    return references != 0 ? &block : nullptr;
+    return references != 0 ? block : nullptr;
   }
 
  private:
+  Allocation* find(const void* pointer) const noexcept {
+    const auto entry = by_end_.upper_bound(address_of(pointer));
+    return entry != by_end_.end() && address_of(entry->second->data) <= address_of(pointer) ? entry->second : nullptr;
+  }
+
   SpinLock lock_;
   std::map<std::uintptr_t, Allocation*> by_end_;
 };

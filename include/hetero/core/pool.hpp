@@ -53,6 +53,8 @@ class Pool final : public RefCounted {
 
   Runtime& runtime() const noexcept { return *runtime_; }
   DevicePort& port() const noexcept { return *port_; }
+  /// Of all the Manager's pools.
+  AddressMap& addresses() const noexcept { return *addresses_; }
   std::size_t largest() const noexcept { return largest_; }
 
   /// Stands for memory that the pool did not allocate: the user's own, and that of an empty buffer.
