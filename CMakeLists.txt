@@ -17,6 +17,9 @@ target_include_directories(hetero INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(hetero INTERFACE Microsoft.GSL::GSL Threads::Threads)
 
+set(hetero_import_scope GLOBAL)
+include(cmake/level_zero.cmake)
+
 if(HETERO_INSTALL)
   include(cmake/install.cmake)
 endif()
