@@ -1,0 +1,6 @@
+// l0::L0Manager, for code that was written against it. Without Level Zero, <hetero/compat/basic_manager.hpp> gives its
+// memory calls on any backend.
+#pragma once
+
+#include <hetero/compat/basic_manager.hpp>
+#include <hetero/compat/manager.hpp>
