@@ -5,7 +5,7 @@ function(hetero_add_tests name)
   hetero_add_program(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
-  catch_discover_tests(${name} TEST_SPEC "~[huge]" TEST_PREFIX "${name}/")
+  catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
 endfunction()
 
 # hetero_add_conformance(name rig sources...) runs the conformance suite on the backend that the header `rig` describes.
@@ -22,7 +22,7 @@ endfunction()
 
 hetero_add_conformance(conformance_cpu cpu/rig.hpp conformance/host_kernels.cpp)
 hetero_add_tests(units base/machine.cpp base/workers.cpp core/fork.cpp core/failure_report.cpp cpu/large_commands.cpp
-  cpu/scheduling.cpp)
+  cpu/scheduling.cpp compat/on_cpu.cpp)
 
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 add_test(NAME "conformance_cpu/all, on one core"
@@ -33,6 +33,7 @@ add_test(NAME "static objects finish their work at exit"
   COMMAND bash -c [[output=$("$0") && [ "$output" = "42 finished" ] ]] $<TARGET_FILE:static_objects>)
 
 add_subdirectory(compile_errors)
+add_subdirectory(level_zero)
 add_subdirectory(package)
 
 foreach(example scale guide stencil)

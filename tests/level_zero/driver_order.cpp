@@ -18,7 +18,7 @@ namespace {
 template <class Function>
 Function* driver_slot(const char* table, std::size_t index) {
   std::array<Function*, 128> slots{};
-  void* driver = dlopen("libsoft_ze.so", RTLD_NOW | RTLD_NOLOAD);
+  void* driver = dlopen("libsoft_ze_exports.so", RTLD_NOW | RTLD_NOLOAD);
   auto* get = reinterpret_cast<ze_result_t (*)(std::uint32_t, void*)>(dlsym(driver, table));
   ok(get((1U << 16U) | 10U, static_cast<void*>(slots.data())));
   return slots[index];
@@ -26,7 +26,14 @@ Function* driver_slot(const char* table, std::size_t index) {
 
 }  // namespace
 
+TEST_CASE("the real loader and its validation layer stand before the driver") {
+  const raw::Machine m;
+  CHECK(zeCommandListClose(nullptr) == ZE_RESULT_ERROR_INVALID_NULL_HANDLE);
+  CHECK(soft_ze::calls("zeCommandListClose") == 0);
+}
+
 TEST_CASE("the driver catches flags to zeInit, and going on after it failed") {
+  ok(zeInit(0));
   auto* init = driver_slot<ze_result_t(ze_init_flags_t)>("zeGetGlobalProcAddrTable", 0);
   init(ZE_INIT_FLAG_GPU_ONLY);
   CHECK(caught(Rule::init));
@@ -291,5 +298,6 @@ TEST_CASE("guilty: a leak", "[.]") {
 }
 
 TEST_CASE("guilty: a violation that no test took", "[.]") {
+  ok(zeInit(0));
   CHECK(driver_slot<ze_result_t(ze_init_flags_t)>("zeGetGlobalProcAddrTable", 0)(1) != ZE_RESULT_SUCCESS);
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "state.hpp"
+#include "tables.hpp"
 
 namespace soft_ze {
 
@@ -61,6 +62,7 @@ ze_result_t enter(Args... args) {
   static Function& function = state().functions[name.text];
   state().function = name.text;
   if (++function.calls == function.failing_call) {
+    ++state().faults;
     return function.failure;
   }
   try {
@@ -99,20 +101,6 @@ void enumerate(std::uint32_t* count, Item* items, std::size_t available, std::in
   }
 }
 
-// Each fills in the slots that the driver implements, for a loader of the given API version.
-void install(ze_global_dditable_t& table, std::uint32_t version);
-void install(ze_driver_dditable_t& table, std::uint32_t version);
-void install(ze_device_dditable_t& table, std::uint32_t version);
-void install(ze_context_dditable_t& table, std::uint32_t version);
-void install(ze_mem_dditable_t& table, std::uint32_t version);
-void install(ze_command_queue_dditable_t& table, std::uint32_t version);
-void install(ze_command_list_dditable_t& table, std::uint32_t version);
-void install(ze_fence_dditable_t& table, std::uint32_t version);
-void install(ze_event_pool_dditable_t& table, std::uint32_t version);
-void install(ze_event_dditable_t& table, std::uint32_t version);
-void install(ze_module_dditable_t& table, std::uint32_t version);
-void install(ze_module_build_log_dditable_t& table, std::uint32_t version);
-void install(ze_kernel_dditable_t& table, std::uint32_t version);
 void install_transfers(ze_command_list_dditable_t& table);
 void install_launch(ze_command_list_dditable_t& table);
 

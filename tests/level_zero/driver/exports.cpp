@@ -1,5 +1,7 @@
 // The exports through which the loader finds the driver.
-#include "entry.hpp"
+#include <type_traits>
+
+#include "tables.hpp"
 
 namespace {
 
@@ -18,9 +20,8 @@ ze_result_t fill_table(ze_api_version_t requested, Table* table) {
 }  // namespace
 
 // The symbol is named by a label, so that it needs no declaration from the headers, which differ between versions.
-#define SOFT_ZE_TABLE(name, Table)                                                                       \
-  [[gnu::visibility("default")]] ze_result_t name(ze_api_version_t,                                      \
-                                                  std::add_pointer_t<Table>) asm(#name "ProcAddrTable"); \
+#define SOFT_ZE_TABLE(name, Table)                                                          \
+  ze_result_t name(ze_api_version_t, std::add_pointer_t<Table>) asm(#name "ProcAddrTable"); \
   ze_result_t name(ze_api_version_t version, std::add_pointer_t<Table> table) { return fill_table(version, table); }
 
 SOFT_ZE_TABLE(zeGetGlobal, ze_global_dditable_t)

@@ -35,7 +35,8 @@ struct Kernel : Object {
   const Signature* signature = nullptr;
   Launch launch;  ///< An argument that was never set is empty.
   ze_kernel_indirect_access_flags_t indirect = 0;
-  std::thread::id preparing;  ///< Has set arguments, and not launched yet.
+  std::thread::id preparing;    ///< Has set arguments, and not launched yet.
+  std::size_t faults_seen = 0;  ///< After an injected fault, that thread may have given up.
 };
 
 ze_result_t create_module(ze_context_handle_t context_handle, ze_device_handle_t device_handle,
@@ -133,7 +134,8 @@ void set_indirect_access(ze_kernel_handle_t kernel, ze_kernel_indirect_access_fl
 void set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::size_t size, const void* value) {
   auto& kernel = find<Kernel>(handle);
   const auto earlier = std::exchange(kernel.preparing, std::this_thread::get_id());
-  require(earlier == std::thread::id{} || earlier == kernel.preparing, Rule::threads,
+  const bool gave_up = std::exchange(kernel.faults_seen, state().faults) != state().faults;
+  require(earlier == std::thread::id{} || earlier == kernel.preparing || gave_up, Rule::threads,
           "another thread has set arguments, and not launched yet");
   require(index < kernel.signature->parameters.size(), Rule::kernel_argument, "no parameter has this index");
   const Parameter& parameter = kernel.signature->parameters[index];

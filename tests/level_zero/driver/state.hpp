@@ -177,6 +177,7 @@ struct State {
   std::vector<Queue*> busy;
   std::map<std::string, Function, std::less<>> functions;
   const char* function = "";  ///< The entry point that holds the mutex.
+  std::size_t faults = 0;
   std::size_t in_order_commands = 0;
   std::size_t copy_engine_commands = 0;
 };

@@ -19,3 +19,7 @@ endif()
 
 add_executable(consumer ${HETERO}/examples/scale.cpp)
 target_link_libraries(consumer PRIVATE hetero::hetero)
+
+if(NOT TARGET hetero::level_zero)
+  message(FATAL_ERROR "A consumer that has the Level Zero headers must get hetero::level_zero.")
+endif()

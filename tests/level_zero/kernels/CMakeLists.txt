@@ -1,0 +1,16 @@
+# Compiles the tests' kernels to SPIR-V. A program that links level_zero_kernels finds them by spirv_files.hpp.
+find_program(HETERO_SPIR_CLANG clang-14 REQUIRED)
+find_program(HETERO_LLVM_SPIRV llvm-spirv-14 REQUIRED)
+
+foreach(name basic conformance fp64 unresolved)
+  add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl BYPRODUCTS ${name}.bc VERBATIM
+    COMMAND ${HETERO_SPIR_CLANG} -c -cl-std=CL1.2 -target spir64 -O2 -emit-llvm ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl
+      -o ${name}.bc
+    COMMAND ${HETERO_LLVM_SPIRV} --spirv-max-version=1.2 ${name}.bc -o ${name}.spv)
+  list(APPEND modules ${name}.spv)
+endforeach()
+
+add_library(level_zero_kernels INTERFACE ${modules})
+target_compile_definitions(level_zero_kernels INTERFACE HETERO_SPIRV_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(level_zero_kernels INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(level_zero_kernels INTERFACE hetero::level_zero)
