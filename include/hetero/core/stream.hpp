@@ -51,16 +51,7 @@ class Stream final : public Executor {
   template <std::derived_from<Command> C, class... Args>
   void append(Args&&... args) {
     commands_.push<C>(std::forward<Args>(args)...);
-    appended_.store(++count_);
-    if (on_device() && !parked_.load()) {
-      execute_once(Role::appender, endless);
-    }
-    if (attendants_.load() == 0) {
-      rouse();
-    }
-    if (count_ % 1024 == 0) {
-      limit_backlog();
-    }
+    publish(lock_as_appender());
   }
 
   /// The point at which everything appended so far has finished.
@@ -121,6 +112,25 @@ class Stream final : public Executor {
   bool settled() const noexcept { return timeline_->reached(count_) && timeline_->failed_until() != endless; }
   bool has_work() const noexcept { return runnable() || loop_.joinable(); }
 
+  /// An appender gives a device its commands itself.
+  bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
+
+  /// Counts the command that was just pushed, and sees to it that it runs.
+  void publish(bool locked) noexcept {
+    if (locked) {
+      appended_.store(++count_, std::memory_order_release);  // pairs with `appended`; `unlock` is the full fence
+      execute_and_unlock(Role::appender, endless, nullptr);
+    } else {
+      appended_.store(++count_);
+    }
+    if (attendants_.load() == 0) {
+      rouse();
+    }
+    if (count_ % 1024 == 0) {
+      limit_backlog();
+    }
+  }
+
   void rouse() noexcept override {
     const std::size_t for_loop = loop_.wanted();
     const std::size_t wanted = for_loop != 0 ? for_loop - std::min(for_loop, helpers_.load()) : runnable() ? 1 : 0;
@@ -137,7 +147,8 @@ class Stream final : public Executor {
       seen = appended();
       step(endless, &turn, [&](std::size_t pieces) { return pieces != 0 && turn.over(); });
       // A new command restarts the spin even if a helper takes it, or the next append would have to wake this thread.
-      if (has_work() ? turn.over() : !workers.linger([&] { return appended() != seen || has_work(); })) {
+      // A device's appender needs no worker, and a spinning one would only slow it down.
+      if (has_work() ? turn.over() : on_device() || !workers.linger([&] { return appended() != seen || has_work(); })) {
         break;
       }
     }
@@ -164,24 +175,30 @@ class Stream final : public Executor {
     if (!try_lock()) {
       return false;
     }
+    execute_and_unlock(role, limit, turn);
+    return true;
+  }
+
+  void execute_and_unlock(Role role, Position limit, Turn* turn) noexcept {
     const WorkScope scope;
     execute(role, limit, turn);
     if (unretired() && !std::exchange(polling_, true)) {
       poll_after(shortest_poll);
     }
     unlock();
-    return true;
   }
 
   /// The delay grows with the wait, so the end of a long command is seen at most a quarter late, or a millisecond.
   void poll_after(Clock::duration delay) {
-    runtime_->timers.after(delay, [self = Ref{this}, delay] { self->poll(delay); });
+    runtime_->timers.after(delay, [self = Ref{this}, delay, seen = appended()] { self->poll(delay, seen); });
   }
 
-  void poll(Clock::duration delay) {
+  void poll(Clock::duration delay, Position seen) {
     bool again = true;
     if (try_lock()) {
-      if (unretired()) {
+      if (unretired() && appended() != seen && delay < longest_poll && !timeline_->awaited()) {
+        delay *= 2;  // nobody sleeps on the list, so keep out of a busy appender's way for a while
+      } else if (unretired()) {
         const Position before = timeline_->position();
         execute(Role::runner, endless);
         delay = timeline_->position() != before ? shortest_poll : delay;

@@ -65,6 +65,8 @@ class Timeline : public RefCounted {
   Position position() const noexcept { return position_.load(); }
   bool reached(Position point) const noexcept { return position() >= point; }
 
+  bool awaited() const noexcept { return first_awaited_.load() != endless; }
+
   /// One thread at a time advances a timeline.
   void advance(Position point) noexcept {
     position_.store(point);
