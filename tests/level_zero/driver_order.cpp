@@ -1,5 +1,6 @@
 // The software driver catches each mistake of start-up and of ordering, made through the raw API.
 #include <dlfcn.h>
+#include <level_zero/ze_ddi.h>
 
 #include <future>
 #include <set>
@@ -15,13 +16,17 @@ using soft_ze::Rule;
 namespace {
 
 // The loader stands in the way of some mistakes, so those go straight to the driver's table.
-template <class Function>
-Function* driver_slot(const char* table, std::size_t index) {
+template <class Function, class Table>
+Function* driver_slot(const char* getter, std::size_t index) {
   std::array<Function*, 128> slots{};
   void* driver = dlopen("libsoft_ze_exports.so", RTLD_NOW | RTLD_NOLOAD);
-  auto* get = reinterpret_cast<ze_result_t (*)(std::uint32_t, void*)>(dlsym(driver, table));
-  ok(get((1U << 16U) | 10U, static_cast<void*>(slots.data())));
+  auto* get = reinterpret_cast<ze_result_t (*)(ze_api_version_t, Table*)>(dlsym(driver, getter));
+  ok(get(static_cast<ze_api_version_t>(ZE_MAKE_VERSION(1, 10)), reinterpret_cast<Table*>(slots.data())));
   return slots[index];
+}
+
+ze_result_t init_directly(ze_init_flags_t flags) {
+  return driver_slot<decltype(zeInit), ze_global_dditable_t>("zeGetGlobalProcAddrTable", 0)(flags);
 }
 
 }  // namespace
@@ -34,14 +39,13 @@ TEST_CASE("the real loader and its validation layer stand before the driver") {
 
 TEST_CASE("the driver catches flags to zeInit, and going on after it failed") {
   ok(zeInit(0));
-  auto* init = driver_slot<ze_result_t(ze_init_flags_t)>("zeGetGlobalProcAddrTable", 0);
-  init(ZE_INIT_FLAG_GPU_ONLY);
+  init_directly(ZE_INIT_FLAG_GPU_ONLY);
   CHECK(caught(Rule::init));
 
   soft_ze::pose({.machine = "broken"});
-  CHECK(init(0) == ZE_RESULT_ERROR_UNINITIALIZED);
+  CHECK(init_directly(0) == ZE_RESULT_ERROR_UNINITIALIZED);
   std::uint32_t count = 0;
-  driver_slot<decltype(zeDriverGet)>("zeGetDriverProcAddrTable", 0)(&count, nullptr);
+  driver_slot<decltype(zeDriverGet), ze_driver_dditable_t>("zeGetDriverProcAddrTable", 0)(&count, nullptr);
   CHECK(caught(Rule::init));
 }
 
@@ -58,18 +62,21 @@ TEST_CASE("the driver catches calls and flags newer than itself") {
   const char* table = "zeGetCommandListProcAddrTable";
   const ze_command_queue_desc_t in_order{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, nullptr, 0, 0, 2};
   ze_command_list_handle_t list = nullptr;
-  driver_slot<decltype(zeCommandListCreateImmediate)>(table, 1)(m.context, m.devices[0], &in_order, &list);
+  driver_slot<decltype(zeCommandListCreateImmediate), ze_command_list_dditable_t>(table, 1)(m.context, m.devices[0],
+                                                                                            &in_order, &list);
   CHECK(caught(Rule::version) == old);
   if (list != nullptr) {
     ok(zeCommandListDestroy(list));
   }
-  driver_slot<ze_result_t(ze_command_list_handle_t, std::uint64_t)>(table, 28)(m.immediate(), 0);
+  driver_slot<ze_result_t(ze_command_list_handle_t, std::uint64_t), ze_command_list_dditable_t>(table, 28)(
+      m.immediate(), 0);
   CHECK(caught(Rule::version) == old);
 }
 
 TEST_CASE("the driver catches careless structures and counts") {
   raw::Machine m;
-  auto* get_properties = driver_slot<decltype(zeDeviceGetProperties)>("zeGetDeviceProcAddrTable", 2);
+  auto* get_properties =
+      driver_slot<decltype(zeDeviceGetProperties), ze_device_dditable_t>("zeGetDeviceProcAddrTable", 2);
   ze_device_properties_t properties{ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
   get_properties(m.devices[0], &properties);
   CHECK(caught(Rule::structure));
@@ -299,5 +306,5 @@ TEST_CASE("guilty: a leak", "[.]") {
 
 TEST_CASE("guilty: a violation that no test took", "[.]") {
   ok(zeInit(0));
-  CHECK(driver_slot<ze_result_t(ze_init_flags_t)>("zeGetGlobalProcAddrTable", 0)(1) != ZE_RESULT_SUCCESS);
+  CHECK(init_directly(1) != ZE_RESULT_SUCCESS);
 }

@@ -23,5 +23,5 @@ target_compile_options(soft_ze_exports PRIVATE -O0)
 target_link_libraries(soft_ze_exports PRIVATE soft_ze)
 
 set(HETERO_ON_SOFTWARE_DRIVER ${PROJECT_BINARY_DIR}/on_software_driver CACHE INTERNAL "")
-file(GENERATE OUTPUT ${HETERO_ON_SOFTWARE_DRIVER} INPUT launch.sh.in
-  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set_target_properties(soft_ze PROPERTIES LAUNCHER ${HETERO_ON_SOFTWARE_DRIVER})
+hetero_add_script(${HETERO_ON_SOFTWARE_DRIVER} launch.sh.in)

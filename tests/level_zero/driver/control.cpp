@@ -120,6 +120,9 @@ State& state() {
     if (const char* seed = std::getenv("SOFT_ZE_SEED")) {
       pose.seed = std::stoull(seed);
     }
+    if (std::getenv("SOFT_ZE_EAGER") != nullptr) {
+      pose.pace = Pace::eager;
+    }
     // NOLINTEND(concurrency-mt-unsafe)
     auto* fresh = new State;
     adopt_pose(*fresh, pose);

@@ -20,13 +20,14 @@ namespace soft_ze {
 enum class Pace {
   late,       ///< Some time after submission, or while the host waits or polls.
   on_demand,  ///< Only while the host waits or polls, so a seed gives one order.
+  eager,      ///< Within the call that submits them, which is the steadiest ground for a benchmark.
   held,       ///< Never.
 };
 
 struct Pose {
   /// Drivers separated by '/'. Each is an API version, then devices (tgllp, dg1, dg2, pvc, npu), then any of `peer`
   /// (its devices reach each other) and `strict` (no relaxed allocation limits). "broken" makes zeInit fail.
-  /// A process starts as SOFT_ZE_MACHINE and SOFT_ZE_SEED say.
+  /// A process starts as SOFT_ZE_MACHINE and SOFT_ZE_SEED say, and eager if SOFT_ZE_EAGER is set.
   std::string machine = "1.3 dg1";
   std::uint64_t seed = 1;
   Pace pace = Pace::late;

@@ -164,6 +164,8 @@ void submit(Queue& queue, Command command) {
     state().busy.push_back(&queue);
     wake_all();
   }
+  while (state().pose.pace == Pace::eager && step()) {
+  }
 }
 
 void append(List& list, Command command, ze_event_handle_t signal, std::uint32_t wait_count, ze_event_handle_t* waits) {
@@ -216,7 +218,9 @@ ze_result_t await(const Context& context, std::uint64_t timeout, const std::func
 
 void wake_all() {
   state().progress.notify_all();
-  state().submitted.notify_all();
+  if (state().pose.pace == Pace::late) {
+    state().submitted.notify_all();
+  }
 }
 
 void drop_lost_work() {

@@ -11,8 +11,29 @@
 #include <fstream>
 #include <sstream>
 
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the leak sanitizer's, null without it
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace soft_ze {
 namespace {
+
+/// PoCL and its LLVM leak.
+struct ExcuseLeaks {
+  ExcuseLeaks() {
+    if (__lsan_disable != nullptr) {
+      __lsan_disable();
+    }
+  }
+  ExcuseLeaks(const ExcuseLeaks&) = delete;
+  ExcuseLeaks& operator=(const ExcuseLeaks&) = delete;
+  ~ExcuseLeaks() {
+    if (__lsan_enable != nullptr) {
+      __lsan_enable();
+    }
+  }
+};
 
 // A failure here is the test machine's, and not the application's.
 void expect_success(cl_int status, const char* what) {
@@ -66,6 +87,7 @@ std::string translate(const std::string& spirv, std::string& log) {
 }
 
 Program compile(const std::string& spirv) {
+  const ExcuseLeaks excuse;
   Program program;
   const std::string bitcode = translate(spirv, program.log);
   if (bitcode.empty()) {
@@ -100,6 +122,7 @@ const Program& build_program(const std::string& spirv) {
 }
 
 void Program::run(const Launch& launch) const {
+  const ExcuseLeaks excuse;
   cl_int status = CL_SUCCESS;
   cl_kernel kernel = clCreateKernel(static_cast<cl_program>(compiled), launch.kernel.c_str(), &status);
   expect_success(status, "clCreateKernel");
