@@ -8,3 +8,11 @@ target_link_libraries(bench_harness PUBLIC hetero::hetero benchmark::benchmark)
 
 hetero_add_program(hetero_bench_core main.cpp core_memory.cpp core_kernels.cpp)
 target_link_libraries(hetero_bench_core PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb)
+
+if(NOT TARGET soft_ze)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/level_zero/driver software_driver)
+endif()
+find_library(HETERO_ZE_LOADER ze_loader REQUIRED)
+hetero_add_program(level_zero_bench main.cpp level_zero.cpp)
+target_link_libraries(level_zero_bench PRIVATE bench_harness hetero::level_zero ${HETERO_ZE_LOADER})
+hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_level_zero level_zero.sh.in)

@@ -1,0 +1,132 @@
+// hetero against the raw calls that do the same, on the first Level Zero device.
+#include <hetero/level_zero.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "harness.hpp"
+
+namespace bench {
+namespace {
+
+using hetero::detail::mib;
+using Device = hetero::Device<hetero::LevelZero>;
+
+void require_success(ze_result_t result) {
+  if (result != ZE_RESULT_SUCCESS) {
+    throw std::runtime_error{"a raw call returned " + std::to_string(result)};
+  }
+}
+
+/// An immediate list as an expert would use it: in order where the driver can, and with barriers where it cannot.
+class RawList {
+ public:
+  explicit RawList(const Device& device) {
+    const auto [driver, context, handle] = hetero::level_zero::native(device);
+    ze_api_version_t version{};
+    require_success(zeDriverGetApiVersion(driver, &version));
+    in_order_ = version >= ZE_MAKE_VERSION(1, 7);
+    const auto& hardware = hetero::detail::ze::Hardware::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+    auto queue = hetero::detail::ze::queue_desc(hardware.compute_group);
+    queue.flags = in_order_ ? hetero::detail::ze::in_order_queue : 0;
+    require_success(zeCommandListCreateImmediate(context, handle, &queue, &list_));
+    const ze_event_pool_desc_t pool{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr, ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
+    require_success(zeEventPoolCreate(context, &pool, 0, nullptr, &pool_));
+    const ze_event_desc_t event{ZE_STRUCTURE_TYPE_EVENT_DESC, nullptr, 0, ZE_EVENT_SCOPE_FLAG_HOST, ZE_EVENT_SCOPE_FLAG_HOST};
+    require_success(zeEventCreate(pool_, &event, &event_));
+  }
+  RawList(const RawList&) = delete;
+  RawList& operator=(const RawList&) = delete;
+  ~RawList() {
+    zeCommandListDestroy(list_);
+    zeEventDestroy(event_);
+    zeEventPoolDestroy(pool_);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) {
+    if (std::exchange(needs_barrier_, !in_order_)) {
+      require_success(zeCommandListAppendBarrier(list_, nullptr, 0, nullptr));
+    }
+    require_success(zeCommandListAppendMemoryCopy(list_, to, from, bytes, nullptr, 0, nullptr));
+  }
+
+  void synchronize() {
+    require_success(zeCommandListAppendBarrier(list_, event_, 0, nullptr));
+    require_success(zeEventHostSynchronize(event_, UINT64_MAX));
+    require_success(zeEventHostReset(event_));
+    needs_barrier_ = false;
+  }
+
+ private:
+  ze_command_list_handle_t list_ = nullptr;
+  ze_event_pool_handle_t pool_ = nullptr;
+  ze_event_handle_t event_ = nullptr;
+  bool in_order_ = false;
+  bool needs_barrier_ = false;
+};
+
+struct Copies {
+  std::size_t bytes;
+  std::size_t times;
+  /// How many copies go between two waits.
+  std::size_t batch;
+};
+
+template <template <class> class To, template <class> class From>
+void compare_copies(benchmark::State& state, const Copies& copies) {
+  const Device device = hetero::Manager<hetero::LevelZero>{}.device(0);
+  To<std::uint8_t> to{device, copies.bytes};
+  From<std::uint8_t> from{device, copies.bytes};
+  hetero::HostBuffer<std::uint8_t> result{device, copies.bytes};
+  auto list = device.create_command_list();
+  RawList raw{device};
+  list.fill(from, 7);
+
+  const auto in_batches = [&](auto& target, auto copy) {
+    return [&target, copy, batch = copies.batch](std::size_t times) {
+      for (std::size_t left = times; left != 0;) {
+        for (const std::size_t end = left - std::min(left, batch); left != end; --left) {
+          copy();
+        }
+        target.synchronize();
+      }
+    };
+  };
+  const auto reset = [&] {
+    list.fill(to, 0);
+    list.synchronize();
+  };
+  const auto check = [&](std::size_t /*times*/) {
+    list.copy(result, to);
+    list.synchronize();
+    return std::ranges::all_of(result, [](std::uint8_t byte) { return byte == 7; });
+  };
+  compare(state, {.times = copies.times,
+                  .reset = reset,
+                  .check = check,
+                  .sides = {{"hetero", in_batches(list, [&] { list.copy(to, from); })},
+                            {"raw calls", in_batches(raw, [&] { raw.copy(to.data(), from.data(), copies.bytes); })}}});
+}
+
+}  // namespace
+
+void add_rows() {
+  using hetero::Buffer;
+  using hetero::HostBuffer;
+  add_row("append a copy", [](benchmark::State& state) {
+    compare_copies<Buffer, Buffer>(state, {.bytes = 64, .times = 10'000, .batch = 1000});
+    // The target is 50 ns more than the raw calls, as a ratio.
+    const double raw = state.counters["raw calls ns"];
+    state.counters["target"] = raw / (raw + 50);
+  });
+  add_row("copy 64 B and synchronize", [](auto& state) { compare_copies<Buffer, HostBuffer>(state, {64, 1000, 1}); });
+  constexpr Copies large{.bytes = 256 * mib, .times = 2, .batch = 2};
+  add_row("copy 256 MiB to the device", [=](auto& state) { compare_copies<Buffer, HostBuffer>(state, large); });
+  add_row("copy 256 MiB from the device", [=](auto& state) { compare_copies<HostBuffer, Buffer>(state, large); });
+  add_row("copy 256 MiB on the device", [=](auto& state) { compare_copies<Buffer, Buffer>(state, large); });
+}
+
+}  // namespace bench
