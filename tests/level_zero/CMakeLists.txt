@@ -45,15 +45,20 @@ add_driver_test("a driver that does not start" SOFT_ZE_MACHINE=broken ${tests} [
 add_driver_test("no driver at all" ZE_ENABLE_ALT_DRIVERS=libabsent.so ${tests} [no-driver])
 add_driver_test("static objects finish their work at exit"
   bash -c [[output=$("$0") && [ "$output" = 42 ] ]] $<TARGET_FILE:level_zero_static_objects>)
+add_driver_test("example" $<TARGET_FILE:level_zero_example> ${CMAKE_CURRENT_BINARY_DIR}/kernels/basic.spv)
 foreach(guilt "a leak" "a violation that no test took")
   add_driver_test("the driver fails a process for ${guilt}"
     bash -c [[! output=$("$0" "guilty: $1" 2>&1) && grep "All tests passed" <<<"$output" && grep "violations," <<<"$output"]]
     ${tests} ${guilt})
 endforeach()
 
-# Intel's own driver, which writes a capture file where it runs.
+# Intel's own driver, which writes a capture file where it runs. It loads libraries in a way that sanitizers forbid.
+if(HETERO_SANITIZE)
+  return()
+endif()
 foreach(product tgllp dg1)
   add_test(NAME "level_zero/Intel's driver as ${product}"
     COMMAND env ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
       NEOReadDebugKeys=1 SetCommandStreamReceiver=1 ProductFamilyOverride=${product} ${tests} [capture])
+  set_tests_properties("level_zero/Intel's driver as ${product}" PROPERTIES LABELS intel)
 endforeach()
