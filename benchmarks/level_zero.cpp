@@ -29,13 +29,15 @@ class RawList {
     ze_api_version_t version{};
     require_success(zeDriverGetApiVersion(driver, &version));
     in_order_ = version >= ZE_MAKE_VERSION(1, 7);
-    const auto& hardware = hetero::detail::ze::Hardware::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+    const auto& hardware =
+        hetero::detail::ze::Hardware::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
     auto queue = hetero::detail::ze::queue_desc(hardware.compute_group);
     queue.flags = in_order_ ? hetero::detail::ze::in_order_queue : 0;
     require_success(zeCommandListCreateImmediate(context, handle, &queue, &list_));
     const ze_event_pool_desc_t pool{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr, ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
     require_success(zeEventPoolCreate(context, &pool, 0, nullptr, &pool_));
-    const ze_event_desc_t event{ZE_STRUCTURE_TYPE_EVENT_DESC, nullptr, 0, ZE_EVENT_SCOPE_FLAG_HOST, ZE_EVENT_SCOPE_FLAG_HOST};
+    const ze_event_desc_t event{ZE_STRUCTURE_TYPE_EVENT_DESC, nullptr, 0, ZE_EVENT_SCOPE_FLAG_HOST,
+                                ZE_EVENT_SCOPE_FLAG_HOST};
     require_success(zeEventCreate(pool_, &event, &event_));
   }
   RawList(const RawList&) = delete;

@@ -1,4 +1,5 @@
-// Usage: level_zero_example FILE.spv, a module with `kernel void saxpy(float a, global const float* x, global float* y)`.
+// Usage: level_zero_example FILE.spv, a module with `kernel void saxpy(float a, global const float* x, global float*
+// y)`.
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>

@@ -15,8 +15,10 @@ TEST_CASE("the driver catches each bad fill") {
   auto* copy_engine = m.immediate(1);
   auto* bytes = reinterpret_cast<char*>(m.device_ints(64));
   const std::array<char, 32> pattern{};
+  auto* append = raw::driver_slot<decltype(zeCommandListAppendMemoryFill), ze_command_list_dditable_t>(
+      "zeGetCommandListProcAddrTable", 9);
   const auto fill = [&](void* to, std::size_t pattern_size, std::size_t size) {
-    return zeCommandListAppendMemoryFill(copy_engine, to, pattern.data(), pattern_size, size, nullptr, 0, nullptr);
+    return append(copy_engine, to, pattern.data(), pattern_size, size, nullptr, 0, nullptr);
   };
   ok(fill(bytes, 16, 64));
   fill(bytes, 3, 48);

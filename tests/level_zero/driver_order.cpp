@@ -1,7 +1,4 @@
 // The software driver catches each mistake of start-up and of ordering, made through the raw API.
-#include <dlfcn.h>
-#include <level_zero/ze_ddi.h>
-
 #include <future>
 #include <set>
 #include <thread>
@@ -9,21 +6,12 @@
 #include "level_zero/raw.hpp"
 
 using raw::caught;
+using raw::driver_slot;
 using raw::ok;
 using soft_ze::Pace;
 using soft_ze::Rule;
 
 namespace {
-
-// The loader stands in the way of some mistakes, so those go straight to the driver's table.
-template <class Function, class Table>
-Function* driver_slot(const char* getter, std::size_t index) {
-  std::array<Function*, 128> slots{};
-  void* driver = dlopen("libsoft_ze_exports.so", RTLD_NOW | RTLD_NOLOAD);
-  auto* get = reinterpret_cast<ze_result_t (*)(ze_api_version_t, Table*)>(dlsym(driver, getter));
-  ok(get(static_cast<ze_api_version_t>(ZE_MAKE_VERSION(1, 10)), reinterpret_cast<Table*>(slots.data())));
-  return slots[index];
-}
 
 ze_result_t init_directly(ze_init_flags_t flags) {
   return driver_slot<decltype(zeInit), ze_global_dditable_t>("zeGetGlobalProcAddrTable", 0)(flags);

@@ -1,8 +1,11 @@
 // A context used through the raw API, with the software driver posing as a test asks.
 #pragma once
 
+#include <dlfcn.h>
 #include <level_zero/ze_api.h>
+#include <level_zero/ze_ddi.h>
 
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -24,6 +27,16 @@ inline bool caught(soft_ze::Rule rule) {
     }
   }
   return !violations.empty();
+}
+
+/// The loader stands in the way of some mistakes, so those go straight to the driver's table.
+template <class Function, class Table>
+Function* driver_slot(const char* getter, std::size_t index) {
+  std::array<Function*, 128> slots{};
+  void* driver = dlopen("libsoft_ze_exports.so", RTLD_NOW | RTLD_NOLOAD);
+  auto* get = reinterpret_cast<ze_result_t (*)(ze_api_version_t, Table*)>(dlsym(driver, getter));
+  ok(get(static_cast<ze_api_version_t>(ZE_MAKE_VERSION(1, 10)), reinterpret_cast<Table*>(slots.data())));
+  return slots[index];
 }
 
 /// Owns whatever it creates. Work that is still pending at the end is dropped.
