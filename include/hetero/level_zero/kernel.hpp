@@ -83,7 +83,7 @@ class Kernel {
       if (auto block = memory.block != nullptr
                            ? detail::Ref{memory.block}
                            : detail::Ref<detail::Allocation>::adopt(pool.addresses().retain_block_of(memory.data))) {
-        block->note_users(detail::Tape::user_bits());
+        block->note_users(~std::uint64_t{0});  // any list may launch it
         bound->blocks.push_back(std::move(block));
       }
       add(*bound, memory.bytes != 0 ? memory.data : nullptr, call);
