@@ -39,7 +39,22 @@ Ref<Allocation> hold(S& sink, const Operand& memory) {
 template <Sink S>
 [[gnu::noinline]] void queue_copy(S& sink, const CopyShape& shape, const Operand& to, const Operand& from,
                                   const Call& call) {
-  sink.template append<CopyCommand>(call.site, shape, hold(sink, to), hold(sink, from));
+  if constexpr (std::same_as<S, Stream>) {
+    // Counting references is half of what a device's append costs, so a run of copies hands the same ones on.
+    sink.append_copy(call.site, shape, [&](CopyCommand& copy, CopyCommand* earlier) {
+      const auto inherit = [&](Ref<Allocation> CopyCommand::* side, const Operand& memory) {
+        if (earlier != nullptr && memory.block != nullptr && (earlier->*side).get() == memory.block) {
+          copy.*side = std::move(earlier->*side);
+        } else {
+          copy.*side = hold(sink, memory);
+        }
+      };
+      inherit(&CopyCommand::to_block, to);
+      inherit(&CopyCommand::from_block, from);
+    });
+  } else {
+    sink.template append<CopyCommand>(call.site, shape, hold(sink, to), hold(sink, from));
+  }
 }
 
 template <Sink S>

@@ -57,7 +57,7 @@ struct CopyCommand final : Command {
       : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
 
   CopyShape shape;
-  /// Null for pageable host memory.
+  /// Null for pageable host memory. Once the copy has been submitted to a device, a later one may take them over.
   Ref<Allocation> to_block;
   Ref<Allocation> from_block;
 };

@@ -74,8 +74,18 @@ class Executor : public RefCounted, protected Task, private Continuation {
   bool on_device() const noexcept { return planner_ == nullptr; }
   bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
   bool unretired() const noexcept { return retired_ < issued(); }
+  bool in_flight(Position position) const noexcept { return retired_ < position && position <= issued(); }
   bool try_lock() noexcept { return !executing_.exchange(true); }
   void unlock() noexcept { executing_.store(false); }
+
+  /// For the appender. With every command issued, nobody can be counting on it to look again, so it needs no fence.
+  bool unlock_if_all_issued() noexcept {
+    if (issued() != appended()) {
+      return false;
+    }
+    executing_.store(false, std::memory_order_release);  // pairs with the exchange in `try_lock`
+    return true;
+  }
 
   /// Under the lock, issues the commands up to `limit` that can go now, or until a worker's `turn` is over.
   void execute(Role role, Position limit, Turn* turn = nullptr) noexcept {

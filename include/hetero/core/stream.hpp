@@ -54,6 +54,19 @@ class Stream final : public Executor {
     publish(lock_as_appender());
   }
 
+  /// `hold(copy, earlier)` gives the new copy its blocks, and does not throw. It may take references from `earlier`, if
+  /// that is not null: a copy that the device already has, and that is retired first.
+  template <std::invocable<CopyCommand&, CopyCommand*> Hold>
+  void append_copy(std::source_location site, const CopyShape& shape, Hold hold) {
+    const Command& pushed = commands_.push<CopyCommand>(site, shape, Ref<Allocation>{}, Ref<Allocation>{});
+    auto& copy = const_cast<CopyCommand&>(pushed.as<CopyCommand>());
+    const bool locked = lock_as_appender();
+    hold(copy, locked && in_flight(last_copy_at_) ? last_copy_ : nullptr);
+    last_copy_ = &copy;
+    last_copy_at_ = count_ + 1;
+    publish(locked);
+  }
+
   /// The point at which everything appended so far has finished.
   Point end(std::source_location site) {
     if (settled()) {
@@ -118,13 +131,17 @@ class Stream final : public Executor {
   /// Counts the command that was just pushed, and sees to it that it runs.
   void publish(bool locked) noexcept {
     if (locked) {
-      appended_.store(++count_, std::memory_order_release);  // pairs with `appended`; `unlock` is the full fence
-      execute_and_unlock(Role::appender, endless, nullptr);
+      appended_.store(++count_, std::memory_order_release);  // pairs with the load in `appended`
+      execute_and_poll(Role::appender, endless, nullptr);
+      if (!unlock_if_all_issued()) {
+        unlock();
+        rouse();
+      }
     } else {
       appended_.store(++count_);
-    }
-    if (attendants_.load() == 0) {
-      rouse();
+      if (attendants_.load() == 0) {
+        rouse();
+      }
     }
     if (count_ % 1024 == 0) {
       limit_backlog();
@@ -175,17 +192,17 @@ class Stream final : public Executor {
     if (!try_lock()) {
       return false;
     }
-    execute_and_unlock(role, limit, turn);
+    execute_and_poll(role, limit, turn);
+    unlock();
     return true;
   }
 
-  void execute_and_unlock(Role role, Position limit, Turn* turn) noexcept {
+  void execute_and_poll(Role role, Position limit, Turn* turn) noexcept {
     const WorkScope scope;
     execute(role, limit, turn);
     if (unretired() && !std::exchange(polling_, true)) {
       poll_after(shortest_poll);
     }
-    unlock();
   }
 
   /// The delay grows with the wait, so the end of a long command is seen at most a quarter late, or a millisecond.
@@ -243,6 +260,8 @@ class Stream final : public Executor {
   bool polling_ = false;  // guarded by the executor's lock
 
   alignas(cache_line) Position count_ = 0;  // the producer's own copy of `appended_`
+  CopyCommand* last_copy_ = nullptr;
+  Position last_copy_at_ = 0;
   const std::uint64_t user_bit_;
   std::shared_ptr<DeviceState> device_;
   std::atomic<std::size_t> attendants_{0};
