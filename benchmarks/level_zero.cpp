@@ -2,6 +2,7 @@
 #include <hetero/level_zero.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
@@ -75,6 +76,8 @@ struct Copies {
   std::size_t times;
   /// How many copies go between two waits.
   std::size_t batch;
+  /// Whether every other copy is between a second pair of buffers.
+  bool alternate = false;
 };
 
 template <template <class> class To, template <class> class From>
@@ -82,16 +85,21 @@ void compare_copies(benchmark::State& state, const Copies& copies) {
   const Device device = hetero::Manager<hetero::LevelZero>{}.device(0);
   To<std::uint8_t> to{device, copies.bytes};
   From<std::uint8_t> from{device, copies.bytes};
+  To<std::uint8_t> other_to{device, copies.alternate ? copies.bytes : 0};
+  From<std::uint8_t> other_from{device, other_to.size()};
+  const std::array tos{&to, copies.alternate ? &other_to : &to};
+  const std::array froms{&from, copies.alternate ? &other_from : &from};
   hetero::HostBuffer<std::uint8_t> result{device, copies.bytes};
   auto list = device.create_command_list();
   RawList raw{device};
   list.fill(from, 7);
+  list.fill(other_from, 7);
 
   const auto in_batches = [&](auto& target, auto copy) {
     return [&target, copy, batch = copies.batch](std::size_t times) {
       for (std::size_t left = times; left != 0;) {
         for (const std::size_t end = left - std::min(left, batch); left != end; --left) {
-          copy();
+          copy(left % 2);
         }
         target.synchronize();
       }
@@ -99,18 +107,22 @@ void compare_copies(benchmark::State& state, const Copies& copies) {
   };
   const auto reset = [&] {
     list.fill(to, 0);
+    list.fill(other_to, 0);
     list.synchronize();
   };
   const auto check = [&](std::size_t /*times*/) {
-    list.copy(result, to);
-    list.synchronize();
-    return std::ranges::all_of(result, [](std::uint8_t byte) { return byte == 7; });
+    return std::ranges::all_of(tos, [&](const auto* buffer) {
+      list.copy(result, *buffer);
+      list.synchronize();
+      return std::ranges::all_of(result, [](std::uint8_t byte) { return byte == 7; });
+    });
   };
+  const auto ours = [&](std::size_t pair) { list.copy(*tos[pair], *froms[pair]); };
+  const auto theirs = [&](std::size_t pair) { raw.copy(tos[pair]->data(), froms[pair]->data(), copies.bytes); };
   compare(state, {.times = copies.times,
                   .reset = reset,
                   .check = check,
-                  .sides = {{"hetero", in_batches(list, [&] { list.copy(to, from); })},
-                            {"raw calls", in_batches(raw, [&] { raw.copy(to.data(), from.data(), copies.bytes); })}}});
+                  .sides = {{"hetero", in_batches(list, ours)}, {"raw calls", in_batches(raw, theirs)}}});
 }
 
 }  // namespace
@@ -118,12 +130,15 @@ void compare_copies(benchmark::State& state, const Copies& copies) {
 void add_rows() {
   using hetero::Buffer;
   using hetero::HostBuffer;
-  add_row("append a copy", [](benchmark::State& state) {
-    compare_copies<Buffer, Buffer>(state, {.bytes = 64, .times = 10'000, .batch = 1000});
-    // The target is 50 ns more than the raw calls, as a ratio.
-    const double raw = state.counters["raw calls ns"];
-    state.counters["target"] = raw / (raw + 50);
-  });
+  for (const bool alternate : {false, true}) {
+    add_row(alternate ? "append a copy, other buffers each time" : "append a copy", [=](benchmark::State& state) {
+      compare_copies<Buffer, Buffer>(state, {.bytes = 64, .times = 10'000, .batch = 1000, .alternate = alternate});
+      // The target is 50 ns more than the raw calls, as a ratio. A wrong result leaves no counters.
+      if (const auto raw = state.counters.find("raw calls ns"); raw != state.counters.end()) {
+        state.counters["target"] = raw->second.value / (raw->second.value + 50);
+      }
+    });
+  }
   add_row("copy 64 B and synchronize", [](auto& state) { compare_copies<Buffer, HostBuffer>(state, {64, 1000, 1}); });
   constexpr Copies large{.bytes = 256 * mib, .times = 2, .batch = 2};
   add_row("copy 256 MiB to the device", [=](auto& state) { compare_copies<Buffer, HostBuffer>(state, large); });

@@ -202,6 +202,29 @@ TEST_CASE("in steady state nothing is created or allocated in the driver") {
   CHECK(made() == before);
 }
 
+TEST_CASE("buffers dropped under a run of copies live until the last of them ends") {
+  Posed posed{{.pace = soft_ze::Pace::held}, {.cache_limit = 0}};
+  const hetero::Counter gate{posed.device};
+  hetero::HostBuffer<int> to{posed.device, 4};
+  {
+    hetero::Buffer<int> from{posed.device, 4};
+    posed.list.fill(from, 5);
+    posed.list.copy(to, from);
+    posed.list.copy(to, from);
+    posed.list.wait(gate.at_least(1));
+    posed.list.copy(to, from);
+  }
+  const auto in_use = [&] { return posed.device.memory_stats().in_use; };
+  CHECK(in_use() == 16);
+  soft_ze::set_pace(soft_ze::Pace::late);
+  CHECK_FALSE(posed.list.record_event().wait_for(20ms));
+  CHECK(in_use() == 16);
+  gate.set(1);
+  posed.list.synchronize();
+  CHECK(in_use() == 0);
+  CHECK(all_are(to, 5));
+}
+
 TEST_CASE("device time is right across a wrap of the timer") {
   Posed posed{{.timer_wraps_in = 100ms}};
   const auto host_start = std::chrono::steady_clock::now();

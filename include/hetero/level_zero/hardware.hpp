@@ -63,8 +63,7 @@ class Hardware : public DevicePort {
 
   /// Whether a fill or a kernel can use the block. Null is pageable memory.
   bool can_address(const Allocation* block) const noexcept {
-    return block != nullptr && of(*block).driver == driver &&
-           (block->kind == MemoryKind::pinned || reaches(of(*block).handle));
+    return block != nullptr && (&of(*block) == this || can_address_remote(*block));
   }
 
   /// A copy takes any host memory too.
@@ -143,6 +142,10 @@ class Hardware : public DevicePort {
   QueueGroup copy_group;
 
  private:
+  [[gnu::noinline]] bool can_address_remote(const Allocation& block) const noexcept {
+    return of(block).driver == driver && (block.kind == MemoryKind::pinned || reaches(of(block).handle));
+  }
+
   void choose_groups(const Call& call) {
     constexpr ze_command_queue_group_property_flags_t copies = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
     constexpr ze_command_queue_group_property_flags_t computes = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;

@@ -104,6 +104,7 @@ class Loader {
   using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
   Function<InitDrivers> zeInitDrivers = optional<InitDrivers>("zeInitDrivers");
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required<decltype(::name)>(#name)
   HETERO_DETAIL_ZE(zeInit);
   HETERO_DETAIL_ZE(zeDriverGet);
