@@ -11,7 +11,7 @@ using hetero::detail::Runtime;
 TEST_CASE("every posted run happens, whether the workers spin or sleep", "[workers]") {
   struct Count final : hetero::detail::RefCounted, hetero::detail::Task {
     Count() : Task{static_cast<RefCounted&>(*this)} {}
-    void run() noexcept override { ++runs; }
+    void run(std::size_t /*unit*/) noexcept override { ++runs; }
     std::atomic<std::size_t> runs{0};
   };
   const auto runtime = make_ref<Runtime>(GENERATE(1U, 2U, 9U), GENERATE(1U, 4U));

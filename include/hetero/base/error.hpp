@@ -86,6 +86,16 @@ std::string concat(Parts... parts) {
   return text;
 }
 
+/// Users' text as one line that no terminal acts on.
+inline std::string one_line(std::string text) {
+  for (char& letter : text) {
+    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
+      letter = ' ';
+    }
+  }
+  return text;
+}
+
 /// A public operation and the place that called it.
 struct Call {
   const char* name;

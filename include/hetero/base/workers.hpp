@@ -6,12 +6,14 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <hetero/base/arithmetic.hpp>
 #include <hetero/base/intrusive_list.hpp>
 #include <hetero/base/ref.hpp>
 #include <hetero/base/waiting.hpp>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail {
@@ -21,8 +23,9 @@ class Task : public ListNode {
   /// `owner`, usually the derived object, is kept alive while a run is queued or running.
   explicit Task(const RefCounted& owner) noexcept : owner_{&owner} {}
 
-  /// Runs on a worker, once for each posted run. Never blocks, and returns soon after its `Turn` is over.
-  virtual void run() noexcept = 0;
+  /// Runs on the worker numbered `unit`, once for each posted run. Never blocks, and returns soon after its `Turn` is
+  /// over.
+  virtual void run(std::size_t unit) noexcept = 0;
 
  protected:
   ~Task() = default;
@@ -41,7 +44,7 @@ class Task : public ListNode {
 class Workers : Immovable {
  public:
   Workers(std::size_t count, std::size_t cores)
-      : count_{count}, cores_{cores}, parkers_{std::make_unique<Parker[]>(count)} {
+      : count_{count}, cores_{cores}, units_{std::make_unique<Unit[]>(count)} {
     sleepers_.reserve(count);
   }
 
@@ -50,29 +53,30 @@ class Workers : Immovable {
   /// How long a thread spins before it sleeps: about what sleeping would cost. On one core, spinning only delays.
   Clock::duration spin_budget() const noexcept { return std::chrono::microseconds{cores_ > 1 ? 50 : 0}; }
 
-  /// Runs `task` `runs` more times, perhaps on several workers at once. After `stop`, does
-  /// nothing.
-  void post(Task& task, std::size_t runs = 1) noexcept {
-    {
-      const std::lock_guard lock{lock_};
-      if (stopping_.load()) {
-        return;
-      }
-      task.owner_->retain(runs);
-      if (!task.linked) {
-        queue_.push_back(task);
-      }
-      task.queued_runs_ += runs;
-      queued_ += runs;
+  /// Runs `task` `runs` more times, perhaps on several workers at once. After `stop`, no post does anything.
+  void post(Task& task, std::size_t runs = 1) noexcept { enqueue(task, runs, false); }
+
+  /// Posts from a task that will probably end soon. An idle worker leaves `task` alone for a moment, so that it can run
+  /// next on the same worker, whose cache holds its data.
+  void hand_over(Task& task) noexcept { enqueue(task, 1, true); }
+
+  /// Runs `task` on one worker and no other. All of a task's posts name the same one.
+  void post_to(std::size_t index, Task& task) noexcept {
+    Unit& unit = units_[index];
+    std::unique_lock lock{lock_};
+    if (stopping_.load()) {
+      return;
     }
-    wake_for_backlog();
+    push(unit.tasks, task, 1);
+    ++unit.waiting;
+    ++tied_;
+    if (std::erase(sleepers_, &unit) != 0) {
+      wake(unit, lock);
+    }
   }
 
-  /// Whether a task is waiting that no idle worker is about to take.
-  bool backlog() const noexcept {
-    const std::size_t queued = queued_.load();
-    return queued != 0 && queued > searching_.load();
-  }
+  /// Whether a task may be waiting for the caller's worker.
+  bool backlog() const noexcept { return shared_backlog() || tied_.load() != 0; }
 
   /// Lets a running task spend its worker's idle spin on watching for its own next piece of work, which saves the
   /// trip through the queue. Returns whether `ready` came true before the spin ended or another task was posted.
@@ -80,7 +84,8 @@ class Workers : Immovable {
   bool linger(Ready ready) noexcept {
     bool found = false;
     if (++searching_ < cores_) {
-      spin_until([&] { return queued_.load() != 0 || stopping_.load() || (found = ready()); }, spin_budget());
+      spin_until([&] { return queued_.load() + tied_.load() != 0 || stopping_.load() || (found = ready()); },
+                 spin_budget());
     }
     --searching_;
     if (found) {
@@ -92,8 +97,8 @@ class Workers : Immovable {
   /// The body of worker `index`. Returns once `stop` has been called and the queue is empty.
   void serve(std::size_t index) noexcept {
     const WorkScope scope;
-    while (Task* task = take(parkers_[index])) {
-      task->run();
+    while (Task* task = take(units_[index])) {
+      task->run(index);
       task->owner_->release();
     }
   }
@@ -105,19 +110,80 @@ class Workers : Immovable {
   }
 
  private:
-  Task* take(Parker& parker) noexcept {
+  struct alignas(cache_line) Unit {
+    Parker parker;
+    IntrusiveList<Task> tasks;  // those tied to it
+    std::atomic<std::size_t> waiting{0};
+    bool took_tied = false;
+  };
+
+  static void push(IntrusiveList<Task>& queue, Task& task, std::size_t runs) noexcept {
+    task.owner_->retain(runs);
+    if (!task.linked) {
+      queue.push_back(task);
+    }
+    task.queued_runs_ += runs;
+  }
+
+  static Task* pop(IntrusiveList<Task>& queue) noexcept {
+    Task* task = queue.front();
+    if (--task->queued_runs_ == 0) {
+      queue.erase(*task);
+    }
+    return task;
+  }
+
+  void enqueue(Task& task, std::size_t runs, bool handed_over) noexcept {
+    {
+      const std::lock_guard lock{lock_};
+      if (stopping_.load()) {
+        return;
+      }
+      hand_overs_ += 2;
+      // Relaxed: only a hint.
+      hand_over_.store(handed_over && queue_.empty() ? hand_overs_ + 1 : 0, std::memory_order_relaxed);
+      push(queue_, task, runs);
+      queued_ += runs;
+    }
+    wake_for_backlog();
+  }
+
+  bool shared_backlog() const noexcept {
+    const std::size_t queued = queued_.load();
+    return queued != 0 && queued > searching_.load();
+  }
+
+  /// Returns when there may be a task for `unit`, and false if the spin has run out first.
+  bool search(const Unit& unit) const noexcept {
+    const auto urgent = [&] { return unit.waiting.load() != 0 || stopping_.load(); };
+    while (spin_until([&] { return queued_.load() != 0 || urgent(); }, spin_budget())) {
+      const std::uint32_t seen = hand_over_.load(std::memory_order_relaxed);  // only a hint
+      if (seen == 0 || spin_until(urgent, std::chrono::microseconds{2})) {
+        return true;
+      }
+      if (queued_.load() != 0 && hand_over_.load(std::memory_order_relaxed) == seen) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Task* take(Unit& unit) noexcept {
     ++searching_;
-    for (;;) {
-      if (searching_.load() < cores_) {
-        spin_until([&] { return queued_.load() != 0 || stopping_.load(); }, spin_budget());
+    for (bool spun_out = false;;) {
+      // A worker that has just finished a task, or been woken, looks at once.
+      if (queued_.load() == 0 && unit.waiting.load() == 0) {
+        spun_out = searching_.load() >= cores_ || !search(unit);
       }
       std::unique_lock lock{lock_};
-      --searching_;
-      if (Task* task = queue_.front()) {
-        if (--task->queued_runs_ == 0) {
-          queue_.erase(*task);
+      if (!unit.tasks.empty() || !queue_.empty()) {
+        unit.took_tied = !unit.tasks.empty() && (queue_.empty() || !unit.took_tied);
+        Task* task = pop(unit.took_tied ? unit.tasks : queue_);
+        if (unit.took_tied) {
+          --unit.waiting;
         }
-        --queued_;
+        --(unit.took_tied ? tied_ : queued_);
+        --searching_;
         lock.unlock();
         wake_for_backlog();
         return task;
@@ -125,40 +191,50 @@ class Workers : Immovable {
       if (stopping_.load()) {
         return nullptr;
       }
-      sleepers_.push_back(&parker);
-      lock.unlock();
-      parker.park();
+      if (std::exchange(spun_out, false)) {
+        --searching_;
+        sleepers_.push_back(&unit);
+        lock.unlock();
+        unit.parker.park();
+      }
     }
   }
 
   void wake_for_backlog() noexcept {
-    while (backlog() && wake_one()) {
+    while (shared_backlog() && wake_one()) {
     }
   }
 
-  /// The woken worker counts as searching from here on, so that the next post does not wake another for nothing.
   bool wake_one() noexcept {
     std::unique_lock lock{lock_};
     if (sleepers_.empty()) {
       return false;
     }
-    Parker* sleeper = sleepers_.back();
+    Unit& unit = *sleepers_.back();
     sleepers_.pop_back();
+    wake(unit, lock);
+    return true;
+  }
+
+  /// The woken worker counts as searching from here on, so that the next post does not wake another for nothing.
+  void wake(Unit& unit, std::unique_lock<SpinLock>& lock) noexcept {
     ++searching_;
     lock.unlock();
-    sleeper->unpark();
-    return true;
+    unit.parker.unpark();
   }
 
   const std::size_t count_;
   const std::size_t cores_;
-  const std::unique_ptr<Parker[]> parkers_;
+  const std::unique_ptr<Unit[]> units_;
   std::atomic<bool> stopping_{false};
 
   alignas(cache_line) SpinLock lock_;
   std::atomic<std::size_t> queued_{0};
+  std::atomic<std::size_t> tied_{0};         // over all units
+  std::atomic<std::uint32_t> hand_over_{0};  // names the queue's only task if that was handed over, and is 0 otherwise
+  std::uint32_t hand_overs_ = 0;
   IntrusiveList<Task> queue_;
-  std::vector<Parker*> sleepers_;
+  std::vector<Unit*> sleepers_;
 
   alignas(cache_line) std::atomic<std::size_t> searching_{0};
 };

@@ -75,7 +75,7 @@ class Activity : public Timeline, private Task, private Continuation {
   virtual FailureHandler failure_handler() const = 0;
 
  private:
-  void run() noexcept override { drive(); }
+  void run(std::size_t /*unit*/) noexcept override { drive(); }
   void fire() noexcept override { runtime_->workers.post(*this); }
 
   void step() noexcept {

@@ -31,10 +31,15 @@ class Failure final : public RefCounted {
     return failure;
   }
 
-  [[noreturn]] void rethrow() {
+  bool is(const std::exception_ptr& exception) const noexcept { return exception == exception_; }
+
+  /// The user is being told of it.
+  const std::exception_ptr& reveal() noexcept {
     seen_ = true;
-    std::rethrow_exception(exception_);
+    return exception_;
   }
+
+  [[noreturn]] void rethrow() { std::rethrow_exception(reveal()); }
 
  private:
   ~Failure() override {
@@ -54,13 +59,9 @@ class Failure final : public RefCounted {
   }
 
   void print(std::string_view reason) const {
-    auto line = concat("hetero: nobody waited for the failure at ", site_.file_name(), ":", site_.line(), ": ", reason);
-    for (char& letter : line) {
-      if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
-        letter = ' ';
-      }
-    }
-    std::fprintf(stderr, "%s\n", line.c_str());
+    const auto line =
+        concat("hetero: nobody waited for the failure at ", site_.file_name(), ":", site_.line(), ": ", reason);
+    std::fprintf(stderr, "%s\n", one_line(line).c_str());
   }
 
   std::exception_ptr exception_;

@@ -157,7 +157,7 @@ class Stream final : public Executor {
     }
   }
 
-  void run() noexcept override {
+  void run(std::size_t /*unit*/) noexcept override {
     Workers& workers = runtime_->workers;
     Turn turn{workers};
     for (Position seen = 0;;) {
