@@ -1,7 +1,11 @@
 hetero_add_program(count_lines count_lines.cpp)
-hetero_add_program(scale scale.cpp)
-hetero_add_program(guide guide.cpp)
-hetero_add_program(stencil stencil.cpp)
+
+# These take no arguments, and check their own results.
+set(examples scale guide offload_guide stencil ping_pong initiator_target block_device)
+foreach(example IN LISTS examples)
+  hetero_add_program(${example} ${example}.cpp)
+endforeach()
+set(hetero_self_checking_examples ${examples} PARENT_SCOPE)
 
 if(TARGET hetero::level_zero)
   hetero_add_program(level_zero_example level_zero.cpp)

@@ -21,3 +21,4 @@ function(hetero_add_compile_errors file)
 endfunction()
 
 hetero_add_compile_errors(cases.cpp)
+hetero_add_compile_errors(dpa_cases.cpp)

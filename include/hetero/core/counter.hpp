@@ -28,17 +28,19 @@ class Counter {
   void set(std::uint64_t value, detail::Site site = {}) const { counter({"set", site}).update(Change::set, value); }
   void add(std::uint64_t amount, detail::Site site = {}) const { counter({"add", site}).update(Change::add, amount); }
 
-  [[nodiscard]] Event at_least(std::uint64_t threshold, detail::Site site = {}) const {
+  [[nodiscard("hetero: an event does nothing unless it is waited for")]] Event at_least(std::uint64_t threshold,
+                                                                                        detail::Site site = {}) const {
     return when({Test::at_least, threshold}, {"at_least", site});
   }
 
   /// Finishes when `(value & mask) > threshold`.
-  [[nodiscard]] Event greater_than(std::uint64_t threshold, std::uint64_t mask = ~std::uint64_t{0},
-                                   detail::Site site = {}) const {
+  [[nodiscard("hetero: an event does nothing unless it is waited for")]] Event greater_than(
+      std::uint64_t threshold, std::uint64_t mask = ~std::uint64_t{0}, detail::Site site = {}) const {
     return when({Test::greater_than, threshold, mask}, {"greater_than", site});
   }
 
-  [[nodiscard]] Event not_equal(std::uint64_t value, detail::Site site = {}) const {
+  [[nodiscard("hetero: an event does nothing unless it is waited for")]] Event not_equal(std::uint64_t value,
+                                                                                         detail::Site site = {}) const {
     return when({Test::not_equal, value}, {"not_equal", site});
   }
 

@@ -87,6 +87,11 @@ class DomainState : Immovable {
     return word;
   }
 
+  StartedAtomic start_atomic(const Place& word, const AtomicOp& op, const Call& call) {
+    return word.on_device() ? atomics.start_on_device(word, op, call)
+                            : StartedAtomic{{}, std::make_shared<std::uint64_t>(op.apply(word.data))};
+  }
+
   const std::shared_ptr<DeviceState> home;
   AddressSpace space;
   /// Every atomic on device memory goes through these.

@@ -1,0 +1,109 @@
+// The receiving end of a connection or a message queue.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <hetero/dma/address_space.hpp>
+#include <hetero/dpa/completion_queue.hpp>
+#include <hetero/dpa/wakeable.hpp>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Holds posted receives, for one sender, or credits, for many.
+class Inbox final : public RefCounted, public Resident {
+ public:
+  Inbox(Ref<Supervisor> supervisor, Ref<CompletionState> queue, std::uint64_t own_id, std::size_t capacity) noexcept
+      : completions{std::move(queue)}, id{own_id}, supervisor_{std::move(supervisor)}, capacity_{capacity} {}
+
+  Supervisor& supervisor() const noexcept { return *supervisor_; }
+
+  void post_receive(Place buffer, const Call& call) {
+    std::unique_lock lock{mutex_};
+    if (receives_.size() == capacity_) {
+      call.fail(Errc::queue_full, "all ", capacity_, " receives are posted");
+    }
+    receives_.push_back(std::move(buffer));
+    release_sender(lock);
+  }
+
+  /// The oldest posted receive. If there is none, wakes `sender` when there is. Throws if the inbox has gone.
+  std::optional<Place> take_receive(Wakeable& sender, const Call& call) {
+    const std::lock_guard lock{mutex_};
+    check_open(call);
+    if (receives_.empty()) {
+      sender_.emplace(sender);
+      return std::nullopt;
+    }
+    Place buffer = std::move(receives_.front());
+    receives_.pop_front();
+    return buffer;
+  }
+
+  void grant(std::size_t credits, const Call& call) {
+    const std::lock_guard lock{mutex_};
+    credits_ = checked_sum(credits_, credits, call);
+  }
+
+  std::size_t credits() const noexcept {
+    const std::lock_guard lock{mutex_};
+    return closed_ ? 0 : credits_;
+  }
+
+  void take_credit(const Call& call) {
+    const std::lock_guard lock{mutex_};
+    check_open(call);
+    if (credits_ == 0) {
+      call.fail(Errc::queue_full, "the consumer has 0 credits left");
+    }
+    --credits_;
+  }
+
+  void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override {
+    std::deque<Place> released_outside_lock;
+    std::unique_lock lock{mutex_};
+    closed_ = true;
+    released_outside_lock.swap(receives_);
+    release_sender(lock);
+  }
+
+  /// Waits for a transfer into one of its buffers.
+  bool try_close(const Ref<Failure>& cancellation) noexcept override {
+    abort(cancellation, false);
+    return filling.load() == 0;
+  }
+
+  const Ref<CompletionState> completions;
+  const std::uint64_t id;
+  /// Raised before `take_receive`, and lowered once that buffer has been written.
+  std::atomic<std::size_t> filling{0};
+
+ private:
+  void check_open(const Call& call) const {
+    if (closed_) {
+      call.fail(Errc::peer_lost, "the other end, with the id ", id, ", has been destroyed or has failed");
+    }
+  }
+
+  void release_sender(std::unique_lock<std::mutex>& lock) noexcept {
+    const std::optional<Waiter> sender = std::exchange(sender_, std::nullopt);
+    lock.unlock();
+    if (sender) {
+      (*sender)->wake_here();
+    }
+  }
+
+  const Ref<Supervisor> supervisor_;
+  const std::size_t capacity_;
+  mutable std::mutex mutex_;
+  std::deque<Place> receives_;
+  std::optional<Waiter> sender_;
+  std::size_t credits_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,79 @@
+// What a kernel knows of the thread that runs it.
+#pragma once
+
+#include <cstdarg>
+#include <cstddef>
+#include <gsl/util>
+#include <hetero/base/error.hpp>
+#include <hetero/core/access.hpp>
+#include <hetero/dpa/journal.hpp>
+#include <hetero/dpa/supervisor.hpp>
+
+namespace hetero {
+namespace detail {
+
+struct Seat {
+  Supervisor* supervisor;
+  std::size_t rank;
+  std::size_t size;
+  bool launched;
+  void* local_storage = nullptr;
+  std::size_t unit = 0;
+};
+
+struct [[nodiscard("hetero: this does nothing without co_await")]] Yield {};
+
+}  // namespace detail
+
+namespace dpa {
+
+/// Valid while its kernel runs.
+class Self {
+ public:
+  /// In the launch or the group. A thread on its own is rank 0 of 1.
+  std::size_t rank() const noexcept { return seat_->rank; }
+  std::size_t size() const noexcept { return seat_->size; }
+
+  /// The execution unit that it is on now.
+  std::size_t unit() const noexcept { return seat_->unit; }
+
+  /// Only in a launched kernel: `co_await self.yield()` lets other work run.
+  detail::Yield yield(detail::Site site = {}) const {
+    only(seat_->launched, "a launched kernel", {"yield", site});
+    return {};
+  }
+
+  /// Only in a thread's handler: the pointer that its options gave.
+  void* local_storage(detail::Site site = {}) const {
+    only(!seat_->launched, "a thread's handler", {"local_storage", site});
+    return seat_->local_storage;
+  }
+
+  /// Writes one whole line.
+  [[gnu::format(printf, 3, 4)]] void log(LogLevel level, const char* format, ...) const {
+    std::va_list arguments;
+    va_start(arguments, format);
+    const auto end = gsl::finally([&] { va_end(arguments); });
+    seat_->supervisor->journal().log(level, format, arguments);
+  }
+
+  void trace(const TraceRecord& record, detail::Site site = {}) const {
+    seat_->supervisor->journal().trace(record, {"trace", site});
+  }
+  void flush_trace(detail::Site site = {}) const { seat_->supervisor->journal().flush({"flush_trace", site}); }
+
+ private:
+  friend detail::Access;
+  explicit Self(const detail::Seat& seat) noexcept : seat_{&seat} {}
+
+  static void only(bool allowed, const char* where, const detail::Call& call) {
+    if (!allowed) {
+      call.fail(Errc::invalid_state, "this call is only for ", where);
+    }
+  }
+
+  const detail::Seat* seat_;
+};
+
+}  // namespace dpa
+}  // namespace hetero

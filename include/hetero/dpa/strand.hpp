@@ -1,0 +1,121 @@
+// One thread of a launch whose kernel is a coroutine.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <hetero/core/timeline.hpp>
+#include <hetero/dpa/self.hpp>
+#include <hetero/dpa/task.hpp>
+#include <hetero/dpa/wakeable.hpp>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace hetero::detail {
+
+/// What a strand needs of its launch.
+class StrandOwner {
+ public:
+  virtual dpa::Task call_kernel(dpa::Self self) const = 0;
+  /// Whether the launch has failed, so that no more of its code may run.
+  virtual bool aborted() const noexcept = 0;
+  /// Fails the launch if its context is being destroyed. `parked_on` is null for a yield.
+  virtual void cancel_if_closing(const Point* parked_on) noexcept = 0;
+  virtual void kernel_threw(const std::exception_ptr& exception) noexcept = 0;
+  virtual void thread_ended() noexcept = 0;
+
+ protected:
+  ~StrandOwner() = default;
+};
+
+class Strand final : public Wakeable {
+ public:
+  Strand(const RefCounted& keep_alive, StrandOwner& launch, const Seat& seat) noexcept
+      : Wakeable{keep_alive, seat.supervisor->runtime().workers}, launch_{&launch}, seat_{seat} {}
+
+  /// What it is parked on: nothing if it has ended, and a reached point if it can run.
+  std::optional<Point> obstacle() noexcept {
+    const std::lock_guard lock{lock_};
+    return ended_ ? std::nullopt : std::optional{parked_on_};
+  }
+
+ private:
+  using Reason = Suspension::Reason;
+
+  void step(std::size_t unit) noexcept override {
+    if (ended_) {
+      return;
+    }
+    if (!parked_on_.reached()) {
+      // A frame goes only once nothing that it waits for can still write into it.
+      launch_->cancel_if_closing(&parked_on_);
+      if (!launch_->aborted() || !parked_on_.held()) {
+        return;
+      }
+    }
+    unpark();
+    seat_.unit = unit;
+    try {
+      if (!launch_->aborted() && resume()) {
+        return;
+      }
+    } catch (...) {
+      launch_->kernel_threw(std::current_exception());
+    }
+    task_.reset();
+    {
+      const std::lock_guard lock{lock_};
+      ended_ = true;
+    }
+    launch_->thread_ended();
+  }
+
+  /// Returns false when the kernel has ended.
+  bool resume() {
+    const Call call{"launch", {}};
+    if (!task_) {
+      Access::state(task_.emplace(launch_->call_kernel(Access::make<dpa::Self>(seat_))), call).start(request_, nullptr);
+    }
+    for (request_.reason = Reason::none; request_.next && request_.reason == Reason::none;) {
+      request_.next.resume();
+    }
+    if (request_.reason == Reason::event) {
+      park(std::move(request_.awaited));
+    } else if (request_.reason == Reason::yield) {
+      launch_->cancel_if_closing(nullptr);
+      wake();
+    } else {
+      Access::state(*task_, call).rethrow();
+    }
+    return request_.reason != Reason::none;
+  }
+
+  void park(Point point) noexcept {
+    {
+      const std::lock_guard lock{lock_};
+      parked_on_ = std::move(point);
+    }
+    if (!parked_on_.timeline->subscribe(*this, parked_on_.position)) {
+      wake();
+    }
+  }
+
+  /// The awaiter in the frame still holds the point, so nothing dies under the lock.
+  void unpark() noexcept {
+    if (parked_on_.timeline) {
+      parked_on_.timeline->unsubscribe(*this);
+      const std::lock_guard lock{lock_};
+      parked_on_ = {};
+    }
+  }
+
+  StrandOwner* launch_;
+  Seat seat_;
+  std::optional<dpa::Task> task_;
+  Suspension request_;
+  SpinLock lock_;  // guards changes to the next two against `obstacle`
+  Point parked_on_;
+  bool ended_ = false;
+};
+
+}  // namespace hetero::detail

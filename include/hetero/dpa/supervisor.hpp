@@ -1,0 +1,307 @@
+// What the parts of a context share: their failure, their end, and the watchdog.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <exception>
+#include <hetero/base/runtime.hpp>
+#include <hetero/core/failure.hpp>
+#include <hetero/core/timeline.hpp>
+#include <hetero/dpa/journal.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// A launch, a thread or a queue. Any thread may call it, more than once.
+class Resident {
+ public:
+  /// The context has failed. `at_once` says not to wait for user code that is running, as that may never return.
+  virtual void abort(const Ref<Failure>& failure, bool at_once) noexcept = 0;
+
+  /// Its last handle or its context is going. Cancels what is parked, and returns whether nothing runs any more.
+  virtual bool try_close(const Ref<Failure>& cancellation) noexcept = 0;
+
+  /// Moves its transfers on, on a thread that has nothing better to do.
+  virtual void pump() noexcept {}
+
+  /// The end of a launch; nothing for the others.
+  virtual Point launch_end() noexcept { return {}; }
+
+  /// For the watchdog.
+  virtual std::string name() const { return {}; }
+  std::atomic<Clock::time_point> running_since{never};
+
+ protected:
+  ~Resident() = default;
+};
+
+/// Residents refer to it, and may outlive the context's handles.
+class Supervisor final : public RefCounted {
+ public:
+  Supervisor(Ref<Runtime> runtime, FailureHandler on_failure, Clock::duration max_run_time,
+             std::unique_ptr<Journal> journal, std::source_location site)
+      : runtime_{std::move(runtime)},
+        on_failure_{std::move(on_failure)},
+        max_run_time_{max_run_time},
+        journal_{std::move(journal)},
+        site_{site} {}
+
+  Runtime& runtime() const noexcept { return *runtime_; }
+  Journal& journal() const noexcept { return *journal_; }
+
+  Ref<Failure> failure() const noexcept {
+    if (!failed_.load()) {
+      return {};
+    }
+    const std::lock_guard lock{mutex_};
+    return failure_;
+  }
+
+  /// Throws why the context cannot be used, if it cannot.
+  void check(const Call& call) const {
+    runtime_->process.check(call);
+    if (const Ref<Failure> cause = failure()) {
+      cause->rethrow();
+    }
+  }
+
+  Ref<Failure> failure_from(std::exception_ptr exception, std::source_location site) const {
+    return make_ref<Failure>(std::move(exception), site, on_failure_);
+  }
+
+  /// Keeps `resident` alive until `remove`.
+  template <std::derived_from<Resident> R>
+  void add(R& resident) {
+    std::unique_lock lock{mutex_};
+    if (const Ref<Failure> cause = failure_) {
+      lock.unlock();
+      cause->rethrow();
+    }
+    residents_.emplace(&resident, Ref<const RefCounted>{&resident});
+  }
+
+  void remove(Resident& resident) noexcept {
+    Residents::node_type released_outside_lock;
+    const std::lock_guard lock{mutex_};
+    released_outside_lock = residents_.extract(&resident);
+  }
+
+  /// A kernel has thrown `exception`.
+  void kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
+    if (const Ref<Failure> earlier = failure(); !earlier || !earlier->is(exception)) {
+      fail(failure_from(exception, site), false);
+    }
+  }
+
+  /// Starts the watchdog's clock for `resident`, if there is a watchdog.
+  void watch(Resident& resident) noexcept {
+    if (watched()) {
+      resident.running_since.store(Clock::now());
+      if (!watching_.exchange(true)) {
+        look_later();
+      }
+    }
+  }
+
+  void unwatch(Resident& resident) const noexcept {
+    if (watched()) {
+      resident.running_since.store(never);
+    }
+  }
+
+  /// The number of queues that wait for a transfer or an event, and so need a thread to go on.
+  std::atomic<std::size_t> queues_in_flight{0};
+
+  /// Its queues' completions may depend on the transfers of `other`.
+  void add_neighbour(Supervisor& other) {
+    const std::lock_guard lock{mutex_};
+    if (&other != this && !failure_) {
+      neighbours_.emplace(&other, Ref{&other});
+      has_neighbours_.store(true);
+    }
+  }
+
+  void pump() {
+    pump_own();
+    if (has_neighbours_.load()) {
+      for (const auto& [key, neighbour] : copy_of(neighbours_)) {
+        neighbour->pump_own();
+      }
+    }
+  }
+
+  std::vector<Point> launch_ends() const {
+    std::vector<Point> ends;
+    for (const auto& [resident, owner] : copy_of(residents_)) {
+      if (Point end = resident->launch_end(); end.timeline) {
+        ends.push_back(std::move(end));
+      }
+    }
+    return ends;
+  }
+
+  /// Ends `resident`, whose last handle has gone.
+  template <std::derived_from<Resident> R>
+  void close(R& resident) noexcept {
+    runtime_->finish_or_defer([self = Ref{this}, closing = Ref{&resident}](Clock::duration patience) {
+      const bool closed = closing->try_close(self->cancellation("its last handle was destroyed"));
+      if (closed) {
+        self->remove(*closing);
+      }
+      return pause_unless(closed, patience);
+    });
+  }
+
+  /// One attempt to end the context. Launches go first, as they may need the rest in order to finish.
+  bool try_close(Clock::duration patience) noexcept {
+    const Ref<Failure> cancelled = cancellation("the context was destroyed");
+    const auto close_all = [&](bool launches) {
+      bool closed = true;
+      for (const auto& [resident, owner] : copy_of(residents_)) {
+        closed &= static_cast<bool>(resident->launch_end().timeline) != launches || resident->try_close(cancelled);
+      }
+      return closed;
+    };
+    if (!pause_unless(close_all(true) && close_all(false), patience)) {
+      return false;
+    }
+    try {
+      journal_->flush({"Context", site_});
+    } catch (...) {
+      failure_from(std::current_exception(), site_);  // dropped, and so reported
+    }
+    std::unique_lock lock{mutex_};
+    const auto released_outside_lock =
+        std::tuple{std::exchange(failure_, cancelled), std::exchange(residents_, {}), std::exchange(neighbours_, {})};
+    failed_.store(true);
+    lock.unlock();
+    return true;
+  }
+
+ private:
+  using Residents = std::map<Resident*, Ref<const RefCounted>>;
+
+  static bool pause_unless(bool done, Clock::duration patience) noexcept {
+    if (!done && patience != Clock::duration::zero()) {
+      std::this_thread::sleep_for(patience / 10);
+    }
+    return done;
+  }
+
+  template <class Map>
+  std::vector<typename Map::value_type> copy_of(const Map& map) const {
+    const std::lock_guard lock{mutex_};
+    return {map.begin(), map.end()};
+  }
+
+  Ref<Failure> cancellation(const char* reason) const { return Failure::cancellation({"Context", site_}, reason); }
+  bool watched() const noexcept { return max_run_time_ != Clock::duration::zero(); }
+
+  void pump_own() {
+    if (queues_in_flight.load() != 0) {
+      for (const auto& [resident, owner] : copy_of(residents_)) {
+        resident->pump();
+      }
+    }
+  }
+
+  /// The first failure stands. A later one is dropped here, and so goes to the failure handler.
+  void fail(const Ref<Failure>& cause, bool at_once) noexcept {
+    Ref<Failure> first;
+    {
+      const std::lock_guard lock{mutex_};
+      first = failure_ = failure_ ? failure_ : cause;
+      failed_.store(true);
+    }
+    for (const auto& [resident, owner] : copy_of(residents_)) {
+      resident->abort(first, at_once);
+    }
+  }
+
+  void look_later() noexcept {
+    runtime_->timers.after(std::min<Clock::duration>(max_run_time_ / 4, std::chrono::seconds{1}),
+                           [self = Ref{this}] { self->look(); });
+  }
+
+  /// Lowers `watching_` before it reads the clocks, and `watch` does the reverse, so no run goes unwatched.
+  void look() noexcept {
+    watching_.store(false);
+    bool running = false;
+    for (const auto& [resident, owner] : copy_of(residents_)) {
+      const Clock::time_point since = resident->running_since.load();
+      if (since != never && Clock::now() - since > max_run_time_) {
+        const auto limit = std::chrono::duration_cast<std::chrono::microseconds>(max_run_time_).count();
+        const Error error =
+            Call{"watchdog", site_}.error(Errc::timeout, concat(resident->name(), " has run for over ", limit, " us"));
+        fail(failure_from(std::make_exception_ptr(error), site_), true);
+        return;
+      }
+      running |= since != never;
+    }
+    if (running && !watching_.exchange(true)) {
+      look_later();
+    }
+  }
+
+  const Ref<Runtime> runtime_;
+  const FailureHandler on_failure_;
+  const Clock::duration max_run_time_;
+  const std::unique_ptr<Journal> journal_;
+  const std::source_location site_;
+  std::atomic<bool> failed_{false};
+  std::atomic<bool> watching_{false};
+  std::atomic<bool> has_neighbours_{false};
+
+  mutable std::mutex mutex_;
+  Ref<Failure> failure_;
+  Residents residents_;
+  std::map<const Supervisor*, Ref<Supervisor>> neighbours_;
+};
+
+/// What the copies of a public handle share. The last one closes the resident, which has a `supervisor()`.
+template <std::derived_from<Resident> R>
+class Handle {
+ public:
+  Handle() = default;
+
+  explicit Handle(Ref<R> resident) {
+    resident->supervisor().add(*resident);
+    resident_ = {resident.leak(), [](R* last) {
+                   if (!last->supervisor().runtime().process.forked()) {
+                     last->supervisor().close(*last);
+                     last->release();
+                   }
+                 }};
+  }
+
+  explicit operator bool() const noexcept { return resident_ != nullptr; }
+
+  /// Does not look at the context's failure.
+  R& get(const Call& call) const {
+    if (!resident_) {
+      call.fail(Errc::invalid_state, "the handle is default-constructed or has been moved from");
+    }
+    resident_->supervisor().runtime().process.check(call);
+    return *resident_;
+  }
+
+  R& working(const Call& call) const {
+    get(call).supervisor().check(call);
+    return *resident_;
+  }
+
+ private:
+  std::shared_ptr<R> resident_;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,140 @@
+// One posted operation, checked at the call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <hetero/core/counter_state.hpp>
+#include <hetero/dma/domain_state.hpp>
+#include <hetero/dma/plan.hpp>
+#include <hetero/dpa/completion_queue.hpp>
+#include <hetero/dpa/inbox.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace hetero {
+namespace dpa {
+
+/// These have DOCA's numbers, and combine with `|`.
+enum class Submit : unsigned {
+  /// It waits for the next operation that has `flush`.
+  none = 0,
+  flush = 1,
+  /// If it succeeds, it is counted in the next completion and has none of its own.
+  optimize_reports = 2,
+};
+
+constexpr Submit operator|(Submit a, Submit b) noexcept {
+  return static_cast<Submit>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+
+struct QueueOptions {
+  /// Where its completions go. Without one there are none, and errors go to the Manager's `on_failure`.
+  CompletionQueue completions = {};
+  /// The user data of its completions.
+  std::uint64_t id = 0;
+  /// Operations that are posted and have not completed; on a connection, as many receives again.
+  std::size_t capacity = 256;
+};
+
+}  // namespace dpa
+
+namespace detail {
+
+/// A default extent stands for no bytes.
+inline Place place_of(const DomainState& domain, const dma::Extent& extent, Use use, const Call& call) {
+  if (extent.bytes == 0 && extent.address == dma::EffectiveAddress{}) {
+    return {};
+  }
+  return domain.space.resolve(Access::state(extent.address), extent.bytes, use, call);
+}
+
+inline Plan plan_copy(const Place& to, const Place& from, const Call& call) {
+  if (to.bytes != from.bytes) {
+    call.fail(Errc::size_mismatch, "the destination has ", to.bytes, " bytes and the source ", from.bytes);
+  }
+  if (to.bytes != 0 && intersect(to.data, to.bytes, from.data, from.bytes)) {
+    call.fail(Errc::overlap, "the ", to.bytes, " bytes at ", Hex{address_of(to.data)}, " and at ",
+              Hex{address_of(from.data)}, " overlap");
+  }
+  Plan plan;
+  plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
+  return plan;
+}
+
+inline Plan plan_copy(const DomainState& to_domain, const dma::Extent& to, const DomainState& from_domain,
+                      const dma::Extent& from, const Call& call) {
+  return plan_copy(place_of(to_domain, to, Use::write, call), place_of(from_domain, from, Use::read, call), call);
+}
+
+/// A fetch-add on `word`, whose old value goes to `result`.
+struct Addition {
+  Point start(const Call& call) {
+    started = domain->start_atomic(word, {AtomicOp::Kind::fetch_add, amount}, call);
+    return started.end;
+  }
+
+  Plan plan_result() const {
+    Plan plan;
+    plan.add({result, {reinterpret_cast<std::byte*>(started.old.get()), result.bytes, {}}, result.bytes, 1});
+    return plan;
+  }
+
+  std::shared_ptr<DomainState> domain;
+  Place word;
+  Place result;
+  std::uint64_t amount;
+  StartedAtomic started = {};
+};
+
+/// The parts that it has are done in the order of the members.
+struct Work {
+  bool has(dpa::Submit flag) const noexcept {
+    return (static_cast<unsigned>(submit) & static_cast<unsigned>(flag)) != 0;
+  }
+
+  /// Returns false if no receive is posted yet.
+  bool claim_receive(Wakeable& sender, const Supervisor& supervisor) {
+    ++inbox->filling;
+    filling = true;
+    const std::optional<Place> buffer = inbox->take_receive(sender, call);
+    receive_taken = buffer.has_value();
+    if (!buffer) {
+      release_receive();
+    } else if (payload.bytes > buffer->bytes) {
+      const Error error =
+          call.error(Errc::size_mismatch, concat(payload.bytes, " bytes do not fit in a receive of ", buffer->bytes));
+      refusal = supervisor.failure_from(std::make_exception_ptr(error), call.site);
+    } else if (payload.bytes != 0) {
+      plan = plan_copy(buffer->part(0, payload.bytes), payload, call);
+    }
+    return receive_taken;
+  }
+
+  void release_receive() noexcept {
+    if (std::exchange(filling, false)) {
+      --inbox->filling;
+    }
+  }
+
+  Call call;
+  dpa::Submit submit = dpa::Submit::flush;
+  Point wait = {};
+  /// It takes one of the inbox's receives, and `payload` goes into that.
+  bool needs_receive = false;
+  Place payload = {};
+  Plan plan = {};
+  std::optional<Addition> addition = std::nullopt;
+  Update signal = {};
+  /// The inbox's completion queue is given `arrival`.
+  Ref<Inbox> inbox = {};
+  Report arrival = {};
+
+  bool receive_taken = false;
+  bool filling = false;
+  /// Fails this operation alone.
+  Ref<Failure> refusal = {};
+};
+
+}  // namespace detail
+}  // namespace hetero

@@ -1,0 +1,245 @@
+#include <latch>
+#include <memory>
+
+#include "dpa/fixture.hpp"
+
+namespace test {
+namespace {
+
+dpa::Task add_after(hetero::Event event, hetero::Counter sum, std::uint64_t amount) {
+  co_await event;
+  sum.add(amount);
+}
+
+dpa::Task fail_after(hetero::Event event) {
+  co_await event;
+  throw Boom{};
+}
+
+}  // namespace
+
+CONFORMANCE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = GENERATE(1U, 5U)}};
+  const std::size_t threads = GENERATE(0U, 1U, 1000U);
+  const hetero::Counter done = bench.counter();
+  std::vector<std::size_t> runs(threads);
+  const auto token = std::make_shared<int>();
+  const hetero::Event end =
+      bench.context.launch({.threads = threads, .after = bench.gate.at_least(1), .then = hetero::add_to(done, 7)},
+                           [&, token](Self self) { runs[self.rank()] += self.size(); });
+  CHECK_FALSE(end.wait_for(2ms));
+  CHECK(all_are(runs, 0U));
+  bench.release();
+  bench.context.synchronize();
+  CHECK(end.ready());
+  CHECK(done.value() == 7);
+  CHECK(all_are(runs, threads));
+  CHECK(token.use_count() == 1);
+  expect_error(Errc::invalid_argument, {"1048576"},
+               [&] { bench.context.launch({.threads = bench.context.limits().max_threads + 1}, [](Self) {}); });
+}
+
+CONFORMANCE("16,384 threads wait at once, and pass a token in order", "[dpa]") {
+  const DpaBench<TestType> bench{{.workers = GENERATE(1U, 7U)}};
+  constexpr std::size_t threads = 16'384;
+  const hetero::Counter arrived = bench.counter();
+  const hetero::Counter turn = bench.counter();
+  std::vector<std::size_t> order;
+  const hetero::Event end = bench.context.launch({.threads = threads}, [&](Self self) -> dpa::Task {
+    arrived.add(1);
+    co_await turn.at_least(threads - self.rank());
+    order.push_back(self.rank());
+    turn.add(1);
+  });
+  REQUIRE(arrived.at_least(threads).wait_for(patience));
+  CHECK(order.empty());
+  turn.add(1);
+  end.wait();
+  CHECK(order.size() == threads);
+  CHECK(std::ranges::is_sorted(order, std::greater{}));
+}
+
+CONFORMANCE("a kernel awaits transfers, lists, launches and tasks", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = 1}};
+  const dma::Domain domain{bench.device, {.store_bytes = mib, .device_stores = true}};
+  const hetero::Counter sum = bench.counter();
+  const Bytes out = random_values<std::uint8_t>(mib);
+  Bytes back(mib);
+  const hetero::Event end = bench.context.launch({}, [&](Self /*self*/) -> dpa::Task {
+    auto endpoint = domain.create_endpoint();
+    // Options written inside co_await, which GCC 12 would destroy twice if they owned their handles.
+    co_await endpoint.iput(domain.effective(0, {}), out,
+                           {.after = bench.gate.at_least(1), .then = hetero::add_to(sum, 1)});
+    co_await bench.context.launch({.after = sum.at_least(1), .then = hetero::add_to(sum, 10)}, [](Self /*self*/) {});
+    bench.list.copy(back, dma::device_store<std::uint8_t>(domain, 0, {}, mib));
+    co_await bench.list.record_event();
+    for (int i = 0; i < 100'000; ++i) {
+      co_await add_after({}, sum, 100);
+    }
+    try {
+      co_await fail_after(sum.at_least(1));
+    } catch (const Boom&) {
+      sum.add(1);
+    }
+  });
+  bench.release();
+  end.wait();
+  CHECK(same(back, out));
+  CHECK(sum.value() == 10'000'012);
+}
+
+CONFORMANCE("threads that yield let each other run on one unit", "[dpa]") {
+  const DpaBench<TestType> bench{{.workers = 1}};
+  std::atomic<std::size_t> turn{0};
+  bench.context
+      .launch({.threads = 8},
+              [&](Self self) -> dpa::Task {
+                while (turn != self.size() - 1 - self.rank()) {
+                  co_await self.yield();
+                }
+                ++turn;
+              })
+      .wait();
+  CHECK(turn == 8);
+}
+
+CONFORMANCE("a woken thread runs elsewhere if its waker does not end", "[dpa]") {
+  const DpaBench<TestType> bench{{.workers = 2}};
+  for (int round = 0; round < 50; ++round) {
+    const hetero::Counter stage = bench.counter();
+    std::latch answered{1};
+    const hetero::Event end = bench.context.launch({.threads = 2}, [&](Self self) -> dpa::Task {
+      if (self.rank() == 0) {
+        stage.add(1);
+        co_await stage.at_least(2);
+        answered.count_down();
+      } else {
+        co_await stage.at_least(1);
+        stage.add(1);
+        answered.wait();
+      }
+    });
+    REQUIRE(end.wait_for(patience));
+  }
+}
+
+CONFORMANCE("an rpc runs on a unit and returns its value", "[dpa]") {
+  DpaBench<TestType> bench;
+  CHECK(bench.context.rpc([](Self /*self*/) { return std::this_thread::get_id(); }) != std::this_thread::get_id());
+  CHECK(*bench.context.rpc([](Self self) { return std::make_unique<std::size_t>(self.size()); }) == 1);
+  bench.list.call([&] { bench.context.rpc([](Self /*self*/) {}); });
+  expect_error(Errc::invalid_state, {"rpc"}, [&] { bench.list.synchronize(); });
+  CHECK_FALSE(bench.context.failure());
+  expect_error(Errc::invalid_state, {"only for a thread's handler"},
+               [&] { bench.context.rpc([](Self self) { return self.local_storage(); }); });
+}
+
+CONFORMANCE("a failed event skips a launch, but only a kernel's exception fails the context", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = GENERATE(1U, 4U)}};
+  const hetero::Counter never = bench.counter();
+  const hetero::Counter done = bench.counter();
+  bench.list.call([] { throw std::domain_error{"upstream"}; });
+  std::atomic<int> ran{0};
+  CHECK_THROWS_AS(bench.context.launch({.after = bench.list.record_event()}, [&](Self /*self*/) { ++ran; }).wait(),
+                  std::domain_error);
+  CHECK_FALSE(bench.context.failure());
+
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::Interrupt interrupt{bench.context};
+  const dpa::Thread thread = bench.context.create_thread([](Self /*self*/) { return Next::finish; });
+  const std::vector waiters{
+      bench.context.launch({.threads = 100, .then = hetero::add_to(done, 1)},
+                           [=](Self /*self*/) { return add_after(never.at_least(1), done, 1); }),
+      bench.context.launch({.after = never.at_least(1)}, [&](Self /*self*/) { ++ran; }),
+      done.at_least(1),
+      queue.readable(),
+      thread.finished(),
+      bench.context.launch({}, [&](Self /*self*/) { return fail_after(bench.gate.at_least(1)); })};
+  bench.release();
+  for (const hetero::Event& waiter : waiters) {
+    CHECK_THROWS_AS(waiter.wait(), Boom);
+  }
+  CHECK(ran == 0);
+  CHECK(bench.context.failure());
+  CHECK_THROWS_AS(bench.context.launch({}, [](Self /*self*/) {}), Boom);
+  CHECK_THROWS_AS(bench.context.synchronize(), Boom);
+  CHECK_THROWS_AS(thread.notify(), Boom);
+  CHECK_THROWS_AS(queue.poll(), Boom);
+  CHECK_THROWS_AS(interrupt.clear(), Boom);
+}
+
+CONFORMANCE("a kernel's exception that nobody saw goes to the handler", "[dpa]") {
+  std::atomic<int> reports{0};
+  {
+    const DpaBench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    bench.context.launch({}, [](Self /*self*/) { throw Boom{}; });
+  }
+  CHECK(reports == 1);
+}
+
+CONFORMANCE("destroying a context cancels what is parked, and waits for the rest", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = GENERATE(1U, 4U)}};
+  const hetero::Counter sum = bench.counter();
+  const auto token = std::make_shared<int>();
+  const dpa::Thread thread = bench.context.create_thread([token](Self /*self*/) { return Next::reschedule; });
+  bench.list.call([] { std::this_thread::sleep_for(10ms); });
+  const hetero::Event slow = bench.list.record_event();
+  const hetero::Event finishes =
+      bench.context.launch({.threads = 3}, [&](Self /*self*/) { return add_after(slow, sum, 1); });
+  const std::vector cancelled{
+      bench.context.launch({.threads = 50},
+                           [&](Self /*self*/) -> dpa::Task {
+                             const std::shared_ptr<int> in_the_frame =
+                                 token;  // NOLINT(performance-unnecessary-copy-initialization): counted
+                             co_await bench.gate.at_least(1);
+                           }),
+      bench.context.launch({},
+                           [](Self self) -> dpa::Task {
+                             for (;;) {
+                               co_await self.yield();
+                             }
+                           }),
+      bench.context.launch({.after = bench.gate.at_least(1)}, [token](Self /*self*/) {}), thread.finished()};
+  bench.device.create_command_list().wait(cancelled[0]);  // its destructor finds the counter behind the launch
+  if (GENERATE(true, false)) {
+    bench.context = {};
+  } else {
+    bench.device.create_command_list().call([&] { bench.context = {}; });
+  }
+  CHECK(finishes.wait_for(0s));
+  CHECK(sum.value() == 3);
+  CHECK(token.use_count() == 1);
+  for (const hetero::Event& event : cancelled) {
+    expect_error(Errc::cancelled, {"context was destroyed"}, [&] { event.wait_for(0s); });
+  }
+  expect_error(Errc::cancelled, {}, [&] { thread.notify(); });
+}
+
+CONFORMANCE("the watchdog names the kernel, and wakes every waiter while it still runs", "[dpa]") {
+  std::latch let_go{1};
+  const DpaBench<TestType> bench{{.workers = 1}, {.max_run_time = 50ms}};
+  const dpa::CompletionQueue queue{bench.context};
+  const hetero::Event queued = bench.context.launch({.after = bench.gate.at_least(1)}, [](Self /*self*/) {});
+  const dpa::Thread thread =
+      bench.context.create_thread([&](Self /*self*/) { return let_go.wait(), Next::reschedule; }, {.name = "runaway"});
+  hetero::Event runaway = thread.finished();
+  thread.run();
+  std::this_thread::sleep_for(80ms);  // waiting to start is not running
+  switch (GENERATE(0, 1, 2)) {
+    case 0:
+      runaway = bench.context.launch({.name = "runaway"}, [&](Self /*self*/) { let_go.wait(); });
+      break;
+    case 1:
+      runaway =
+          bench.context.launch({.name = "runaway"}, [&](Self /*self*/) { return fail_after(bench.gate.at_least(1)); });
+      break;
+    default:
+      thread.notify();
+  }
+  for (const hetero::Event& waiter : {runaway, queued, queue.readable()}) {
+    expect_error(Errc::timeout, {"'runaway'", "kernels.cpp", "50000 us"}, [&] { waiter.wait(); });
+  }
+  let_go.count_down();
+}
+
+}  // namespace test

@@ -1,0 +1,215 @@
+#include <poll.h>
+
+#include "dpa/fixture.hpp"
+
+namespace test {
+
+static_assert(static_cast<int>(CompletionType::send) == 0 &&
+              static_cast<int>(CompletionType::receive_write_immediate) == 1 &&
+              static_cast<int>(CompletionType::receive_send) == 2 &&
+              static_cast<int>(CompletionType::receive_send_immediate) == 3 &&
+              static_cast<int>(CompletionType::send_error) == 0xD &&
+              static_cast<int>(CompletionType::receive_error) == 0xE);
+
+CONFORMANCE("async copies and waits complete in order, with their queue's id", "[dpa]") {
+  DpaBench<TestType> bench{{.devices = 2}};
+  const Bytes values = random_values<std::uint8_t>(GENERATE(5U, 300'000U));
+  const Mapped from{bench, values, false};
+  const Mapped to{bench, Bytes(values.size()), GENERATE(false, true)};
+  const dpa::Context extended = bench.context.extend(bench.manager.device(1));
+  CHECK(extended.device_index() == 1);
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::AsyncOps ops{extended, {.completions = queue, .id = 9}};
+  ops.wait(bench.gate.greater_than(0x1FF, 0xFFF));
+  ops.copy(to.all(), from.all());
+  ops.wait(bench.gate.not_equal(0));
+  bench.gate.set(0x1000);
+  CHECK_FALSE(queue.poll());
+  bench.gate.set(0x200);
+  for (const std::size_t bytes : {std::size_t{0}, values.size(), std::size_t{0}}) {
+    const dpa::Completion completion = next(queue);
+    CHECK((completion.type() == CompletionType::send && completion.user_data() == 9 && completion.bytes() == bytes));
+  }
+  CHECK(same(to.content(), values));
+}
+
+CONFORMANCE("flags hold operations back and merge their reports, but never an error's", "[dpa]") {
+  DpaBench<TestType> bench;
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+  ops.wait({}, Submit::none);
+  ops.wait({}, Submit::optimize_reports);
+  CHECK_FALSE(queue.poll());
+  ops.wait({}, Submit::flush | Submit::optimize_reports);
+  ops.wait({});
+  CHECK(next(queue).operations() == 1);
+  CHECK(next(queue).operations() == 3);
+
+  const Mapped memory{bench, {1, 2}, false};
+  bench.list.call([] { throw Boom{}; });
+  ops.wait(bench.list.record_event(), Submit::optimize_reports);
+  ops.copy(memory.at(0, 1), memory.at(1, 1));
+  for (int i = 0; i < 2; ++i) {
+    const dpa::Completion error = next(queue);
+    CHECK(error.type() == CompletionType::send_error);
+    CHECK_THROWS_AS(error.rethrow(), Boom);
+  }
+  CHECK_THROWS_AS(bench.list.synchronize(), Boom);
+  CHECK(memory.content() == Bytes{1, 2});
+}
+
+CONFORMANCE("a full completion queue holds its producers back until an ack", "[dpa]") {
+  const DpaBench<TestType> bench;
+  const dpa::CompletionQueue queue{bench.context, {.capacity = 2}};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue, .capacity = 3}};
+  for (int i = 0; i < 5; ++i) {
+    ops.wait({});
+  }
+  expect_error(Errc::queue_full, {"3 slots"}, [&] { ops.wait({}); });
+  expect_error(Errc::invalid_argument, {"1 completions", "0 are read"}, [&] { queue.ack(); });
+  CHECK((queue.poll() && queue.poll()));
+  CHECK_FALSE(queue.poll());
+  expect_error(Errc::invalid_argument, {"3", "2"}, [&] { queue.ack(3); });
+  queue.ack(2);
+  const dpa::Completion third = next(queue);
+  expect_error(Errc::invalid_state, {"immediate", "type 0"}, [&] { third.immediate(); });
+  expect_error(Errc::invalid_state, {"message"}, [&] { third.message(); });
+  next(queue);
+  next(queue);
+  CHECK_FALSE(queue.poll());
+  expect_error(Errc::invalid_argument, {"capacity 0"}, [&] { dpa::CompletionQueue{bench.context, {.capacity = 0}}; });
+  expect_error(Errc::invalid_state, {"not attached"}, [&] { queue.arm(); });
+  expect_error(Errc::invalid_state, {"default-constructed"}, [] { dpa::AsyncOps{}.wait({}); });
+}
+
+CONFORMANCE("arming lasts for one wake-up, and fires at once on an unread element", "[dpa]") {
+  const DpaBench<TestType> bench;
+  const hetero::Counter wakes = bench.counter();
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+  const dpa::Thread thread = bench.context.create_thread([=](Self /*self*/) { return wakes.add(1), Next::reschedule; });
+  queue.attach(thread);
+  expect_error(Errc::invalid_state, {"already attached"}, [&] { queue.attach(thread); });
+  thread.run();
+  ops.wait({});
+  wakes.at_least(1).wait();
+  ops.wait({});
+  CHECK_FALSE(wakes.at_least(2).wait_for(2ms));
+  queue.arm();
+  wakes.at_least(2).wait();
+  CHECK((queue.poll() && queue.poll()));
+  queue.arm();
+  CHECK_FALSE(wakes.at_least(3).wait_for(2ms));
+  ops.wait({});
+  CHECK(wakes.at_least(3).wait_for(patience));
+}
+
+CONFORMANCE("a polling loop on the only unit does not starve transfers, even another context's", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = 1}};
+  const Bytes values = random_values<std::uint8_t>(3 * mib);
+  const Mapped from{bench, values, GENERATE(false, true)};
+  const Mapped to{bench, Bytes(values.size()), false};
+  const dpa::Context other{bench.context.domain()};
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::Connection sender{other};
+  const dpa::Connection receiver{bench.context, {.completions = queue}};
+  sender.connect(receiver);
+  receiver.receive(to.all());
+  const hetero::Event end = bench.context.launch({}, [&](Self /*self*/) {
+    sender.send(from.all());
+    while (!queue.poll()) {
+    }
+  });
+  REQUIRE(end.wait_for(patience));
+  CHECK(same(to.content(), values));
+}
+
+CONFORMANCE("an access outside a mapping or its permissions is refused at the call", "[dpa]") {
+  DpaBench<TestType> bench;
+  const Mapped memory{bench, Bytes(10), false};
+  const Bytes constant(10);
+  const dma::Mapping read_only = bench.context.domain().map(constant);
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+  expect_error(Errc::out_of_range, {"[0, 10)"}, [&] { ops.copy(memory.at(8, 3), memory.at(0, 3)); });
+  expect_error(Errc::invalid_argument, {"written"}, [&] { ops.copy(read_only.extent(0, 10), memory.all()); });
+  expect_error(Errc::size_mismatch, {"2", "3"}, [&] { ops.copy(memory.at(0, 2), memory.at(5, 3)); });
+  expect_error(Errc::overlap, {}, [&] { ops.copy(memory.at(0, 3), memory.at(2, 3)); });
+  CHECK_FALSE(queue.poll());
+}
+
+CONFORMANCE("destroying a queue flushes it, and cancels what waits for a counter", "[dpa]") {
+  DpaBench<TestType> bench;
+  const Mapped memory{bench, {1, 2, 3}, true};
+  const dpa::CompletionQueue queue{bench.context};
+  {
+    const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+    ops.copy(memory.at(0, 1), memory.at(2, 1), Submit::none);
+    ops.wait(bench.gate.at_least(1), Submit::none);
+    ops.copy(memory.at(1, 1), memory.at(2, 1), Submit::none);
+  }
+  CHECK(memory.content() == Bytes{3, 2, 3});
+  CHECK(next(queue).type() == CompletionType::send);
+  expect_error(Errc::cancelled, {}, [&] { next(queue).rethrow(); });
+}
+
+CONFORMANCE("messages need credits, name their producer, and follow their copy", "[dpa]") {
+  DpaBench<TestType> bench;
+  const Bytes values = random_values<std::uint8_t>(200'000);
+  const Mapped from{bench, values, true};
+  const Mapped to{bench, Bytes(values.size()), false};
+  const dpa::CompletionQueue messages{bench.context, {.capacity = 1}};
+  dpa::Consumer consumer{bench.context, messages};
+  const dpa::Producer on_host{bench.context, consumer, {.id = 1}};
+  const dpa::Producer in_kernel{bench.context, consumer, {.id = 2}};
+  const std::string longest(32, 'x');
+  expect_error(Errc::queue_full, {"0 credits"}, [&] { on_host.send(longest); });
+  consumer.grant(2);
+  expect_error(Errc::invalid_argument, {"33", "32"}, [&] { on_host.send(longest + "!"); });
+  on_host.send(longest);
+  CHECK(in_kernel.credits() == 1);
+  bench.context.rpc([&](Self /*self*/) { in_kernel.send(Words{7}, to.all(), from.all()); });
+  CHECK(on_host.credits() == 0);
+
+  const dpa::Completion first = next(messages);
+  CHECK((first.type() == CompletionType::message && first.user_data() == 1));
+  CHECK(same(first.message(), std::as_bytes(std::span{longest})));
+  const dpa::Completion second = next(messages);
+  CHECK((second.user_data() == 2 && second.bytes() == values.size() && second.message().size() == 4));
+  CHECK(same(to.content(), values));
+  consumer = {};
+  expect_error(Errc::peer_lost, {}, [&] { on_host.send(longest); });
+}
+
+CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dpa]") {
+  const DpaBench<TestType> bench;
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::Doorbell bell{bench.context, queue, {.id = 4}};
+  bell.ring(1);
+  bell.arm();
+  bell.ring(2);
+  const dpa::Completion rung = next(queue);
+  CHECK((rung.type() == CompletionType::doorbell && rung.user_data() == 4 && bell.value() == 2));
+  CHECK_FALSE(queue.poll());
+  bell.ring(3);
+  next(queue);
+  bell.ring(4);
+  CHECK_FALSE(queue.poll());
+  bell.arm();
+  CHECK(queue.poll());
+}
+
+CONFORMANCE("an interrupt wakes poll, until it is cleared", "[dpa]") {
+  const DpaBench<TestType> bench;
+  const dpa::Interrupt interrupt{bench.context};
+  pollfd watch{.fd = interrupt.descriptor(), .events = POLLIN, .revents = 0};
+  CHECK(poll(&watch, 1, 0) == 0);
+  bench.context.launch({.threads = 3}, [=](Self /*self*/) { interrupt.raise(); });
+  CHECK(poll(&watch, 1, 60'000) == 1);
+  bench.context.synchronize();
+  CHECK(interrupt.clear() == 3);
+  CHECK(poll(&watch, 1, 0) == 0);
+  CHECK(interrupt.clear() == 0);
+}
+
+}  // namespace test
