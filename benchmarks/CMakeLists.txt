@@ -16,3 +16,12 @@ find_library(HETERO_ZE_LOADER ze_loader REQUIRED)
 hetero_add_program(level_zero_bench main.cpp level_zero.cpp)
 target_link_libraries(level_zero_bench PRIVATE bench_harness hetero::level_zero ${HETERO_ZE_LOADER})
 hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_level_zero level_zero.sh.in)
+
+hetero_add_program(hetero_bench_dpa main.cpp dpa.cpp)
+target_link_libraries(hetero_bench_dpa PRIVATE bench_harness TBB::tbb)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+hetero_add_program(dma_bench dma.cpp)
+target_link_libraries(dma_bench PRIVATE bench_harness MPI::MPI_CXX)
+hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_dma dma.sh.in)
