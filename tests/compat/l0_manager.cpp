@@ -96,6 +96,8 @@ TEST_CASE("L0Manager's handles work with the raw API") {
   const auto list = device->create_command_list();
   CHECK(module->handle() != nullptr);
   std::int8_t* pinned = manager.allocatePinnedHostMem(16);
+  const Chars overwritten(16, 9);
+  list->copy(pinned, overwritten.data(), 16);
   const ze_group_count_t groups{1, 1, 1};
   ze_command_list_handle_t handle = list->handle();
   L0_SAFE_CALL(zeKernelSetArgumentValue(kernel->handle(), 0, sizeof(void*), static_cast<void*>(&pinned)));
@@ -104,6 +106,7 @@ TEST_CASE("L0Manager's handles work with the raw API") {
   L0_SAFE_CALL(zeCommandQueueExecuteCommandLists(device->command_queue()->handle(), 1, &handle, nullptr));
   manager.synchronizeDevices();
   CHECK(pinned[12] == 3);
+  CHECK(soft_ze::calls("zeCommandListAppendBarrier") == 1);
 
   expect_l0_error(Errc::system, {"zeCommandListClose(nullptr)", "0x78000005", "l0_manager.cpp"},
                   [] { L0_SAFE_CALL(zeCommandListClose(nullptr)); });
@@ -148,6 +151,10 @@ TEST_CASE("mistakes with L0Manager's lists and modules are exceptions") {
   expect_l0_error(Errc::out_of_range, {"1024"}, [&] { module->create_kernel("saxpy", 1024, 1, 1); });
   expect_l0_error(Errc::invalid_argument, {"not SPIR-V"}, [&] { devices[0]->create_module(junk, sizeof junk); });
   expect_l0_error(Errc::out_of_memory, {"1048576"}, [&] { l0::allocate_device_mem(mib, *devices[0]); });
+
+  soft_ze::fail("zeCommandQueueExecuteCommandLists", ZE_RESULT_ERROR_UNKNOWN);
+  CHECK_THROWS_AS(list->submit(*devices[0]->command_queue()), l0::L0Exception);
+  expect_l0_error(Errc::invalid_state, {"submitted again"}, [&] { list->copy(near, junk, 8); });
   list->submit(*devices[0]->command_queue());
 }
 

@@ -56,14 +56,10 @@ TEST_CASE("a new driver's lists are in order, and need no barriers", "[.in-order
   CHECK(soft_ze::calls("zeCommandListAppendBarrier") - before < 999);
 }
 
-TEST_CASE("a loader that refuses the in-order flag leaves the lists ordered") {
+TEST_CASE("a loader that refuses the in-order flag leaves the lists ordered", "[.in-order]") {
   Posed posed{{.machine = "1.13 dg2", .pace = soft_ze::Pace::on_demand}};
   soft_ze::fail("zeCommandListCreateImmediate", ZE_RESULT_ERROR_INVALID_ENUMERATION);
-  try {
-    posed.list = posed.device.create_command_list();
-  } catch (const hetero::Error&) {  // the loader refused the flag itself, and the fault hit the second attempt
-    posed.list = posed.device.create_command_list();
-  }
+  posed.list = posed.device.create_command_list();
   check_chain(posed);
   CHECK(soft_ze::in_order_commands() == 0);
 }
@@ -166,8 +162,9 @@ TEST_CASE("a list waits for another on the device within a driver, and on the ho
   Ints seen(1);
   posed.list.fill(cell, 5);
   const hetero::Event filled = posed.list.record_event();
-  // The timer thread may be the one that gives the device its commands.
-  CHECK_FALSE(filled.wait_for(20ms));
+  // Another thread may be the one that gives the device its commands.
+  const auto& point = hetero::detail::Access::state(filled, hetero::detail::Call{});
+  CHECK(eventually([&] { return static_cast<bool>(point.timeline->marker(point.position)); }));
   other.wait(filled);
   other.copy(seen, cell);
   if (one_driver) {

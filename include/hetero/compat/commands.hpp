@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/compat/exception.hpp>
@@ -104,9 +105,11 @@ class L0CommandList {
       if (hetero::detail::intersect(destination, bytes, source, bytes)) {
         call.fail(hetero::Errc::overlap, "the two ranges of ", bytes, " bytes overlap");
       }
-      lane_.copy(
-          {.to = static_cast<std::byte*>(destination), .from = static_cast<const std::byte*>(source), .width = bytes},
-          call);
+      append(call, [&] {
+        lane_.copy(
+            {.to = static_cast<std::byte*>(destination), .from = static_cast<const std::byte*>(source), .width = bytes},
+            call);
+      });
     });
   }
 
@@ -157,6 +160,16 @@ class L0CommandList {
     return {parameter.kind, parameter.bytes, static_cast<const void*>(address)};
   }
 
+  /// The barrier comes after the command, so that what the user appends through `handle` follows it too.
+  template <std::invocable Command>
+  void append(const Call& call, const Command& command) {
+    if (closed_) {
+      call.fail(hetero::Errc::invalid_state, "the list's submission failed; it can only be submitted again");
+    }
+    command();
+    lane_.fence(call);
+  }
+
   void check_reach(const void* memory, const Call& call) const {
     if (memory == nullptr || !on_.hardware->reaches(on_.hardware->driver->place_of(memory, call).device)) {
       call.fail(hetero::Errc::invalid_argument, "the address ", hetero::detail::Hex{hetero::detail::address_of(memory)},
@@ -184,7 +197,7 @@ class L0CommandList {
                                  hetero::Index{z} * groups.groupCountZ};
       if (range.x != 0 && range.y != 0 && range.z != 0) {
         kernels_.push_back(kernel->kernel_);
-        entry.append(lane_, entry.grid_for(range, call), {arguments}, call);
+        append(call, [&] { entry.append(lane_, entry.grid_for(range, call), {arguments}, call); });
       }
     });
   }

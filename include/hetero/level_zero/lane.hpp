@@ -57,11 +57,17 @@ class Lane {
   bool computes() const noexcept { return group_.computes; }
   ze_command_list_handle_t handle() const noexcept { return list_.get(); }
 
-  /// The list, ready for one command that is to follow all the others.
-  ze_command_list_handle_t next(const Call& call) {
+  /// Whatever is appended next follows all that came before.
+  void fence(const Call& call) {
     if (needs_barrier_) {
       api_->zeCommandListAppendBarrier(call, handle(), nullptr, 0, nullptr);
+      needs_barrier_ = false;
     }
+  }
+
+  /// The list, ready for one command that is to follow all the others.
+  ze_command_list_handle_t next(const Call& call) {
+    fence(call);
     needs_barrier_ = !in_order_;
     return handle();
   }
