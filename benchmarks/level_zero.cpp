@@ -26,7 +26,7 @@ void require_success(ze_result_t result) {
 class RawList {
  public:
   explicit RawList(const Device& device) {
-    const auto [driver, context, handle] = hetero::level_zero::native(device);
+    auto [driver, context, handle] = hetero::level_zero::native(device);
     ze_api_version_t version{};
     require_success(zeDriverGetApiVersion(driver, &version));
     in_order_ = version >= ZE_MAKE_VERSION(1, 7);

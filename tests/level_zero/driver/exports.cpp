@@ -24,6 +24,7 @@ ze_result_t fill_table(ze_api_version_t requested, Table* table) {
   ze_result_t name(ze_api_version_t, std::add_pointer_t<Table>) asm(#name "ProcAddrTable"); \
   ze_result_t name(ze_api_version_t version, std::add_pointer_t<Table> table) { return fill_table(version, table); }
 
+// NOLINTBEGIN(misc-use-internal-linkage,readability-identifier-naming): the loader looks these names up
 SOFT_ZE_TABLE(zeGetGlobal, ze_global_dditable_t)
 SOFT_ZE_TABLE(zeGetDriver, ze_driver_dditable_t)
 SOFT_ZE_TABLE(zeGetDevice, ze_device_dditable_t)
@@ -79,3 +80,4 @@ SOFT_ZE_TABLE(zetGetMetricQueryPool, void)
 SOFT_ZE_TABLE(zetGetMetricQuery, void)
 SOFT_ZE_TABLE(zetGetTracerExp, void)
 SOFT_ZE_TABLE(zetGetDebug, void)
+// NOLINTEND(misc-use-internal-linkage,readability-identifier-naming)
