@@ -20,8 +20,13 @@ hetero_add_program(level_zero_static_objects static_objects.cpp)
 target_link_libraries(level_zero_static_objects PRIVATE level_zero_kernels)
 
 set_target_properties(conformance_level_zero level_zero PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(level_zero PRIVATE -O0)
-target_compile_options(level_zero_static_objects PRIVATE -O0)
+# These spend their time in the driver, so optimising them would take longer than it saves.
+foreach(program level_zero level_zero_static_objects level_zero_example)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()
+if(NOT HETERO_SANITIZE)
+  target_compile_options(conformance_level_zero PRIVATE -O0)
+endif()
 foreach(program conformance_level_zero level_zero level_zero_static_objects)
   add_dependencies(${program} soft_ze_exports)
 endforeach()
@@ -32,8 +37,13 @@ function(add_driver_test name)
 endfunction()
 
 # Case by case, the suite runs on two dg1 of an old driver. These are the other products, drivers and seeds.
+# The sanitizers are slow, and take only the machine that mixes the most.
+set(machines "1.13 npu / 1.13 pvc / 1.3 dg2")
+if(NOT HETERO_SANITIZE)
+  list(APPEND machines "1.3 tgllp" "1.13 dg2 dg2 peer")
+endif()
 set(seed 1)
-foreach(machine "1.3 tgllp" "1.13 dg2 dg2 peer" "1.13 npu / 1.13 pvc / 1.3 dg2")
+foreach(machine IN LISTS machines)
   math(EXPR seed "${seed} + 1")
   add_driver_test("conformance on ${machine}" --in-order "SOFT_ZE_MACHINE=${machine}" SOFT_ZE_SEED=${seed}
     $<TARGET_FILE:conformance_level_zero> ~[huge])
