@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <functional>
 #include <hetero/base/blocking_jobs.hpp>
+#include <hetero/base/caller_polls.hpp>
 #include <hetero/base/error.hpp>
 #include <hetero/base/fork_guard.hpp>
 #include <hetero/base/machine.hpp>
@@ -78,6 +79,7 @@ class Runtime final : public RefCounted {
   }
 
   ForkGuard process;
+  CallerPolls caller_polls;
   Timers timers;
   Workers workers;
 

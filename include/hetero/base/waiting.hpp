@@ -90,6 +90,9 @@ class SpinLock {
     }
   }
 
+  // Pairs with the release in unlock.
+  bool try_lock() noexcept { return !locked_.exchange(true, std::memory_order_acquire); }
+
   // Pairs with the acquire in lock.
   void unlock() noexcept { locked_.store(false, std::memory_order_release); }
 

@@ -7,6 +7,7 @@
 #include <hetero/core/context.hpp>
 #include <hetero/core/counter_state.hpp>
 #include <hetero/core/event.hpp>
+#include <utility>
 
 namespace hetero {
 
@@ -24,7 +25,10 @@ class Counter {
 
   explicit operator bool() const noexcept { return static_cast<bool>(owner_); }
 
-  [[nodiscard]] std::uint64_t value(detail::Site site = {}) const { return counter({"value", site}).value(); }
+  [[nodiscard]] std::uint64_t value(detail::Site site = {}) const {
+    const detail::Call call{"value", site};
+    return counter(call).value(call);
+  }
   void set(std::uint64_t value, detail::Site site = {}) const { counter({"set", site}).update(Change::set, value); }
   void add(std::uint64_t amount, detail::Site site = {}) const { counter({"add", site}).update(Change::add, amount); }
 
@@ -46,6 +50,8 @@ class Counter {
 
  private:
   friend detail::Access;
+  explicit Counter(detail::Ref<detail::CounterOwner> owner) noexcept : owner_{std::move(owner)} {}
+
   using Change = detail::Change;
   using Test = detail::Condition::Test;
 

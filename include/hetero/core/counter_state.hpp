@@ -36,7 +36,8 @@ struct Condition {
 };
 
 /// Every update tests the conditions under the lock, so none misses a value that lasts only a moment.
-class CounterState final : public RefCounted {
+/// Another process's counter overrides the four operations.
+class CounterState : public RefCounted {
  public:
   CounterState(Ref<Runtime> runtime, std::uint64_t value, std::source_location site) noexcept
       : runtime_{std::move(runtime)}, site_{site}, value_{value} {}
@@ -44,12 +45,14 @@ class CounterState final : public RefCounted {
   Runtime& runtime() const noexcept { return *runtime_; }
 
   // Pairs with the release in update.
-  std::uint64_t value() const noexcept { return value_.load(std::memory_order_acquire); }
+  std::uint64_t current() const noexcept { return value_.load(std::memory_order_acquire); }
 
-  void update(Change change, std::uint64_t operand) noexcept {
+  virtual std::uint64_t value(const Call& /*call*/) const { return current(); }
+
+  virtual void update(Change change, std::uint64_t operand) noexcept {
     const std::lock_guard lock{lock_};
-    const std::uint64_t updated = change == Change::add ? value() + operand : operand;
-    value_.store(updated, std::memory_order_release);  // pairs with the acquire in value
+    const std::uint64_t updated = change == Change::add ? current() + operand : operand;
+    value_.store(updated, std::memory_order_release);  // pairs with the acquire in current
     for (auto entry = waits_.begin(); entry != waits_.end() && entry->first <= updated;) {
       Wait& wait = *(entry++)->second;
       if (wait.condition.met_by(updated)) {
@@ -59,11 +62,11 @@ class CounterState final : public RefCounted {
   }
 
   /// Fails, now and for good, every condition that the present value does not meet.
-  void fail(const Ref<Failure>& failure) noexcept {
+  virtual void fail(const Ref<Failure>& failure) noexcept {
     const std::lock_guard lock{lock_};
     if (!failure_) {
       failure_ = failure;
-      last_good_value_ = value();
+      last_good_value_ = current();
     }
     while (!waits_.empty()) {
       Wait& wait = *waits_.begin()->second;
@@ -72,10 +75,10 @@ class CounterState final : public RefCounted {
     }
   }
 
-  Point when(const Condition& condition) {
+  virtual Point when(const Condition& condition) {
     Ref<Wait> wait;  // outlives the lock, which its destructor takes
     const std::lock_guard lock{lock_};
-    if (condition.met_by(failure_ ? last_good_value_ : value())) {
+    if (condition.met_by(failure_ ? last_good_value_ : current())) {
       return {};
     }
     wait = make_ref<Wait>(*this, condition);
@@ -93,7 +96,7 @@ class CounterState final : public RefCounted {
     std::unique_lock lock{lock_};
     if (!waits_.empty()) {
       lock.unlock();
-      fail(Failure::cancellation({"Counter", site_}, concat("its last handle went at the value ", value())));
+      fail(Failure::cancellation({"Counter", site_}, concat("its last handle went at the value ", current())));
     }
   }
 

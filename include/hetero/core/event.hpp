@@ -51,7 +51,10 @@ class Event {
   ~Event() = default;
 
   /// Whether it has finished, well or badly.
-  [[nodiscard]] bool ready(detail::Site site = {}) const { return state({"ready", site}).reached(); }
+  [[nodiscard]] bool ready(detail::Site site = {}) const {
+    const detail::Point& point = state({"ready", site});
+    return point.reached() || (point.timeline->runtime().caller_polls.run() && point.reached());
+  }
 
   /// Rethrows the failure, if there is one. May run the awaited work on this thread.
   void wait(detail::Site site = {}) const { wait_until(detail::never, {"wait", site}); }
@@ -122,7 +125,7 @@ inline std::size_t wait_any(std::span<const Event> events, detail::Site site = {
         point(index).timeline->subscribe(sleepers[index], point(index).position);
       }
       while (!any_finished()) {
-        parker.park();
+        point(0).timeline->runtime().caller_polls.park(parker, detail::never);
       }
       for (std::size_t index = 0; index < events.size(); ++index) {
         point(index).timeline->unsubscribe(sleepers[index]);

@@ -31,7 +31,7 @@ class Failure final : public RefCounted {
     return failure;
   }
 
-  bool is(const std::exception_ptr& exception) const noexcept { return exception == exception_; }
+  const std::exception_ptr& exception() const noexcept { return exception_; }
 
   /// The user is being told of it.
   const std::exception_ptr& reveal() noexcept {

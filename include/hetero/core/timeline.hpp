@@ -118,7 +118,7 @@ class Timeline : public RefCounted {
     if (!reached(point)) {
       Parker parker;
       if (Sleeper sleeper{parker}; subscribe(sleeper, point)) {
-        parker.park(deadline);
+        runtime_->caller_polls.park(parker, deadline);
         unsubscribe(sleeper);
       }
     }

@@ -1,6 +1,7 @@
 // The stores and mappings of a domain, and turning an effective address into memory.
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,8 @@
 #include <hetero/core/memory.hpp>
 #include <hetero/core/pool.hpp>
 #include <hetero/dma/address.hpp>
+#include <hetero/dma/transport.hpp>
+#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -20,10 +23,16 @@ namespace hetero::detail {
 struct Place {
   std::byte* data = nullptr;
   std::size_t bytes = 0;
-  Ref<Allocation> block;
+  Ref<Allocation> block = {};
+  /// Set, in place of `data`, for bytes that only another process can touch.
+  Transport* transport = nullptr;
+  AreaOffset far = {};
 
+  bool on_host() const noexcept { return transport == nullptr && !on_device(); }
   bool on_device() const noexcept { return block && block->kind == MemoryKind::device; }
-  Place part(std::size_t offset, std::size_t length) const noexcept { return {data + offset, length, block}; }
+  Place part(std::size_t offset, std::size_t length) const noexcept {
+    return {transport == nullptr ? data + offset : nullptr, length, block, transport, {far.area, far.offset + offset}};
+  }
   Operand operand() const noexcept { return Operand{View<std::byte>{data, bytes, block.get()}}; }
 };
 
@@ -50,8 +59,11 @@ class AddressSpace : Immovable {
   const std::vector<Area>& stores() const noexcept { return stores_; }
   std::uint16_t process() const noexcept { return process_; }
 
+  std::uint32_t serial() const noexcept { return first_serial_; }
+
   void add_store(Place place, std::uint16_t process) {
-    stores_.push_back({.id = id_of(stores_.size(), first_serial_, process), .place = std::move(place)});
+    place.far = {id_of(stores_.size(), first_serial_, process)};
+    stores_.push_back({.id = place.far.area, .place = std::move(place)});
   }
 
   AreaId map(Place place, Use allowed, const Call& call) {
@@ -78,6 +90,17 @@ class AddressSpace : Immovable {
     free_slots_.push_back(id.slot - stores_.size());
   }
 
+  /// Makes another process's mapping known here, until as many calls of `forget`.
+  AreaId import(const Place& place, Use allowed) {
+    const std::lock_guard lock{lock_};
+    return imports_.emplace(key_of(place.far.area), Area{place.far.area, place, allowed})->second.id;
+  }
+
+  void forget(AreaId id) noexcept {
+    const std::lock_guard lock{lock_};
+    imports_.erase(imports_.find(key_of(id)));
+  }
+
   /// The store that `at` is in, or null.
   const Area* store_of(const AreaOffset& at) const noexcept {
     return at.area.slot < stores_.size() && stores_[at.area.slot].id == at.area ? &stores_[at.area.slot] : nullptr;
@@ -85,7 +108,7 @@ class AddressSpace : Immovable {
 
   /// Throws unless all of the `bytes` at `at` lie in one store or mapping that allows `use`.
   Place resolve(const AreaOffset& at, std::size_t bytes, Use use, const Call& call) const {
-    Area area = find(at, call);
+    const Area area = find(at, call);
     if (at.offset > area.place.bytes || bytes > area.place.bytes - at.offset) {
       call.fail(Errc::out_of_range, bytes, " bytes at offset ", static_cast<std::int64_t>(at.offset), " of ",
                 name_of(at.area), " are outside its range [0, ", area.place.bytes, ")");
@@ -94,7 +117,7 @@ class AddressSpace : Immovable {
       call.fail(Errc::invalid_argument, "the ", bytes, " bytes at offset ", at.offset, " of ", name_of(at.area),
                 " may not be ", use == Use::read || area.allowed == Use::write ? "read" : "written");
     }
-    return {area.place.data + at.offset, bytes, std::move(area.place.block)};
+    return area.place.part(at.offset, bytes);
   }
 
   std::string name_of(AreaId id) const {
@@ -107,6 +130,8 @@ class AddressSpace : Immovable {
     return {.slot = slot % AreaId::max_slots, .serial = serial % AreaId::serials, .process = process};
   }
 
+  static std::uint64_t key_of(AreaId id) noexcept { return std::bit_cast<std::uint64_t>(id); }
+
   Area find(const AreaOffset& at, const Call& call) const {
     if (const Area* store = store_of(at)) {
       return *store;
@@ -117,10 +142,14 @@ class AddressSpace : Immovable {
       if (slot < mappings_.size() && mappings_[slot].id == at.area) {
         return mappings_[slot];
       }
+      if (const auto found = imports_.find(key_of(at.area)); found != imports_.end()) {
+        return found->second;
+      }
     }
     call.fail(Errc::out_of_range, "the address at offset ", static_cast<std::int64_t>(at.offset), " of area ",
               Hex{at.area.serial}, " is in none of this domain's ", stores_.size(), " stores of [0, ",
-              stores_.front().place.bytes, ") and none of its mappings: it is empty, another domain's, or unmapped");
+              stores_.front().place.bytes,
+              ") and none of its mappings: it is empty, another domain's, unmapped, or not imported");
   }
 
   const std::uint32_t first_serial_;
@@ -131,6 +160,7 @@ class AddressSpace : Immovable {
   std::uint32_t serial_ = first_serial_;
   std::vector<Area> mappings_;
   std::vector<std::size_t> free_slots_;
+  std::multimap<std::uint64_t, Area> imports_;
 };
 
 }  // namespace hetero::detail

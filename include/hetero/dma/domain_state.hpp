@@ -12,6 +12,7 @@
 #include <hetero/dma/lanes.hpp>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -79,20 +80,28 @@ class DomainState : Immovable {
             memory.block != nullptr ? Ref{memory.block} : home->context->block_of(memory.data)};
   }
 
+  /// The process that has the word checks its alignment.
   Place word_at(const AreaOffset& at, const Call& call) const {
     Place word = space.resolve(at, sizeof(std::uint64_t), Use::both, call);
-    if (address_of(word.data) % sizeof(std::uint64_t) != 0) {
+    if ((word.transport != nullptr ? 0 : address_of(word.data)) % sizeof(std::uint64_t) != 0) {
       call.fail(Errc::invalid_argument, "offset ", at.offset, " of ", space.name_of(at.area), " is not aligned to 8");
     }
     return word;
   }
 
   StartedAtomic start_atomic(const Place& word, const AtomicOp& op, const Call& call) {
+    if (word.transport != nullptr) {
+      return word.transport->start(word.far, op, call);
+    }
     return word.on_device() ? atomics.start_on_device(word, op, call)
                             : StartedAtomic{{}, std::make_shared<std::uint64_t>(op.apply(word.data))};
   }
 
   const std::shared_ptr<DeviceState> home;
+  /// Only where the ranks are processes.
+  std::unique_ptr<Transport> transport;
+  /// Held while another process's transfer touches host memory, so that none does once its mapping has gone.
+  std::mutex remote_access;
   AddressSpace space;
   /// Every atomic on device memory goes through these.
   Lanes atomics;

@@ -40,7 +40,7 @@ class EndpointState : Immovable {
   /// The far side of the common case, a small transfer to a store that can be done at once and is valid; else null.
   std::byte* direct(const AreaOffset& at, const Operand& near) const noexcept {
     const AddressSpace::Area* store = domain_->space.store_of(at);
-    if (store == nullptr || fence_.timeline || near.bytes - 1 >= Stream::small_bytes || store->place.on_device() ||
+    if (store == nullptr || fence_.timeline || near.bytes - 1 >= Stream::small_bytes || !store->place.on_host() ||
         at.offset > store->place.bytes || near.bytes > store->place.bytes - at.offset) {
       return nullptr;
     }
@@ -58,7 +58,7 @@ class EndpointState : Immovable {
   }
 
   void run(const Plan& plan, const Call& call) {
-    if (plan.device_block() != nullptr) {
+    if (!plan.host_only()) {
       refuse_wait_inside_work(call);
     }
     pass_fence(call);
@@ -88,14 +88,14 @@ class EndpointState : Immovable {
 
   std::uint64_t atomic(const AreaOffset& at, const AtomicOp& op, const Call& call) {
     const Place word = domain_->word_at(at, call);
-    if (word.on_device()) {
+    if (!word.on_host()) {
       refuse_wait_inside_work(call);
     }
     pass_fence(call);
-    if (!word.on_device()) {
+    if (word.on_host()) {
       return op.apply(word.data);
     }
-    const StartedAtomic started = domain_->atomics.start_on_device(word, op, call);
+    const StartedAtomic started = domain_->start_atomic(word, op, call);
     finish(started.end, call);
     return *started.old;
   }

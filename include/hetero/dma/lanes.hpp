@@ -1,7 +1,6 @@
 // Hands plans and atomics to the devices' copy engines.
 #pragma once
 
-#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -16,30 +15,6 @@
 
 namespace hetero::detail {
 
-struct AtomicOp {
-  enum class Kind : std::uint8_t { fetch_add, swap, compare_swap };
-
-  Kind kind;
-  std::uint64_t operand;
-  std::uint64_t expected = 0;
-
-  /// Returns the old value.
-  std::uint64_t apply(std::byte* word) const noexcept {
-    const std::atomic_ref target{*reinterpret_cast<std::uint64_t*>(word)};
-    if (std::uint64_t old = expected; kind == Kind::compare_swap) {
-      target.compare_exchange_strong(old, operand);
-      return old;
-    }
-    return kind == Kind::swap ? target.exchange(operand) : target.fetch_add(operand);
-  }
-};
-
-/// An atomic that has been started. `old` is valid once `end` has been reached.
-struct StartedAtomic {
-  Point end;
-  std::shared_ptr<std::uint64_t> old;
-};
-
 /// A list for each device that is used, opened when it first is. Any thread may start work; only work that can run is
 /// ever put on them, so nothing waits behind a counter here.
 class Lanes : Immovable {
@@ -53,15 +28,16 @@ class Lanes : Immovable {
     }
   }
 
-  static bool caller_does(const Plan& plan) noexcept {
-    return plan.device_block() == nullptr && plan.bytes() <= Stream::small_bytes;
-  }
+  static bool caller_does(const Plan& plan) noexcept { return plan.host_only() && plan.bytes() <= Stream::small_bytes; }
 
   /// Returns the point at which the bytes have moved.
   Point start(const Plan& plan, const Call& call) {
     if (caller_does(plan)) {
       plan.run_here();
       return {};
+    }
+    if (Transport* transport = plan.transport()) {
+      return transport->start(plan, call);
     }
     return append(plan.device_block(), call, [&](Stream& stream) {
       for (const Move& move : plan.moves()) {

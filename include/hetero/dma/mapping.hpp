@@ -6,6 +6,7 @@
 #include <hetero/dma/address.hpp>
 #include <hetero/dma/domain_state.hpp>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 namespace hetero::dma {
@@ -41,30 +42,41 @@ class Mapping {
   friend detail::Access;
 
   struct State : detail::Immovable {
-    State(std::shared_ptr<detail::DomainState> owner, const detail::Place& place, detail::Use allowed,
+    State(std::shared_ptr<detail::DomainState> owner, const detail::Place& place, detail::Use use,
           const detail::Call& call)
-        : domain{std::move(owner)}, id{domain->space.map(place, allowed, call)}, bytes{place.bytes} {}
+        : domain{std::move(owner)},
+          imported{place.transport != nullptr},
+          id{imported ? domain->space.import(place, use) : domain->space.map(place, use, call)},
+          bytes{place.bytes},
+          allowed{use} {}
 
     ~State() {
       if (!domain->runtime().process.forked()) {
-        domain->space.unmap(id);
+        const std::lock_guard lock{domain->remote_access};
+        imported ? domain->space.forget(id) : domain->space.unmap(id);
       }
     }
 
     std::shared_ptr<detail::DomainState> domain;
+    bool imported;
     detail::AreaId id;
     std::size_t bytes;
+    detail::Use allowed;
   };
 
   Mapping(std::shared_ptr<detail::DomainState> domain, const detail::Place& place, detail::Use allowed,
           const detail::Call& call)
       : state_{std::make_shared<const State>(std::move(domain), place, allowed, call)} {}
 
-  EffectiveAddress at(std::size_t offset, const detail::Call& call) const {
+  const State& state(const detail::Call& call) const {
     if (!state_) {
       call.fail(Errc::invalid_state, "the mapping is default-constructed or has been moved from");
     }
-    return detail::Access::make<EffectiveAddress>(detail::AreaOffset{state_->id, offset});
+    return *state_;
+  }
+
+  EffectiveAddress at(std::size_t offset, const detail::Call& call) const {
+    return detail::Access::make<EffectiveAddress>(detail::AreaOffset{state(call).id, offset});
   }
 
   std::shared_ptr<const State> state_;

@@ -34,12 +34,18 @@ class Plan {
   /// Device memory that it touches, if any.
   const Allocation* device_block() const noexcept { return device_block_; }
 
+  Transport* transport() const noexcept { return transport_; }
+  bool host_only() const noexcept { return device_block_ == nullptr && transport_ == nullptr; }
+
   void add(Move move) {
     if (move.width == 0 || move.rows == 0) {
       return;
     }
     if (device_block_ == nullptr && (move.to.on_device() || move.from.on_device())) {
       device_block_ = (move.to.on_device() ? move.to : move.from).block.get();
+    }
+    for (Transport* transport : {move.to.transport, move.from.transport}) {
+      transport_ = transport != nullptr ? transport : transport_;
     }
     if (std::exchange(bytes_, bytes_ + move.width * move.rows) == 0) {
       one_ = std::move(move);
@@ -51,7 +57,7 @@ class Plan {
     many_.push_back(std::move(move));
   }
 
-  /// Only without `device_block`.
+  /// Only if `host_only`.
   void run_here() const noexcept {
     for (const Move& move : moves()) {
       for (std::size_t row = 0; row < move.rows; ++row) {
@@ -65,6 +71,7 @@ class Plan {
   std::vector<Move> many_;
   std::size_t bytes_ = 0;
   const Allocation* device_block_ = nullptr;
+  Transport* transport_ = nullptr;
 };
 
 /// Builds the plan for packed `near` memory. `use` is what happens to the far side: a put writes it.
@@ -111,7 +118,7 @@ class Planning {
     const std::size_t extent = rows == 0 ? 0 : checked_sum(checked_product(rows - 1, stride, call_), width, call_);
     const AreaOffset& at = Access::state(address);
     Place far = space_.resolve(at, extent, use_, call_);
-    if (extent != 0 && intersect(far.data, extent, near_.data, near_.bytes)) {
+    if (extent != 0 && far.transport == nullptr && intersect(far.data, extent, near_.data, near_.bytes)) {
       for (std::size_t row = 0; row < rows; ++row) {
         if (intersect(far.data + row * stride, width, near_.data, near_.bytes)) {
           call_.fail(Errc::overlap, "the ", width, " bytes at offset ", at.offset + row * stride, " of ",

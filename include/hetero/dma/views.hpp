@@ -18,6 +18,10 @@ View<T> view_at(const dma::Domain& domain, dma::EffectiveAddress address, std::s
   const AreaOffset& at = Access::state(address);
   const Place place =
       space.resolve(at, checked_product(count, sizeof(T), call), std::is_const_v<T> ? Use::read : Use::write, call);
+  if (count != 0 && place.transport != nullptr) {
+    call.fail(Errc::unsupported, space.name_of(at.area),
+              " can be reached only by transfers, as another process has it");
+  }
   if (count != 0 && place.on_device() == on_host) {
     call.fail(Errc::unsupported, space.name_of(at.area),
               on_host ? " is in device memory, which the host cannot touch" : " is in host memory");

@@ -12,7 +12,25 @@
 #include <optional>
 #include <utility>
 
-namespace hetero::dpa {
+namespace hetero {
+namespace detail {
+
+struct ConnectionEnd {
+  Home home;
+  std::mutex connecting;
+  std::atomic<bool> connected{false};  // publishes the next three
+  std::shared_ptr<DomainState> peer_domain;
+  Ref<Inbox> peer_inbox;
+  std::shared_ptr<const RemoteEnd> remote;
+  Handle<Inbox> inbox;
+  /// Does here what an end in another process sends.
+  Handle<WorkQueue> arrivals;
+  Handle<WorkQueue> queue;
+};
+
+}  // namespace detail
+
+namespace dpa {
 
 /// One end: a copyable handle, safe from any thread. Its operations run in order, and each gives a completion. Remote
 /// addresses are in the domain of the other end's context, and local ones in its own. Destroying the last handle
@@ -26,7 +44,7 @@ class Connection {
     const detail::Call call{"Connection", site};
     const detail::Home& home = detail::Access::state(context, call);
     auto end = std::make_shared<End>();
-    end->domain = home.domain;
+    end->home = home;
     end->queue = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
     const detail::Ref completions{options.completions ? &detail::Access::state(options.completions, call) : nullptr};
     end->inbox =
@@ -39,9 +57,9 @@ class Connection {
   /// Joins two ends of one Manager, for good. Receives may be posted before.
   void connect(const Connection& other, detail::Site site = {}) const {
     const detail::Call call{"connect", site};
-    End& a = end(call);
-    End& b = other.end(call);
-    if (&a == &b || &a.domain->runtime() != &b.domain->runtime()) {
+    End& a = state(call);
+    End& b = other.state(call);
+    if (&a == &b || &a.home.domain->runtime() != &b.home.domain->runtime()) {
       call.fail(Errc::invalid_argument, "it takes two different ends, of one Manager");
     }
     const std::scoped_lock lock{a.connecting, b.connecting};
@@ -50,7 +68,7 @@ class Connection {
     }
     for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
       from->inbox.get(call).supervisor().add_neighbour(to->inbox.get(call).supervisor());
-      from->peer_domain = to->domain;
+      from->peer_domain = to->home.domain;
       from->peer_inbox = detail::Ref{&to->inbox.get(call)};
       from->connected.store(true);
     }
@@ -74,7 +92,7 @@ class Connection {
     const End& own = connected(call);
     post({.call = call,
           .submit = submit,
-          .plan = detail::plan_copy(*own.domain, local, *own.peer_domain, remote, call)});
+          .plan = detail::plan_copy(*own.home.domain, local, *own.peer_domain, remote, call)});
   }
 
   /// Waits for a posted receive. If that is too short, both ends get an error completion, and no byte moves.
@@ -91,8 +109,8 @@ class Connection {
   /// A default extent is a receive of no bytes, which is all that an immediate needs.
   void receive(const dma::Extent& local = {}, detail::Site site = {}) const {
     const detail::Call call{"receive", site};
-    const End& own = end(call);
-    own.inbox.get(call).post_receive(detail::place_of(*own.domain, local, detail::Use::write, call), call);
+    const End& own = state(call);
+    own.inbox.get(call).post_receive(detail::place_of(*own.home.domain, local, detail::Use::write, call), call);
   }
 
   /// Adds to the 64-bit word at `remote`, and writes its old value to the 8 bytes at `old_value`.
@@ -104,7 +122,7 @@ class Connection {
           .submit = submit,
           .addition = detail::Addition{
               own.peer_domain, own.peer_domain->word_at(detail::Access::state(remote), call),
-              detail::place_of(*own.domain, {old_value, sizeof amount}, detail::Use::write, call), amount}});
+              detail::place_of(*own.home.domain, {old_value, sizeof amount}, detail::Use::write, call), amount}});
   }
 
   /// Updates a counter after the earlier operations, so whoever sees it move sees their bytes.
@@ -114,17 +132,10 @@ class Connection {
   }
 
  private:
-  struct End {
-    std::shared_ptr<detail::DomainState> domain;
-    std::mutex connecting;
-    std::atomic<bool> connected{false};  // publishes the next two
-    std::shared_ptr<detail::DomainState> peer_domain;
-    detail::Ref<detail::Inbox> peer_inbox;
-    detail::Handle<detail::Inbox> inbox;
-    detail::Handle<detail::WorkQueue> queue;
-  };
+  friend detail::Access;
+  using End = detail::ConnectionEnd;
 
-  End& end(const detail::Call& call) const {
+  End& state(const detail::Call& call) const {
     if (!end_) {
       call.fail(Errc::invalid_state, "the connection is default-constructed or has been moved from");
     }
@@ -133,7 +144,7 @@ class Connection {
   }
 
   const End& connected(const detail::Call& call) const {
-    if (!end(call).connected.load()) {
+    if (!state(call).connected.load()) {
       call.fail(Errc::invalid_state, "the connection has no other end yet");
     }
     return *end_;
@@ -142,21 +153,26 @@ class Connection {
   detail::Work writing(const dma::Extent& remote, const dma::Extent& local, Submit submit,
                        const detail::Call& call) const {
     const End& own = connected(call);
-    return {
-        .call = call, .submit = submit, .plan = detail::plan_copy(*own.peer_domain, remote, *own.domain, local, call)};
+    return {.call = call,
+            .submit = submit,
+            .plan = detail::plan_copy(*own.peer_domain, remote, *own.home.domain, local, call)};
   }
 
   detail::Work sending(const dma::Extent& local, Submit submit, const detail::Call& call) const {
     return {.call = call,
             .submit = submit,
-            .payload = detail::place_of(*connected(call).domain, local, detail::Use::read, call)};
+            .payload = detail::place_of(*connected(call).home.domain, local, detail::Use::read, call)};
   }
 
   detail::Work announced(detail::Work work, CompletionType type, std::size_t bytes,
                          std::optional<std::uint32_t> immediate) const {
-    work.needs_receive = true;
-    work.inbox = end_->peer_inbox;
-    work.arrival = {.type = type, .user_data = work.inbox->id, .bytes = bytes, .immediate = immediate};
+    work.arrival = {.type = type, .bytes = bytes, .immediate = immediate};
+    if (end_->remote) {
+      work.remote = end_->remote;
+      work.lend_payload(end_->home.domain);
+    } else {
+      work.address_to(end_->peer_inbox);
+    }
     return work;
   }
 
@@ -168,4 +184,5 @@ class Connection {
   std::shared_ptr<End> end_;
 };
 
-}  // namespace hetero::dpa
+}  // namespace dpa
+}  // namespace hetero

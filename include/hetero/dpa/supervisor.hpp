@@ -98,7 +98,7 @@ class Supervisor final : public RefCounted {
 
   /// A kernel has thrown `exception`.
   void kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
-    if (const Ref<Failure> earlier = failure(); !earlier || !earlier->is(exception)) {
+    if (const Ref<Failure> earlier = failure(); !earlier || earlier->exception() != exception) {
       fail(failure_from(exception, site), false);
     }
   }

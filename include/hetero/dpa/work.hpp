@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <hetero/core/counter_state.hpp>
 #include <hetero/dma/domain_state.hpp>
 #include <hetero/dma/plan.hpp>
@@ -53,7 +54,10 @@ inline Plan plan_copy(const Place& to, const Place& from, const Call& call) {
   if (to.bytes != from.bytes) {
     call.fail(Errc::size_mismatch, "the destination has ", to.bytes, " bytes and the source ", from.bytes);
   }
-  if (to.bytes != 0 && intersect(to.data, to.bytes, from.data, from.bytes)) {
+  if (to.transport != nullptr && from.transport != nullptr) {
+    call.fail(Errc::unsupported, "both sides of the copy of ", to.bytes, " bytes are in other processes");
+  }
+  if (to.bytes != 0 && to.transport == from.transport && intersect(to.data, to.bytes, from.data, from.bytes)) {
     call.fail(Errc::overlap, "the ", to.bytes, " bytes at ", Hex{address_of(to.data)}, " and at ",
               Hex{address_of(from.data)}, " overlap");
   }
@@ -87,10 +91,34 @@ struct Addition {
   StartedAtomic started = {};
 };
 
+/// The other end of a connection, in another process.
+class RemoteEnd : Immovable {
+ public:
+  virtual ~RemoteEnd() = default;
+
+  /// Reached once that end has fetched `payload` into a receive, and been given `arrival`. `refused` is set before
+  /// then if the receive was too short.
+  virtual Point deliver(const Report& arrival, const dma::Extent& payload, const std::shared_ptr<bool>& refused,
+                        const Call& call) const = 0;
+};
+
 /// The parts that it has are done in the order of the members.
 struct Work {
   bool has(dpa::Submit flag) const noexcept {
     return (static_cast<unsigned>(submit) & static_cast<unsigned>(flag)) != 0;
+  }
+
+  void address_to(const Ref<Inbox>& receiver) noexcept {
+    needs_receive = true;
+    inbox = receiver;
+    arrival.user_data = receiver->id;
+  }
+
+  void lend_payload(const std::shared_ptr<DomainState>& domain) {
+    if (payload.transport != nullptr) {
+      call.fail(Errc::unsupported, "the ", payload.bytes, " bytes to send are in another process");
+    }
+    lent = Access::make<dma::Mapping>(domain, payload, Use::read, call);
   }
 
   /// Returns false if no receive is posted yet.
@@ -125,11 +153,18 @@ struct Work {
   Place payload = {};
   Plan plan = {};
   std::optional<Addition> addition = std::nullopt;
+  /// Stands for the claim and the delivery, where the other end is in another process. `lent` maps the payload for it.
+  std::shared_ptr<const RemoteEnd> remote = {};
+  dma::Mapping lent = {};
   Update signal = {};
   /// The inbox's completion queue is given `arrival`.
   Ref<Inbox> inbox = {};
   Report arrival = {};
 
+  /// Hears of the end, in place of a completion queue.
+  std::function<void(const Ref<Failure>& failure, bool refused)> on_end = {};
+
+  std::shared_ptr<bool> refused_remotely = {};
   bool receive_taken = false;
   bool filling = false;
   /// Fails this operation alone.

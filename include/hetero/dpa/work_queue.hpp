@@ -1,6 +1,7 @@
 // A queue of posted work, done in order. Async ops, connections and producers differ only in what they post.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -87,7 +88,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
   }
 
  private:
-  enum class Stage { wait, claim, move, add, keep_old, signal, deliver, report };
+  enum class Stage { wait, claim, move, add, keep_old, hand_on, signal, deliver, report };
 
   /// From here on nothing may be posted, and what has been is flushed.
   void wind_down(const Ref<Failure>& reason) noexcept {
@@ -124,7 +125,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
   /// Returns whether `work` has completed.
   bool advance(Work& work, const Ref<Failure>& closing) noexcept {
     for (;; stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1)) {
-      if (!pass_awaited(closing)) {
+      if (!pass_awaited(work, closing)) {
         return false;
       }
       if (!broken_ && closing && aborted_.load()) {
@@ -169,6 +170,13 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       }
     } else if (stage_ == Stage::move) {
       await(lanes_->start(work.plan, work.call));
+    } else if (stage_ == Stage::hand_on) {
+      if (work.remote) {
+        work.refused_remotely = std::make_shared<bool>();
+        const dma::Extent payload =
+            work.lent ? dma::Extent{work.lent.address(), work.lent.size_bytes()} : dma::Extent{};
+        await(work.remote->deliver(work.arrival, payload, work.refused_remotely, work.call));
+      }
     } else if (work.addition) {
       await(stage_ == Stage::add ? work.addition->start(work.call)
                                  : lanes_->start(work.addition->plan_result(), work.call));
@@ -196,13 +204,17 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
 
   bool report(const Work& work, const Ref<Failure>& closing) {
     const Ref<Failure>& failure = broken_ ? broken_ : work.refusal;
+    if (work.on_end) {
+      work.on_end(failure, !broken_);
+      return true;
+    }
     if (!failure && work.has(dpa::Submit::optimize_reports)) {
       ++merged_;
       return true;
     }
     const Report done{.type = failure ? dpa::CompletionType::send_error : dpa::CompletionType::send,
                       .user_data = id_,
-                      .bytes = failure ? 0 : work.plan.bytes(),
+                      .bytes = failure ? 0 : std::max(work.plan.bytes(), work.payload.bytes),
                       .operations = merged_ + 1,
                       .failure = failure};
     reporting_.store(true);
@@ -223,7 +235,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
     }
   }
 
-  bool pass_awaited(const Ref<Failure>& closing) noexcept {
+  bool pass_awaited(Work& work, const Ref<Failure>& closing) noexcept {
     if (!awaited_.timeline) {
       return true;
     }
@@ -234,7 +246,8 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       return false;
     }
     awaited_.timeline->unsubscribe(*this);
-    broken_ = given_up ? closing : awaited_.failure();
+    const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
+    (refused ? work.refusal : broken_) = given_up ? closing : awaited_.failure();
     --supervisor_->queues_in_flight;
     Point released_outside_lock;
     const std::lock_guard lock{mutex_};
