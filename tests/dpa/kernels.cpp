@@ -142,6 +142,8 @@ CONFORMANCE("a failed event skips a launch, but only a kernel's exception fails 
   std::atomic<int> ran{0};
   CHECK_THROWS_AS(bench.context.launch({.after = bench.list.record_event()}, [&](Self /*self*/) { ++ran; }).wait(),
                   std::domain_error);
+  CHECK_THROWS_AS(bench.context.synchronize(), std::domain_error);
+  bench.context.synchronize();
   CHECK_FALSE(bench.context.failure());
 
   const dpa::CompletionQueue queue{bench.context};
@@ -171,8 +173,16 @@ CONFORMANCE("a failed event skips a launch, but only a kernel's exception fails 
 CONFORMANCE("a kernel's exception that nobody saw goes to the handler", "[dpa]") {
   std::atomic<int> reports{0};
   {
-    const DpaBench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
-    bench.context.launch({}, [](Self /*self*/) { throw Boom{}; });
+    const DpaBench<TestType> bench{
+        {.workers = 2, .on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    const dpa::CompletionQueue queue{bench.context};
+    const hetero::Counter polling = bench.counter();
+    const hetero::Event poller = bench.context.launch({}, [=](Self /*self*/) {
+      for (polling.add(1); !queue.poll();) {  // ends by rethrowing the other kernel's exception
+      }
+    });
+    bench.context.launch({.after = polling.at_least(1)}, [](Self /*self*/) { throw Boom{}; });
+    CHECK(eventually([&] { return poller.ready(); }));
   }
   CHECK(reports == 1);
 }
@@ -213,6 +223,55 @@ CONFORMANCE("destroying a context cancels what is parked, and waits for the rest
     expect_error(Errc::cancelled, {"context was destroyed"}, [&] { event.wait_for(0s); });
   }
   expect_error(Errc::cancelled, {}, [&] { thread.notify(); });
+}
+
+CONFORMANCE("a cancelled kernel's frame outlives the transfers into it", "[dpa]") {
+  DpaBench<TestType> bench{{.workers = 2}};
+  const Bytes ones(16 * mib, 1);
+  const dma::Mapping source = bench.context.domain().map(ones);
+  const dpa::CompletionQueue queue{bench.context};
+  const dpa::AsyncOps ops{bench.context};
+  const hetero::Counter posted = bench.counter();
+  auto endpoint = bench.context.domain().create_endpoint();
+  const dma::Domain domain = bench.context.domain();
+  hetero::Event held;
+  std::atomic<bool> complete_at_the_end{false};
+  bench.context.launch({}, [&](Self /*self*/) -> dpa::Task {
+    Bytes own(ones.size());
+    const auto probe = gsl::finally([&] { complete_at_the_end = held.ready() && own.back() == 1; });
+    ops.copy(domain.map(own).extent(0, own.size()), source.extent(0, own.size()));
+    held = endpoint.iget(own, source.address(), {.after = bench.gate.at_least(1)});
+    posted.add(1);
+    co_await held;
+  });
+  posted.at_least(1).wait();
+  if (GENERATE(true, false)) {
+    bench.context.launch({}, [](Self /*self*/) { throw Boom{}; });
+    CHECK_THROWS_AS(bench.context.synchronize(), Boom);
+  } else {
+    bench.context.launch({}, [=](Self /*self*/) {
+      while (!queue.poll()) {  // cancelled as well
+      }
+    });
+    bench.context = {};
+  }
+  CHECK(complete_at_the_end);
+}
+
+CONFORMANCE("a transfer that has been awaited is no longer in flight", "[dpa]") {
+  const DpaBench<TestType> bench{{.workers = 2}};
+  const dma::Domain domain{bench.device};
+  const Bytes values(100'000);
+  CHECK_NOTHROW(bench.context
+                    .launch({},
+                            [&](Self /*self*/) -> dpa::Task {
+                              auto endpoint = domain.create_endpoint();
+                              for (int round = 0; round < 1000; ++round) {
+                                co_await endpoint.iput(domain.effective(0, {}), values);
+                                endpoint.quiet();
+                              }
+                            })
+                    .wait());
 }
 
 CONFORMANCE("the watchdog names the kernel, and wakes every waiter while it still runs", "[dpa]") {

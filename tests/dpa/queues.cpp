@@ -119,6 +119,11 @@ CONFORMANCE("a polling loop on the only unit does not starve transfers, even ano
     sender.send(from.all());
     while (!queue.poll()) {
     }
+    auto endpoint = bench.context.domain().create_endpoint();
+    const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+    ops.wait(endpoint.iput(to.all().address, values));
+    while (!queue.poll()) {
+    }
   });
   REQUIRE(end.wait_for(patience));
   CHECK(same(to.content(), values));
@@ -179,6 +184,23 @@ CONFORMANCE("messages need credits, name their producer, and follow their copy",
   CHECK(same(to.content(), values));
   consumer = {};
   expect_error(Errc::peer_lost, {}, [&] { on_host.send(longest); });
+}
+
+CONFORMANCE("neither a full queue of unflushed work nor a destroyed producer loses anything", "[dpa]") {
+  const DpaBench<TestType> bench;
+  const dpa::CompletionQueue messages{bench.context, {.capacity = 1}};
+  const dpa::Consumer consumer{bench.context, messages};
+  dpa::Producer producer{bench.context, consumer, {.capacity = 4}};
+  consumer.grant(4);
+  for (std::uint8_t number = 0; number < 4; ++number) {
+    producer.send(Bytes{number}, Submit::none);
+  }
+  CHECK(messages.readable().ready());
+  producer = {};
+  for (std::uint8_t number = 0; number < 4; ++number) {
+    const dpa::Completion message = next(messages);
+    CHECK(message.message()[0] == std::byte{number});
+  }
 }
 
 CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dpa]") {

@@ -90,9 +90,14 @@ CONFORMANCE("a connection needs one other end, and notices when it goes", "[dpa]
   expect_error(Errc::queue_full, {"1 receives"}, [&] { lonely.receive(); });
   bench.a.send({});
   bench.a.signal(hetero::add_to(done, 1));
+  bench.a.receive();
   bench.b = {};
   expect_error(Errc::peer_lost, {"id 2"}, [&] { next(bench.at_a).rethrow(); });
   expect_error(Errc::peer_lost, {}, [&] { done.at_least(1).wait(); });
+  CHECK(next(bench.at_a).type() == CompletionType::send_error);
+  CHECK(next(bench.at_a).type() == CompletionType::receive_error);
+  expect_error(Errc::peer_lost, {"write"}, [&] { bench.a.write({}, {}); });
+  expect_error(Errc::peer_lost, {"receive"}, [&] { bench.a.receive(); });
 }
 
 CONFORMANCE("seeded stress: two kernels exchange messages through small queues", "[dpa]") {

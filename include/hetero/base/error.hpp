@@ -80,7 +80,7 @@ inline void append_part(std::string& text, Hex part) {
 }
 
 template <MessagePart... Parts>
-std::string concat(Parts... parts) {
+std::string concat(const Parts&... parts) {
   std::string text;
   (append_part(text, parts), ...);
   return text;
@@ -106,7 +106,8 @@ struct Call {
             native_status};
   }
 
-  template <MessagePart... Parts>
+  // By value, so that a check on a hot path need not keep its numbers in memory.
+  template <MessagePart... Parts>  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   [[noreturn, gnu::cold, gnu::noinline]] void fail(Errc code, Parts... parts) const {
     throw error(code, concat(parts...));
   }

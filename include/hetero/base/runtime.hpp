@@ -50,8 +50,9 @@ class Runtime final : public RefCounted {
   }
 
   /// Waits for a destructor: repeats `attempt`, which may block for the time it is given, until it succeeds. Inside
-  /// queued work the timer thread takes over, and the next destructor that may wait does so for it.
-  void finish_or_defer(std::function<bool(Clock::duration)> attempt) noexcept {
+  /// queued work the timer thread takes over, and the next destructor that may wait, of something that `runs_work`,
+  /// does so for it.
+  void finish_or_defer(std::function<bool(Clock::duration)> attempt, bool runs_work = true) noexcept {
     if (WorkScope::active()) {
       ++deferred_;
       retry(std::move(attempt));
@@ -59,7 +60,7 @@ class Runtime final : public RefCounted {
     }
     while (!attempt(retry_interval)) {
     }
-    for (Backoff backoff; deferred_.load() != 0;) {
+    for (Backoff backoff; runs_work && deferred_.load() != 0;) {
       backoff.pause();
     }
   }

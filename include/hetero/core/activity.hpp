@@ -36,7 +36,7 @@ class Activity : public Timeline, private Task, private Continuation {
   }
 
   /// Fails it if it waits for a counter, now or when it is next driven.
-  void cancel_if_held() noexcept {
+  void cancel_if_held() noexcept override {
     cancelled_.store(true);
     drive();
   }
@@ -48,6 +48,7 @@ class Activity : public Timeline, private Task, private Continuation {
 
   /// Helps with what it waits for, but goes no further down: a chain of activities may be of any length.
   void help(Position point) noexcept override {
+    drive();
     if (const Point awaited = obstacle(point); awaited.timeline && awaited.timeline->does_work()) {
       awaited.timeline->help(awaited.position);
       drive();

@@ -196,7 +196,7 @@ inline const std::shared_ptr<DeviceState>& usable(const std::shared_ptr<DeviceSt
     call.fail(Errc::invalid_state, "the object is default-constructed or has been moved from");
   }
   device->context->runtime()->process.check(call);
-  return device;
+  return device;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
 }
 
 /// What every `Device<B>` is, for the classes that do not take the backend.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <hetero/base/error.hpp>
 #include <hetero/base/ref.hpp>
+#include <hetero/base/waiting.hpp>
 #include <source_location>
 #include <string_view>
 #include <utility>
@@ -22,6 +23,7 @@ class Failure final : public RefCounted {
  public:
   /// An empty `handler` prints one line on stderr.
   Failure(std::exception_ptr exception, std::source_location site, FailureHandler handler)
+      // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept, to be thrown later
       : exception_{std::move(exception)}, site_{site}, handler_{std::move(handler)} {}
 
   /// What the user brought about by destroying something is no news, so it never goes to the handler.
@@ -33,9 +35,14 @@ class Failure final : public RefCounted {
 
   const std::exception_ptr& exception() const noexcept { return exception_; }
 
+  /// Before it is shared: throwing it inside queued work, which it is about to end, does not count as telling the user.
+  void keep_for_host() noexcept { for_host_ = true; }
+
   /// The user is being told of it.
   const std::exception_ptr& reveal() noexcept {
-    seen_ = true;
+    if (!for_host_ || !WorkScope::active()) {
+      seen_ = true;
+    }
     return exception_;
   }
 
@@ -67,6 +74,7 @@ class Failure final : public RefCounted {
   std::exception_ptr exception_;
   std::source_location site_;
   FailureHandler handler_;
+  bool for_host_ = false;
   std::atomic<bool> seen_{false};
 };
 

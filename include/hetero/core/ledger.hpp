@@ -37,8 +37,16 @@ class Ledger final : public Timeline {
     advance(pending_.empty() ? added_.load() : pending_.begin()->first - 1);
   }
 
+  /// An activity finishes its event just before it says so here. Afterwards, those whose events have finished count.
+  void catch_up() noexcept {
+    for (Ref<Activity> oldest; !reached(added_.load()) && (oldest = oldest_up_to(endless)) && oldest->reached(1);) {
+      oldest->drive();  // returns once the thread that finished it has let go
+    }
+  }
+
   /// The point at which everything added so far has finished.
   Point end() noexcept {
+    catch_up();
     const Position count = added_.load();
     return reached(count) && failed_until() != endless ? Point{} : Point{Ref<Timeline>{this}, count};
   }

@@ -91,6 +91,7 @@ class Manager {
     std::vector<Device<B>> all;
     for (auto& driver : B::Internals::open(options, context->runtime()->workers.count(), call)) {
       std::vector<Device<B>> devices;
+      devices.reserve(driver.devices.size());
       for (const auto& port : driver.devices) {
         devices.push_back(all.emplace_back(detail::Access::make<Device<B>>(context->add_device(port))));
       }

@@ -102,7 +102,8 @@ class Pool final : public RefCounted {
   /// Makes a recording, which holds a reference, an owner too. Returns false if the block has none to join.
   bool adopt(Allocation& block) noexcept {
     const std::lock_guard lock{lock_};
-    return block.owners != 0 && ++block.owners != 0;
+    block.owners += block.owners != 0 ? 1 : 0;
+    return block.owners != 0;
   }
 
   void disown(Allocation& block) noexcept {

@@ -119,7 +119,7 @@ class Stream final : public Executor {
  private:
   static constexpr Clock::duration shortest_poll = std::chrono::microseconds{20};
   static constexpr Clock::duration longest_poll = std::chrono::milliseconds{1};
-  static constexpr Position longest_backlog = 256 * 1024;
+  static constexpr Position longest_backlog = 256 * kib;
 
   /// Idle, and not failed.
   bool settled() const noexcept { return timeline_->reached(count_) && timeline_->failed_until() != endless; }

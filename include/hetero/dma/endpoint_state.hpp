@@ -167,6 +167,9 @@ class EndpointState : Immovable {
   }
 
   void pass_fence(const Call& call) {
+    if (!fence_.reached()) {
+      ledger_->catch_up();
+    }
     finish(fence_, call);
     fence_ = {};
   }

@@ -28,14 +28,15 @@ class CompletionState final : public RefCounted, public Resident {
   Supervisor& supervisor() const noexcept { return *supervisor_; }
 
   /// Returns the element's number, from 1. If the queue is full, returns nothing, and wakes `producer` at the next ack.
-  std::optional<std::uint64_t> push(const Report& report, Wakeable& producer) {
+  /// One that is being destroyed cannot wait, and passes null: its last few elements go in regardless.
+  std::optional<std::uint64_t> push(const Report& report, Wakeable* producer) {
     const std::lock_guard lock{mutex_};
     if (closed_) {
       return read_;  // nobody can read it any more
     }
-    if (unread_.size() + (read_ - acked_) == capacity_) {
-      if (std::ranges::find(held_back_, Waiter{producer}) == held_back_.end()) {
-        held_back_.emplace_back(producer);
+    if (producer != nullptr && unread_.size() + (read_ - acked_) >= capacity_) {
+      if (std::ranges::find(held_back_, Waiter{*producer}) == held_back_.end()) {
+        held_back_.emplace_back(*producer);
       }
       return std::nullopt;
     }
@@ -163,13 +164,17 @@ class CompletionQueue {
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
   /// The next unread element. If there is none, first moves transfers on, so a polling loop cannot starve them; and if
-  /// the context has failed, throws.
+  /// the context has failed, or is being destroyed with nothing on its way, throws.
   [[nodiscard]] std::optional<Completion> poll(detail::Site site = {}) const {
     const detail::Call call{"poll", site};
     std::optional<detail::Report> report = state(call).pop();
     if (!report) {
-      queue_.working(call).supervisor().pump();
+      detail::Supervisor& supervisor = queue_.working(call).supervisor();
+      const bool moving = supervisor.pump();
       report = state(call).pop();
+      if (!report && !moving) {
+        supervisor.cancel_if_closing();
+      }
     }
     return report ? std::optional{detail::Access::make<Completion>(std::move(*report))} : std::nullopt;
   }

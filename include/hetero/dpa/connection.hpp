@@ -34,7 +34,7 @@ namespace dpa {
 
 /// One end: a copyable handle, safe from any thread. Its operations run in order, and each gives a completion. Remote
 /// addresses are in the domain of the other end's context, and local ones in its own. Destroying the last handle
-/// flushes it, cancels what waits for a receive, and waits for the rest; the other end's sends then fail with
+/// flushes it, cancels what waits for a receive, and waits for the rest; the other end's operations then fail with
 /// `peer_lost`.
 class Connection {
  public:
@@ -70,6 +70,7 @@ class Connection {
       from->inbox.get(call).supervisor().add_neighbour(to->inbox.get(call).supervisor());
       from->peer_domain = to->home.domain;
       from->peer_inbox = detail::Ref{&to->inbox.get(call)};
+      from->inbox.get(call).join(*from->peer_inbox);
       from->connected.store(true);
     }
   }
@@ -120,9 +121,9 @@ class Connection {
     const End& own = connected(call);
     post({.call = call,
           .submit = submit,
-          .addition = detail::Addition{
+          .addition = std::make_unique<detail::Addition>(detail::Addition{
               own.peer_domain, own.peer_domain->word_at(detail::Access::state(remote), call),
-              detail::place_of(*own.home.domain, {old_value, sizeof amount}, detail::Use::write, call), amount}});
+              detail::place_of(*own.home.domain, {old_value, sizeof amount}, detail::Use::write, call), amount})});
   }
 
   /// Updates a counter after the earlier operations, so whoever sees it move sees their bytes.
@@ -146,6 +147,9 @@ class Connection {
   const End& connected(const detail::Call& call) const {
     if (!state(call).connected.load()) {
       call.fail(Errc::invalid_state, "the connection has no other end yet");
+    }
+    if (end_->peer_inbox) {
+      end_->peer_inbox->require_open(call);
     }
     return *end_;
   }

@@ -178,13 +178,15 @@ class Context {
     return group;
   }
 
-  /// Waits for the launches so far, and rethrows the context's failure.
+  /// Waits for the launches so far, and rethrows the context's failure, or once that of a launch that was skipped.
   void synchronize(detail::Site site = {}) const {
     const detail::Call call{"synchronize", site};
     for (const detail::Point& end : supervisor(call).launch_ends()) {
       detail::await(*end.timeline, end.position, detail::never, call);
     }
-    state(call);
+    if (const detail::Ref<detail::Failure> skipped = state(call).supervisor->take_failed_launch()) {
+      skipped->rethrow();
+    }
   }
 
  private:

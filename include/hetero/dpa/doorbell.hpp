@@ -53,7 +53,7 @@ class DoorbellState final : public RefCounted, public Resident, private Wakeable
   void step(std::size_t /*unit*/) noexcept override {
     const std::lock_guard lock{mutex_};
     if (armed_ && rung_) {
-      if (const auto number = completions_->push({.type = dpa::CompletionType::doorbell, .user_data = id_}, *this)) {
+      if (const auto number = completions_->push({.type = dpa::CompletionType::doorbell, .user_data = id_}, this)) {
         element_ = *number;
         armed_ = rung_ = false;
       }

@@ -24,9 +24,13 @@ class Inbox final : public RefCounted, public Resident {
 
   void post_receive(Place buffer, const Call& call) {
     std::unique_lock lock{mutex_};
+    if (orphaned_) {
+      call.fail(Errc::peer_lost, "the other end has been destroyed or has failed");
+    }
     if (receives_.size() == capacity_) {
       call.fail(Errc::queue_full, "all ", capacity_, " receives are posted");
     }
+    site_ = call.site;
     receives_.push_back(std::move(buffer));
     release_sender(lock);
   }
@@ -42,6 +46,22 @@ class Inbox final : public RefCounted, public Resident {
     Place buffer = std::move(receives_.front());
     receives_.pop_front();
     return buffer;
+  }
+
+  /// Starts before `take_receive`, and ends once that buffer has been written.
+  void count_filling(bool started) noexcept {
+    started ? ++filling_ : --filling_;
+    supervisor_->count_transfer(started);
+  }
+
+  void join(Inbox& other_end) noexcept {
+    const std::lock_guard lock{mutex_};
+    other_end_ = Ref{&other_end};
+  }
+
+  void require_open(const Call& call) const {
+    const std::lock_guard lock{mutex_};
+    check_open(call);
   }
 
   void grant(std::size_t credits, const Call& call) {
@@ -68,24 +88,40 @@ class Inbox final : public RefCounted, public Resident {
     std::unique_lock lock{mutex_};
     closed_ = true;
     released_outside_lock.swap(receives_);
+    const Ref<Inbox> other_end = std::exchange(other_end_, {});
     release_sender(lock);
+    if (other_end) {
+      other_end->orphan();
+    }
   }
 
   /// Waits for a transfer into one of its buffers.
   bool try_close(const Ref<Failure>& cancellation) noexcept override {
     abort(cancellation, false);
-    return filling.load() == 0;
+    return filling_.load() == 0;
   }
 
   const Ref<CompletionState> completions;
   const std::uint64_t id;
-  /// Raised before `take_receive`, and lowered once that buffer has been written.
-  std::atomic<std::size_t> filling{0};
 
  private:
   void check_open(const Call& call) const {
     if (closed_) {
       call.fail(Errc::peer_lost, "the other end, with the id ", id, ", has been destroyed or has failed");
+    }
+  }
+
+  /// No send will come any more, so each posted receive ends with an error.
+  void orphan() noexcept {
+    std::unique_lock lock{mutex_};
+    orphaned_ = true;
+    const std::deque<Place> unfilled = std::exchange(receives_, {});
+    const Error error = Call{"receive", site_}.error(Errc::peer_lost, "the other end has been destroyed or has failed");
+    lock.unlock();
+    const Ref<Failure> failure = supervisor_->failure_from(std::make_exception_ptr(error), error.where());
+    failure->reveal();  // spare receives are usual when a connection ends, and need no report
+    for (std::size_t count = 0; count < unfilled.size() && completions; ++count) {
+      completions->push({.type = dpa::CompletionType::receive_error, .user_data = id, .failure = failure}, nullptr);
     }
   }
 
@@ -99,11 +135,15 @@ class Inbox final : public RefCounted, public Resident {
 
   const Ref<Supervisor> supervisor_;
   const std::size_t capacity_;
+  std::atomic<std::size_t> filling_{0};
   mutable std::mutex mutex_;
   std::deque<Place> receives_;
+  std::source_location site_;  // of the last receive
   std::optional<Waiter> sender_;
   std::size_t credits_ = 0;
   bool closed_ = false;
+  Ref<Inbox> other_end_;
+  bool orphaned_ = false;
 };
 
 }  // namespace hetero::detail

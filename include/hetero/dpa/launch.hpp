@@ -81,7 +81,7 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
     }
     closing_.store(true);
     prod();
-    return ended_.load();
+    return ended_.load() || aborted();
   }
 
   /// A launch is held when it waits for a counter to start, or when all its threads do.
@@ -200,7 +200,7 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
 
   void kernel_threw(const std::exception_ptr& exception) noexcept final {
     supervisor_->kernel_failed(exception, site_);
-    abort(supervisor_->failure(), false);
+    abort(supervisor_->cause(), false);
   }
 
   void thread_ended() noexcept final {
@@ -223,6 +223,7 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
     lock.unlock();
     std::exchange(then_, {}).settle(failure);
     if (failure) {
+      supervisor_->note_failed_launch(failure);
       fail_from(1, failure);
     }
     advance(1);

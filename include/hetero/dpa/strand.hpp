@@ -47,16 +47,21 @@ class Strand final : public Wakeable {
       return;
     }
     if (!parked_on_.reached()) {
-      // A frame goes only once nothing that it waits for can still write into it.
       launch_->cancel_if_closing(&parked_on_);
-      if (!launch_->aborted() || !parked_on_.held()) {
-        return;
-      }
+    }
+    // A suspended frame goes only once neither what it waits for nor a queue of its context can write into it.
+    const bool aborted = launch_->aborted();
+    if (aborted && parked_on_.held()) {
+      parked_on_.timeline->cancel_if_held();
+    }
+    if ((!parked_on_.reached() && !(aborted && parked_on_.held())) ||
+        (aborted && task_ && !seat_.supervisor->queues_at_rest())) {
+      return;
     }
     unpark();
     seat_.unit = unit;
     try {
-      if (!launch_->aborted() && resume()) {
+      if (!aborted && resume()) {
         return;
       }
     } catch (...) {

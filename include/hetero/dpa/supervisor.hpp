@@ -31,8 +31,8 @@ class Resident {
   /// Its last handle or its context is going. Cancels what is parked, and returns whether nothing runs any more.
   virtual bool try_close(const Ref<Failure>& cancellation) noexcept = 0;
 
-  /// Moves its transfers on, on a thread that has nothing better to do.
-  virtual void pump() noexcept {}
+  /// Moves its transfers on, on a thread that has nothing better to do. Returns whether one is still on its way.
+  virtual bool pump() noexcept { return false; }
 
   /// The end of a launch; nothing for the others.
   virtual Point launch_end() noexcept { return {}; }
@@ -98,9 +98,30 @@ class Supervisor final : public RefCounted {
 
   /// A kernel has thrown `exception`.
   void kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
-    if (const Ref<Failure> earlier = failure(); !earlier || earlier->exception() != exception) {
+    const Ref<Failure> earlier = failure();
+    if (exception == cancellation_->exception() && !earlier) {
+      return;
+    }
+    if (!earlier || earlier->exception() != exception) {
       fail(failure_from(exception, site), false);
     }
+  }
+
+  /// What has ended a kernel that threw.
+  Ref<Failure> cause() const noexcept {
+    const Ref<Failure> earlier = failure();
+    return earlier ? earlier : cancellation_;
+  }
+
+  /// A launch has failed, perhaps only because its event did.
+  void note_failed_launch(const Ref<Failure>& cause) noexcept {
+    const std::lock_guard lock{mutex_};
+    failed_launch_ = failed_launch_ ? failed_launch_ : cause;
+  }
+
+  Ref<Failure> take_failed_launch() noexcept {
+    const std::lock_guard lock{mutex_};
+    return std::exchange(failed_launch_, {});
   }
 
   /// Starts the watchdog's clock for `resident`, if there is a watchdog.
@@ -119,24 +140,44 @@ class Supervisor final : public RefCounted {
     }
   }
 
-  /// The number of queues that wait for a transfer or an event, and so need a thread to go on.
-  std::atomic<std::size_t> queues_in_flight{0};
+  /// `queue` waits for a transfer or an event, and so needs a thread to go on; or it has stopped doing so.
+  template <std::derived_from<Resident> R>
+  void note_in_flight(R& queue, bool in_flight) noexcept {
+    const std::lock_guard lock{mutex_};
+    in_flight ? void(in_flight_.emplace(&queue, Ref<const RefCounted>{&queue})) : void(in_flight_.erase(&queue));
+    count_transfer(in_flight);
+  }
+
+  void count_transfer(bool started) noexcept { started ? ++transfers_ : --transfers_; }
+
+  /// Whether no queue can write memory any more, so that the frames of cancelled kernels may go.
+  bool queues_at_rest() const noexcept { return queues_stopped_.load() && transfers_.load() == 0; }
 
   /// Its queues' completions may depend on the transfers of `other`.
   void add_neighbour(Supervisor& other) {
     const std::lock_guard lock{mutex_};
+    std::erase_if(neighbours_, [](const auto& entry) { return entry.second->queues_at_rest(); });
     if (&other != this && !failure_) {
       neighbours_.emplace(&other, Ref{&other});
       has_neighbours_.store(true);
     }
   }
 
-  void pump() {
-    pump_own();
+  /// Returns whether a transfer is on its way.
+  bool pump() {
+    bool moving = pump_own();
     if (has_neighbours_.load()) {
       for (const auto& [key, neighbour] : copy_of(neighbours_)) {
-        neighbour->pump_own();
+        moving |= neighbour->pump_own();
       }
+    }
+    return moving;
+  }
+
+  /// Ends a kernel that polls for what may never come, as one that waits for it would be.
+  void cancel_if_closing() const {
+    if (closing_.load()) {
+      cancellation_->rethrow();
     }
   }
 
@@ -153,26 +194,30 @@ class Supervisor final : public RefCounted {
   /// Ends `resident`, whose last handle has gone.
   template <std::derived_from<Resident> R>
   void close(R& resident) noexcept {
-    runtime_->finish_or_defer([self = Ref{this}, closing = Ref{&resident}](Clock::duration patience) {
-      const bool closed = closing->try_close(self->cancellation("its last handle was destroyed"));
-      if (closed) {
-        self->remove(*closing);
-      }
-      return pause_unless(closed, patience);
-    });
+    runtime_->finish_or_defer(
+        [self = Ref{this}, closing = Ref{&resident}](Clock::duration patience) {
+          const bool closed = closing->try_close(self->cancellation("its last handle was destroyed"));
+          if (closed) {
+            self->remove(*closing);
+          }
+          return pause_unless(closed, patience);
+        },
+        false);
   }
 
-  /// One attempt to end the context. Launches go first, as they may need the rest in order to finish.
+  /// One attempt to end the context. Launches finish or are cancelled first, as they may need the rest. The frames of
+  /// cancelled ones go last, as the queues may be writing into them.
   bool try_close(Clock::duration patience) noexcept {
-    const Ref<Failure> cancelled = cancellation("the context was destroyed");
+    closing_.store(true);
     const auto close_all = [&](bool launches) {
       bool closed = true;
       for (const auto& [resident, owner] : copy_of(residents_)) {
-        closed &= static_cast<bool>(resident->launch_end().timeline) != launches || resident->try_close(cancelled);
+        closed &= static_cast<bool>(resident->launch_end().timeline) != launches || resident->try_close(cancellation_);
       }
       return closed;
     };
-    if (!pause_unless(close_all(true) && close_all(false), patience)) {
+    if (!pause_unless(close_all(true) && close_all(false) && (queues_stopped_.store(true), launch_ends().empty()),
+                      patience)) {
       return false;
     }
     try {
@@ -182,7 +227,8 @@ class Supervisor final : public RefCounted {
     }
     std::unique_lock lock{mutex_};
     const auto released_outside_lock =
-        std::tuple{std::exchange(failure_, cancelled), std::exchange(residents_, {}), std::exchange(neighbours_, {})};
+        std::tuple{std::exchange(failure_, cancellation_), std::exchange(failed_launch_, {}),
+                   std::exchange(residents_, {}), std::exchange(neighbours_, {})};
     failed_.store(true);
     lock.unlock();
     return true;
@@ -207,16 +253,19 @@ class Supervisor final : public RefCounted {
   Ref<Failure> cancellation(const char* reason) const { return Failure::cancellation({"Context", site_}, reason); }
   bool watched() const noexcept { return max_run_time_ != Clock::duration::zero(); }
 
-  void pump_own() {
-    if (queues_in_flight.load() != 0) {
-      for (const auto& [resident, owner] : copy_of(residents_)) {
-        resident->pump();
+  bool pump_own() {
+    bool moving = false;
+    if (transfers_.load() != 0) {
+      for (const auto& [queue, owner] : copy_of(in_flight_)) {
+        moving |= queue->pump();
       }
     }
+    return moving;
   }
 
   /// The first failure stands. A later one is dropped here, and so goes to the failure handler.
   void fail(const Ref<Failure>& cause, bool at_once) noexcept {
+    cause->keep_for_host();
     Ref<Failure> first;
     {
       const std::lock_guard lock{mutex_};
@@ -226,6 +275,7 @@ class Supervisor final : public RefCounted {
     for (const auto& [resident, owner] : copy_of(residents_)) {
       resident->abort(first, at_once);
     }
+    queues_stopped_.store(true);
   }
 
   void look_later() noexcept {
@@ -258,13 +308,19 @@ class Supervisor final : public RefCounted {
   const Clock::duration max_run_time_;
   const std::unique_ptr<Journal> journal_;
   const std::source_location site_;
+  const Ref<Failure> cancellation_ = cancellation("the context was destroyed");
+  std::atomic<bool> closing_{false};
+  std::atomic<bool> queues_stopped_{false};
+  std::atomic<std::size_t> transfers_{0};
   std::atomic<bool> failed_{false};
   std::atomic<bool> watching_{false};
   std::atomic<bool> has_neighbours_{false};
 
   mutable std::mutex mutex_;
   Ref<Failure> failure_;
+  Ref<Failure> failed_launch_;
   Residents residents_;
+  Residents in_flight_;
   std::map<const Supervisor*, Ref<Supervisor>> neighbours_;
 };
 

@@ -121,7 +121,7 @@ class ThreadState final : public Timeline, public Resident, private Wakeable {
       }
     } catch (...) {
       supervisor_->kernel_failed(std::current_exception(), site_);
-      abort(supervisor_->failure(), false);
+      abort(supervisor_->cause(), false);
     }
     supervisor_->unwatch(*this);
     if ((flags_.fetch_and(~running) & over) != 0) {

@@ -123,7 +123,7 @@ struct Work {
 
   /// Returns false if no receive is posted yet.
   bool claim_receive(Wakeable& sender, const Supervisor& supervisor) {
-    ++inbox->filling;
+    inbox->count_filling(true);
     filling = true;
     const std::optional<Place> buffer = inbox->take_receive(sender, call);
     receive_taken = buffer.has_value();
@@ -141,7 +141,7 @@ struct Work {
 
   void release_receive() noexcept {
     if (std::exchange(filling, false)) {
-      --inbox->filling;
+      inbox->count_filling(false);
     }
   }
 
@@ -152,7 +152,7 @@ struct Work {
   bool needs_receive = false;
   Place payload = {};
   Plan plan = {};
-  std::optional<Addition> addition = std::nullopt;
+  std::unique_ptr<Addition> addition = {};
   /// Stands for the claim and the delivery, where the other end is in another process. `lent` maps the payload for it.
   std::shared_ptr<const RemoteEnd> remote = {};
   dma::Mapping lent = {};

@@ -50,7 +50,8 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       }
       admit();
       posted_.push_back(std::move(work));
-      if (!posted_.back().has(dpa::Submit::flush)) {
+      // A full queue is flushed too, or nothing could ever flush it.
+      if (!posted_.back().has(dpa::Submit::flush) && posted_.size() < capacity_) {
         return;
       }
       flushed_ = posted_.size();
@@ -74,17 +75,19 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
     return true;
   }
 
-  void pump() noexcept override {
+  bool pump() noexcept override {
     std::unique_lock lock{mutex_};
     const Point awaited = awaited_;
     lock.unlock();
-    if (awaited.timeline && awaited.timeline->does_work()) {
+    // Only when the workers are all taken, as helping lasts until the transfer ends.
+    if (!awaited.reached() && !awaited.held() && supervisor_->runtime().workers.backlog()) {
       const WorkScope scope;
       awaited.timeline->help(awaited.position);
     }
     if (awaited.timeline && awaited.reached()) {
       wake_here();
     }
+    return awaited.timeline && !awaited.held();
   }
 
  private:
@@ -145,7 +148,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
     }
   }
 
-  /// Returns false if the stage has to be taken again. With `closing`, what would hold the queue back is given up.
+  /// Returns false if the stage has to be taken again. With `closing`, it does not wait for a receive.
   bool take_stage(Work& work, const Ref<Failure>& closing) {
     switch (stage_) {
       case Stage::signal:
@@ -195,11 +198,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       work.arrival = {
           .type = dpa::CompletionType::receive_error, .user_data = work.arrival.user_data, .failure = failure};
     }
-    if (work.inbox->completions->push(work.arrival, *this)) {
-      return true;
-    }
-    broken_ = broken_ ? broken_ : closing;
-    return static_cast<bool>(closing);
+    return work.inbox->completions->push(work.arrival, closing ? nullptr : this).has_value();
   }
 
   bool report(const Work& work, const Ref<Failure>& closing) {
@@ -218,7 +217,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
                       .operations = merged_ + 1,
                       .failure = failure};
     reporting_.store(true);
-    if (completions_ && !completions_->push(done, *this) && !closing) {
+    if (completions_ && !completions_->push(done, closing ? nullptr : this)) {
       reporting_.store(false);
       return false;
     }
@@ -228,7 +227,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
 
   void await(Point point) noexcept {
     if (point.timeline) {
-      ++supervisor_->queues_in_flight;
+      supervisor_->note_in_flight(*this, true);
       point.timeline->subscribe(*this, point.position);
       const std::lock_guard lock{mutex_};
       awaited_ = std::move(point);
@@ -248,7 +247,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
     awaited_.timeline->unsubscribe(*this);
     const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
     (refused ? work.refusal : broken_) = given_up ? closing : awaited_.failure();
-    --supervisor_->queues_in_flight;
+    supervisor_->note_in_flight(*this, false);
     Point released_outside_lock;
     const std::lock_guard lock{mutex_};
     std::swap(released_outside_lock, awaited_);
