@@ -19,6 +19,7 @@ target_link_libraries(hetero INTERFACE Microsoft.GSL::GSL Threads::Threads)
 
 set(hetero_import_scope GLOBAL)
 include(cmake/level_zero.cmake)
+include(cmake/mpi.cmake)
 
 if(HETERO_INSTALL)
   include(cmake/install.cmake)

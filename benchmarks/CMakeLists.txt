@@ -20,8 +20,6 @@ hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_level_zero level_zero
 hetero_add_program(hetero_bench_dpa main.cpp dpa.cpp)
 target_link_libraries(hetero_bench_dpa PRIVATE bench_harness TBB::tbb)
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
 hetero_add_program(dma_bench dma.cpp)
-target_link_libraries(dma_bench PRIVATE bench_harness MPI::MPI_CXX)
+target_link_libraries(dma_bench PRIVATE bench_harness hetero::mpi)
 hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_dma dma.sh.in)

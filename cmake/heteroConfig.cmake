@@ -4,3 +4,4 @@ find_dependency(Microsoft.GSL 4 CONFIG)
 
 include("${CMAKE_CURRENT_LIST_DIR}/heteroTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/level_zero.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/mpi.cmake")

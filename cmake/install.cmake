@@ -7,6 +7,6 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
 install(DIRECTORY include/hetero DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS hetero EXPORT heteroTargets)
 install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir})
-install(FILES cmake/heteroConfig.cmake cmake/level_zero.cmake ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
+install(FILES cmake/heteroConfig.cmake cmake/level_zero.cmake cmake/mpi.cmake ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
   DESTINATION ${hetero_package_dir})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)

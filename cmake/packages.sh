@@ -20,5 +20,6 @@ need() {
 
 declare -ra build_packages=(g++ cmake make libmsgsl-dev)
 declare -ra software_driver_packages=(libze-dev ocl-icd-opencl-dev pocl-opencl-icd clang-14 llvm-spirv-14 spirv-tools)
-declare -ra test_packages=("${build_packages[@]}" "${software_driver_packages[@]}" catch2 intel-opencl-icd)
-declare -ra bench_packages=("${build_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev libopenmpi-dev openmpi-bin)
+declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
+declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" catch2 intel-opencl-icd)
+declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev)

@@ -11,3 +11,8 @@ if(TARGET hetero::level_zero)
   hetero_add_program(level_zero_example level_zero.cpp)
   target_link_libraries(level_zero_example PRIVATE hetero::level_zero)
 endif()
+
+if(TARGET hetero::mpi)
+  hetero_add_program(all_to_all all_to_all.cpp)
+  target_link_libraries(all_to_all PRIVATE hetero::mpi $<TARGET_NAME_IF_EXISTS:hetero::level_zero>)
+endif()

@@ -34,6 +34,7 @@ add_test(NAME "static objects finish their work at exit"
 
 add_subdirectory(compile_errors)
 add_subdirectory(level_zero)
+add_subdirectory(mpi)
 add_subdirectory(package)
 
 foreach(example IN LISTS hetero_self_checking_examples)

@@ -1,0 +1,78 @@
+// What one all-to-all sends and receives, checked and resolved once.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <hetero/dma/lanes.hpp>
+#include <hetero/mpi/datatype.hpp>
+#include <hetero/mpi/segment.hpp>
+#include <memory>
+#include <vector>
+
+namespace hetero::detail {
+
+/// Moves one run of bytes and waits for it, on a thread that may block. Either side may be in device memory.
+inline void move_now(Lanes& lanes, const Place& to, const Place& from, const Call& call) {
+  Plan plan;
+  plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
+  if (plan.host_only()) {
+    plan.run_here();
+  } else if (const Point end = lanes.start(plan, call); end.timeline) {
+    end.timeline->wait(end.position);
+    end.rethrow_failure();
+  }
+}
+
+/// The send or the receive buffer, as a block for each rank.
+struct Side {
+  struct Block {
+    std::ptrdiff_t offset = 0;
+    TypeMap map;
+  };
+
+  /// The buffer may be `MPI_BOTTOM`, which is null.
+  std::byte* at(std::ptrdiff_t offset) const noexcept {
+    return reinterpret_cast<std::byte*>(buffer +
+                                        static_cast<std::uintptr_t>(offset));  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  bool on_device() const noexcept { return allocation && allocation->kind == MemoryKind::device; }
+
+  /// Of a contiguous block.
+  Place run(std::size_t rank, std::size_t first, std::size_t count) const noexcept {
+    return {at(blocks[rank].offset + blocks[rank].map.start()) + first, count, allocation};
+  }
+
+  /// Copies packed bytes of a block out to host memory, or in from it.
+  void transfer(bool out, std::size_t rank, std::size_t first, std::byte* packed, std::size_t count, Lanes& lanes,
+                const Call& call) const {
+    if (count == 0) {
+      return;
+    }
+    if (on_device()) {
+      const Place own = run(rank, first, count);
+      out ? move_now(lanes, {packed, count}, own, call) : move_now(lanes, own, {packed, count}, call);
+      return;
+    }
+    blocks[rank].map.for_each_run(blocks[rank].offset, first, count, [&](std::ptrdiff_t offset, std::size_t length) {
+      std::memcpy(out ? packed : at(offset), out ? at(offset) : packed, length);
+      packed += length;
+    });
+  }
+
+  std::uintptr_t buffer = 0;
+  std::vector<Block> blocks;
+  /// What the buffer lies in, if that is ours; it is kept alive.
+  Ref<Allocation> allocation;
+  std::shared_ptr<const Segment> shared;
+};
+
+struct Pattern {
+  bool uses_device() const noexcept { return send.on_device() || receive.on_device(); }
+
+  Side send;
+  Side receive;
+  bool in_place = false;
+};
+
+}  // namespace hetero::detail

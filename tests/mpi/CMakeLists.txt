@@ -1,0 +1,43 @@
+if(NOT TARGET hetero::mpi)
+  message(FATAL_ERROR "The tests need Open MPI (libopenmpi-dev and openmpi-bin).")
+endif()
+
+hetero_add_program(mpi_cpu alltoall.cpp faults.cpp one_sided.cpp)
+target_include_directories(mpi_cpu PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(mpi_cpu PRIVATE hetero::mpi Catch2::Catch2WithMain)
+target_compile_definitions(mpi_cpu PRIVATE HETERO_TEST_RIG="cpu/rig.hpp")
+target_compile_options(mpi_cpu PRIVATE -O1)
+target_compile_options(all_to_all PRIVATE -O0)
+
+# Open MPI itself leaks, and takes its locks in any order.
+set(sanitizers ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:ignore_noninstrumented_modules=1)
+set(one_host ${PROJECT_SOURCE_DIR}/cmake/mpirun.sh -n)
+set(two_hosts ${CMAKE_CURRENT_SOURCE_DIR}/two_hosts.sh)
+set(tests $<TARGET_FILE:mpi_cpu>)
+
+function(add_job name)
+  add_test(NAME "mpi/${name}" COMMAND env ${sanitizers} ${ARGN})
+  set_tests_properties("mpi/${name}" PROPERTIES PROCESSORS 2)
+endfunction()
+
+foreach(ranks 1 2 3 8 20)
+  add_job("${ranks} ranks" ${one_host} ${ranks} ${tests})
+endforeach()
+add_job("two hosts" ${two_hosts} 2 ${tests})
+add_job("two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${tests})
+foreach(level 1 2)
+  add_job("two hosts, thread level ${level}" ${two_hosts} 2 -x HETERO_TEST_THREAD_LEVEL=${level} ${tests} "a halo*")
+endforeach()
+add_job("after MPI_Finalize" ${two_hosts} 2 ${tests} [mpi-finalize])
+add_job("above 2 GiB" ${one_host} 2 ${tests} [mpi-huge])
+set_tests_properties("mpi/above 2 GiB" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+set_tests_properties("mpi/8 ranks" "mpi/20 ranks" PROPERTIES LABELS huge)
+
+add_job("a killed rank" bash -c [[
+  before=$(wc -l </proc/sysvipc/shm) && output=$("$@" 2>&1) || true
+  echo "$output" && [ "$(grep -c '^survivor' <<<"$output")" = 2 ] && ! grep -q FAILED <<<"$output" &&
+  [ "$(wc -l </proc/sysvipc/shm)" = "$before" ] ]] - ${one_host} 3 --enable-recovery ${tests} [mpi-kill])
+set_tests_properties("mpi/a killed rank" PROPERTIES RUN_SERIAL ON)
+
+add_job("example" ${one_host} 3 $<TARGET_FILE:all_to_all>)
+add_job("example, on Level Zero" ${HETERO_ON_SOFTWARE_DRIVER} ${one_host} 2 $<TARGET_FILE:all_to_all> --backend level_zero --msgsize 400000)

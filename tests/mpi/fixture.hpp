@@ -1,0 +1,60 @@
+// Every rank runs every test case that its command line selects.
+#pragma once
+
+#include <cstdlib>
+#include <hetero/mpi.hpp>
+
+#include "support/conformance.hpp"
+
+namespace test {
+
+namespace dma = hetero::dma;
+namespace dpa = hetero::dpa;
+namespace mpi = hetero::mpi;
+
+/// Starts MPI once, at the thread level in HETERO_TEST_THREAD_LEVEL, and ends it at exit.
+class Job {
+ public:
+  static const Job& get() {
+    static const Job job;
+    return job;
+  }
+
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() {
+    if (int ended = 0; MPI_Finalized(&ended), ended == 0) {
+      MPI_Finalize();
+    }
+  }
+
+  int level = MPI_THREAD_MULTIPLE;
+
+ private:
+  Job() {
+    const char* asked = std::getenv("HETERO_TEST_THREAD_LEVEL");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+    MPI_Init_thread(nullptr, nullptr, asked != nullptr ? std::stoi(asked) : level, &level);
+  }
+};
+
+template <hetero::Backend B>
+struct Ranks : Bench<B> {
+  explicit Ranks(const mpi::CommunicatorOptions& options = {})
+      : world{this->device, (Job::get(), MPI_COMM_WORLD), options} {}
+
+  /// Every rank's `own`, by hetero's own exchange.
+  template <class T>
+  std::vector<T> from_all(const T& own) const {
+    std::vector<T> all(size, own);
+    world.alltoall(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), sizeof own, MPI_BYTE);
+    return all;
+  }
+
+  mpi::Communicator world;
+  std::size_t rank = world.rank();
+  std::size_t size = world.size();
+  std::size_t next = (rank + 1) % size;
+  std::size_t previous = (rank + size - 1) % size;
+};
+
+}  // namespace test
