@@ -23,3 +23,7 @@ target_link_libraries(hetero_bench_dpa PRIVATE bench_harness TBB::tbb)
 hetero_add_program(dma_bench dma.cpp)
 target_link_libraries(dma_bench PRIVATE bench_harness hetero::mpi)
 hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_dma dma.sh.in)
+
+hetero_add_program(alltoall_bench alltoall.cpp)
+target_link_libraries(alltoall_bench PRIVATE bench_harness hetero::mpi)
+hetero_add_script(${CMAKE_CURRENT_BINARY_DIR}/hetero_bench_mpi alltoall.sh.in)

@@ -44,12 +44,12 @@ double line_round_trip() {
   return nanoseconds_each([&](std::size_t times) { hit(false, times); }, trips);
 }
 
+}  // namespace
+
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
-
-}  // namespace
 
 void compare(benchmark::State& state, const Comparison& comparison) {
   std::map<std::string, std::vector<double>> samples;
@@ -75,7 +75,7 @@ void compare(benchmark::State& state, const Comparison& comparison) {
     }
     state.SetIterationTime(ours / 1e9);
     pause_between_sides();
-    samples["line round trip"].push_back(line_round_trip());
+    samples["line round trip"].push_back(comparison.probe_cores ? line_round_trip() : 0);
   }
   for (const auto& [name, values] : samples) {
     state.counters[name] = median(values);

@@ -47,11 +47,15 @@ struct Comparison {
   std::function<bool(std::size_t)> check;
   /// Ours, and then the peers.
   std::vector<Side> sides;
+  /// Off where the other cores belong to other processes.
+  bool probe_cores = true;
 };
 
 /// One iteration is one round: for each side a pause, a warm-up, a timed run and a check. The counters are medians over
 /// the rounds: each side's nanoseconds, each peer's ratio, and a cache line's round trip between two cores.
 void compare(benchmark::State& state, const Comparison& comparison);
+
+double median(std::vector<double> values);
 
 /// Registers a row of 21 rounds, or as many as HETERO_BENCH_ROUNDS says, or `rounds` if that is not 0.
 void add_row(const std::string& name, const std::function<void(benchmark::State&)>& body, int rounds = 0);

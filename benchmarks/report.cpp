@@ -58,7 +58,9 @@ class Table final : public benchmark::BenchmarkReporter {
         } else {
           std::printf("%14s", "");
         }
-        print_time(counter("line round trip"));
+        if (const double trip = counter("line round trip"); trip != 0) {
+          print_time(trip);
+        }
       }
       std::printf("\n");
     }

@@ -1,0 +1,187 @@
+// A persistent all-to-all beside MPI_Alltoall, on the same buffers. Every rank runs every row, and rank 0 reports.
+// Each round rewrites the send buffer and reads the result.
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <hetero/mpi.hpp>
+#include <numeric>
+#include <thread>
+
+#include "harness.hpp"
+
+namespace bench {
+namespace {
+
+using hetero::detail::kib;
+using hetero::detail::mib;
+using Word = std::uint64_t;
+using Clock = std::chrono::steady_clock;
+
+class Job {
+ public:
+  Job(std::size_t bytes_each, bool peer_memory) : words_{bytes_each / sizeof(Word)} {
+    const std::size_t total = words_ * world.size();
+    if (peer_memory) {
+      shared_ = {world, 2 * total};
+    } else {
+      ordinary_.resize(2 * total);
+    }
+    send_ = {peer_memory ? shared_.data() : ordinary_.data(), total};
+    receive_ = {send_.data() + total, total};
+    plan = world.alltoall_init(send_.data(), count(), MPI_UINT64_T, receive_.data(), count(), MPI_UINT64_T);
+  }
+
+  template <std::invocable Exchange>
+  void round(Exchange exchange) {
+    std::ranges::fill(send_, ++round_ + world_rank_);
+    exchange();
+    const Word ranks = send_.size() / words_;
+    right_ +=
+        std::reduce(receive_.begin(), receive_.end()) == words_ * (ranks * round_ + ranks * (ranks - 1) / 2) ? 1U : 0U;
+  }
+
+  void by_mpi() {
+    MPI_Alltoall(send_.data(), count(), MPI_UINT64_T, receive_.data(), count(), MPI_UINT64_T, MPI_COMM_WORLD);
+  }
+
+  void start_by_mpi(MPI_Request& request) {
+    MPI_Ialltoall(send_.data(), count(), MPI_UINT64_T, receive_.data(), count(), MPI_UINT64_T, MPI_COMM_WORLD,
+                  &request);
+  }
+
+  /// On every rank, since the last call.
+  bool all_right(std::size_t rounds) {
+    int right = std::exchange(right_, 0) == rounds ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    return right == 1;
+  }
+
+  hetero::Device<hetero::Cpu> device = hetero::Manager<hetero::Cpu>{}.device(0);
+  hetero::mpi::Communicator world{device, MPI_COMM_WORLD};
+  hetero::mpi::Exchange plan;
+
+ private:
+  int count() const { return static_cast<int>(words_); }
+
+  std::size_t words_;
+  Word world_rank_ = world.rank();
+  hetero::mpi::PeerBuffer<Word> shared_;
+  std::vector<Word> ordinary_;
+  std::span<Word> send_;
+  std::span<Word> receive_;
+  Word round_ = 0;
+  std::size_t right_ = 0;
+};
+
+void exchange(benchmark::State& state, std::size_t bytes, bool peer_memory, double target) {
+  Job job{bytes, peer_memory};
+  compare(state,
+          {.target = target,
+           .times = std::clamp<std::size_t>(32 * mib / bytes / job.world.size(), 2, 2000 / (job.world.size() - 1)),
+           .reset = [] { MPI_Barrier(MPI_COMM_WORLD); },
+           .check = [&](std::size_t times) { return job.all_right(times); },
+           .sides = {side("hetero", [&] { job.round([&] { job.plan.start().wait(); }); }),
+                     side("Open MPI", [&] { job.round([&] { job.by_mpi(); }); })},
+           .probe_cores = false});
+}
+
+/// The share of an exchange that is done while the caller is away: 1 less the wait afterwards over the wait at once.
+void overlap(benchmark::State& state, bool with_kernel) {
+  Job job{16 * mib, true};
+  auto list = job.device.create_command_list();
+  const auto away = [&](Clock::duration time) {
+    if (with_kernel) {
+      list.launch(1, [end = Clock::now() + time](hetero::Index /*i*/) {
+        hetero::detail::spin_until([&] { return Clock::now() >= end; }, std::chrono::hours{1});
+      });
+      list.synchronize();
+    } else {
+      std::this_thread::sleep_for(time);
+    }
+  };
+  // Starts, stays away for `time`, and gives how long the wait took then.
+  const auto wait_after = [&](bool ours, Clock::duration time) {
+    Clock::duration waited{};
+    job.round([&] {
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Barrier(MPI_COMM_WORLD);
+      const auto start = Clock::now();
+      const hetero::Event event = ours ? job.plan.start() : (job.start_by_mpi(request), hetero::Event{});
+      waited = Clock::now() - start;
+      away(time);
+      const auto back = Clock::now();
+      event.wait();
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      waited += Clock::now() - back;
+    });
+    return waited;
+  };
+  std::array<std::vector<double>, 2> shares;
+  for ([[maybe_unused]] const auto round : state) {
+    for (const bool ours : {true, false}) {
+      const Clock::duration whole = wait_after(ours, {});
+      shares[ours ? 0 : 1].push_back(100 * (1 - std::chrono::duration<double>{wait_after(ours, 4 * whole)} / whole));
+    }
+    state.SetIterationTime(1);
+    if (!job.all_right(4)) {
+      state.SkipWithError("wrong result");
+      return;
+    }
+  }
+  const double share = median(shares[0]);
+  state.counters["percent done"] = share;
+  std::array<char, 100> text{};
+  std::snprintf(text.data(), text.size(), "%.1f%% done; MPI_Ialltoall %.1f%%%s", share, median(shares[1]),
+                with_kernel   ? ""
+                : share >= 95 ? "; target 95%: met"
+                              : "; target 95%: MISSED");
+  state.SetLabel(text.data());
+}
+
+}  // namespace
+
+void add_rows() {
+  struct Row {
+    const char* size;
+    std::size_t bytes;
+    double in_peer_memory;
+    double in_ordinary;
+  };
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks != 2) {
+    add_row(std::to_string(ranks) + " ranks, 64 KiB", [](auto& state) { exchange(state, 64 * kib, true, 1); });
+    return;
+  }
+  for (const bool peer : {true, false}) {
+    for (const Row& row : {Row{"8 B", 8, 1.3, 1},
+                           {"4 KiB", 4 * kib, 1.5, 1},
+                           {"64 KiB", 64 * kib, 1.25, 1},
+                           {"1 MiB", mib, 1.15, 0.9},
+                           {"16 MiB", 16 * mib, 1.15, 0.9}}) {
+      add_row(std::string{row.size} + (peer ? ", PeerBuffer" : ", ordinary memory"),
+              [=](auto& state) { exchange(state, row.bytes, peer, peer ? row.in_peer_memory : row.in_ordinary); });
+    }
+  }
+  add_row("16 MiB while the caller sleeps", [](auto& state) { overlap(state, false); });
+  add_row("16 MiB while a kernel runs", [](auto& state) { overlap(state, true); });
+}
+
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  // On one host hetero needs no threads of MPI, so the peer is not slowed by its locks.
+  const bool threaded =
+      std::getenv("HETERO_BENCH_THREADED_MPI") != nullptr;  // NOLINT(concurrency-mt-unsafe): no thread yet
+  int level = 0;
+  int rank = 0;
+  MPI_Init_thread(&argc, &argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
+    return 1;
+  }
+  const int status = bench::run(argc, argv);
+  MPI_Finalize();
+  return status;
+}
