@@ -38,6 +38,16 @@ inline std::string_view rest_of_line(std::string_view text, std::string_view key
   return text.substr(0, text.find('\n'));
 }
 
+/// A number from /proc/self/stat, by its place in proc(5), from 4 on; 0 if it is unknown.
+inline std::size_t process_statistic(int field) {
+  const std::string text = read_system_file("/proc/self/stat");
+  std::size_t space = text.rfind(')');  // ends the second field, which may hold anything
+  for (int next = 3; next <= field && space != std::string::npos; ++next) {
+    space = text.find(' ', space + 1);
+  }
+  return space != std::string::npos ? std::strtoull(&text[space], nullptr, 10) : 0;
+}
+
 /// The tightest CPU quota on this process's cgroup or an ancestor, in whole cores, rounded up. `membership` is the
 /// text of /proc/self/cgroup, and `root` is where cgroups are mounted.
 inline std::size_t cgroup_cores(std::string_view membership, const std::string& root) {

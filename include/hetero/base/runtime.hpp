@@ -23,6 +23,9 @@
 
 namespace hetero::detail {
 
+class Observer;
+class Pacer;
+
 /// Its threads run from `start` to `stop`. The object lives on for as long as a buffer or an event refers to it.
 class Runtime final : public RefCounted {
  public:
@@ -65,6 +68,11 @@ class Runtime final : public RefCounted {
     }
   }
 
+  /// Whether no task or timed action is queued or running. The timers are asked twice, as each may start the other.
+  bool idle() noexcept { return timers.idle() && workers.idle() && timers.idle(); }
+
+  std::size_t threads_started() const noexcept { return threads_started_.load(); }
+
   /// Joins every thread but the caller's. No work may be outstanding.
   void stop() noexcept {
     blocking_.stop();
@@ -83,6 +91,10 @@ class Runtime final : public RefCounted {
   CallerPolls caller_polls;
   Timers timers;
   Workers workers;
+  /// Usually null. Set while the Manager is being made; `observer_owner` keeps both alive.
+  Observer* observer = nullptr;
+  Pacer* pacer = nullptr;
+  Ref<RefCounted> observer_owner;
 
  private:
   static constexpr Clock::duration retry_interval = std::chrono::milliseconds{1};
@@ -101,9 +113,11 @@ class Runtime final : public RefCounted {
       pthread_setname_np(pthread_self(), name);
       body();
     });
+    ++threads_started_;
   }
 
   std::atomic<std::size_t> deferred_{0};
+  std::atomic<std::size_t> threads_started_{0};
   BlockingJobs blocking_;
   std::vector<std::thread> threads_;  // after start, guarded by the lock of `blocking_`
 };

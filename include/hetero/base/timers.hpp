@@ -34,13 +34,20 @@ class Timers : Immovable {
         changed_.wait_until(lock, first);
       } else {
         auto entry = due_.extract(due_.begin());
+        acting_ = true;
         lock.unlock();
         std::exchange(entry.mapped(), nullptr)();
         lock.lock();
+        acting_ = false;
       }
     }
     const auto dropped = std::exchange(due_, {});
     lock.unlock();
+  }
+
+  bool idle() noexcept {
+    const std::lock_guard lock{mutex_};
+    return due_.empty() && !acting_;
   }
 
   void stop() noexcept {
@@ -53,6 +60,7 @@ class Timers : Immovable {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::multimap<Clock::time_point, std::function<void()>> due_;
+  bool acting_ = false;
   bool stopping_ = false;
 };
 

@@ -78,6 +78,12 @@ class Workers : Immovable {
   /// Whether a task may be waiting for the caller's worker.
   bool backlog() const noexcept { return shared_backlog() || tied_.load() != 0; }
 
+  /// Whether every worker is asleep.
+  bool idle() noexcept {
+    const std::lock_guard lock{lock_};
+    return sleepers_.size() == count_ && queue_.empty();
+  }
+
   /// Lets a running task spend its worker's idle spin on watching for its own next piece of work, which saves the
   /// trip through the queue. Returns whether `ready` came true before the spin ended or another task was posted.
   template <std::predicate Ready>

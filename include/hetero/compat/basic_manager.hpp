@@ -178,6 +178,9 @@ class BasicManager {
     std::int8_t* memory = buffer.data();
     const std::lock_guard lock{mutex_};
     owners.emplace(memory, std::move(buffer));
+    if (hetero::detail::Observer* watching = observer()) {
+      watching->lent(memory);
+    }
     return memory;
   }
 
@@ -186,7 +189,14 @@ class BasicManager {
     std::unique_lock lock{mutex_};
     const auto freed_outside_lock = owners.extract(memory);
     lock.unlock();
+    if (hetero::detail::Observer* watching = observer(); watching != nullptr && !freed_outside_lock.empty()) {
+      watching->returned(memory);
+    }
     return memory == nullptr || !freed_outside_lock.empty();
+  }
+
+  hetero::detail::Observer* observer() const {
+    return hetero::detail::Access::state(devices_[0], Call{"L0Manager", {}})->context->runtime()->observer;
   }
 
   [[noreturn]] static void fail_to_free(const void* memory, const Call& call) {

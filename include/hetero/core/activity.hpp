@@ -15,10 +15,21 @@ namespace hetero::detail {
 /// Its timeline reaches 1 when it has finished. Somebody must hold a reference until then.
 class Activity : public Timeline, private Task, private Continuation {
  public:
-  Point end() noexcept { return {Ref<Timeline>{this}, 1}; }
+  Point end() noexcept { return {Ref<Timeline>{this}, 1, note_}; }
 
-  /// Takes the steps that can be taken now. Any thread may call it, at any time.
+  /// Null unless it has been described to an observer. Without one it acts as the host.
+  const Ref<Note>& note() const noexcept { return note_; }
+
+  /// Takes the steps that can be taken now. Any thread may call it, at any time. A pacer takes them later.
   void drive() noexcept {
+    if (runtime_->pacer != nullptr) [[unlikely]] {
+      runtime_->pacer->post(*this);
+    } else {
+      drive_here();
+    }
+  }
+
+  void drive_here() noexcept {
     const WorkScope scope;
     const std::lock_guard lock{driving_};
     while (!reached(1)) {
@@ -63,6 +74,9 @@ class Activity : public Timeline, private Task, private Continuation {
 
   const Call& call() const noexcept { return call_; }
 
+  /// Before it is first driven.
+  void describe(Ref<Note> note) noexcept { note_ = std::move(note); }
+
   /// Takes the next step, which runs no user code and never blocks. Returns what to wait for before the one after, or
   /// nothing at the end. Not called again after it has thrown, or after what it returned has failed.
   virtual std::optional<Point> proceed() = 0;
@@ -77,9 +91,19 @@ class Activity : public Timeline, private Task, private Continuation {
 
  private:
   void run(std::size_t /*unit*/) noexcept override { drive(); }
-  void fire() noexcept override { runtime_->workers.post(*this); }
+
+  void fire() noexcept override {
+    if (runtime_->pacer != nullptr) [[unlikely]] {
+      runtime_->pacer->post(*this);
+    } else {
+      runtime_->workers.post(*this);
+    }
+  }
 
   void step() noexcept {
+    if (awaited_.note && (!note_ || awaited_.edge(*runtime_).note == nullptr)) [[unlikely]] {
+      awaited_.acknowledge();
+    }
     Ref<Failure> failure = awaited_.failure();
     if (!failure) {
       try {
@@ -96,6 +120,9 @@ class Activity : public Timeline, private Task, private Continuation {
 
   void finish(const Ref<Failure>& failure) noexcept {
     await_next({});
+    if (note_) [[unlikely]] {
+      runtime_->observer->ended(*note_, static_cast<bool>(failure));
+    }
     conclude(failure);
     if (failure) {
       fail_from(1, failure);
@@ -112,6 +139,7 @@ class Activity : public Timeline, private Task, private Continuation {
 
   const Ref<Runtime> runtime_;
   const Call call_;
+  Ref<Note> note_;
   std::mutex driving_;
   SpinLock awaited_lock_;  // guards changes to `awaited_` against `obstacle`
   Point awaited_;

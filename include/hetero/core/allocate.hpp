@@ -30,6 +30,9 @@ void await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Po
     const auto lists = context.list_ends(nullptr, orphans.users);
     bool hope = true;
     for (Backoff backoff; hope; backoff.pause()) {
+      for (const auto& end : lists) {
+        end.progress->nudge(end.position);
+      }
       hope = std::ranges::any_of(lists, [&](const auto& end) { return (*end.progress.*coming)(end.position); });
       if (done()) {
         return;
@@ -71,6 +74,16 @@ void await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Po
   return block;
 }
 
+[[gnu::noinline]] inline OwnedBlock allocate_observed(const DeviceState& device, Pool& pool,
+                                                      const BlockRequest& request, const Call& call) {
+  Observer& observer = *pool.runtime().observer;
+  observer.allocating(device.index, request.bytes, call);
+  Allocation* idle = pool.take_idle(request);
+  OwnedBlock block{idle != nullptr ? idle : allocate_uncached(device, pool, request, call)};
+  observer.allocated(*block, call);
+  return block;
+}
+
 inline OwnedBlock allocate(const DeviceState& device, BlockRequest request, const Call& call) {
   Pool& pool = request.kind == MemoryKind::pinned ? *device.pinned : *device.memory;
   if (!std::has_single_bit(request.alignment) || request.alignment > gib) {
@@ -81,6 +94,9 @@ inline OwnedBlock allocate(const DeviceState& device, BlockRequest request, cons
               " can give is ", pool.largest());
   }
   request.alignment = std::max(request.alignment, cache_line);
+  if (pool.runtime().observer != nullptr && request.bytes != 0) [[unlikely]] {
+    return allocate_observed(device, pool, request, call);
+  }
   Allocation* block = request.bytes == 0 ? pool.take_nothing() : pool.take_idle(request);
   return OwnedBlock{block != nullptr ? block : allocate_uncached(device, pool, request, call)};
 }

@@ -7,6 +7,7 @@
 #include <hetero/base/ref.hpp>
 #include <hetero/core/failure.hpp>
 #include <hetero/core/marker.hpp>
+#include <hetero/core/observer.hpp>
 #include <hetero/core/properties.hpp>
 #include <memory>
 #include <string>
@@ -76,6 +77,8 @@ class DevicePort : Immovable {
 struct DriverPort {
   std::string name;
   std::vector<std::shared_ptr<DevicePort>> devices;
+  /// Usually null. Only a backend's first driver may have one, and then its engines are planners.
+  Ref<Conductor> conductor;
 };
 
 }  // namespace detail
@@ -90,6 +93,7 @@ concept Backend = requires(const typename B::Options& options, std::size_t worke
   { options.cache_limit } -> std::convertible_to<std::size_t>;
   { options.workers } -> std::convertible_to<std::size_t>;
   { options.on_failure } -> std::convertible_to<FailureHandler>;
+  { options.trace } -> std::convertible_to<std::string>;
   // Whether kernels run on the host, and so may be lambdas and take pageable memory.
   { B::Internals::host_kernels } -> std::convertible_to<bool>;
   // At least one device, or `Errc::no_device`.

@@ -23,6 +23,15 @@ struct Command : Immovable {
   Command(Kind what, std::source_location where) noexcept : site{where}, kind{what} {}
   virtual ~Command() = default;
 
+  /// What the user called, for a command that is not a forward or a jump.
+  Call call() const noexcept {
+    constexpr std::array names{"copy", "fill", "launch", "call", "wait", "signal", "event"};
+    return {names[static_cast<std::size_t>(kind)], site};
+  }
+
+  /// Of a launch.
+  virtual std::size_t items() const noexcept { return 0; }
+
   template <std::derived_from<Command> Derived>
   const Derived& as() const noexcept {
     return static_cast<const Derived&>(*this);
@@ -91,9 +100,12 @@ struct FillWith final : FillCommand {
 template <std::derived_from<Command> Launch, std::size_t Count>
 struct Holding final : Launch {
   template <class... Args>
-  explicit Holding(std::array<Ref<Allocation>, Count> held, Args&&... args)
-      : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
+  Holding(std::array<Ref<Allocation>, Count> held, std::size_t items, Args&&... args)
+      : Launch(std::forward<Args>(args)...), item_count{items}, blocks{std::move(held)} {}
 
+  std::size_t items() const noexcept override { return item_count; }
+
+  std::size_t item_count;
   std::array<Ref<Allocation>, Count> blocks;
 };
 

@@ -8,6 +8,7 @@
 #include <hetero/core/event.hpp>
 #include <hetero/core/timestamp.hpp>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 namespace hetero {
@@ -55,6 +56,14 @@ class CommandList : public detail::Commands<B, detail::Stream> {
     stream.append<detail::MarkCommand>(site, stamp);
     return detail::Access::make<Timestamp>(detail::Access::make<Event>(stream.last_command()), std::move(stamp),
                                            stream.device()->memory);
+  }
+
+  /// Names, on the timeline, the commands that are appended from now on. An empty label ends that.
+  void set_label(std::string_view label, detail::Site site = {}) {
+    const detail::Stream& stream = this->state({"set_label", site});
+    if (detail::Note* note = stream.note()) {
+      stream.runtime().observer->labelled(*note, label);
+    }
   }
 
   /// Waits for the commands so far. If one has failed, rethrows that, and the list works again.

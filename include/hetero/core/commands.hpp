@@ -74,7 +74,7 @@ class Commands {
   void wait(const Event& event, Site site = {}) {
     const Call call{"wait", site};
     S& sink = state(call);
-    if (const Point& point = Access::state(event, call); !point.reached() || point.failure()) {
+    if (const Point& point = Access::state(event, call); !point.reached() || point.failure() || point.note) {
       sink.template append<WaitCommand>(site, point);
     }
   }
@@ -155,7 +155,7 @@ class Commands {
           Launch::check(*sink.device(), call, kernel, values...);
         }
         if (range.items() != 0) {
-          sink.template append<Holding<Launch, ranges>>(std::move(blocks), call.site, range.size,
+          sink.template append<Holding<Launch, ranges>>(std::move(blocks), range.items(), call.site, range.size,
                                                         std::forward<Kernel>(kernel), values...);
         }
       };

@@ -101,13 +101,18 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
     }
   }
 
-  /// The caller must close the stream.
-  Ref<Stream> open_stream(DeviceState& device, const ListOptions& options, const Call& call) {
+  /// The caller must close the stream. `of_layer` says that the observer is told of its work in another way.
+  Ref<Stream> open_stream(DeviceState& device, const ListOptions& options, const Call& call, bool of_layer = false) {
     const std::uint64_t bit = std::uint64_t{1} << (streams_opened_++ % 64);
     auto stream = make_ref<Stream>(runtime_, device.port().open_engine(options, call), settings_.on_failure, bit);
     auto progress = make_ref<Progress>(stream);
     auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{progress, &device, bit});
-    stream->open(std::move(progress), {membership, &device});
+    Observer* observer = runtime_->observer;
+    stream->open(std::move(progress), {membership, &device},
+                 observer != nullptr ? observer->opened(device.index, of_layer, call) : Ref<Note>{});
+    if (runtime_->pacer != nullptr) {
+      runtime_->pacer->enrol(*stream, of_layer);
+    }
     return stream;
   }
 
@@ -130,6 +135,7 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
     for (const ListEnd& end : ends) {
       if (!end.progress->reached(end.position)) {
         refuse_wait_inside_work(call);  // before any failure is taken
+        end.progress->want(end.position);
       }
     }
     Ref<Failure> first;
@@ -142,6 +148,9 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
     }
     if (first) {
       first->rethrow();
+    }
+    if (runtime_->observer != nullptr) [[unlikely]] {
+      runtime_->observer->waited(nullptr);
     }
   }
 
@@ -175,6 +184,9 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
       : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers)} {}
 
   ~Context() {
+    if (runtime_->observer != nullptr) {
+      runtime_->observer->close();
+    }
     runtime_->stop();
     for (const DeviceState& device : devices_) {
       device.memory->close();

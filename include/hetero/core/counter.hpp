@@ -27,7 +27,7 @@ class Counter {
 
   [[nodiscard]] std::uint64_t value(detail::Site site = {}) const {
     const detail::Call call{"value", site};
-    return counter(call).value(call);
+    return counter(call).poll(call);
   }
   void set(std::uint64_t value, detail::Site site = {}) const { counter({"set", site}).update(Change::set, value); }
   void add(std::uint64_t amount, detail::Site site = {}) const { counter({"add", site}).update(Change::add, amount); }

@@ -39,8 +39,11 @@ struct Condition {
 /// Another process's counter overrides the four operations.
 class CounterState : public RefCounted {
  public:
-  CounterState(Ref<Runtime> runtime, std::uint64_t value, std::source_location site) noexcept
-      : runtime_{std::move(runtime)}, site_{site}, value_{value} {}
+  CounterState(Ref<Runtime> runtime, std::uint64_t value, std::source_location site)
+      : runtime_{std::move(runtime)},
+        note_{runtime_->observer != nullptr ? runtime_->observer->relay() : Ref<Note>{}},
+        site_{site},
+        value_{value} {}
 
   Runtime& runtime() const noexcept { return *runtime_; }
 
@@ -49,14 +52,33 @@ class CounterState : public RefCounted {
 
   virtual std::uint64_t value(const Call& /*call*/) const { return current(); }
 
-  virtual void update(Change change, std::uint64_t operand) noexcept {
+  /// `value`, for the program to act on: it lets paced work go on, and tells the observer.
+  std::uint64_t poll(const Call& call) const {
+    if (!note_) [[likely]] {
+      return value(call);
+    }
+    if (runtime_->pacer != nullptr) {
+      runtime_->pacer->poll();
+    }
+    const std::uint64_t latest = value(call);
+    runtime_->observer->seen(*note_);
+    return latest;
+  }
+
+  void update(Change change, std::uint64_t operand) noexcept { update(change, operand, nullptr); }
+
+  /// `author` is the note of the list or the work that makes the change, if that is not the host.
+  virtual void update(Change change, std::uint64_t operand, Note* author) noexcept {
     const std::lock_guard lock{lock_};
+    if (note_) [[unlikely]] {
+      runtime_->observer->updated(*note_, author);
+    }
     const std::uint64_t updated = change == Change::add ? current() + operand : operand;
     value_.store(updated, std::memory_order_release);  // pairs with the acquire in current
     for (auto entry = waits_.begin(); entry != waits_.end() && entry->first <= updated;) {
       Wait& wait = *(entry++)->second;
       if (wait.condition.met_by(updated)) {
-        finish(wait);
+        meet(wait);
       }
     }
   }
@@ -78,17 +100,24 @@ class CounterState : public RefCounted {
   virtual Point when(const Condition& condition) {
     Ref<Wait> wait;  // outlives the lock, which its destructor takes
     const std::lock_guard lock{lock_};
-    if (condition.met_by(failure_ ? last_good_value_ : current())) {
+    const bool met = condition.met_by(failure_ ? last_good_value_ : current());
+    if (met && !note_) {
       return {};
     }
     wait = make_ref<Wait>(*this, condition);
-    if (failure_) {
+    if (note_) [[unlikely]] {
+      wait->note = runtime_->observer->relay();
+    }
+    if (met) {
+      meet(*wait);
+    } else if (failure_) {
       wait->fail_from(1, failure_);
       wait->advance(1);
     } else {
       wait->entry = waits_.emplace(condition.floor(), wait.get());
     }
-    return {.timeline = std::move(wait), .position = 1};
+    Ref<Note> note = wait->note;
+    return {.timeline = std::move(wait), .position = 1, .note = std::move(note)};
   }
 
   /// Fails what still waits, once nobody is left who could update the value.
@@ -125,8 +154,16 @@ class CounterState : public RefCounted {
 
     Ref<CounterState> counter;
     Condition condition;
+    Ref<Note> note;
     std::optional<Waits::iterator> entry;  // guarded by the counter's lock
   };
+
+  void meet(Wait& wait) noexcept {
+    if (note_) [[unlikely]] {
+      runtime_->observer->met(*wait.note, *note_);
+    }
+    finish(wait);
+  }
 
   void finish(Wait& wait) noexcept {
     if (const auto entry = std::exchange(wait.entry, std::nullopt)) {
@@ -136,6 +173,7 @@ class CounterState : public RefCounted {
   }
 
   Ref<Runtime> runtime_;
+  Ref<Note> note_;
   std::source_location site_;
   SpinLock lock_;
   std::atomic<std::uint64_t> value_;
@@ -165,6 +203,18 @@ struct Update {
   Ref<CounterOwner> owner;
   Change change = Change::none;
   std::uint64_t operand = 0;
+
+  /// As below, for work that `runtime`'s observer knows as `author`.
+  void settle(const Ref<Failure>& failure, const Runtime& runtime, Note* author) const noexcept {
+    if (author == nullptr || !owner) [[likely]] {
+      settle(failure);
+    } else if (!failure && &owner->counter().runtime() == &runtime) {
+      owner->counter().update(change, operand, author);
+    } else {
+      runtime.observer->seen(*author);  // the order leaves its sight, so the host has to carry it
+      settle(failure);
+    }
+  }
 
   /// Makes the change, or passes on the failure of the work that it was to report.
   void settle(const Ref<Failure>& failure) const noexcept {

@@ -27,10 +27,11 @@ inline bool await(Timeline& timeline, Position point, Clock::time_point deadline
     return true;
   }
   if (deadline == Clock::time_point::min()) {
-    return false;
+    timeline.nudge(point);
+    return timeline.reached(point);
   }
   refuse_wait_inside_work(call);
-  return timeline.wait(point, deadline);
+  return timeline.wait(point, deadline, &call);
 }
 
 }  // namespace detail
@@ -53,7 +54,7 @@ class Event {
   /// Whether it has finished, well or badly.
   [[nodiscard]] bool ready(detail::Site site = {}) const {
     const detail::Point& point = state({"ready", site});
-    return point.reached() || (point.timeline->runtime().caller_polls.run() && point.reached());
+    return point.poll() || (point.timeline->runtime().caller_polls.run() && point.poll());
   }
 
   /// Rethrows the failure, if there is one. May run the awaited work on this thread.
@@ -95,8 +96,16 @@ inline void wait_all(std::span<const Event> events, detail::Site site = {}) {
   const detail::Call call{"wait_all", site};
   for (const Event& event : events) {
     if (const detail::Point& point = detail::Access::state(event, call); point.timeline) {
+      point.timeline->want(point.position);
+    }
+  }
+  for (const Event& event : events) {
+    if (const detail::Point& point = detail::Access::state(event, call); point.timeline) {
       detail::await(*point.timeline, point.position, detail::never, call);
     }
+  }
+  for (const Event& event : events) {
+    detail::Access::state(event, call).acknowledge();  // all of them, though the first may throw
   }
   for (const Event& event : events) {
     detail::Access::state(event, call).rethrow_failure();
@@ -118,6 +127,11 @@ inline std::size_t wait_any(std::span<const Event> events, detail::Site site = {
   };
   if (!any_finished()) {
     detail::refuse_wait_inside_work(call);
+    if (detail::Pacer* pacer = point(0).timeline->runtime().pacer) [[unlikely]] {
+      std::vector<detail::Point> points(events.size());
+      std::ranges::generate(points, [&, index = std::size_t{0}]() mutable { return point(index++); });
+      pacer->wait(points, detail::never, &call);
+    }
     if (!detail::spin_until(any_finished, point(0).timeline->runtime().workers.spin_budget())) {
       detail::Parker parker;
       std::vector sleepers(events.size(), detail::Sleeper{parker});

@@ -45,12 +45,17 @@ class Executor : public RefCounted, protected Task, private Continuation {
 
   Ref<Marker> marker_at(Position position) noexcept { return in_flight_.marker_at(position); }
   bool in_host_function() const noexcept { return !call_returned_.load(); }
+  /// Null without an observer.
+  Note* note() const noexcept { return note_.get(); }
+  bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
   bool closing() const noexcept { return closing_.load(); }
   /// Only while the list is open, on a device that runs on its own.
   const DeviceQueue& queue() const noexcept { return *queue_; }
   bool device_lost() const noexcept { return device_lost_.load(); }
 
  protected:
+  using Kind = Command::Kind;
+
   /// An appender runs no user code, not even a destructor.
   enum class Role { appender, runner };
 
@@ -72,7 +77,6 @@ class Executor : public RefCounted, protected Task, private Continuation {
   }
 
   bool on_device() const noexcept { return planner_ == nullptr; }
-  bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
   bool unretired() const noexcept { return retired_ < issued(); }
   bool in_flight(Position position) const noexcept { return retired_ < position && position <= issued(); }
   bool try_lock() noexcept { return !executing_.exchange(true); }
@@ -120,6 +124,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
 
   const Ref<Runtime> runtime_;
   Planner planner_ = nullptr;
+  Ref<Note> note_;
   Ref<Timeline> timeline_;
   /// Set when the list is destroyed: what waits for a counter is cancelled.
   std::atomic<bool> closing_{false};
@@ -129,8 +134,6 @@ class Executor : public RefCounted, protected Task, private Continuation {
   alignas(cache_line) std::atomic<bool> parked_{false};
 
  private:
-  using Kind = Command::Kind;
-
   // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after `unlock`.
   Position issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
 
@@ -141,6 +144,9 @@ class Executor : public RefCounted, protected Task, private Continuation {
     const Position finished = in_flight_.busy() ? in_flight_.last_finished() : issued();
     if (retired_ < finished) {
       for (; retired_ < finished; ++retired_) {
+        if (note_) [[unlikely]] {
+          runtime_->observer->finished(*note_, static_cast<bool>(timeline_->failure_at(retired_ + 1)));
+        }
         commands_.pop();
       }
       timeline_->advance(finished);
@@ -155,9 +161,12 @@ class Executor : public RefCounted, protected Task, private Continuation {
         return false;
       }
     }
+    if (note_ && std::exchange(last_started_, position) != position) [[unlikely]] {
+      runtime_->observer->starting(*note_);
+    }
     const Ref<Failure> failure = timeline_->failure_at(position);
     if (command.kind == Kind::signal) {
-      command.as<SignalCommand>().update.settle(failure);
+      command.as<SignalCommand>().update.settle(failure, *runtime_, note_.get());
       return true;
     }
     if (failure) {
@@ -208,6 +217,10 @@ class Executor : public RefCounted, protected Task, private Continuation {
   bool run_on_host(const Command& command) {
     if (!started_) {
       const Loop loop = planner_(command);
+      if (note_ && (runtime_->pacer != nullptr || loop.count == 1)) [[unlikely]] {
+        run_observed(loop);
+        return true;
+      }
       if (loop.count == 1) {
         loop.body(loop.context, 0, 1);
         return true;
@@ -218,6 +231,16 @@ class Executor : public RefCounted, protected Task, private Continuation {
       return false;
     }
     return park_unless([&] { return loop_.finished(); }) && conclude(loop_.take_exception());
+  }
+
+  [[gnu::noinline]] void run_observed(const Loop& loop) const {
+    const auto start = Clock::now();
+    if (runtime_->pacer != nullptr) {
+      runtime_->pacer->run(loop);
+    } else {
+      loop.body(loop.context, 0, loop.count);
+    }
+    runtime_->observer->worked(*note_, start);
   }
 
   bool call(const Command& command) {
@@ -292,6 +315,9 @@ class Executor : public RefCounted, protected Task, private Continuation {
       point.timeline->unsubscribe(*this);
       set_blocker({}, endless);
     }
+    if (point.note && !cancelled && point.edge(*runtime_).note == nullptr) [[unlikely]] {
+      point.acknowledge();  // the order leaves its observer's sight, so the host has to carry it
+    }
     const Ref<Failure> failure =
         cancelled
             ? Failure::cancellation({"wait", command.site}, "the list was destroyed while it waited for a counter")
@@ -324,7 +350,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
     try {
       throw;
     } catch (const Error& error) {
-      if (on_device() && error.code() == Errc::device_lost) {
+      if ((on_device() || runtime_->pacer != nullptr) && error.code() == Errc::device_lost) {
         device_lost_.store(true);
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch): only our own errors can say that the device is lost
@@ -337,6 +363,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
   std::atomic<bool> executing_{false};
   std::atomic<Position> issued_{0};
   Position retired_ = 0;
+  Position last_started_ = 0;  // that the observer has heard of
   bool started_ = false;  // the next command has begun: its loop is open, its function called, or its wait subscribed
   std::source_location last_site_;  // of the last command that the device was given
   std::unique_ptr<DeviceQueue> queue_;

@@ -22,6 +22,9 @@ class Ledger final : public Timeline {
   Position add(Ref<Activity> activity) {
     const std::lock_guard lock{mutex_};
     const Position number = added_.load() + 1;
+    if (const Ref<Note>& added = activity->note()) [[unlikely]] {
+      note_ = note_ ? runtime_->observer->joined(*note_, *added) : added;
+    }
     pending_.emplace_hint(pending_.end(), number, std::move(activity));
     added_.store(number);
     return number;
@@ -47,8 +50,13 @@ class Ledger final : public Timeline {
   /// The point at which everything added so far has finished.
   Point end() noexcept {
     catch_up();
+    if (runtime_->observer == nullptr && reached(added_.load()) && failed_until() != endless) {
+      return {};
+    }
+    const std::lock_guard lock{mutex_};
     const Position count = added_.load();
-    return reached(count) && failed_until() != endless ? Point{} : Point{Ref<Timeline>{this}, count};
+    // Position 0 has been reached and never fails, but carries the note.
+    return {Ref<Timeline>{this}, reached(count) && failed_until() != endless ? 0 : count, note_};
   }
 
   /// Waits for everything so far, and rethrows the first failure that no earlier call has.
@@ -58,7 +66,11 @@ class Ledger final : public Timeline {
       const Ref<Failure> failure = last.failure();
       recover(last.position, added_, true);
       if (failure) {
+        last.acknowledge();
         failure->rethrow();
+      }
+      if (runtime_->observer != nullptr) [[unlikely]] {
+        runtime_->observer->waited(last.note.get());
       }
     }
   }
@@ -72,6 +84,7 @@ class Ledger final : public Timeline {
         return false;
       }
     }
+    end().acknowledge();
     return true;
   }
 
@@ -98,6 +111,7 @@ class Ledger final : public Timeline {
   const Ref<Runtime> runtime_;
   std::mutex mutex_;
   std::map<Position, Ref<Activity>> pending_;
+  Ref<Note> note_;  // of the point at which all have finished
   std::atomic<Position> added_{0};
 };
 

@@ -7,6 +7,7 @@
 #include <hetero/core/backend.hpp>
 #include <hetero/core/context.hpp>
 #include <hetero/core/device.hpp>
+#include <hetero/core/observe.hpp>
 #include <memory>
 #include <string>
 #include <utility>
@@ -89,7 +90,9 @@ class Manager {
         detail::Context::create({options.memory_limit, options.cache_limit, options.workers, options.on_failure}, call);
     std::vector<Driver<B>> drivers;
     std::vector<Device<B>> all;
-    for (auto& driver : B::Internals::open(options, context->runtime()->workers.count(), call)) {
+    auto ports = B::Internals::open(options, context->runtime()->workers.count(), call);
+    detail::observe(*context->runtime(), ports.front().conductor, options.trace, call);
+    for (auto& driver : ports) {
       std::vector<Device<B>> devices;
       devices.reserve(driver.devices.size());
       for (const auto& port : driver.devices) {

@@ -23,7 +23,11 @@ class PinnedResource final : public std::pmr::memory_resource {
 
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
     const detail::BlockRequest request{detail::MemoryKind::pinned, std::max<std::size_t>(bytes, 1), alignment};
-    return detail::allocate(*detail::usable(device_, call()), request, call()).release()->data;
+    void* memory = detail::allocate(*detail::usable(device_, call()), request, call()).release()->data;
+    if (detail::Observer* observer = device_->context->runtime()->observer) {
+      observer->lent(memory);
+    }
+    return memory;
   }
 
   void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
@@ -33,6 +37,9 @@ class PinnedResource final : public std::pmr::memory_resource {
     const detail::OwnedBlock owner{device_->context->block_of(memory).get()};
     if (!owner) {
       call().fail(Errc::invalid_argument, detail::Hex{detail::address_of(memory)}, " was not allocated here");
+    }
+    if (detail::Observer* observer = device_->context->runtime()->observer) {
+      observer->returned(memory);
     }
   }
 

@@ -10,6 +10,7 @@
 #include <hetero/core/allocation.hpp>
 #include <hetero/core/backend.hpp>
 #include <hetero/core/idle_blocks.hpp>
+#include <hetero/core/observer.hpp>
 #include <hetero/core/properties.hpp>
 #include <memory>
 #include <mutex>
@@ -92,7 +93,11 @@ class Pool final : public RefCounted {
     std::unique_lock lock{lock_};
     // Relaxed: a span is checked on a thread that the user has ordered after this one.
     block.generation.store(block.generation.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    if (block.references.load() == 1 || block.references.fetch_sub(1) == 1) {
+    if (runtime_->observer != nullptr) [[unlikely]] {
+      remove_owner(block);  // an orphan for a moment, so that `reclaim` tells the observer outside the lock
+      lock.unlock();
+      block.release();
+    } else if (block.references.load() == 1 || block.references.fetch_sub(1) == 1) {
       recycle(block, lock);
     } else {
       remove_owner(block);
@@ -113,6 +118,9 @@ class Pool final : public RefCounted {
 
   /// The last command lets go of an orphan.
   void reclaim(Allocation& block) noexcept {
+    if (runtime_->observer != nullptr) [[unlikely]] {
+      runtime_->observer->freed(block);
+    }
     std::unique_lock lock{lock_};
     orphans_.bytes -= block.bytes;
     orphans_.weight -= weight_of(block.capacity);

@@ -31,7 +31,17 @@ class Progress final : public Timeline {
   Ref<Failure> await_outcome(Position point, const Call& call) {
     const Position recovered = failed_until();
     await(*this, point, never, call);
+    if (Note* note = list_->note()) [[unlikely]] {
+      runtime().observer->seen(*note);
+    }
     return recovered == endless || point > recovered ? failure_at(point) : Ref<Failure>{};
+  }
+
+  /// Ends a wait for the list that has no failure to throw.
+  void conclude_wait() const {
+    if (Note* note = list_->note()) [[unlikely]] {
+      runtime().observer->waited(note);
+    }
   }
 
   /// Lets the list work again after a failure at `point`. The caller holds `own_references` to this object.

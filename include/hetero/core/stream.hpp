@@ -30,9 +30,10 @@ class Stream final : public Executor {
       : Executor{std::move(runtime), std::move(engine), std::move(on_failure)}, user_bit_{user_bit} {}
 
   /// The stream holds `progress` and `device` until it is closed.
-  void open(Ref<Progress> progress, std::shared_ptr<DeviceState> device) noexcept {
+  void open(Ref<Progress> progress, std::shared_ptr<DeviceState> device, Ref<Note> note) noexcept {
     timeline_ = std::move(progress);
     device_ = std::move(device);
+    note_ = std::move(note);
   }
 
   const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
@@ -41,7 +42,9 @@ class Stream final : public Executor {
   void note_use(Allocation& block) const noexcept { block.note_users(user_bit_); }
 
   /// Whether the appender may move `bytes` itself, at once.
-  bool can_skip_queue(std::size_t bytes) const noexcept { return bytes <= small_bytes && !on_device() && settled(); }
+  bool can_skip_queue(std::size_t bytes) const noexcept {
+    return bytes <= small_bytes && !on_device() && !note_ && settled();
+  }
 
   void run_now(const Command& command) const {
     const Loop loop = planner_(command);
@@ -50,7 +53,10 @@ class Stream final : public Executor {
 
   template <std::derived_from<Command> C, class... Args>
   void append(Args&&... args) {
-    commands_.push<C>(std::forward<Args>(args)...);
+    const Command& command = commands_.push<C>(std::forward<Args>(args)...);
+    if (note_) [[unlikely]] {
+      announce(ForwardCommand::resolve(command));
+    }
     publish(lock_as_appender());
   }
 
@@ -60,6 +66,9 @@ class Stream final : public Executor {
   void append_copy(std::source_location site, const CopyShape& shape, Hold hold) {
     const Command& pushed = commands_.push<CopyCommand>(site, shape, Ref<Allocation>{}, Ref<Allocation>{});
     auto& copy = const_cast<CopyCommand&>(pushed.as<CopyCommand>());
+    if (note_) [[unlikely]] {
+      announce(copy);
+    }
     const bool locked = lock_as_appender();
     hold(copy, locked && in_flight(last_copy_at_) ? last_copy_ : nullptr);
     last_copy_ = &copy;
@@ -69,16 +78,24 @@ class Stream final : public Executor {
 
   /// The point at which everything appended so far has finished.
   Point end(std::source_location site) {
-    if (settled()) {
+    if (!note_ && settled()) {
       return {};
     }
-    if (on_device()) {
+    if (on_device() || note_) {
       append<MarkCommand>(site, Ref<Stamp>{});
     }
     return last_command();
   }
 
-  Point last_command() const noexcept { return {timeline_, count_}; }
+  Point last_command() const noexcept { return {timeline_, count_, last_note_}; }
+
+  /// For a pacer: issues the next command, if it can go.
+  void step_once() noexcept {
+    if (try_lock()) {
+      execute_and_poll(Role::runner, timeline_ ? timeline_->position() + 1 : 0, nullptr);
+      unlock();
+    }
+  }
 
   void synchronize(const Call& call) const {
     if (!settled()) {
@@ -87,6 +104,7 @@ class Stream final : public Executor {
         failure->rethrow();
       }
     }
+    progress().conclude_wait();
   }
 
   /// Cancels what waits for a counter, and waits for the rest, or defers that.
@@ -102,6 +120,9 @@ class Stream final : public Executor {
   }
 
   void help(const Timeline& timeline, Position point) noexcept override {
+    if (runtime_->pacer != nullptr) {
+      return;
+    }
     const auto work_or_end = [&] {
       if (on_device()) {
         execute_once(Role::runner, point);
@@ -148,7 +169,21 @@ class Stream final : public Executor {
     }
   }
 
+  [[gnu::noinline]] void announce(const Command& command) noexcept {
+    const Edge awaited = command.kind == Kind::wait ? command.as<WaitCommand>().point.edge(*runtime_) : Edge{};
+    last_note_ = runtime_->observer->appended(*note_, command, awaited);
+    if (runtime_->pacer != nullptr) {
+      const bool unexplained = awaited.note == nullptr && !awaited.reached;
+      runtime_->pacer->appending(*this, count_ + 1,
+                                 command.kind == Kind::call || command.kind == Kind::signal || unexplained);
+    }
+  }
+
   void rouse() noexcept override {
+    if (runtime_->pacer != nullptr) [[unlikely]] {
+      runtime_->pacer->roused(*this);
+      return;
+    }
     const std::size_t for_loop = loop_.wanted();
     const std::size_t wanted = for_loop != 0 ? for_loop - std::min(for_loop, helpers_.load()) : runnable() ? 1 : 0;
     if (const std::size_t present = attendants_.load(); present < wanted) {
@@ -178,7 +213,12 @@ class Stream final : public Executor {
   void step(Position limit, Turn* turn, Stop stop) noexcept {
     if (loop_.joinable()) {
       const WorkScope scope;
-      if (loop_.work(turn == nullptr, stop, [this] { rouse(); })) {
+      const auto start = note_ ? Clock::now() : Clock::time_point{};
+      const bool finished = loop_.work(turn == nullptr, stop, [this] { rouse(); });
+      if (note_) [[unlikely]] {
+        runtime_->observer->worked(*note_, start);
+      }
+      if (finished) {
         parked_.store(false);
       }
     }
@@ -233,6 +273,9 @@ class Stream final : public Executor {
   [[gnu::noinline]] void limit_backlog() const noexcept {
     const auto too_long = [&] { return count_ - timeline_->position() > longest_backlog; };
     for (Backoff backoff; too_long() && !WorkScope::active() && progress().moving_towards(count_);) {
+      if (runtime_->pacer != nullptr) {
+        timeline_->wait(count_ - longest_backlog, Clock::now() + longest_poll);
+      }
       backoff.pause();
     }
   }
@@ -240,6 +283,7 @@ class Stream final : public Executor {
   /// May end the Manager, and report failures that nobody saw.
   bool try_close(Clock::duration patience) noexcept {
     resume();
+    timeline_->want(count_);
     if (patience != Clock::duration::zero()) {
       help(*timeline_, count_);
       timeline_->wait(count_, Clock::now() + patience);
@@ -251,6 +295,12 @@ class Stream final : public Executor {
       backoff.pause();
     }
     shut_down();
+    if (note_) {
+      runtime_->observer->closed(*note_);
+    }
+    if (runtime_->pacer != nullptr) {
+      runtime_->pacer->withdraw(*this);
+    }
     const auto device = std::move(device_);
     const auto timeline = std::move(timeline_);
     unlock();
@@ -263,6 +313,7 @@ class Stream final : public Executor {
   CopyCommand* last_copy_ = nullptr;
   Position last_copy_at_ = 0;
   const std::uint64_t user_bit_;
+  Ref<Note> last_note_;
   std::shared_ptr<DeviceState> device_;
   std::atomic<std::size_t> attendants_{0};
   std::atomic<std::size_t> helpers_{0};

@@ -10,6 +10,7 @@
 #include <hetero/base/waiting.hpp>
 #include <hetero/core/failure.hpp>
 #include <hetero/core/marker.hpp>
+#include <hetero/core/observer.hpp>
 #include <limits>
 #include <mutex>
 #include <vector>
@@ -28,10 +29,19 @@ struct Point {
   /// Whether it cannot be reached until somebody updates a counter.
   inline bool held() const noexcept;
   inline Ref<Failure> failure() const noexcept;
+  /// Ends a wait for it.
   inline void rethrow_failure() const;
+  /// `reached`, for the program to act on: it lets paced work go on, and tells the observer.
+  inline bool poll() const noexcept;
+  /// Tells the observer that the host knows it to be reached.
+  inline void acknowledge() const noexcept;
+  /// What `runtime`'s observer is told of it.
+  inline Edge edge(const Runtime& runtime) const noexcept;
 
   Ref<Timeline> timeline;
   Position position = 0;
+  /// Null without an observer.
+  Ref<Note> note;
 };
 
 class Continuation : public ListNode {
@@ -83,6 +93,7 @@ class Timeline : public RefCounted {
 
   /// Returns false, and does not subscribe, if `point` has been reached.
   bool subscribe(Continuation& waiter, Position point) noexcept {
+    want(point);
     const std::lock_guard lock{lock_};
     Continuation* previous = waiters_.back();
     while (previous != nullptr && previous->awaited_ > point) {
@@ -99,6 +110,21 @@ class Timeline : public RefCounted {
     return true;
   }
 
+  /// Tells the pacer, if there is one, that `point` is needed.
+  void want(Position point) const noexcept {
+    if (runtime_->pacer != nullptr) [[unlikely]] {
+      runtime_->pacer->want(*this, point);
+    }
+  }
+
+  /// For a loop that watches for `point` and does not wait: lets a pacer take one step.
+  void nudge(Position point) const noexcept {
+    if (runtime_->pacer != nullptr && !reached(point)) [[unlikely]] {
+      want(point);
+      runtime_->pacer->poll();
+    }
+  }
+
   /// Afterwards `waiter` is not firing, and will not.
   void unsubscribe(Continuation& waiter) noexcept {
     const std::lock_guard lock{lock_};
@@ -108,8 +134,14 @@ class Timeline : public RefCounted {
     }
   }
 
-  /// Returns whether `point` was reached in time. Only a wait without a deadline helps.
-  bool wait(Position point, Clock::time_point deadline = never) noexcept {
+  /// Returns whether `point` was reached in time. Only a wait without a deadline helps. With a `call`, a pacer may
+  /// throw that it can never be.
+  bool wait(Position point, Clock::time_point deadline = never, const Call* call = nullptr) {
+    if (runtime_->pacer != nullptr) [[unlikely]] {
+      const Point awaited{Ref{this}, point};
+      runtime_->pacer->wait({&awaited, 1}, deadline, call);
+      return reached(point);
+    }
     if (deadline == never) {
       help(point);
     } else if (const auto now = Clock::now(); now < deadline) {
@@ -222,8 +254,29 @@ inline Ref<Failure> Point::failure() const noexcept {
 
 inline void Point::rethrow_failure() const {
   if (const Ref<Failure> cause = failure()) {
+    acknowledge();
     cause->rethrow();
   }
+  if (timeline && timeline->runtime().observer != nullptr) [[unlikely]] {
+    timeline->runtime().observer->waited(note.get());
+  }
+}
+
+inline bool Point::poll() const noexcept {
+  if (timeline) {
+    timeline->nudge(position);
+  }
+  return reached() && (acknowledge(), true);
+}
+
+inline void Point::acknowledge() const noexcept {
+  if (note) [[unlikely]] {
+    timeline->runtime().observer->seen(*note);
+  }
+}
+
+inline Edge Point::edge(const Runtime& runtime) const noexcept {
+  return {.note = timeline && &timeline->runtime() == &runtime ? note.get() : nullptr, .reached = reached()};
 }
 
 }  // namespace hetero::detail

@@ -12,6 +12,7 @@
 #include <hetero/cpu/launch.hpp>
 #include <hetero/cpu/pages.hpp>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct Options {
   std::size_t workers = 0;
   /// By default, one line on stderr.
   FailureHandler on_failure = nullptr;
+  /// A file to write the timeline to. If empty, HETERO_TRACE may name one.
+  std::string trace = {};
 };
 
 inline Loop plan(const Command& command) {

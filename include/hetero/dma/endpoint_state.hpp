@@ -40,8 +40,8 @@ class EndpointState : Immovable {
   /// The far side of the common case, a small transfer to a store that can be done at once and is valid; else null.
   std::byte* direct(const AreaOffset& at, const Operand& near) const noexcept {
     const AddressSpace::Area* store = domain_->space.store_of(at);
-    if (store == nullptr || fence_.timeline || near.bytes - 1 >= Stream::small_bytes || !store->place.on_host() ||
-        at.offset > store->place.bytes || near.bytes > store->place.bytes - at.offset) {
+    if (store == nullptr || fence_.timeline || runtime_.observer != nullptr || near.bytes - 1 >= Stream::small_bytes ||
+        !store->place.on_host() || at.offset > store->place.bytes || near.bytes > store->place.bytes - at.offset) {
       return nullptr;
     }
     if (near.block != nullptr &&
@@ -63,6 +63,7 @@ class EndpointState : Immovable {
     }
     pass_fence(call);
     if (WorkScope::active()) {
+      plan.announce(runtime_, call);
       plan.run_here();
     } else {
       finish(lanes_.start(plan, call), call);
@@ -72,10 +73,12 @@ class EndpointState : Immovable {
   Point post(Plan plan, const WorkOptions& options, const Call& call) {
     const Point& after = Access::state(options.after, call);
     const Update& then = Access::state(options.then, call);
-    if (fence_.reached() && !fence_.failure()) {
+    if (!fence_.note && fence_.reached() && !fence_.failure()) {
       fence_ = {};
     }
-    if (Lanes::caller_does(plan) && !fence_.timeline && after.reached() && !after.failure()) {
+    if (runtime_.observer == nullptr && Lanes::caller_does(plan) && !fence_.timeline && after.reached() &&
+        !after.failure()) {
+      after.acknowledge();
       plan.run_here();
       then.settle({});
       return {};
@@ -93,6 +96,7 @@ class EndpointState : Immovable {
     }
     pass_fence(call);
     if (word.on_host()) {
+      announce_atomic(word, runtime_, call);
       return op.apply(word.data);
     }
     const StartedAtomic started = domain_->start_atomic(word, op, call);
@@ -114,14 +118,18 @@ class EndpointState : Immovable {
   /// Waits for the fence, then for `after`, then for its bytes. So one that waits for a counter delays no other.
   class Transfer final : public Activity {
    public:
-    Transfer(EndpointState& endpoint, Plan plan, Point after, Update then, const Call& call) noexcept
+    Transfer(EndpointState& endpoint, Plan plan, Point after, Update then, const Call& call)
         : Activity{Ref{&endpoint.runtime_}, call},
           endpoint_{endpoint},
           ledger_{endpoint.ledger_},
           plan_{std::move(plan)},
           fence_{endpoint.fence_},
           after_{std::move(after)},
-          then_{std::move(then)} {}
+          then_{std::move(then)} {
+      if (Observer* observer = runtime().observer) [[unlikely]] {
+        describe(observer->posted(plan_.touches(), {fence_.edge(runtime()), after_.edge(runtime())}, call));
+      }
+    }
 
     Position number = 0;
 
@@ -133,7 +141,10 @@ class EndpointState : Immovable {
         case 1:
           return std::move(after_);
         case 2:
-          return endpoint_.lanes_.start(plan_, call());
+          if (note()) [[unlikely]] {
+            runtime().observer->began(*note());
+          }
+          return endpoint_.lanes_.start_described(plan_, call());
         default:
           return std::nullopt;
       }
@@ -142,7 +153,7 @@ class EndpointState : Immovable {
     void conclude(const Ref<Failure>& failure) noexcept override {
       plan_ = {};
       after_ = {};
-      std::exchange(then_, {}).settle(failure);
+      std::exchange(then_, {}).settle(failure, runtime(), note().get());
     }
 
     // The endpoint may be gone as soon as the ledger has heard.

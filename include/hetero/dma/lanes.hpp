@@ -15,6 +15,14 @@
 
 namespace hetero::detail {
 
+/// Tells the observer that the host is about to change `word`. Throws if that objects.
+inline void announce_atomic(const Place& word, const Runtime& runtime, const Call& call) {
+  if (runtime.observer != nullptr && word.data != nullptr) [[unlikely]] {
+    const Touch touch{.data = word.data, .width = word.bytes, .writes = true};
+    runtime.observer->accessing({&touch, 1}, call);
+  }
+}
+
 /// A list for each device that is used, opened when it first is. Any thread may start work; only work that can run is
 /// ever put on them, so nothing waits behind a counter here.
 class Lanes : Immovable {
@@ -32,6 +40,12 @@ class Lanes : Immovable {
 
   /// Returns the point at which the bytes have moved.
   Point start(const Plan& plan, const Call& call) {
+    plan.announce(*home_->context->runtime(), call);
+    return start_described(plan, call);
+  }
+
+  /// The same, for work that the observer has been told of.
+  Point start_described(const Plan& plan, const Call& call) {
     if (caller_does(plan)) {
       plan.run_here();
       return {};
@@ -39,19 +53,15 @@ class Lanes : Immovable {
     if (Transport* transport = plan.transport()) {
       return transport->start(plan, call);
     }
-    return append(plan.device_block(), call, [&](Stream& stream) {
-      for (const Move& move : plan.moves()) {
-        const Region rows{.width = move.width,
-                          .height = move.rows,
-                          .destination = {.row_pitch = move.to_pitch},
-                          .source = {.row_pitch = move.from_pitch}};
-        if (move.rows == 1) {
-          append_copy(stream, move.to.operand(), move.from.operand(), 1, call);
-        } else {
-          append_region(stream, move.to.operand(), move.from.operand(), rows, 1, call);
-        }
-      }
-    });
+    return enqueue(plan, call);
+  }
+
+  /// As `start`, for work that nobody waits for yet, which a pacer may put off however small it is.
+  Point post(const Plan& plan, const Call& call) {
+    const Runtime& runtime = *home_->context->runtime();
+    plan.announce(runtime, call);
+    return runtime.pacer != nullptr && plan.bytes() != 0 && caller_does(plan) ? enqueue(plan, call)
+                                                                              : start_described(plan, call);
   }
 
   /// The host changes a copy of the word, and the order of the device's one list makes that atomic.
@@ -70,6 +80,22 @@ class Lanes : Immovable {
   }
 
  private:
+  Point enqueue(const Plan& plan, const Call& call) {
+    return append(plan.device_block(), call, [&](Stream& stream) {
+      for (const Move& move : plan.moves()) {
+        const Region rows{.width = move.width,
+                          .height = move.rows,
+                          .destination = {.row_pitch = move.to_pitch},
+                          .source = {.row_pitch = move.from_pitch}};
+        if (move.rows == 1) {
+          append_copy(stream, move.to.operand(), move.from.operand(), 1, call);
+        } else {
+          append_region(stream, move.to.operand(), move.from.operand(), rows, 1, call);
+        }
+      }
+    });
+  }
+
   template <std::invocable<Stream&> Append>
   Point append(const Allocation* device_block, const Call& call, Append commands) {
     const WorkScope never_waits_for_backlog;
@@ -77,7 +103,7 @@ class Lanes : Immovable {
     const std::lock_guard lock{mutex_};
     auto lane = streams_.find(&device);
     if (lane == streams_.end()) {
-      lane = streams_.emplace(&device, device.context->open_stream(device, {.copy_engine = true}, call)).first;
+      lane = streams_.emplace(&device, device.context->open_stream(device, {.copy_engine = true}, call, true)).first;
     }
     Stream& stream = *lane->second;
     // An earlier failure has gone to its own transfer, and must not fail this one.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <hetero/base/arithmetic.hpp>
+#include <hetero/core/observer.hpp>
 #include <hetero/dma/address.hpp>
 #include <hetero/dma/address_space.hpp>
 #include <span>
@@ -55,6 +56,24 @@ class Plan {
       many_.push_back(std::move(one_));
     }
     many_.push_back(std::move(move));
+  }
+
+  std::vector<Touch> touches() const {
+    std::vector<Touch> all;
+    for (const Move& move : moves()) {
+      all.push_back({.data = move.from.data, .width = move.width, .height = move.rows, .row_pitch = move.from_pitch});
+      all.push_back(
+          {.data = move.to.data, .width = move.width, .height = move.rows, .row_pitch = move.to_pitch, .writes = true});
+    }
+    std::erase_if(all, [](const Touch& touch) { return touch.data == nullptr; });  // in another process
+    return all;
+  }
+
+  /// Tells the observer that the host is about to have this done. Throws if that objects.
+  void announce(const Runtime& runtime, const Call& call) const {
+    if (runtime.observer != nullptr) [[unlikely]] {
+      runtime.observer->accessing(touches(), call);
+    }
   }
 
   /// Only if `host_only`.

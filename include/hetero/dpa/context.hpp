@@ -187,6 +187,9 @@ class Context {
     if (const detail::Ref<detail::Failure> skipped = state(call).supervisor->take_failed_launch()) {
       skipped->rethrow();
     }
+    if (detail::Observer* observer = supervisor(call).runtime().observer) {
+      observer->waited(nullptr);
+    }
   }
 
  private:

@@ -133,6 +133,7 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
   };
 
   Seat seat(std::size_t rank) const noexcept { return {supervisor_.get(), rank, threads_, true}; }
+  std::source_location site() const noexcept final { return site_; }
   bool aborted() const noexcept final { return aborted_.load(); }
 
   bool runs_user_code() const noexcept final { return false; }
@@ -147,6 +148,9 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
       if (!aborted() && after_.timeline->subscribe(*this, after_.position)) {
         return;
       }
+    }
+    if (after_.reached()) {
+      after_.acknowledge();
     }
     if (const Ref<Failure> failure = after_.reached() ? after_.failure() : Ref<Failure>{}) {
       abort(failure, false);
@@ -176,6 +180,7 @@ class Launch : public Timeline, public Resident, private Wakeable, protected Str
         break;
       }
       try {
+        const TimeSpent traced{runtime(), {"kernel", site_}};
         place.unit = unit;
         run_kernel(Access::make<dpa::Self>(place));
       } catch (...) {

@@ -9,6 +9,7 @@
 #include <hetero/dpa/wakeable.hpp>
 #include <mutex>
 #include <optional>
+#include <source_location>
 #include <utility>
 
 namespace hetero::detail {
@@ -17,6 +18,7 @@ namespace hetero::detail {
 class StrandOwner {
  public:
   virtual dpa::Task call_kernel(dpa::Self self) const = 0;
+  virtual std::source_location site() const noexcept = 0;
   /// Whether the launch has failed, so that no more of its code may run.
   virtual bool aborted() const noexcept = 0;
   /// Fails the launch if its context is being destroyed. `parked_on` is null for a yield.
@@ -61,6 +63,7 @@ class Strand final : public Wakeable {
     unpark();
     seat_.unit = unit;
     try {
+      const TimeSpent traced{seat_.supervisor->runtime(), {"kernel", launch_->site()}};
       if (!aborted && resume()) {
         return;
       }

@@ -116,6 +116,7 @@ class ThreadState final : public Timeline, public Resident, private Wakeable {
     seat_.unit = unit;
     supervisor_->watch(*this);
     try {
+      const TimeSpent traced{runtime(), {"handler", site_}};
       if ((*handler_)(Access::make<dpa::Self>(seat_)) == dpa::Next::finish) {
         flags_.fetch_or(over);
       }

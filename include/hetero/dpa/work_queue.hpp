@@ -79,6 +79,9 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
     std::unique_lock lock{mutex_};
     const Point awaited = awaited_;
     lock.unlock();
+    if (awaited.timeline) {
+      awaited.timeline->nudge(awaited.position);
+    }
     // Only when the workers are all taken, as helping lasts until the transfer ends.
     if (!awaited.reached() && !awaited.held() && supervisor_->runtime().workers.backlog()) {
       const WorkScope scope;
@@ -172,7 +175,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
         return static_cast<bool>(closing);
       }
     } else if (stage_ == Stage::move) {
-      await(lanes_->start(work.plan, work.call));
+      await(lanes_->post(work.plan, work.call));
     } else if (stage_ == Stage::hand_on) {
       if (work.remote) {
         work.refused_remotely = std::make_shared<bool>();
@@ -245,6 +248,9 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       return false;
     }
     awaited_.timeline->unsubscribe(*this);
+    if (!given_up) {
+      awaited_.acknowledge();
+    }
     const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
     (refused ? work.refusal : broken_) = given_up ? closing : awaited_.failure();
     supervisor_->note_in_flight(*this, false);

@@ -27,6 +27,8 @@ struct Options {
   std::size_t workers = 0;
   /// By default, one line on stderr.
   FailureHandler on_failure = nullptr;
+  /// A file to write the timeline to. If empty, HETERO_TRACE may name one.
+  std::string trace = {};
   /// What `dlopen` is given.
   std::string loader = "libze_loader.so.1";
   /// If set, the only driver to use.

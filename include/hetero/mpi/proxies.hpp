@@ -125,7 +125,10 @@ class RemoteCounter final : public CounterState {
     return *asked.old;
   }
 
-  void update(Change change, std::uint64_t operand) noexcept override {
+  void update(Change change, std::uint64_t operand, Note* author) noexcept override {
+    if (author != nullptr) {
+      runtime().observer->seen(*author);  // the order leaves its sight, so the host has to carry it
+    }
     tell([=, id = id_](std::size_t /*index*/, Envelope& request, Data /*room*/) {
       request = {.kind = Envelope::Kind::update, .object = id, .values = {static_cast<std::uint64_t>(change), operand}};
       return std::size_t{0};
