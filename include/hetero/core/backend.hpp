@@ -87,6 +87,7 @@ struct DriverPort {
 /// `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `Command` of kind `launch`, made
 /// from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned into a pointer.
 /// Its static `check(device, call, kernel, args...)`, if it has one, is called first, also for an empty range.
+/// If it names an array `Extents`, both are given one before the arguments, with the `ArgumentExtent` of each.
 template <class B>
 concept Backend = requires(const typename B::Options& options, std::size_t workers, const detail::Call& call) {
   { options.memory_limit } -> std::convertible_to<std::size_t>;

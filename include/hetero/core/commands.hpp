@@ -159,7 +159,12 @@ class Commands {
                                                         std::forward<Kernel>(kernel), values...);
         }
       };
-      std::apply(append, received);
+      if constexpr (requires { typename Launch::Extents; }) {
+        const typename Launch::Extents extents{extent_of<Args>(args, call)...};
+        std::apply([&](const auto&... values) { append(extents, values...); }, received);
+      } else {
+        std::apply(append, received);
+      }
     }
   }
 

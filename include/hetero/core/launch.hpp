@@ -71,10 +71,50 @@ struct Received : std::decay<A> {};
 template <PassedAsPointer A>
 struct Received<A> : std::add_pointer<ElementOf<A>> {};
 
+/// What `unchecked` gives. The host has no use for it.
+template <class T>
+class Unchecked : public NoHostAccess {
+ public:
+  explicit Unchecked(const View<T>& view) noexcept : view_{view} {}
+
+  T* data() const noexcept { return view_.data; }
+  std::size_t size() const noexcept { return view_.size; }
+
+ private:
+  friend Access;
+  const View<T>& state(const Call& call) const { return view_.alive(call); }
+
+  View<T> view_;
+};
+
+/// What is lost of an argument when it becomes a pointer.
+struct ArgumentExtent {
+  std::size_t bytes = 0;
+  bool range = false;
+  bool unchecked = false;
+};
+
+template <class A>
+ArgumentExtent extent_of([[maybe_unused]] std::remove_reference_t<A>& argument, const Call& call) {
+  if constexpr (PassedAsPointer<A>) {
+    return {Operand{view_of<A>(argument, call)}.bytes, true,
+            std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>};
+  } else {
+    return {};
+  }
+}
+
 template <Backend B, AnyIndex I, class Kernel, class... Args>
 using LaunchOf = typename B::Internals::template Launch<I, std::decay_t<Kernel>, typename Received<Args>::type...>;
 
 }  // namespace detail
+
+/// As a kernel's argument, says that it shares `memory` with other work on purpose, so that a checked device looks for
+/// no hazard there. The kernel receives the same pointer, on every backend.
+template <detail::Memory R>
+[[nodiscard]] auto unchecked(R&& memory, detail::Site site = {}) {
+  return detail::Unchecked{detail::view_of<R>(memory, {"unchecked", site})};
+}
 
 /// Whether `CommandList<B>` can launch `Kernel` with an index of type `I` and with `Args`.
 template <class B, class Kernel, class I, class... Args>

@@ -24,6 +24,14 @@ struct View {
   Allocation* block = nullptr;
   std::uint32_t generation = 0;
 
+  const View& alive(const Call& call) const {
+    // Relaxed: a use that races with the buffer's destruction is the user's own.
+    if (block != nullptr && block->generation.load(std::memory_order_relaxed) != generation) {
+      call.fail(Errc::invalid_state, "the buffer behind this span of ", size, " elements has been destroyed");
+    }
+    return *this;
+  }
+
   View subview(std::size_t offset, std::size_t count, const Call& call) const {
     if (offset > size || (count != std::dynamic_extent && count > size - offset)) {
       call.fail(Errc::out_of_range, "offset ", offset, " and count ", count == std::dynamic_extent ? 0 : count,
@@ -99,13 +107,7 @@ class DeviceSpan : public detail::NoHostAccess {
 
   explicit DeviceSpan(const detail::View<T>& view) noexcept : view_{view} {}
 
-  const detail::View<T>& state(const detail::Call& call) const {
-    // Relaxed: a use that races with the buffer's destruction is the user's own.
-    if (view_.block != nullptr && view_.block->generation.load(std::memory_order_relaxed) != view_.generation) {
-      call.fail(Errc::invalid_state, "the buffer behind this span of ", view_.size, " elements has been destroyed");
-    }
-    return view_;
-  }
+  const detail::View<T>& state(const detail::Call& call) const { return view_.alive(call); }
 
   detail::View<T> view_;
 };
