@@ -1,0 +1,130 @@
+// What checking needs of the whole process: the handler of memory faults, and a failing exit status.
+#pragma once
+
+#include <unistd.h>
+
+#include <concepts>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <hetero/base/intrusive_list.hpp>
+#include <hetero/base/ref.hpp>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail::checked {
+
+/// One Manager's checker.
+class Watcher : public ListNode {
+ public:
+  /// Runs in the fault handler. Returns true if the access can be made again, and false if the address is not its own.
+  /// Otherwise it reports, and aborts.
+  virtual bool mend_fault(const void* address) noexcept = 0;
+
+  /// The process is exiting, and the Manager has not ended. Returns whether it has printed any finding.
+  virtual bool confess() noexcept = 0;
+
+  /// A forked child ignores its parent's.
+  const pid_t process = getpid();
+
+ protected:
+  ~Watcher() = default;
+};
+
+/// The library's only mutable global. It is never destroyed.
+class Process : Immovable {
+ public:
+  // Visible, so that shared libraries built with hidden visibility agree on it.
+  [[gnu::visibility("default")]] static Process& instance() noexcept {
+    static constinit union Immortal {
+      constexpr Immortal() : process{} {}
+      constexpr ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+      Process process;
+    } immortal;
+    return immortal.process;
+  }
+
+  /// Takes SIGSEGV each time, as a test framework may have put its own handler in since.
+  void add(Watcher& watcher) noexcept {
+    const std::lock_guard lock{mutex_};
+    watchers_.push_back(watcher);
+    watch_exit();
+    struct sigaction ours{};
+    struct sigaction replaced{};
+    ours.sa_sigaction = on_fault;
+    ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    sigaction(SIGSEGV, &ours, &replaced);
+    if (replaced.sa_sigaction != on_fault) {
+      previous_ = replaced;
+    }
+  }
+
+  void remove(Watcher& watcher) noexcept {
+    const std::lock_guard lock{mutex_};
+    watchers_.erase(watcher);
+  }
+
+  /// Works during the exit too.
+  void fail_at_exit() noexcept {
+    const std::lock_guard lock{mutex_};
+    failed_ = getpid();
+    watch_exit();
+  }
+
+ private:
+  constexpr Process() = default;
+
+  template <std::predicate<Watcher&> Ask>
+  bool any_watcher(Ask ask) const noexcept {
+    bool any = false;
+    for (ListNode* node = watchers_.front(); node != nullptr; node = node->next) {
+      auto& watcher = static_cast<Watcher&>(*node);
+      any = (watcher.process == getpid() && ask(watcher)) || any;
+    }
+    return any;
+  }
+
+  void watch_exit() noexcept {
+    if (!std::exchange(watching_exit_, true)) {
+      std::atexit(on_exit);
+    }
+  }
+
+  static void on_exit() noexcept {
+    Process& self = instance();
+    const std::lock_guard lock{self.mutex_};
+    self.watching_exit_ = false;
+    if (self.any_watcher([](Watcher& watcher) { return watcher.confess(); }) || self.failed_ == getpid()) {
+      std::fflush(nullptr);
+      std::_Exit(EXIT_FAILURE);
+    }
+  }
+
+  /// A fault comes from the thread's own access, never from inside these locks, so it may take them.
+  static void on_fault(int signal, siginfo_t* info, void* context) noexcept {
+    Process& self = instance();
+    std::unique_lock lock{self.mutex_};
+    if (info->si_code == SEGV_ACCERR &&
+        self.any_watcher([&](Watcher& watcher) { return watcher.mend_fault(info->si_addr); })) {
+      return;
+    }
+    const struct sigaction previous = self.previous_;
+    lock.unlock();
+    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
+      std::signal(signal, SIG_DFL);
+      std::raise(signal);
+    } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
+      previous.sa_sigaction(signal, info, context);
+    } else {
+      previous.sa_handler(signal);
+    }
+  }
+
+  std::mutex mutex_;
+  IntrusiveList<Watcher> watchers_;
+  struct sigaction previous_{};
+  bool watching_exit_ = false;
+  pid_t failed_ = 0;
+};
+
+}  // namespace hetero::detail::checked
