@@ -1,7 +1,7 @@
 hetero_add_program(count_lines count_lines.cpp)
 
 # These take no arguments, and check their own results.
-set(examples scale guide offload_guide stencil ping_pong initiator_target block_device)
+set(examples scale guide offload_guide stencil ping_pong initiator_target block_device checking)
 foreach(example IN LISTS examples)
   hetero_add_program(${example} ${example}.cpp)
 endforeach()

@@ -8,15 +8,20 @@ function(hetero_add_tests name)
   catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
 endfunction()
 
-# hetero_add_conformance(name rig sources...) runs the conformance suite on the backend that the header `rig` describes.
+# hetero_add_conformance(name rig [WITHOUT_HUGE] sources...) runs the conformance suite on the backend that the header
+# `rig` describes.
 function(hetero_add_conformance name rig)
-  set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs)
+  cmake_parse_arguments(PARSE_ARGV 2 arg WITHOUT_HUGE "" "")
+  set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs
+    timeline)
   list(TRANSFORM suite PREPEND conformance/)
   list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services)
   list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/\\0.cpp")
-  hetero_add_tests(${name} ${suite} ${ARGN})
-  # These take over 4 GiB each, so they run one at a time, and not under the sanitizers.
-  catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+  hetero_add_tests(${name} ${suite} ${arg_UNPARSED_ARGUMENTS})
+  if(NOT arg_WITHOUT_HUGE)
+    # These take over 4 GiB each, so they run one at a time, and not under the sanitizers.
+    catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+  endif()
   target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
 endfunction()
 
@@ -32,6 +37,7 @@ hetero_add_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"
   COMMAND bash -c [[output=$("$0") && [ "$output" = "42 finished" ] ]] $<TARGET_FILE:static_objects>)
 
+add_subdirectory(checked)
 add_subdirectory(compile_errors)
 add_subdirectory(level_zero)
 add_subdirectory(mpi)
