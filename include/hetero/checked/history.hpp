@@ -89,6 +89,7 @@ class History {
     Doer writer;
     std::vector<Doer> readers;
   };
+  using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
 
   void judge(Bytes bytes, bool writes, const VectorClock& clock, Verdict& verdict) const {
     for (auto entry = pieces_.upper_bound(bytes.first); entry != pieces_.end() && entry->second.first < bytes.end;
@@ -128,6 +129,20 @@ class History {
       const auto tail = readers.end() - static_cast<std::ptrdiff_t>(std::min(recent, readers.size()));
       readers.erase(std::remove_if(tail, readers.end(), known), readers.end());
       readers.push_back(doer);
+      absorb_previous(entry);
+    }
+  }
+
+  /// Keeps repeated reads cheap after reads of many small parts.
+  void absorb_previous(Pieces::iterator entry) {
+    if (entry == pieces_.begin()) {
+      return;
+    }
+    const auto previous = std::prev(entry);
+    if (Piece& piece = entry->second; previous->first == piece.first && previous->second.writer == piece.writer &&
+                                      previous->second.readers == piece.readers) {
+      piece.first = previous->second.first;
+      pieces_.erase(previous);
     }
   }
 
@@ -138,7 +153,7 @@ class History {
     }
   }
 
-  std::map<std::uintptr_t, Piece> pieces_;  // by their ends
+  Pieces pieces_;
   std::size_t recorded_ = 0;
   std::size_t kept_ = 0;
 };
