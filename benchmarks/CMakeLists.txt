@@ -9,6 +9,9 @@ target_link_libraries(bench_harness PUBLIC hetero::hetero benchmark::benchmark)
 hetero_add_program(hetero_bench_core main.cpp core_memory.cpp core_kernels.cpp)
 target_link_libraries(hetero_bench_core PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb)
 
+hetero_add_program(hetero_bench_checked main.cpp checked.cpp)
+target_link_libraries(hetero_bench_checked PRIVATE bench_harness)
+
 if(NOT TARGET soft_ze)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/level_zero/driver software_driver)
 endif()
