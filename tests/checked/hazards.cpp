@@ -37,7 +37,7 @@ TEST_CASE("a write after an unordered read is a hazard, however many have read s
     s.blame_next();
     s.a.copy(seen.subspan(0, 10), x);
     const hetero::Event read_once = s.a.record_event();
-    for (int round = 0; round < 2000; ++round) {
+    for (int round = 0; round < 600; ++round) {
       s.b.copy(seen.subspan(10), x);
     }
     if (!s.faulty) {

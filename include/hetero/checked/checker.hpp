@@ -304,14 +304,18 @@ class Checker final : public Conductor, private Client, private Watcher {
   }
 
   bool mend_fault(const void* address) noexcept override {
-    std::array<char, 2048> message{};
+    std::array<char, 2 * kib> message{};
     const bool by_device = scheduler_.on_own_thread();
     const Memory::Fault fault = memory_->explain(address, by_device, message);
     if (fault == Memory::Fault::forbidden) {
-      dprintf(STDERR_FILENO, "hetero: %s (seed %ju)\n", message.data(), std::uintmax_t{seed_});
+      // Not fprintf, which may allocate.
+      std::array<char, 4 * kib> line{};
+      std::snprintf(line.data(), line.size(), "hetero: %s (seed %ju)\n", message.data(), std::uintmax_t{seed_});
+      print_in_handler(line.data());
       if (by_device && kernel_ != nullptr) {  // only this thread changes it
-        dprintf(STDERR_FILENO, "hetero: that kernel was launched at %s:%u\n", kernel_->call.site.file_name(),
-                kernel_->call.site.line());
+        std::snprintf(line.data(), line.size(), "hetero: that kernel was launched at %s:%u\n",
+                      kernel_->call.site.file_name(), kernel_->call.site.line());
+        print_in_handler(line.data());
       }
       std::abort();
     }

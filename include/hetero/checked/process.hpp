@@ -10,9 +10,14 @@
 #include <hetero/base/intrusive_list.hpp>
 #include <hetero/base/ref.hpp>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 namespace hetero::detail::checked {
+
+inline void print_in_handler(std::string_view text) noexcept {
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, text.data(), text.size());  // a failure has no listener
+}
 
 /// One Manager's checker.
 class Watcher : public ListNode {
