@@ -34,9 +34,9 @@ std::string run_order(const Options& options) {
 }  // namespace
 
 TEST_CASE("work runs as late as it may, and ready advances it", "[checked]") {
-  Stage s{seeded(GENERATE(0U, 1U, 2U))};
   std::atomic<int> on_a{0};
   std::atomic<int> on_b{0};
+  Stage s{seeded(GENERATE(0U, 1U, 2U))};
   s.a.launch(1, [&](hetero::Index /*i*/) { ++on_a; });
   const hetero::Event first = s.a.record_event();
   s.a.launch(1, [&](hetero::Index /*i*/) { ++on_a; });
