@@ -155,7 +155,7 @@ TEST_CASE("slow work is no deadlock", "[checked]") {
 
 TEST_CASE("the nth allocation can be made to fail", "[checked]") {
   const Stage s{{.fail_allocation = 3}};
-  hetero::Buffer<int>{s.device, 10};
+  CHECK(hetero::Buffer<int>{s.device, 10}.size() == 10);
   const hetero::HostBuffer<int> second{s.device, 10};
   expect_error(Errc::out_of_memory, {"allocation 3", "40 bytes"}, [&] { hetero::Buffer<int>{s.device, 10}; });
   CHECK(s.device.memory_stats().in_use == 0);

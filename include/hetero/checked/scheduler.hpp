@@ -195,13 +195,16 @@ class Scheduler final : public Pacer {
       if (waiter.woken.wait_until(lock, next_look, [&] { return waiter.released; }) || next_look == deadline) {
         break;
       }
+      lock.unlock();
+      const bool polled = runtime_->caller_polls.run();  // what only a waiting thread may drive
+      lock.lock();
       const auto now = Clock::now();
       unsatisfied_at = waiter.satisfied() ? unsatisfied_at : now;
       if (now - unsatisfied_at >= (stopping_ ? Clock::duration{1} : patience)) {
         break;
       }
       if (may_give_up) {
-        busy_at = steps == steps_ && stalled() ? busy_at : now;
+        busy_at = !polled && steps == steps_ && stalled() ? busy_at : now;
         deadlock = busy_at != now ? diagnose(lock, waiter, now, busy_at) : std::nullopt;
       }
     }
