@@ -32,7 +32,7 @@ CONFORMANCE("the statistics are exact, and blocks are used again", "[pool]") {
 CONFORMANCE("every byte of the limit can be used, and no more", "[pool]") {
   const Bench<TestType> bench{{.devices = 2, .memory_limit = 1'000'003}};
   const auto& device = bench.device;
-  Block{device, 900'000};  // idle from here on, and in the way
+  CHECK(Block{device, 900'000});  // idle from here on, and in the way
   const Block a{device, 333'333};
   const Block b{device, 666'670};
   const hetero::MemoryStats full = device.memory_stats();
@@ -45,7 +45,7 @@ CONFORMANCE("every byte of the limit can be used, and no more", "[pool]") {
 CONFORMANCE("the cache is bounded", "[pool]") {
   const Bench<TestType> bench{{.cache_limit = mib}};
   for (std::size_t size = kib; size < 4 * mib; size += size / 3) {
-    Block{bench.device, size};
+    REQUIRE(Block{bench.device, size});
     REQUIRE(bench.device.memory_stats().reserved <= mib);
   }
   bench.device.trim(100 * kib);

@@ -196,20 +196,19 @@ CONFORMANCE("destroying a context cancels what is parked, and waits for the rest
   const hetero::Event slow = bench.list.record_event();
   const hetero::Event finishes =
       bench.context.launch({.threads = 3}, [&](Self /*self*/) { return add_after(slow, sum, 1); });
-  const std::vector cancelled{
-      bench.context.launch({.threads = 50},
-                           [&](Self /*self*/) -> dpa::Task {
-                             const std::shared_ptr<int> in_the_frame =
-                                 token;  // NOLINT(performance-unnecessary-copy-initialization): counted
-                             co_await bench.gate.at_least(1);
-                           }),
-      bench.context.launch({},
-                           [](Self self) -> dpa::Task {
-                             for (;;) {
-                               co_await self.yield();
-                             }
-                           }),
-      bench.context.launch({.after = bench.gate.at_least(1)}, [token](Self /*self*/) {}), thread.finished()};
+  const std::vector cancelled{bench.context.launch({.threads = 50},
+                                                   [&](Self /*self*/) -> dpa::Task {
+                                                     const std::vector in_the_frame{token};
+                                                     co_await bench.gate.at_least(1);
+                                                   }),
+                              bench.context.launch({},
+                                                   [](Self self) -> dpa::Task {
+                                                     for (;;) {
+                                                       co_await self.yield();
+                                                     }
+                                                   }),
+                              bench.context.launch({.after = bench.gate.at_least(1)}, [token](Self /*self*/) {}),
+                              thread.finished()};
   bench.device.create_command_list().wait(cancelled[0]);  // its destructor finds the counter behind the launch
   if (GENERATE(true, false)) {
     bench.context = {};

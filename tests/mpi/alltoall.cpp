@@ -120,9 +120,9 @@ CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[mpi]") 
       return static_cast<int>(std::mt19937_64{salt + pair}() % most);
     };
     const auto layout = [&](std::size_t kind, bool sending) {
-      std::vector<int> counts;
+      std::vector<int> counts(job.size);
       for (std::size_t other = 0; other < job.size; ++other) {
-        counts.push_back(sending ? count(job.rank, other) : count(other, job.rank));
+        counts[other] = sending ? count(job.rank, other) : count(other, job.rank);
       }
       return Layout{types.all[kind == 3 || own() % 2 == 0 ? 0 : own() % types.all.size()], counts, varying};
     };
@@ -184,7 +184,7 @@ CONFORMANCE("predefined pairs, split communicators and intercommunicators work",
 CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random", "[mpi]") {
   const Ranks<TestType> job;
   const bool large = GENERATE(false, true);
-  const std::size_t count = large ? 5000 : 1;
+  const std::size_t count = large ? 33'000 : 1;
   mpi::PeerBuffer<std::uint32_t> send{job.world, count * job.size};
   Words receive(send.size());
   const mpi::Exchange plan = job.world.alltoall_init(send.data(), static_cast<int>(count), MPI_UINT32_T, receive.data(),
@@ -192,7 +192,7 @@ CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random",
   std::mt19937_64 random{job.rank};
   const auto dawdle = [&] { std::this_thread::sleep_for(random() % 50 == 0 ? 300us : 0us); };
   std::size_t wrong = 0;
-  for (std::size_t round = 0; round < (large ? 600 / job.size : 2000); ++round) {
+  for (std::size_t round = 0; round < (large ? 400 / job.size / job.size + 1 : 2000); ++round) {
     std::ranges::fill(send, round * 100 + job.rank);
     const hetero::Event done = plan.start();
     dawdle();

@@ -142,7 +142,7 @@ class Commands {
           !B::Internals::host_kernels,
           "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
     } else {
-      constexpr std::size_t ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
+      constexpr auto ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
       const Call call = range.call();
       S& sink = state(call);
       std::array<Ref<Allocation>, ranges> blocks;

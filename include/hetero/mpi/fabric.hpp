@@ -116,6 +116,7 @@ class Fabric final : public RefCounted {
 
   /// Wakes the thread of `rank`, if it is on this host and listens for `kind`.
   void ring(std::size_t rank, std::uint32_t kind) const noexcept {
+    ++rings_;  // a full fence, between the caller's stores to a ring and the look at `listening`
     if (Doorway* doorway = peers_[rank].doorway; doorway != nullptr && (doorway->listening.load() & kind) != 0) {
       doorway->listening.store(0);
       ++doorway->bell;
@@ -284,6 +285,7 @@ class Fabric final : public RefCounted {
   std::vector<Peer> peers_;
   Ref<Carrier> carrier_;
 
+  mutable std::atomic<std::uint32_t> rings_{0};
   std::atomic<bool> failed_{false};
   mutable std::mutex mutex_;
   Ref<Failure> failure_;

@@ -32,8 +32,8 @@ struct Side {
 
   /// The buffer may be `MPI_BOTTOM`, which is null.
   std::byte* at(std::ptrdiff_t offset) const noexcept {
-    return reinterpret_cast<std::byte*>(buffer +
-                                        static_cast<std::uintptr_t>(offset));  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): with MPI_BOTTOM the offset is the address
+    return reinterpret_cast<std::byte*>(buffer + static_cast<std::uintptr_t>(offset));
   }
 
   bool on_device() const noexcept { return allocation && allocation->kind == MemoryKind::device; }

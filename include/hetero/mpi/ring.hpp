@@ -25,8 +25,7 @@ struct Slot {
   static constexpr std::uint64_t farewell = ~std::uint64_t{0};
 };
 
-/// A view of zeroed memory, with the cursors of one side. The atomics are sequentially consistent, as the writer and
-/// the reader each go on to test whether the other is asleep.
+/// A view of zeroed memory, with the cursors of one side.
 class Ring {
  public:
   static constexpr std::size_t slots = 8;
@@ -48,7 +47,7 @@ class Ring {
 
   void publish() noexcept {
     Slot& filled = slot(count_);
-    filled.number.store(++count_);
+    filled.number.store(++count_, std::memory_order_release);  // pairs with the load in peek
   }
 
   /// For the writer: whether the reader has finished with every slot.
@@ -60,7 +59,8 @@ class Ring {
     return candidate.number.load() == count_ + ahead + 1 ? &candidate : nullptr;
   }
 
-  void consume() noexcept { consumed().store(++count_); }
+  // Pairs with the loads in vacant and drained.
+  void consume() noexcept { consumed().store(++count_, std::memory_order_release); }
 
  private:
   std::atomic<std::uint64_t>& consumed() const noexcept {

@@ -43,8 +43,7 @@ class Round {
     const auto for_each_other = [&](auto action) {
       for (std::size_t rank = self; (rank = rank + 1 == flows_.size() ? 0 : rank + 1) != self;) {
         if (action(rank)) {
-          fabric_.ring(rank, Doorway::exchanges);
-          moved = true;
+          moved = flows_[rank].touched = true;
         }
       }
     };
@@ -54,6 +53,12 @@ class Round {
       moved = true;
     }
     for_each_other([&](std::size_t rank) { return !flows_[rank].in.done && receive(rank, call); });
+    // Last, as ringing waits for the stores above, which can meanwhile cross the loads on their way between cores.
+    for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
+      if (std::exchange(flows_[rank].touched, false)) {
+        fabric_.ring(rank, Doorway::exchanges);
+      }
+    }
     return moved;
   }
 
@@ -64,7 +69,7 @@ class Round {
       Fabric::Peer& peer = fabric_.peer(rank);
       const bool left = peer.doorway != nullptr && peer.doorway->left.load();  // first, as it writes its slots before
       const bool silent = !flows_[rank].in.done && peer.exchanges.in.peek() == nullptr;
-      if (rank == fabric_.rank() || !(silent || (!flows_[rank].out.done && !peer.exchanges.out.drained()))) {
+      if (rank == fabric_.rank() || (!silent && (flows_[rank].out.done || peer.exchanges.out.drained()))) {
         continue;
       }
       if (left) {
@@ -85,7 +90,7 @@ class Round {
 
  private:
   /// Below this, waiting for the receiver's answer costs more than the second copy.
-  static constexpr std::size_t least_fetched = 16 * kib;
+  static constexpr std::size_t least_fetched = 128 * kib;
   static constexpr std::size_t longest_copy = 256 * kib;
 
   struct Cursor {
@@ -98,6 +103,7 @@ class Round {
     Cursor out;
     Cursor in;
     bool announced = false;
+    bool touched = false;
     std::vector<std::shared_ptr<Segment>> attached;
     std::uint32_t freed_seen = 0;
   };

@@ -279,16 +279,16 @@ class Services : Immovable {
   /// The payload stays with the sender, and is fetched once a receive is there for it.
   void deliver(std::size_t rank, const Envelope& request) {
     const Receiver receiver = shared(receivers_, request.object);
+    Transport* transport = domain(receiver.domain, call_)->transport.get();
     const auto& [type, bytes, immediate, payload_bytes] = request.values;
     try {
-      Work work{.call = call_,
-                .payload = {.bytes = payload_bytes,
-                            .transport = domain(receiver.domain, call_)->transport.get(),
-                            .far = request.at},
-                .arrival = {.type = static_cast<dpa::CompletionType>(type), .bytes = bytes},
-                .on_end = [this, rank, promise = request.promise](const Ref<Failure>& failure, bool refused) {
-                  settle(rank, promise, failure, refused);
-                }};
+      Work work{call_};
+      work.payload = {.bytes = payload_bytes, .transport = transport, .far = request.at};
+      work.arrival.type = static_cast<dpa::CompletionType>(type);
+      work.arrival.bytes = bytes;
+      work.on_end = [this, rank, promise = request.promise](const Ref<Failure>& failure, bool refused) {
+        settle(rank, promise, failure, refused);
+      };
       if (work.arrival.type != dpa::CompletionType::receive_send) {
         work.arrival.immediate = static_cast<std::uint32_t>(immediate);
       }
