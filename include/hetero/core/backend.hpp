@@ -72,6 +72,9 @@ class DevicePort : Immovable {
   virtual void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept = 0;
 
   virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
+
+  /// The Manager has ended. Drops whatever refers to its pools, as they own this.
+  virtual void close() noexcept {}
 };
 
 struct DriverPort {
@@ -88,6 +91,7 @@ struct DriverPort {
 /// from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned into a pointer.
 /// Its static `check(device, call, kernel, args...)`, if it has one, is called first, also for an empty range.
 /// If it names an array `Extents`, both are given one before the arguments, with the `ArgumentExtent` of each.
+/// Its static `prepare`, if it has one, is called after `check` and like it. What it returns stands in for the kernel.
 template <class B>
 concept Backend = requires(const typename B::Options& options, std::size_t workers, const detail::Call& call) {
   { options.memory_limit } -> std::convertible_to<std::size_t>;

@@ -154,9 +154,10 @@ class Commands {
         if constexpr (requires { &Launch::check; }) {
           Launch::check(*sink.device(), call, kernel, values...);
         }
+        auto&& prepared = prepare<Launch>(*sink.device(), call, std::forward<Kernel>(kernel), values...);
         if (range.items() != 0) {
           sink.template append<Holding<Launch, ranges>>(std::move(blocks), range.items(), call.site, range.size,
-                                                        std::forward<Kernel>(kernel), values...);
+                                                        std::forward<decltype(prepared)>(prepared), values...);
         }
       };
       if constexpr (requires { typename Launch::Extents; }) {
@@ -165,6 +166,15 @@ class Commands {
       } else {
         std::apply(append, received);
       }
+    }
+  }
+
+  template <class Launch, class Kernel, class... Values>
+  static decltype(auto) prepare(const DeviceState& device, const Call& call, Kernel&& kernel, const Values&... values) {
+    if constexpr (requires { &Launch::prepare; }) {
+      return Launch::prepare(device, call, kernel, values...);
+    } else {
+      return std::forward<Kernel>(kernel);
     }
   }
 

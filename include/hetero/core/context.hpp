@@ -189,6 +189,7 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
     }
     runtime_->stop();
     for (const DeviceState& device : devices_) {
+      device.port().close();
       device.memory->close();
       device.pinned->close();
     }
