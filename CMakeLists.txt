@@ -20,6 +20,7 @@ target_link_libraries(hetero INTERFACE Microsoft.GSL::GSL Threads::Threads)
 set(hetero_import_scope GLOBAL)
 include(cmake/level_zero.cmake)
 include(cmake/mpi.cmake)
+include(cmake/kernels/add.cmake)
 
 if(HETERO_INSTALL)
   include(cmake/install.cmake)

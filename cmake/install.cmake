@@ -9,4 +9,5 @@ install(TARGETS hetero EXPORT heteroTargets)
 install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir})
 install(FILES cmake/heteroConfig.cmake cmake/level_zero.cmake cmake/mpi.cmake ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
   DESTINATION ${hetero_package_dir})
+install(DIRECTORY cmake/kernels DESTINATION ${hetero_package_dir})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)

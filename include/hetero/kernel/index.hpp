@@ -1,4 +1,4 @@
-// The position of a work-item. Uses no standard header, so that device compilers accept it.
+// The position of a work-item.
 #pragma once
 
 namespace hetero {

@@ -10,6 +10,7 @@
 #include <hetero/level_zero/hardware.hpp>
 #include <hetero/level_zero/kernel.hpp>
 #include <hetero/level_zero/queue.hpp>
+#include <hetero/level_zero/source_launch.hpp>
 #include <memory>
 #include <string>
 #include <utility>
@@ -76,8 +77,8 @@ inline std::vector<ze_driver_handle_t> find_drivers(const Loader& api, const Cal
 struct Internals {
   static constexpr bool host_kernels = false;
 
-  template <AnyIndex I, std::same_as<level_zero::Kernel> Kernel, class... Args>
-  using Launch = ze::Launch<Args...>;
+  template <AnyIndex I, class Kernel, class... Args>
+  using Launch = typename CommandFor<I, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const Options& options, std::size_t /*workers*/, const Call& call) {
     if (options.driver == nullptr && (options.context != nullptr || !options.devices.empty())) {

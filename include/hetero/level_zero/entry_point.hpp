@@ -93,6 +93,18 @@ class EntryPoint : Immovable {
     }
   }
 
+  void check_pointer(std::size_t index, const void* pointer, const Call& call) const {
+    if (pointer == nullptr) {
+      return;
+    }
+    const Hardware& device = program->device;
+    if (const auto place = device.driver->place_of(pointer, call); !place.known || !device.reaches(place.device)) {
+      call.fail(Errc::invalid_argument, "argument ", index, " of ", name_, ", at ", Hex{address_of(pointer)}, ", is ",
+                place.known ? "on a device" : "pageable or another driver's memory", " that device ", program->index,
+                " cannot reach");
+    }
+  }
+
   /// The first `checked` arguments have been through `check_argument`.
   void check_launch(const Hardware& device, Arguments arguments, std::size_t checked, const Call& call) const {
     if (&device != &program->device) {
@@ -211,18 +223,6 @@ class EntryPoint : Immovable {
                 group_size_[2], ", not ", text);
     }
     group_size_ = wanted;
-  }
-
-  void check_pointer(std::size_t index, const void* pointer, const Call& call) const {
-    if (pointer == nullptr) {
-      return;
-    }
-    const Hardware& device = program->device;
-    if (const auto place = device.driver->place_of(pointer, call); !place.known || !device.reaches(place.device)) {
-      call.fail(Errc::invalid_argument, "argument ", index, " of ", name_, ", at ", Hex{address_of(pointer)}, ", is ",
-                place.known ? "on a device" : "pageable or another driver's memory", " that device ", program->index,
-                " cannot reach");
-    }
   }
 
   const std::string name_;

@@ -8,6 +8,7 @@
 #include <hetero/core/backend.hpp>
 #include <hetero/core/context.hpp>
 #include <hetero/level_zero/driver_context.hpp>
+#include <hetero/level_zero/kernel_cache.hpp>
 #include <hetero/level_zero/signals.hpp>
 #include <memory>
 #include <span>
@@ -100,6 +101,8 @@ class Hardware : public DevicePort {
     driver->free(memory);
   }
 
+  void close() noexcept final { kernels.clear(); }
+
   /// The start of a driver's allocation, or null if memory is short.
   std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const {
     auto relaxed = blank<ze_relaxed_allocation_limits_exp_desc_t>(ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC);
@@ -140,6 +143,7 @@ class Hardware : public DevicePort {
   /// The first group that computes, and the first that only copies. Each stands in for the other if that is missing.
   QueueGroup compute_group;
   QueueGroup copy_group;
+  KernelCache kernels;
 
  private:
   [[gnu::noinline]] bool can_address_remote(const Allocation& block) const noexcept {

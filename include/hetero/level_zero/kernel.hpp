@@ -123,24 +123,9 @@ class Kernel {
 
 namespace detail::ze {
 
-class LaunchCommand : public Command {
- public:
-  void append_to(Lane& lane, const Call& call) const {
-    kernel_->entry->append(lane, grid_, {kernel_->arguments, arguments_}, call);
-  }
-
- protected:
-  LaunchCommand(const Call& call, const Index3& range, const level_zero::Kernel& kernel)
-      : Command{Kind::launch, call.site},
-        kernel_{Access::state(kernel, call)},
-        grid_{kernel_->entry->grid_for(range, call)} {}
-
-  void use(std::span<const Argument> arguments) noexcept { arguments_ = arguments; }
-
- private:
-  std::shared_ptr<const BoundKernel> kernel_;
-  Grid grid_;
-  std::span<const Argument> arguments_;
+struct LaunchCommand : Command {
+  using Command::Command;
+  virtual void append_to(Lane& lane, const Call& call) const = 0;
 };
 
 template <class... Args>
@@ -153,16 +138,23 @@ class Launch : public LaunchCommand {
   }
 
   Launch(std::source_location where, const Index3& range, const level_zero::Kernel& kernel, const Args&... args)
-      : LaunchCommand{{"launch", where}, range, kernel}, values_{args...}, described_{std::apply(describe, values_)} {
-    use(described_);
+      : LaunchCommand{Kind::launch, where},
+        kernel_{Access::state(kernel, Call{"launch", where})},
+        grid_{kernel_->entry->grid_for(range, {"launch", where})},
+        values_{args...} {}
+
+  void append_to(Lane& lane, const Call& call) const final {
+    kernel_->entry->append(lane, grid_, {kernel_->arguments, std::apply(describe, values_)}, call);
   }
 
  private:
-  using Described = std::array<Argument, sizeof...(Args)>;
-  static Described describe(const Args&... args) noexcept { return {argument_for(args)...}; }
+  static std::array<Argument, sizeof...(Args)> describe(const Args&... args) noexcept {
+    return {argument_for(args)...};
+  }
 
+  std::shared_ptr<const BoundKernel> kernel_;
+  Grid grid_;
   std::tuple<Args...> values_;
-  Described described_;
 };
 
 }  // namespace detail::ze

@@ -1,0 +1,72 @@
+// Atomic operations on a buffer's elements. Each returns the value before it, and orders no other access.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <hetero/kernel/atomic_bits.hpp>
+#include <type_traits>
+
+namespace hetero {
+namespace detail {
+
+template <class T>
+concept AtomicNumber = std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+template <AtomicNumber T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+template <AtomicNumber T>
+BitsOf<T> bits_of(T value) noexcept {
+  return std::bit_cast<BitsOf<T>>(value);
+}
+
+template <AtomicNumber T, std::invocable<T> Change>
+T atomic_update(T* address, Change change) noexcept {
+  const AtomicBits<BitsOf<T>> bits{address};
+  for (BitsOf<T> seen = bits.load();;) {
+    const T before = std::bit_cast<T>(seen);
+    const BitsOf<T> after = bits_of<T>(change(before));
+    const BitsOf<T> found = after == seen ? seen : bits.compare_exchange(seen, after);
+    if (found == seen) {
+      return before;
+    }
+    seen = found;
+  }
+}
+
+}  // namespace detail
+
+/// Integers wrap.
+template <detail::AtomicNumber T>
+T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
+  if constexpr (std::integral<T>) {
+    return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.add(detail::bits_of(value)));
+  } else {
+    return detail::atomic_update(address, [value](T before) { return before + value; });
+  }
+}
+
+template <detail::AtomicNumber T>
+T atomic_min(T* address, std::type_identity_t<T> value) noexcept {
+  return detail::atomic_update(address, [value](T before) { return value < before ? value : before; });
+}
+
+template <detail::AtomicNumber T>
+T atomic_max(T* address, std::type_identity_t<T> value) noexcept {
+  return detail::atomic_update(address, [value](T before) { return before < value ? value : before; });
+}
+
+template <detail::AtomicNumber T>
+T atomic_exchange(T* address, std::type_identity_t<T> value) noexcept {
+  return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.exchange(detail::bits_of(value)));
+}
+
+/// Stores `value` if the element has the bits of `expected`.
+template <detail::AtomicNumber T>
+T atomic_compare_exchange(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) noexcept {
+  const detail::AtomicBits<detail::BitsOf<T>> bits{address};
+  return std::bit_cast<T>(bits.compare_exchange(detail::bits_of(expected), detail::bits_of(value)));
+}
+
+}  // namespace hetero

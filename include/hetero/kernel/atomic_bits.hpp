@@ -1,0 +1,70 @@
+// The relaxed integer atomics that both the host and a device have. Each returns the value before it.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <hetero/kernel/source_kernel.hpp>
+
+#if defined(__SPIR__)
+
+// llvm-spirv turns calls to these into instructions.
+#define HETERO_DETAIL_ATOMICS(T)                                                                                  \
+  T __spirv_AtomicLoad(hetero::detail::Global<T>, int scope, int order);                                          \
+  T __spirv_AtomicIAdd(hetero::detail::Global<T>, int scope, int order, T value);                                 \
+  T __spirv_AtomicExchange(hetero::detail::Global<T>, int scope, int order, T value);                             \
+  T __spirv_AtomicCompareExchange(hetero::detail::Global<T>, int scope, int order, int order_if_unequal, T value, \
+                                  T expected);
+HETERO_DETAIL_ATOMICS(std::uint32_t)
+HETERO_DETAIL_ATOMICS(std::uint64_t)
+#undef HETERO_DETAIL_ATOMICS
+
+namespace hetero::detail {
+
+template <std::unsigned_integral T>
+class AtomicBits {
+ public:
+  explicit AtomicBits(void* address) noexcept
+      : at_{reinterpret_cast<Global<T>>(reinterpret_cast<std::uintptr_t>(address))} {}
+
+  T load() const noexcept { return __spirv_AtomicLoad(at_, device, relaxed); }
+  T add(T value) const noexcept { return __spirv_AtomicIAdd(at_, device, relaxed, value); }
+  T exchange(T value) const noexcept { return __spirv_AtomicExchange(at_, device, relaxed, value); }
+
+  T compare_exchange(T expected, T value) const noexcept {
+    return __spirv_AtomicCompareExchange(at_, device, relaxed, relaxed, value, expected);
+  }
+
+ private:
+  static constexpr int device = 1;
+  static constexpr int relaxed = 0;
+
+  Global<T> at_;
+};
+
+}  // namespace hetero::detail
+
+#else
+
+namespace hetero::detail {
+
+template <std::unsigned_integral T>
+class AtomicBits {
+ public:
+  explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {}
+
+  T load() const noexcept { return __atomic_load_n(at_, __ATOMIC_RELAXED); }
+  T add(T value) const noexcept { return __atomic_fetch_add(at_, value, __ATOMIC_RELAXED); }
+  T exchange(T value) const noexcept { return __atomic_exchange_n(at_, value, __ATOMIC_RELAXED); }
+
+  T compare_exchange(T expected, T value) const noexcept {
+    __atomic_compare_exchange_n(at_, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return expected;
+  }
+
+ private:
+  T* at_;
+};
+
+}  // namespace hetero::detail
+
+#endif

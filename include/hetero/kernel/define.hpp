@@ -1,0 +1,45 @@
+// The macros that define a kernel. cmake/kernels/compile.cmake knows the prefix `hetero_kernel_`.
+#pragma once
+
+#include <hetero/kernel/source_kernel.hpp>
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
+
+/// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
+#define HETERO_KERNEL(name, ...)                                                \
+  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
+  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name> name{}; \
+  HETERO_DETAIL_EMIT(__COUNTER__, emit<hetero_kernel_##name>)                   \
+  inline void hetero_kernel_##name::hetero_run(__VA_ARGS__)
+
+/// `HETERO_KERNEL_TEMPLATE(name, T, (int, float), hetero::Index i, T* x) { body }` defines `name<int>` and
+/// `name<float>`.
+#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                          \
+  template <class T>                                                                         \
+  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                                     \
+  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>               \
+  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name<T>> name{};           \
+  HETERO_DETAIL_EMIT(__COUNTER__, emit_each<hetero_kernel_##name, HETERO_DETAIL_LIST types>) \
+  template <class T>                                                                         \
+  inline void hetero_kernel_##name<T>::hetero_run(__VA_ARGS__)
+
+#define HETERO_DETAIL_LIST(...) __VA_ARGS__
+
+// The members have a prefix, as the body would see them before the names of its own namespace.
+#define HETERO_DETAIL_BODY(name, ...)                                                     \
+  struct hetero_kernel_##name {                                                           \
+    static constexpr const char* hetero_name = #name;                                     \
+    static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
+    static inline void hetero_run(__VA_ARGS__);                                           \
+  }
+
+// A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
+#if defined(__SPIR__)
+#define HETERO_DETAIL_EMIT(number, ...) HETERO_DETAIL_EMIT_AS(number, __VA_ARGS__)
+#define HETERO_DETAIL_EMIT_AS(number, ...) \
+  extern "C" void hetero_emit_##number() { ::hetero::detail::__VA_ARGS__(); }
+#else
+#define HETERO_DETAIL_EMIT(...)
+#endif
+
+// NOLINTEND(bugprone-macro-parentheses)
