@@ -1,4 +1,7 @@
 hetero_add_program(count_lines count_lines.cpp)
+hetero_add_kernels(count_lines count_lines.hpp)
+hetero_add_program(saxpy saxpy.cpp)
+hetero_add_kernels(saxpy saxpy.hpp)
 
 # These take no arguments, and check their own results.
 set(examples scale guide offload_guide stencil ping_pong initiator_target block_device checking)
@@ -9,7 +12,9 @@ set(hetero_self_checking_examples ${examples} PARENT_SCOPE)
 
 if(TARGET hetero::level_zero)
   hetero_add_program(level_zero_example level_zero.cpp)
-  target_link_libraries(level_zero_example PRIVATE hetero::level_zero)
+  foreach(example count_lines saxpy level_zero_example)
+    target_link_libraries(${example} PRIVATE hetero::level_zero)
+  endforeach()
 endif()
 
 if(TARGET hetero::mpi)

@@ -1,5 +1,7 @@
 // Streams a file through a device and counts its lines there, as `wc -l` does. While the device copies and counts one
 // chunk, the host reads the next.
+#include "count_lines.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -7,7 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <functional>
-#include <hetero/hetero.hpp>
+#include <hetero/dispatch.hpp>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -17,10 +19,7 @@
 
 namespace {
 
-using Backend = hetero::Cpu;
-
 constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
-constexpr std::size_t block_bytes = 4096;  // one work-item's share
 constexpr std::size_t chunks_in_flight = 3;
 
 /// Fills as much of its argument as it can, and returns how much. 0 is the end.
@@ -51,21 +50,12 @@ Source generate() {
   };
 }
 
-constexpr auto count_newlines = [](hetero::Index block, const char* text, std::size_t bytes, std::uint64_t* totals) {
-  const char* first = text + block * block_bytes;
-  const std::size_t length = std::min(block_bytes, bytes - block * block_bytes);
-  std::uint16_t lines = 0;  // narrow, so that more of them fit in a vector
-  for (std::size_t i = 0; i < length; ++i) {
-    lines = static_cast<std::uint16_t>(lines + (first[i] == '\n' ? 1 : 0));
-  }
-  totals[block] += lines;
-};
-
 struct Count {
   std::uint64_t lines = 0;
   std::uint64_t bytes = 0;
 };
 
+template <hetero::Backend Backend>
 Count count_lines(const hetero::Device<Backend>& device, const Source& read) {
   struct Slot {
     hetero::HostBuffer<char> staging;
@@ -99,6 +89,7 @@ Count count_lines(const hetero::Device<Backend>& device, const Source& read) {
   return count;
 }
 
+template <hetero::Backend Backend>
 void list_devices(const hetero::Manager<Backend>& manager) {
   for (const auto& driver : manager.drivers()) {
     for (const auto& device : driver.devices()) {
@@ -117,16 +108,17 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const Source source = argc == 2 ? open_file(argv[1]) : generate();
-  const hetero::Manager<Backend> manager;
-  list_devices(manager);
+  hetero::dispatch([&](auto& manager) {
+    list_devices(manager);
 
-  const auto start = std::chrono::steady_clock::now();
-  const Count count = count_lines(manager.device(0), source);
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    const auto start = std::chrono::steady_clock::now();
+    const Count count = count_lines(manager.device(0), source);
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 
-  std::printf("lines: %ju\n", std::uintmax_t{count.lines});
-  std::printf("throughput: %.2f GB/s (%ju bytes in %.3f s)\n", static_cast<double>(count.bytes) / took.count() / 1e9,
-              std::uintmax_t{count.bytes}, took.count());
+    std::printf("lines: %ju\n", std::uintmax_t{count.lines});
+    std::printf("throughput: %.2f GB/s (%ju bytes in %.3f s)\n", static_cast<double>(count.bytes) / took.count() / 1e9,
+                std::uintmax_t{count.bytes}, took.count());
+  });
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "count_lines: %s\n", error.what());

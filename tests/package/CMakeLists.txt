@@ -15,3 +15,7 @@ foreach(route find_package add_subdirectory FetchContent)
     --test-command consumer)
   set_tests_properties("package: ${route}" PROPERTIES FIXTURES_REQUIRED package LABELS build)
 endforeach()
+
+add_test(NAME "package: kernels" COMMAND ${HETERO_ON_SOFTWARE_DRIVER}
+  bash ${CMAKE_CURRENT_SOURCE_DIR}/kernels.sh ${prefix} ${CMAKE_CXX_COMPILER})
+set_tests_properties("package: kernels" PROPERTIES FIXTURES_REQUIRED package LABELS build)

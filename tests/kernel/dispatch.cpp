@@ -1,0 +1,77 @@
+// How the backend is chosen.
+#include <cstdlib>
+#include <hetero/dispatch.hpp>
+
+#include "level_zero/posed.hpp"
+
+namespace test {
+namespace {
+
+/// The backend that is opened while HETERO_BACKEND is `variable`, or is not set.
+std::string chosen(const char* variable, const hetero::DispatchOptions& options = {}) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no Manager is open
+  REQUIRE((variable != nullptr ? setenv("HETERO_BACKEND", variable, 1) : unsetenv("HETERO_BACKEND")) == 0);
+  return hetero::dispatch(options, []<class B>(hetero::Manager<B>& /*manager*/) -> std::string {
+    return std::same_as<B, hetero::Cpu> ? "cpu" : std::same_as<B, LevelZero> ? "level_zero" : "checked";
+  });
+}
+
+}  // namespace
+
+TEST_CASE("dispatch takes the option, then the variable, then a GPU") {
+  const Posing posing;
+  CHECK(chosen(nullptr) == "level_zero");
+  CHECK(chosen("") == "level_zero");
+  CHECK(chosen("cpu") == "cpu");
+  CHECK(chosen("CPU") == "cpu");
+  CHECK(chosen("Level_Zero") == "level_zero");
+  CHECK(chosen("level_zero", {.backend = "Cpu"}) == "cpu");
+}
+
+TEST_CASE("dispatch takes a device that is no GPU only when asked") {
+  const Posing posing{{.machine = "1.3 npu"}};
+  CHECK(chosen(nullptr) == "cpu");
+  CHECK(chosen("level_zero") == "level_zero");
+}
+
+TEST_CASE("dispatch lists the backends for an unknown name") {
+  expect_error(Errc::invalid_argument, {"HETERO_BACKEND", "\"Cuda\"", "cpu, level_zero", "dispatch.cpp"},
+               [] { chosen("Cuda"); });
+  expect_error(Errc::invalid_argument, {"option", "\"cpu \""}, [] { chosen("cpu", {.backend = "cpu\n"}); });
+}
+
+TEST_CASE("dispatch hides no failure behind the CPU") {
+  const Posing posing;
+  soft_ze::fail("zeContextCreate", ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
+  expect_error(Errc::out_of_memory, {"zeContextCreate"}, [] { chosen(nullptr); });
+
+  int calls = 0;
+  expect_error(Errc::no_device, {"the user's own"}, [&] {
+    hetero::dispatch([&](auto& /*manager*/) {
+      ++calls;
+      throw hetero::Error{Errc::no_device, "the user's own"};
+    });
+  });
+  CHECK(calls == 1);
+}
+
+TEST_CASE("dispatch passes on its options, and returns what the function does") {
+  const Posing posing;
+  const auto open = [](const char* backend) {
+    return hetero::dispatch({.backend = backend, .devices = 3, .memory_limit = mib, .workers = 5}, [](auto& manager) {
+      const auto device = manager.device(0);
+      return std::array{manager.device_count(), device.memory_stats().capacity, device.properties().compute_units};
+    });
+  };
+  CHECK(open("cpu") == std::array<std::size_t, 3>{3, mib, 5});
+  CHECK(open("level_zero")[1] == mib);
+  int value = 0;
+  CHECK(&hetero::dispatch([&](auto& /*manager*/) -> int& { return value; }) == &value);
+}
+
+TEST_CASE("without a driver, dispatch takes the CPU unless Level Zero was asked for", "[.no-driver]") {
+  CHECK(chosen(nullptr) == "cpu");
+  expect_error(Errc::no_device, {"no Level Zero driver"}, [] { chosen("level_zero"); });
+}
+
+}  // namespace test

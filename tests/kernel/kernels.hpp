@@ -1,0 +1,127 @@
+// Kernels that use each thing that the manual promises.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <hetero/kernel.hpp>
+
+HETERO_KERNEL(count_visits, hetero::Index i, int* visits) { ++visits[i]; }
+
+HETERO_KERNEL(do_nothing, hetero::Index /*i*/) {}
+
+namespace test {
+
+HETERO_KERNEL(number_2d, hetero::Index2 i, hetero::Index width, hetero::Index* out) {
+  out[i.y * width + i.x] += 1 + i.x + 1000 * i.y;
+}
+
+HETERO_KERNEL(number_3d, hetero::Index3 i, hetero::Index3 size, hetero::Index* out) {
+  out[(i.z * size.y + i.y) * size.x + i.x] += 1 + i.x + 1000 * i.y + 1'000'000 * i.z;
+}
+
+/// Counts and adds up the indices from `first` on, and those next to a multiple of 2^31.
+HETERO_KERNEL(sample, hetero::Index i, hetero::Index first, std::uint64_t* count_and_sum) {
+  if (i >= first || ((i + 1) & 0x7FFF'FFFEU) == 0) {
+    hetero::atomic_add(&count_and_sum[0], 1);
+    hetero::atomic_add(&count_and_sum[1], i);
+  }
+}
+
+struct Money {
+  std::int64_t cents;
+  friend Money operator+(Money a, Money b) { return {a.cents + b.cents}; }
+  friend bool operator==(Money, Money) = default;
+};
+
+HETERO_KERNEL_TEMPLATE(add, T, (std::int16_t, float, double, Money), hetero::Index i, T amount, T* values) {
+  values[i] = static_cast<T>(values[i] + amount);
+}
+
+enum class Mode : std::uint8_t { plain, doubled };
+
+struct alignas(32) Recipe {
+  char letter;
+  std::array<std::int16_t, 3> weights;
+  const int* extra;
+
+  int weigh(int value) const { return value * weights[static_cast<std::size_t>(value) % 3] + letter; }
+};
+
+template <std::integral T>
+T triangle(const T& count) {
+  T sum = 0;
+  for (T step = 0; step < count; ++step) {
+    sum += step;
+  }
+  return sum;
+}
+
+inline constexpr std::array primes{2, 3, 5, 7};
+
+HETERO_KERNEL(cook, hetero::Index i, bool negate, const Recipe& recipe, Mode mode, std::array<char, 3> letters,
+              int* out) {
+  const int value = static_cast<int>(i);
+  const auto finish = [&](int sum) { return (mode == Mode::doubled ? 2 : 1) * (negate ? -sum : sum); };
+  out[i] = finish(recipe.weigh(value) + triangle(value) + std::clamp(value, 3, 9) + std::abs(5 - value) +
+                  primes[i % 4] + letters[i % 3] + recipe.extra[i] + std::popcount(i));
+}
+
+inline constexpr std::size_t maths_functions = 44;
+
+/// For `x` between 0 and 1.
+template <std::floating_point T>
+std::array<T, maths_functions> all_maths(T x) {
+  using namespace std;
+  const T y = x + 2;
+  const auto not_a_number = static_cast<T>(isnan(sqrt(-x)));
+  const auto finite = static_cast<T>(isfinite(x));
+  return {sqrt(x),      cbrt(x),    exp(x),          exp2(x),      expm1(x),    log(x),          log2(x),
+          log10(x),     log1p(x),   pow(y, x),       hypot(x, y),  sin(x),      cos(x),          tan(x),
+          asin(x),      acos(x),    atan(x),         atan2(x, y),  sinh(x),     cosh(x),         tanh(x),
+          asinh(x),     acosh(y),   atanh(x),        erf(x),       erfc(x),     tgamma(y),       floor(y),
+          ceil(y),      trunc(-y),  round(y),        rint(y),      abs(-x),     fmin(x, y),      fmax(x, y),
+          fdim(y, x),   fmod(y, x), remainder(y, x), fma(x, y, x), ldexp(x, 3), copysign(x, -y), nextafter(x, y) - x,
+          not_a_number, finite};
+}
+
+HETERO_KERNEL_TEMPLATE(maths, T, (float, double), hetero::Index i, const T* in, std::array<T, maths_functions>* out) {
+  out[i] = all_maths(in[i]);
+}
+
+template <class T>
+struct Totals {
+  T sum;
+  T least;
+  T most;
+  T last;
+  T displaced;
+  T claimed;
+  T claims;
+};
+
+HETERO_KERNEL_TEMPLATE(reduce, T, (int, std::uint64_t, float), hetero::Index i, const T* in, Totals<T>* totals) {
+  hetero::atomic_add(&totals->sum, in[i]);
+  hetero::atomic_min(&totals->least, in[i]);
+  hetero::atomic_max(&totals->most, in[i]);
+  hetero::atomic_add(&totals->displaced, hetero::atomic_exchange(&totals->last, in[i]));
+  if (hetero::atomic_compare_exchange(&totals->claimed, 0, 1) == 0) {
+    hetero::atomic_add(&totals->claims, 1);
+  }
+}
+
+namespace v1 {
+HETERO_KERNEL(sign, hetero::Index i, int* out) { out[i] = 1; }
+}  // namespace v1
+
+inline namespace v2 {
+HETERO_KERNEL(sign, hetero::Index i, int* out) { out[i] = 2; }
+}  // namespace v2
+
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): a user may
+HETERO_KERNEL(sign_unnamed, hetero::Index i, int* out) { out[i] = 3; }
+}  // namespace
+
+}  // namespace test

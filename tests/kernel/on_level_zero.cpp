@@ -1,0 +1,103 @@
+// What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
+#include <hetero/level_zero.hpp>
+
+#include "kernel/kernels.hpp"
+#include "level_zero/posed.hpp"
+
+namespace test {
+
+HETERO_KERNEL(never_added, hetero::Index /*i*/) {}
+
+TEST_CASE("a module is built once for each device, whoever launches it first") {
+  const Posed posed{{.machine = "1.3 dg1 dg1"}};
+  std::vector<Ints> results(6);
+  on_threads(results.size(), [&](std::size_t thread) {
+    auto list = posed.manager.device(thread % 2).create_command_list();
+    hetero::Buffer<int> visits{list.device(), 2};
+    list.fill(visits, 0);
+    list.launch(2, count_visits, visits);
+    list.launch(1, count_visits, visits);
+    results[thread] = read(list, visits);
+  });
+  CHECK(all_are(results, Ints{2, 1}));
+  CHECK(soft_ze::calls("zeModuleCreate") == 2);
+  CHECK(soft_ze::calls("zeKernelCreate") == 2);
+}
+
+TEST_CASE("a launch that cannot run is refused at the call, and the list goes on") {
+  Posed posed{{.machine = "1.3 dg1 dg1"}};
+  auto& list = posed.list;
+  hetero::Buffer<double> doubles{posed.device, 1};
+  expect_error(Errc::unsupported, {"add", "double precision"}, [&] { list.launch(1, add<double>, 1.0, doubles); });
+  expect_error(Errc::unsupported, {"never_added", "hetero_add_kernels"}, [&] { list.launch(1, never_added); });
+
+  std::vector<float> pageable{1};
+  hetero::Buffer<float> elsewhere{posed.manager.device(1), 1};
+  soft_ze::fail("zeModuleCreate", ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+  expect_error(Errc::out_of_memory, {"zeModuleCreate"}, [&] { list.launch(1, add<float>, 1.F, elsewhere); });
+  expect_error(Errc::invalid_argument, {"argument 1", "reach"}, [&] { list.launch(1, add<float>, 1.F, elsewhere); });
+  expect_error(Errc::invalid_argument, {"pageable"}, [&] { list.launch(1, add<float>, 1.F, pageable.data()); });
+
+  hetero::Buffer floats{list, pageable};
+  list.launch(1, add<float>, 2.F, floats);
+  CHECK(read(list, floats) == std::vector{3.F});
+}
+
+TEST_CASE("a prime range above 2^32 runs to its end") {
+  constexpr std::uint64_t half = std::uint64_t{1} << 31U;
+  constexpr std::uint64_t prime = 2 * half + 15;
+  Posed posed;
+  hetero::Buffer<std::uint64_t> seen{posed.device, 2};
+  posed.list.fill(seen, 0);
+  posed.list.launch(prime, sample, prime - 2, seen);
+  // 0; the indices on both sides of 2^31 and of 2^32; and the last two.
+  CHECK(read(posed.list, seen) == std::vector<std::uint64_t>{7, (2 * half - 1) + (4 * half - 1) + (2 * prime - 3)});
+}
+
+TEST_CASE("a range is cut up on each axis to fit a device's limits") {
+  using hetero::detail::ze::Cover;
+  const ze_device_compute_properties_t limits{.maxTotalGroupSize = 16,
+                                              .maxGroupSizeX = 4,
+                                              .maxGroupSizeY = 2,
+                                              .maxGroupSizeZ = 16,
+                                              .maxGroupCountX = 3,
+                                              .maxGroupCountY = 2,
+                                              .maxGroupCountZ = 1};
+  Ints visits(std::size_t{29} * 11 * 5);
+  Cover{{29, 11, 5}, limits}.for_each_piece([&](const Cover::Triple& origin, const hetero::detail::ze::Grid& grid) {
+    const auto [wide, high, deep] = grid.groups;
+    CHECK((grid.group_size == std::array{4U, 2U, 2U} && wide <= 3 && high <= 2 && deep == 1));
+    for (std::size_t z = origin[2]; z < std::min(origin[2] + 2UL * deep, 5UL); ++z) {
+      for (std::size_t y = origin[1]; y < std::min(origin[1] + 2UL * high, 11UL); ++y) {
+        for (std::size_t x = origin[0]; x < std::min(origin[0] + 4UL * wide, 29UL); ++x) {
+          ++visits[(z * 11 + y) * 29 + x];
+        }
+      }
+    }
+  });
+  CHECK(all_are(visits, 1));
+}
+
+// As in level_zero/capture.cpp, this goes below the CommandList, whose polls would never be answered.
+TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.capture]") {
+  namespace detail = hetero::detail;
+  const detail::Call call{"capture", std::source_location::current()};
+  const auto device = hetero::Manager<LevelZero>{}.device(0);
+  REQUIRE(device.properties().name.starts_with("Intel"));
+  REQUIRE(device.properties().fp64);
+  const detail::DeviceState& state = *detail::Access::state(device, call);
+  REQUIRE(std::ranges::distance(detail::EmbeddedModules{}) == 18);
+  for (const detail::EmbeddedModule* module : detail::EmbeddedModules{}) {
+    CHECK_NOTHROW(detail::ze::build_once(state, *module, module->key, call.site));
+  }
+
+  using Launch = detail::LaunchOf<LevelZero, hetero::Index, decltype(count_visits), int*>;
+  hetero::Buffer<int> visits{device, 1009};
+  auto& hardware = detail::ze::Hardware::of(state);
+  detail::ze::Queue queue{hardware, hardware.compute_group, call};
+  const Launch launch{call.site, {1009, 1, 1}, Launch::prepare(state, call, count_visits, visits.data()), nullptr};
+  CHECK_NOTHROW(queue.submit(launch));
+  CHECK_NOTHROW(static_cast<detail::ze::Signal&>(*queue.mark(false)).wait());
+}
+
+}  // namespace test
