@@ -12,6 +12,10 @@ target_link_libraries(hetero_bench_core PRIVATE bench_harness OpenMP::OpenMP_CXX
 hetero_add_program(hetero_bench_checked main.cpp checked.cpp)
 target_link_libraries(hetero_bench_checked PRIVATE bench_harness)
 
+hetero_add_program(hetero_bench_stream main.cpp stream.cpp)
+hetero_add_kernels(hetero_bench_stream stream_kernels.hpp)
+target_link_libraries(hetero_bench_stream PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL)
+
 if(NOT TARGET soft_ze)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/level_zero/driver software_driver)
 endif()

@@ -81,6 +81,7 @@ void compare(benchmark::State& state, const Comparison& comparison) {
     state.counters[name] = median(values);
   }
   state.counters["target"] = comparison.target;
+  state.counters["target of every peer"] = comparison.of_every_peer ? comparison.target : 0;
   std::string names;
   for (const Side& one : comparison.sides) {
     names += one.name + ",";

@@ -39,6 +39,8 @@ Side side(std::string name, Once once) {
 struct Comparison {
   /// The least ratio of the first peer's time to ours that is wanted; 0 if there is none.
   double target = 0;
+  /// Whether the target holds for the other peers too.
+  bool of_every_peer = false;
   /// How often a side does the work in one round.
   std::size_t times = 1;
   /// Spoils the result. Runs before each side's warm-up.

@@ -52,15 +52,13 @@ class Table final : public benchmark::BenchmarkReporter {
       print_time(counter(name + " ns"));
       const double ratio = counter(name + " ratio");
       std::printf(" %8.2fx", ratio);
-      if (first) {
-        if (const double target = counter("target"); target != 0) {
-          std::printf(" %5.2fx %-6s", target, ratio >= target ? "met" : "MISSED");
-        } else {
-          std::printf("%14s", "");
-        }
-        if (const double trip = counter("line round trip"); trip != 0) {
-          print_time(trip);
-        }
+      if (const double target = counter(first ? "target" : "target of every peer"); target != 0) {
+        std::printf(" %5.2fx %-6s", target, ratio >= target ? "met" : "MISSED");
+      } else if (first) {
+        std::printf("%14s", "");
+      }
+      if (const double trip = counter("line round trip"); first && trip != 0) {
+        print_time(trip);
       }
       std::printf("\n");
     }

@@ -1,0 +1,191 @@
+// BabelStream's operations on the CPU backend, from kernels that also run on Level Zero.
+#include <algorithm>
+#include <numeric>
+#include <string>
+
+#include "core.hpp"
+#include "stream_kernels.hpp"
+
+namespace bench {
+namespace {
+
+using hetero::Index;
+
+constexpr std::size_t memory_bound = 32 * mib;  // BabelStream's own default: 256 MiB an array
+
+constexpr const char* opencl_source = R"(
+  #define ARRAYS double s, global double* restrict a, global double* restrict b, global double* restrict c
+  kernel void copy(ARRAYS) { size_t i = get_global_id(0); c[i] = a[i]; }
+  kernel void multiply(ARRAYS) { size_t i = get_global_id(0); b[i] = s * c[i]; }
+  kernel void add(ARRAYS) { size_t i = get_global_id(0); c[i] = a[i] + b[i]; }
+  kernel void triad(ARRAYS) { size_t i = get_global_id(0); a[i] = b[i] + s * c[i]; }
+  kernel void dot_blocks(ARRAYS) {
+    size_t block = get_global_id(0), vectors = BLOCK / 8;
+    double8 lanes = 0;
+    for (size_t i = block * vectors; i < (block + 1) * vectors; ++i) lanes += vload8(i, a) * vload8(i, b);
+    double4 four = lanes.lo + lanes.hi;
+    c[block] = four.x + four.y + four.z + four.w;
+  })";
+
+/// Small whole numbers, so that every result is exact in any order.
+double first_a(Index i) { return static_cast<double>(i % 7 + 1); }
+double first_b(Index i) { return static_cast<double>(i % 11 + 1); }
+double first_c(Index i) { return static_cast<double>(i % 13 + 1); }
+
+template <std::invocable<Index> Body>
+void by_openmp(std::size_t size, Body body) {
+#pragma omp parallel for simd schedule(static) firstprivate(body)
+  for (Index i = 0; i < size; ++i) {
+    body(i);
+  }
+}
+
+struct Arrays : OnCpu {
+  explicit Arrays(std::size_t count = memory_bound) : size{count} {
+    for (Index i = 0; i < size; ++i) {
+      a[i] = first_a(i);
+      b[i] = first_b(i);
+      c[i] = first_c(i);
+    }
+  }
+
+  template <class Kernel, class... Args>
+  Side ours(const char* name, std::size_t range, Kernel kernel, Args... args) {
+    return side(name, [=, this] {
+      list.launch(range, kernel, args...);
+      list.synchronize();
+    });
+  }
+
+  /// Launches a kernel of `opencl_source` in the groups that PoCL chooses, or in those of `group` items.
+  auto on_pocl(const char* name, std::size_t range, std::size_t group = 0) {
+    const std::string source = "#define BLOCK " + std::to_string(stream::dot_block) + opencl_source;
+    const auto kernel = pocl.kernel(source.c_str(), name);
+    Pocl::check(clSetKernelArg(kernel.get(), 0, sizeof scalar, &scalar));
+    for (cl_uint index = 0; index < views.size(); ++index) {
+      cl_mem view = views[index].get();
+      Pocl::check(clSetKernelArg(kernel.get(), index + 1, sizeof(cl_mem), static_cast<const void*>(&view)));
+    }
+    return [=, this] {
+      pocl.finish(clEnqueueNDRangeKernel(pocl.queue(), kernel.get(), 1, nullptr, &range, group != 0 ? &group : nullptr,
+                                         0, nullptr, nullptr));
+    };
+  }
+
+  template <std::invocable<Index> Expected>
+  Comparison writing(std::span<double> result, Expected expected, const std::vector<Side>& sides) const {
+    const auto check = [=](std::size_t /*times*/) {
+      return std::ranges::all_of(
+          result, [&](const double& x) { return x == expected(static_cast<Index>(&x - result.data())); });
+    };
+    return {.target = 0.95,
+            .of_every_peer = true,
+            .times = 2 * memory_bound / size,
+            .reset = [=] { std::ranges::fill(result, 0.0); },
+            .check = check,
+            .sides = sides};
+  }
+
+  /// One of the four that write an array. `body` is the operation for OpenMP.
+  template <class Kernel, std::invocable<Index> Body, class... Args>
+  std::vector<Side> sides(const char* name, Body body, Kernel kernel, Args... args) {
+    return {ours("hetero", size, kernel, args...), side("OpenMP", [=, this] { by_openmp(size, body); }),
+            side("PoCL", on_pocl(name, size))};
+  }
+
+  const std::size_t size;
+  const double scalar = opaque(3.0);
+  hetero::SharedBuffer<double> owner_a{device, size};
+  hetero::SharedBuffer<double> owner_b{device, size};
+  hetero::SharedBuffer<double> owner_c{device, size};
+  const std::span<double> a{owner_a};
+  const std::span<double> b{owner_b};
+  const std::span<double> c{owner_c};
+  Pocl pocl;
+  const std::array<Pocl::Owner<cl_mem>, 3> views{
+      pocl.view(a.data(), a.size_bytes()), pocl.view(b.data(), b.size_bytes()), pocl.view(c.data(), c.size_bytes())};
+};
+
+void copy(benchmark::State& state) {
+  Arrays x;
+  const auto body = [a = x.a.data(), c = x.c.data()](Index i) { c[i] = a[i]; };
+  compare(state, x.writing(x.c, first_a, x.sides("copy", body, stream::copy, x.a, x.c)));
+}
+
+void multiply(benchmark::State& state) {
+  Arrays x;
+  const auto body = [s = x.scalar, b = x.b.data(), c = x.c.data()](Index i) { b[i] = s * c[i]; };
+  const auto expected = [](Index i) { return 3 * first_c(i); };
+  compare(state, x.writing(x.b, expected, x.sides("multiply", body, stream::multiply, x.scalar, x.c, x.b)));
+}
+
+void add(benchmark::State& state) {
+  Arrays x;
+  const auto body = [a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { c[i] = a[i] + b[i]; };
+  const auto expected = [](Index i) { return first_a(i) + first_b(i); };
+  compare(state, x.writing(x.c, expected, x.sides("add", body, stream::add, x.a, x.b, x.c)));
+}
+
+double after_triad(Index i) { return first_b(i) + 3 * first_c(i); }
+
+void triad(benchmark::State& state) {
+  Arrays x;
+  const auto body = [s = x.scalar, a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { a[i] = b[i] + s * c[i]; };
+  compare(state, x.writing(x.a, after_triad, x.sides("triad", body, stream::triad, x.scalar, x.b, x.c, x.a)));
+}
+
+/// In the cache, where a kernel that was not inlined or not vectorised would show.
+void triad_as_lambda(benchmark::State& state) {
+  Arrays x{32 * kib};
+  const auto lambda = [](Index i, double s, const double* b, const double* c, double* a) { a[i] = b[i] + s * c[i]; };
+  compare(state, x.writing(x.a, after_triad,
+                           {x.ours("hetero", x.size, stream::triad, x.scalar, x.b, x.c, x.a),
+                            x.ours("a lambda", x.size, lambda, x.scalar, x.b, x.c, x.a)}));
+}
+
+void dot(benchmark::State& state) {
+  Arrays x;
+  const std::size_t blocks = x.size / stream::dot_block;
+  double total = 0;
+  const auto ours = [&] {
+    total = 0;
+    x.list.launch(blocks, stream::dot, x.a, x.b, &total);
+    x.list.synchronize();
+  };
+  const auto with_openmp = [&total, a = x.a.data(), b = x.b.data(), size = x.size] {
+    double sum = 0;
+#pragma omp parallel for simd schedule(static) reduction(+ : sum)
+    for (Index i = 0; i < size; ++i) {
+      sum += a[i] * b[i];
+    }
+    total = sum;
+  };
+  const auto with_pocl = [&, launch = x.on_pocl("dot_blocks", blocks, 1)] {
+    launch();
+    total = std::accumulate(x.c.data(), x.c.data() + blocks, 0.0);
+  };
+  const auto reset = [&] {
+    total = 0;
+    std::ranges::fill(x.c.first(blocks), 0.0);
+  };
+  const double expected = std::inner_product(x.a.begin(), x.a.end(), x.b.begin(), 0.0);
+  compare(state, {.target = 0.95,
+                  .of_every_peer = true,
+                  .times = 2,
+                  .reset = reset,
+                  .check = [&](std::size_t /*times*/) { return total == expected; },
+                  .sides = {side("hetero", ours), side("OpenMP", with_openmp), side("PoCL", with_pocl)}});
+}
+
+}  // namespace
+
+void add_rows() {
+  add_row("BabelStream copy, 32 Mi doubles", copy);
+  add_row("BabelStream multiply, 32 Mi doubles", multiply);
+  add_row("BabelStream add, 32 Mi doubles", add);
+  add_row("BabelStream triad, 32 Mi doubles", triad);
+  add_row("BabelStream dot, 32 Mi doubles", dot);
+  add_row("HETERO_KERNEL triad, 32 Ki doubles", triad_as_lambda);
+}
+
+}  // namespace bench
