@@ -64,12 +64,13 @@ class Launch : public LaunchCommand {
 
   /// The arguments are copies, so that they can stay in registers. At -O2, GCC vectorises only a loop that leaves no
   /// remainder and needs no test for aliasing: hence the two loops, and the pragma, which says that items are
-  /// independent.
+  /// independent. Clang unrolls a vector loop unasked, which keeps more loads in flight.
   [[gnu::always_inline]] static void run_row(const Kernel& __restrict kernel, Index x, Index end, Index y, Index z,
                                              const Args... args) {
     const Index whole_vectors = (end - x) & ~Index{31};
 #if !defined(__clang__)
 #pragma GCC ivdep
+#pragma GCC unroll 4
 #endif
     for (Index step = 0; step != whole_vectors; ++step) {
       kernel(index(x + step, y, z), args...);
