@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -33,6 +34,16 @@ struct ExcuseLeaks {
       __lsan_enable();
     }
   }
+};
+
+/// LLVM gives the first thread that uses it a signal stack from malloc, which the address sanitizer would try to unmap.
+struct KeepSignalStack {
+  KeepSignalStack() { sigaltstack(nullptr, &before); }
+  KeepSignalStack(const KeepSignalStack&) = delete;
+  KeepSignalStack& operator=(const KeepSignalStack&) = delete;
+  ~KeepSignalStack() { sigaltstack(&before, nullptr); }
+
+  stack_t before{};
 };
 
 // A failure here is the test machine's, and not the application's.
@@ -88,6 +99,7 @@ std::string translate(const std::string& spirv, std::string& log) {
 
 Program compile(const std::string& spirv) {
   const ExcuseLeaks excuse;
+  const KeepSignalStack keep;
   Program program;
   const std::string bitcode = translate(spirv, program.log);
   if (bitcode.empty()) {
