@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdlib>
+#include <hetero/checked.hpp>
 #include <hetero/hetero.hpp>
 #include <hetero/kernel.hpp>
 #include <hetero/kernel/embedded.hpp>
@@ -30,6 +31,7 @@ struct DispatchOptions {
   std::size_t cache_limit = detail::default_cache_limit;
   std::size_t workers = 0;
   FailureHandler on_failure = nullptr;
+  std::string trace = {};
 };
 
 namespace detail {
@@ -55,6 +57,7 @@ constexpr std::tuple choices{
 #else
     Absent{"level_zero", "install its headers (libze-dev), and link hetero::level_zero"},
 #endif
+    Choice<Checked>{"checked"},
 };
 
 template <Backend B>
@@ -67,6 +70,7 @@ Manager<B> open_manager(const DispatchOptions& given, const Site& site) {
   options.cache_limit = given.cache_limit;
   options.workers = given.workers;
   options.on_failure = given.on_failure;
+  options.trace = given.trace;
   return Manager<B>{options, site};
 }
 

@@ -12,7 +12,7 @@ add_test(NAME "kernel/dispatch without a driver"
   COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=broken $<TARGET_FILE:kernel> [no-driver])
 
 target_compile_options(saxpy PRIVATE -O0)
-foreach(backend cpu level_zero)
+foreach(backend cpu level_zero checked)
   set(run ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend})
   add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} $<TARGET_FILE:saxpy>)
   add_test(NAME "example: count_lines on ${backend}"

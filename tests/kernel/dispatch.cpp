@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <hetero/dispatch.hpp>
 
+#include "kernel/kernels.hpp"
 #include "level_zero/posed.hpp"
 
 namespace test {
@@ -23,6 +24,7 @@ TEST_CASE("dispatch takes the option, then the variable, then a GPU") {
   CHECK(chosen(nullptr) == "level_zero");
   CHECK(chosen("") == "level_zero");
   CHECK(chosen("cpu") == "cpu");
+  CHECK(chosen("Checked") == "checked");
   CHECK(chosen("CPU") == "cpu");
   CHECK(chosen("Level_Zero") == "level_zero");
   CHECK(chosen("level_zero", {.backend = "Cpu"}) == "cpu");
@@ -35,7 +37,7 @@ TEST_CASE("dispatch takes a device that is no GPU only when asked") {
 }
 
 TEST_CASE("dispatch lists the backends for an unknown name") {
-  expect_error(Errc::invalid_argument, {"HETERO_BACKEND", "\"Cuda\"", "cpu, level_zero", "dispatch.cpp"},
+  expect_error(Errc::invalid_argument, {"HETERO_BACKEND", "\"Cuda\"", "cpu, level_zero, checked", "dispatch.cpp"},
                [] { chosen("Cuda"); });
   expect_error(Errc::invalid_argument, {"option", "\"cpu \""}, [] { chosen("cpu", {.backend = "cpu\n"}); });
 }
@@ -65,8 +67,25 @@ TEST_CASE("dispatch passes on its options, and returns what the function does") 
   };
   CHECK(open("cpu") == std::array<std::size_t, 3>{3, mib, 5});
   CHECK(open("level_zero")[1] == mib);
+  CHECK(open("checked")[0] == 3);
+  expect_error(Errc::invalid_argument, {"no such folder"},
+               [] { chosen("cpu", {.trace = "no such folder/trace.json"}); });
   int value = 0;
   CHECK(&hetero::dispatch([&](auto& /*manager*/) -> int& { return value; }) == &value);
+}
+
+TEST_CASE("on the checked backend, dispatch reports a kernel's hazard to on_failure") {
+  bool reported = false;
+  const auto race = [](auto& manager) {
+    auto first = manager.device(0).create_command_list();
+    auto second = manager.device(0).create_command_list();
+    hetero::Buffer<int> visits{manager.device(0), 4};
+    first.fill(visits, 0);
+    second.launch(visits.size(), count_visits, visits);
+  };
+  hetero::dispatch({.backend = "checked", .on_failure = [&](const std::exception_ptr& /*hazard*/) { reported = true; }},
+                   race);
+  CHECK(reported);
 }
 
 TEST_CASE("without a driver, dispatch takes the CPU unless Level Zero was asked for", "[.no-driver]") {

@@ -17,7 +17,7 @@ using hetero::Index;
 template <class Body>
 void on_every_backend(Body body) {
   const Posing posing{{.machine = "1.3 pvc"}};
-  for (const char* backend : {"cpu", "level_zero"}) {
+  for (const char* backend : {"cpu", "level_zero", "checked"}) {
     INFO(backend);
     hetero::dispatch({.backend = backend}, [&](auto& manager) {
       auto list = manager.device(0).create_command_list();
@@ -153,6 +153,6 @@ constexpr bool checks_types = hetero::Launchable<B, decltype(add<float>), Index,
                               !hetero::Launchable<B, decltype(add<float>), Index, float> &&
                               !hetero::Launchable<B, decltype(add<float>), Index, float, Buffer<float>&, int> &&
                               !hetero::Launchable<B, decltype(add<float>), hetero::Index2, float, Buffer<float>&>;
-static_assert(checks_types<hetero::Cpu> && checks_types<LevelZero>);
+static_assert(checks_types<hetero::Cpu> && checks_types<LevelZero> && checks_types<hetero::Checked>);
 
 }  // namespace test
