@@ -29,6 +29,13 @@ hetero_add_conformance(conformance_cpu cpu/rig.hpp conformance/host_kernels.cpp)
 hetero_add_tests(units base/machine.cpp base/workers.cpp core/fork.cpp core/failure_report.cpp cpu/large_commands.cpp
   cpu/scheduling.cpp compat/on_cpu.cpp)
 
+# Most programs take far longer to optimise than to run. These two do heavy work.
+option(HETERO_OPTIMISE_TESTS "Build the CPU conformance suite and the demo with -O2" OFF)
+if(HETERO_OPTIMISE_TESTS)
+  target_compile_options(conformance_cpu PRIVATE -O2)
+  target_compile_options(count_lines PRIVATE -O2)
+endif()
+
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 add_test(NAME "conformance_cpu/all, on one core"
   COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]']] $<TARGET_FILE:conformance_cpu>)

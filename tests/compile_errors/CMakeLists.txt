@@ -17,6 +17,7 @@ function(hetero_add_compile_errors file)
         "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-D${CMAKE_MATCH_1};${file}"
         "-DINCLUDES=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>"
         -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_error.cmake)
+    set_tests_properties("does not compile: ${CMAKE_MATCH_1}" PROPERTIES LABELS build)
   endforeach()
 endfunction()
 

@@ -6,8 +6,6 @@ hetero_add_program(mpi_cpu alltoall.cpp faults.cpp one_sided.cpp)
 target_include_directories(mpi_cpu PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(mpi_cpu PRIVATE hetero::mpi Catch2::Catch2WithMain)
 target_compile_definitions(mpi_cpu PRIVATE HETERO_TEST_RIG="cpu/rig.hpp")
-target_compile_options(mpi_cpu PRIVATE -O1)
-target_compile_options(all_to_all PRIVATE -O0)
 
 # Open MPI itself leaks, and takes its locks in any order.
 set(sanitizers ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:ignore_noninstrumented_modules=1)

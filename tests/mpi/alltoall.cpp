@@ -246,6 +246,9 @@ CONFORMANCE("bad arguments are refused at the call, and the communicator still w
   expect_error(Errc::overlap, {}, [&] { world.alltoall(a.data(), 2, MPI_INT, a.data() + 1, 2, MPI_INT); });
   expect_error(Errc::out_of_range, {"8 bytes", "of 4"},
                [&] { world.alltoall(a.data(), 2, MPI_INT, small.data(), 2, MPI_INT); });
+  hetero::HostBuffer<int> tight{job.device, a.size()};
+  expect_error(Errc::out_of_range, {"72 bytes"},
+               [&] { world.alltoall(a.data(), 12, MPI_INT, tight.data(), 1, types.all[1]); });
   expect_error(Errc::unsupported, {"gaps"},
                [&] { world.alltoall(a.data(), 12, MPI_INT, small.data(), 1, types.all[1]); });
   expect_error(Errc::out_of_memory, {"rank 0 says"},

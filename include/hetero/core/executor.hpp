@@ -292,7 +292,8 @@ class Executor : public RefCounted, protected Task, private Continuation {
   bool wait(const WaitCommand& command, Position position) {
     const Point& point = command.point;
     if (!started_ && !point.reached()) {
-      if (const Ref<Marker> marker = on_device() ? point.timeline->marker(point.position) : Ref<Marker>{}) {
+      // An observer must hear of the awaited command's end before this one's, so under one the host does the waiting.
+      if (const Ref<Marker> marker = on_device() && !note_ ? point.timeline->marker(point.position) : Ref<Marker>{}) {
         parked_.store(false);
         if (queue_->follow(marker)) {
           in_flight_.note(position);

@@ -63,8 +63,8 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
     if (!map.contiguous() && side.on_device()) {
       call.fail(Errc::unsupported, "the ", name, " datatype has gaps, and its buffer is in device memory");
     }
-    if (map.contiguous() && map.bytes() != 0 && (offset > known.size() || map.bytes() > known.size() - offset)) {
-      call.fail(Errc::out_of_range, "the ", name, " block of ", map.bytes(), " bytes at offset ",
+    if (map.bytes() != 0 && (offset > known.size() || map.reach() > known.size() - offset)) {
+      call.fail(Errc::out_of_range, "the ", name, " block over ", map.reach(), " bytes at offset ",
                 static_cast<std::ptrdiff_t>(offset), " is outside its buffer of ", known.size());
     }
   }

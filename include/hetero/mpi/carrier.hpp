@@ -39,6 +39,9 @@ class Carrier final : public RefCounted {
   bool fully_threaded() const noexcept { return level_ == MPI_THREAD_MULTIPLE; }
   bool finalized() const noexcept { return finalized_.load(); }
 
+  /// Whether slots have been able to move since the last call.
+  bool was_polled() noexcept { return polled_.exchange(false); }
+
   /// The rank that a message failed on, or -1.
   int lost_rank() const noexcept { return lost_rank_.load(); }
 
@@ -128,6 +131,7 @@ class Carrier final : public RefCounted {
   }
 
   bool move_slots() noexcept {
+    polled_.store(true);
     for (std::size_t index = 0; index < routes_.size(); ++index) {
       post_requests(routes_[index], &requests_[index * requests_each]);
     }
@@ -177,6 +181,7 @@ class Carrier final : public RefCounted {
   const std::size_t payload_;
   int level_ = MPI_THREAD_SINGLE;
   std::atomic<bool> finalized_{false};
+  std::atomic<bool> polled_{false};
   std::atomic<int> lost_rank_{-1};
 
   std::mutex mutex_;

@@ -18,12 +18,14 @@ namespace hetero::detail {
 class TypeMap {
  public:
   TypeMap() = default;
-  explicit TypeMap(std::size_t contiguous_bytes) noexcept : bytes_{contiguous_bytes} {}
+  explicit TypeMap(std::size_t contiguous_bytes) noexcept
+      : bytes_{contiguous_bytes}, end_{static_cast<std::ptrdiff_t>(contiguous_bytes)} {}
 
   std::size_t bytes() const noexcept { return bytes_; }
   bool contiguous() const noexcept { return parts_.empty(); }
-  /// Where a contiguous one starts.
+  /// Its lowest byte, and how far it reaches from there.
   std::ptrdiff_t start() const noexcept { return start_; }
+  std::size_t reach() const noexcept { return static_cast<std::size_t>(end_ - start_); }
 
   /// Appends `count` copies of `element`, the first at `offset` and each `stride` after the last.
   TypeMap& add(const TypeMap& element, std::ptrdiff_t offset, std::size_t count = 1, std::ptrdiff_t stride = 0) {
@@ -32,16 +34,18 @@ class TypeMap {
     if (length == 0) {
       return *this;
     }
-    if (one_run && contiguous() &&
-        (bytes_ == 0 || offset + element.start_ == start_ + static_cast<std::ptrdiff_t>(bytes_))) {
-      start_ = bytes_ == 0 ? offset + element.start_ : start_;
-    } else {
+    const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * stride;
+    const std::ptrdiff_t low = offset + element.start_ + std::min<std::ptrdiff_t>(last, 0);
+    const std::ptrdiff_t high = offset + element.end_ + std::max<std::ptrdiff_t>(last, 0);
+    if (!one_run || !contiguous() || (bytes_ != 0 && low != end_)) {
       if (contiguous() && bytes_ != 0) {
         parts_.push_back({0, start_, 0, std::make_shared<const TypeMap>(bytes_)});
       }
       parts_.push_back(one_run ? Part{bytes_, offset + element.start_, 0, std::make_shared<const TypeMap>(length)}
                                : Part{bytes_, offset, stride, std::make_shared<const TypeMap>(element)});
     }
+    start_ = bytes_ == 0 ? low : std::min(start_, low);
+    end_ = bytes_ == 0 ? high : std::max(end_, high);
     bytes_ += length;
     return *this;
   }
@@ -79,6 +83,7 @@ class TypeMap {
 
   std::size_t bytes_ = 0;
   std::ptrdiff_t start_ = 0;
+  std::ptrdiff_t end_ = 0;
   std::vector<Part> parts_;
 };
 

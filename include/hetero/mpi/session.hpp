@@ -187,8 +187,12 @@ class Session final : Immovable, private CallerPoll {
     fabric.check_host(thoroughly);
     exchanges->tidy();
     if (thoroughly) {
-      exchanges->check_stall(timeout_);
-      services.messenger.check_stall(timeout_);
+      // While this rank may not call MPI, silence says nothing about the others.
+      const auto now = Clock::now();
+      deaf_at_ = fabric.carrier() != nullptr && !fabric.carrier()->was_polled() ? now : deaf_at_;
+      const Clock::duration timeout = now - deaf_at_ > timeout_ ? timeout_ : Clock::duration::zero();
+      exchanges->check_stall(timeout);
+      services.messenger.check_stall(timeout);
       services.give_up(fabric.failure());
     }
     if (const Carrier* carrier = fabric.carrier(); carrier != nullptr && carrier->lost_rank() >= 0) {
@@ -289,6 +293,7 @@ class Session final : Immovable, private CallerPoll {
   std::atomic<bool> closing_{false};
   std::atomic<bool> ended_{false};
   bool collapsed_ = false;
+  Clock::time_point deaf_at_;
   mutable std::mutex mutex_;
   std::vector<std::weak_ptr<const Segment>> peer_memory_;
 };
