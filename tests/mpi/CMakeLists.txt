@@ -9,12 +9,14 @@ target_compile_definitions(mpi_cpu PRIVATE HETERO_TEST_RIG="cpu/rig.hpp")
 
 # Open MPI itself leaks, and takes its locks in any order.
 set(sanitizers ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:ignore_noninstrumented_modules=1)
+# Open MPI 4.1's tuned all-to-all corrupts the heap with 20 ranks and derived types, so its basic one is the reference.
+set(reference OMPI_MCA_coll=^tuned)
 set(one_host ${PROJECT_SOURCE_DIR}/cmake/mpirun.sh -n)
 set(two_hosts ${CMAKE_CURRENT_SOURCE_DIR}/two_hosts.sh)
 set(tests $<TARGET_FILE:mpi_cpu>)
 
 function(add_job name)
-  add_test(NAME "mpi/${name}" COMMAND env ${sanitizers} ${ARGN})
+  add_test(NAME "mpi/${name}" COMMAND env ${sanitizers} ${reference} ${ARGN})
   set_tests_properties("mpi/${name}" PROPERTIES PROCESSORS 2)
 endfunction()
 
@@ -33,7 +35,7 @@ set_tests_properties("mpi/8 ranks" "mpi/20 ranks" PROPERTIES LABELS huge)
 
 add_job("a killed rank" bash -c [[
   before=$(wc -l </proc/sysvipc/shm) && output=$("$@" 2>&1) || true
-  echo "$output" && [ "$(grep -c '^survivor' <<<"$output")" = 2 ] && ! grep -q FAILED <<<"$output" &&
+  echo "$output" && [ "$(grep -c 'survivor$' <<<"$output")" = 2 ] && ! grep -q FAILED <<<"$output" &&
   [ "$(wc -l </proc/sysvipc/shm)" = "$before" ] ]] - ${one_host} 3 --enable-recovery ${tests} [mpi-kill])
 set_tests_properties("mpi/a killed rank" PROPERTIES RUN_SERIAL ON)
 
