@@ -1,4 +1,4 @@
-// A persistent all-to-all beside MPI_Alltoall, on the same buffers. Every rank runs every row, and rank 0 reports.
+// A persistent all-to-all beside MPI_Alltoall, on the same buffers.
 // Each round rewrites the send buffer and reads the result.
 #include <algorithm>
 #include <chrono>
@@ -8,19 +8,20 @@
 #include <numeric>
 #include <thread>
 
+#include "groups.hpp"
 #include "harness.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::alltoall_rows {
 namespace {
 
-using hetero::detail::kib;
-using hetero::detail::mib;
 using Word = std::uint64_t;
 using Clock = std::chrono::steady_clock;
 
 class Job {
  public:
-  Job(std::size_t bytes_each, bool peer_memory) : words_{bytes_each / sizeof(Word)} {
+  Job(const hetero::AnyDevice& device, std::size_t bytes_each, bool peer_memory)
+      : world{device, MPI_COMM_WORLD}, words_{bytes_each / sizeof(Word)} {
     const std::size_t total = words_ * world.size();
     if (peer_memory) {
       shared_ = {world, 2 * total};
@@ -57,8 +58,7 @@ class Job {
     return right == 1;
   }
 
-  hetero::Device<hetero::Cpu> device = hetero::Manager<hetero::Cpu>{}.device(0);
-  hetero::mpi::Communicator world{device, MPI_COMM_WORLD};
+  hetero::mpi::Communicator world;
   hetero::mpi::Exchange plan;
 
  private:
@@ -74,22 +74,35 @@ class Job {
   std::size_t right_ = 0;
 };
 
-void exchange(benchmark::State& state, std::size_t bytes, bool peer_memory, double target) {
-  Job job{bytes, peer_memory};
-  compare(state,
-          {.target = target,
-           .times = std::clamp<std::size_t>(32 * mib / bytes / job.world.size(), 2, 2000 / (job.world.size() - 1)),
-           .reset = [] { MPI_Barrier(MPI_COMM_WORLD); },
-           .check = [&](std::size_t times) { return job.all_right(times); },
-           .sides = {side("hetero", [&] { job.round([&] { job.plan.start().wait(); }); }),
-                     side("Open MPI", [&] { job.round([&] { job.by_mpi(); }); })},
-           .probe_cores = false});
+bool on_one_host() {
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int relation = MPI_UNEQUAL;
+  MPI_Comm_compare(host, MPI_COMM_WORLD, &relation);
+  MPI_Comm_free(&host);
+  return relation != MPI_UNEQUAL;
+}
+
+/// `target` is for two ranks on one host. More ranks there have only to match the peer.
+void exchange(benchmark::State& state, const hetero::AnyDevice& device, std::size_t bytes, bool peer_memory,
+              double target) {
+  Job job{device, bytes, peer_memory};
+  compare(state, {.target = !on_one_host()          ? 0
+                            : job.world.size() == 2 ? target
+                                                    : std::min(target, 1.0),
+                  .times = std::clamp<std::size_t>(32 * mib / bytes / job.world.size(), 2,
+                                                   std::max<std::size_t>(4000 / job.world.size(), 2)),
+                  .reset = [] { MPI_Barrier(MPI_COMM_WORLD); },
+                  .check = [&](std::size_t times) { return job.all_right(times); },
+                  .sides = {side("hetero", [&] { job.round([&] { job.plan.start().wait(); }); }),
+                            side("Open MPI", [&] { job.round([&] { job.by_mpi(); }); })},
+                  .probe_cores = false});
 }
 
 /// The share of an exchange that is done while the caller is away: 1 less the wait afterwards over the wait at once.
-void overlap(benchmark::State& state, bool with_kernel) {
-  Job job{16 * mib, true};
-  auto list = job.device.create_command_list();
+void overlap(benchmark::State& state, const hetero::AnyDevice& device, bool with_kernel) {
+  Job job{device, 16 * mib, true};
+  auto list = hetero::Manager<hetero::Cpu>{}.device(0).create_command_list();  // its kernel takes this rank's core
   const auto away = [&](Clock::duration time) {
     if (with_kernel) {
       list.launch(1, [end = Clock::now() + time](hetero::Index /*i*/) {
@@ -125,7 +138,7 @@ void overlap(benchmark::State& state, bool with_kernel) {
     }
     state.SetIterationTime(1);
     if (!job.all_right(4)) {
-      state.SkipWithError("wrong result");
+      fail(state, "an exchange");
       return;
     }
   }
@@ -140,48 +153,26 @@ void overlap(benchmark::State& state, bool with_kernel) {
 }
 
 }  // namespace
+}  // namespace bench::alltoall_rows
 
-void add_rows() {
+void bench::add_alltoall_rows() {
+  using namespace alltoall_rows;
   struct Row {
-    const char* size;
     std::size_t bytes;
     double in_peer_memory;
     double in_ordinary;
   };
-  int ranks = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks != 2) {
-    add_row(std::to_string(ranks) + " ranks, 64 KiB", [](auto& state) { exchange(state, 64 * kib, true, 1); });
-    return;
-  }
   for (const bool peer : {true, false}) {
-    for (const Row& row : {Row{"8 B", 8, 1.3, 1},
-                           {"4 KiB", 4 * kib, 1.5, 1},
-                           {"64 KiB", 64 * kib, 1.25, 1},
-                           {"1 MiB", mib, 1.15, 0.9},
-                           {"16 MiB", 16 * mib, 1.15, 0.9}}) {
-      add_row(std::string{row.size} + (peer ? ", PeerBuffer" : ", ordinary memory"),
-              [=](auto& state) { exchange(state, row.bytes, peer, peer ? row.in_peer_memory : row.in_ordinary); });
+    for (const Row& row :
+         {Row{8, 1.3, 1}, {4 * kib, 1.5, 1}, {64 * kib, 1.25, 1}, {mib, 1.15, 0.9}, {16 * mib, 1.15, 0.9}}) {
+      add_row("alltoall/" + size_name(row.bytes) + (peer ? ", PeerBuffer" : ", ordinary memory"),
+              [=](auto& state, auto& device) {
+                exchange(state, device, row.bytes, peer, peer ? row.in_peer_memory : row.in_ordinary);
+              });
     }
   }
-  add_row("16 MiB while the caller sleeps", [](auto& state) { overlap(state, false); });
-  add_row("16 MiB while a kernel runs", [](auto& state) { overlap(state, true); });
-}
-
-}  // namespace bench
-
-int main(int argc, char** argv) {
-  // On one host hetero needs no threads of MPI, so the peer is not slowed by its locks.
-  const bool threaded =
-      std::getenv("HETERO_BENCH_THREADED_MPI") != nullptr;  // NOLINT(concurrency-mt-unsafe): no thread yet
-  int level = 0;
-  int rank = 0;
-  MPI_Init_thread(&argc, &argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
-    return 1;
-  }
-  const int status = bench::run(argc, argv);
-  MPI_Finalize();
-  return status;
+  add_row("alltoall/16 MiB while the caller sleeps", [](auto& state, auto& device) { overlap(state, device, false); });
+  add_row("alltoall/16 MiB while a kernel runs", [](auto& state, auto& device) { overlap(state, device, true); });
+  add_sweep("alltoall", 16 * mib,
+            [](auto& state, auto& device, std::size_t bytes) { exchange(state, device, bytes, true, 0); });
 }

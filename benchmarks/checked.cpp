@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "groups.hpp"
 #include "harness.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::checked_rows {
 namespace {
 
 using Device = hetero::Device<hetero::Checked>;
@@ -63,19 +65,20 @@ void add_scaling_row(const std::string& name, Program program) {
       }
     };
     compare(state, {.target = 0.5,
+                    .backend = "checked",
                     .reset = [&] { std::ranges::fill(result, 0); },
                     .check = [&](std::size_t /*times*/) { return std::ranges::count(result, 1) == elements; },
                     .sides = {side("hetero", [&] { in_parts(1); }), side("ten tenths", [&] { in_parts(10); })}});
   };
-  add_row("checked, " + name, body, 3);
+  add_plain_row("checked/" + name, body, 3);
 }
 
 }  // namespace
+}  // namespace bench::checked_rows
 
-void add_rows() {
+void bench::add_checked_rows() {
+  using namespace checked_rows;
   add_scaling_row("one list", one_list);
   add_scaling_row("two lists and events", two_lists);
   add_scaling_row("unordered transfers", unordered_transfers);
 }
-
-}  // namespace bench

@@ -9,24 +9,57 @@
 #include <numeric>
 #include <thread>
 
+#include "groups.hpp"
 #include "harness.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::dma_rows {
 namespace {
 
-using hetero::detail::kib;
-using hetero::detail::mib;
 using Word = std::uint64_t;
 
 constexpr std::size_t largest = 64 * mib;
-constexpr int target_rank = 1;
-MPI_Win window = MPI_WIN_NULL;
 
-void transfer(benchmark::State& state, bool put, std::size_t bytes, double target) {
-  const hetero::Device device = hetero::Manager<hetero::Cpu>{}.device(0);
+/// Collective. It is open for access as long as it lives.
+struct Window : hetero::detail::Immovable {
+  explicit Window(std::size_t bytes) {
+    void* memory = nullptr;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Win_allocate(static_cast<MPI_Aint>(bytes), 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&memory),
+                     &handle);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, handle);
+  }
+
+  /// The other ranks sleep here, and leave their cores to the side that is being timed.
+  ~Window() {
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
+    for (int done = 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    }
+    MPI_Win_unlock_all(handle);
+    MPI_Win_free(&handle);
+  }
+
+  MPI_Win handle = MPI_WIN_NULL;
+  int rank = 0;
+  int ranks = 0;
+};
+
+void transfer(benchmark::State& state, const hetero::AnyDevice& device, bool put, std::size_t bytes, double target) {
+  const Window opened{bytes};
+  if (opened.rank != 0) {
+    for ([[maybe_unused]] const auto round : state) {
+      state.counters["rounds sat out"] += 1;
+    }
+    return;
+  }
+  MPI_Win window = opened.handle;
+  const int target_rank = opened.ranks - 1;
   const hetero::dma::Domain domain{device, {.ranks = 2, .store_bytes = bytes}};
   auto endpoint = domain.create_endpoint();
-  const hetero::dma::EffectiveAddress there = domain.effective(target_rank, {});
+  const hetero::dma::EffectiveAddress there = domain.effective(1, {});
   hetero::HostBuffer<Word> near{device, bytes / sizeof(Word)};
 
   bool by_mpi = false;
@@ -65,35 +98,16 @@ void transfer(benchmark::State& state, bool put, std::size_t bytes, double targe
 }
 
 }  // namespace
+}  // namespace bench::dma_rows
 
-void add_rows() {
+void bench::add_dma_rows() {
+  using namespace dma_rows;
   for (const bool put : {true, false}) {
-    const std::string verb = put ? "put " : "get ";
-    add_row(verb + "8 B", [put](auto& state) { transfer(state, put, 8, 2); });
-    add_row(verb + "4 KiB", [put](auto& state) { transfer(state, put, 4 * kib, 1.3); });
-    add_row(verb + "64 MiB", [put](auto& state) { transfer(state, put, largest, 1.3); });
+    for (const auto& [bytes, target] : {std::pair{std::size_t{8}, 2.0}, {4 * kib, 1.3}, {largest, 1.3}}) {
+      add_row((put ? "dma/put " : "dma/get ") + size_name(bytes),
+              [=](auto& state, auto& device) { transfer(state, device, put, bytes, target); });
+    }
   }
-}
-
-}  // namespace bench
-
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  int rank = 0;
-  void* memory = nullptr;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Win_allocate(bench::largest, 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&memory), &bench::window);
-  MPI_Win_lock_all(MPI_MODE_NOCHECK, bench::window);
-  const int status = rank == 0 ? bench::run(argc, argv) : 0;
-
-  // The target sleeps meanwhile, and leaves both cores to the side that is being timed.
-  MPI_Request barrier = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
-  for (int done = 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{200});
-  }
-  MPI_Win_unlock_all(bench::window);
-  MPI_Win_free(&bench::window);
-  MPI_Finalize();
-  return status;
+  add_sweep("put", largest,
+            [](auto& state, auto& device, std::size_t bytes) { transfer(state, device, true, bytes, 0); });
 }

@@ -6,9 +6,11 @@
 #include <thread>
 #include <vector>
 
+#include "groups.hpp"
 #include "harness.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::dpa_rows {
 namespace {
 
 namespace dpa = hetero::dpa;
@@ -18,8 +20,8 @@ struct alignas(64) Line {
 };
 
 /// Each side answers in the same word, and the caller spins on it.
-void wake(benchmark::State& state) {
-  const dpa::Context context{hetero::Manager<hetero::Cpu>{}.device(0)};
+void wake(benchmark::State& state, const hetero::AnyDevice& device) {
+  const dpa::Context context{device};
   Line answers;
   const auto answer = [&] {
     answers.value.store(answers.value.load(std::memory_order_relaxed) + 1, std::memory_order_release);
@@ -44,9 +46,8 @@ void wake(benchmark::State& state) {
 }
 
 /// One unit of work is one hop. The peer's threads are started once, outside the timing; ours are launched inside it.
-void token_ring(benchmark::State& state) {
+void token_ring(benchmark::State& state, const hetero::AnyDevice& device) {
   constexpr std::size_t threads = 256;
-  const hetero::Device device = hetero::Manager<hetero::Cpu>{}.device(0);
   const dpa::Context context{device};
   std::size_t hops = 0;  // guarded by the token
   const auto ours = [&](std::size_t times) {
@@ -75,7 +76,7 @@ void token_ring(benchmark::State& state) {
     std::atomic<int> opened{0};
   };
   std::vector<Door> doors(threads + 1);  // the last is the caller's
-  std::size_t last_hop = 0;
+  std::atomic<std::size_t> last_hop = 0;
   std::vector<std::jthread> peers;
   peers.reserve(threads);
   for (std::size_t rank = 0; rank < threads; ++rank) {
@@ -102,10 +103,10 @@ void token_ring(benchmark::State& state) {
 }
 
 }  // namespace
+}  // namespace bench::dpa_rows
 
-void add_rows() {
-  add_row("wake a thread, and see its answer", wake);
-  add_row("256 threads pass a token, each hop", token_ring);
+void bench::add_dpa_rows() {
+  using namespace dpa_rows;
+  add_row("dpa/wake a thread, and see its answer", wake);
+  add_row("dpa/256 threads pass a token, each hop", token_ring);
 }
-
-}  // namespace bench

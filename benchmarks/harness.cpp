@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <hetero/base/machine.hpp>
 #include <map>
 #include <thread>
+
+#include "flags.hpp"
 
 namespace bench {
 namespace {
@@ -51,6 +52,12 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+void fail(benchmark::State& state, const std::string& culprit) {
+  state.counters.clear();
+  state.SetLabel(culprit);
+  state.SkipWithError("wrong result");
+}
+
 void compare(benchmark::State& state, const Comparison& comparison) {
   std::map<std::string, std::vector<double>> samples;
   const std::size_t warm_up = (comparison.times + 1) / 2;
@@ -62,8 +69,7 @@ void compare(benchmark::State& state, const Comparison& comparison) {
       one.run(warm_up);
       const double time = nanoseconds_each(one.run, comparison.times);
       if (!comparison.check(warm_up + comparison.times)) {
-        state.SetLabel(one.name);
-        state.SkipWithError("wrong result");
+        fail(state, one.name);
         return;
       }
       samples[one.name + " ns"].push_back(time);
@@ -80,21 +86,14 @@ void compare(benchmark::State& state, const Comparison& comparison) {
   for (const auto& [name, values] : samples) {
     state.counters[name] = median(values);
   }
-  state.counters["target"] = comparison.target;
-  state.counters["target of every peer"] = comparison.of_every_peer ? comparison.target : 0;
+  const double target = flags().backend == comparison.backend ? comparison.target : 0;
+  state.counters["target"] = target;
+  state.counters["target of every peer"] = comparison.of_every_peer ? target : 0;
   std::string names;
   for (const Side& one : comparison.sides) {
-    names += one.name + ",";
+    names += (names.empty() ? "" : ",") + one.name;
   }
   state.SetLabel(names);
-}
-
-void add_row(const std::string& name, const std::function<void(benchmark::State&)>& body, int rounds) {
-  if (rounds == 0) {
-    const char* asked = std::getenv("HETERO_BENCH_ROUNDS");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
-    rounds = asked != nullptr ? std::max(1, std::stoi(asked)) : 21;
-  }
-  benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(rounds)->UseManualTime();
 }
 
 }  // namespace bench

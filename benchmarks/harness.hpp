@@ -28,7 +28,7 @@ struct Side {
 /// A side whose work is `once`, inlined into the timed loop.
 template <std::invocable Once>
 Side side(std::string name, Once once) {
-  return {std::move(name), [once](std::size_t times) {
+  return {std::move(name), [once = std::move(once)](std::size_t times) {
             for (std::size_t i = 0; i < times; ++i) {
               once();
               benchmark::ClobberMemory();
@@ -39,6 +39,8 @@ Side side(std::string name, Once once) {
 struct Comparison {
   /// The least ratio of the first peer's time to ours that is wanted; 0 if there is none.
   double target = 0;
+  /// The backend that the target is for.
+  std::string backend = "cpu";
   /// Whether the target holds for the other peers too.
   bool of_every_peer = false;
   /// How often a side does the work in one round.
@@ -57,15 +59,9 @@ struct Comparison {
 /// the rounds: each side's nanoseconds, each peer's ratio, and a cache line's round trip between two cores.
 void compare(benchmark::State& state, const Comparison& comparison);
 
+/// Ends the row, as a side has given a wrong result.
+void fail(benchmark::State& state, const std::string& culprit);
+
 double median(std::vector<double> values);
-
-/// Registers a row of 21 rounds, or as many as HETERO_BENCH_ROUNDS says, or `rounds` if that is not 0.
-void add_row(const std::string& name, const std::function<void(benchmark::State&)>& body, int rounds = 0);
-
-/// Each program defines it, to call `add_row`.
-void add_rows();
-
-/// Runs the rows that the flags select, and prints them as a table. Returns the exit status.
-int run(int argc, char** argv);
 
 }  // namespace bench

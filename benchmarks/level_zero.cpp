@@ -1,4 +1,4 @@
-// hetero against the raw calls that do the same, on the first Level Zero device.
+// hetero against the raw calls that do the same, on a Level Zero device.
 #include <hetero/level_zero.hpp>
 
 #include <algorithm>
@@ -8,12 +8,13 @@
 #include <stdexcept>
 #include <string>
 
+#include "groups.hpp"
 #include "harness.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::level_zero_rows {
 namespace {
 
-using hetero::detail::mib;
 using Device = hetero::Device<hetero::LevelZero>;
 
 void require_success(ze_result_t result) {
@@ -82,7 +83,7 @@ struct Copies {
 
 template <template <class> class To, template <class> class From>
 void compare_copies(benchmark::State& state, const Copies& copies) {
-  const Device device = hetero::Manager<hetero::LevelZero>{}.device(0);
+  const Device device = hetero::Manager<hetero::LevelZero>{}.device(flags().device);
   To<std::uint8_t> to{device, copies.bytes};
   From<std::uint8_t> from{device, copies.bytes};
   To<std::uint8_t> other_to{device, copies.alternate ? copies.bytes : 0};
@@ -126,12 +127,17 @@ void compare_copies(benchmark::State& state, const Copies& copies) {
 }
 
 }  // namespace
+}  // namespace bench::level_zero_rows
 
-void add_rows() {
+void bench::add_level_zero_rows() {
+  using namespace level_zero_rows;
   using hetero::Buffer;
   using hetero::HostBuffer;
+  const auto add = [](const std::string& name, const auto& body) {
+    add_plain_row("level_zero/" + name, body, usual_rounds);
+  };
   for (const bool alternate : {false, true}) {
-    add_row(alternate ? "append a copy, other buffers each time" : "append a copy", [=](benchmark::State& state) {
+    add(alternate ? "append a copy, other buffers" : "append a copy", [=](benchmark::State& state) {
       compare_copies<Buffer, Buffer>(state, {.bytes = 64, .times = 10'000, .batch = 1000, .alternate = alternate});
       // The target is 50 ns more than the raw calls, as a ratio. A wrong result leaves no counters.
       if (const auto raw = state.counters.find("raw calls ns"); raw != state.counters.end()) {
@@ -139,11 +145,9 @@ void add_rows() {
       }
     });
   }
-  add_row("copy 64 B and synchronize", [](auto& state) { compare_copies<Buffer, HostBuffer>(state, {64, 1000, 1}); });
+  add("copy 64 B and synchronize", [](auto& state) { compare_copies<Buffer, HostBuffer>(state, {64, 1000, 1}); });
   constexpr Copies large{.bytes = 256 * mib, .times = 2, .batch = 2};
-  add_row("copy 256 MiB to the device", [=](auto& state) { compare_copies<Buffer, HostBuffer>(state, large); });
-  add_row("copy 256 MiB from the device", [=](auto& state) { compare_copies<HostBuffer, Buffer>(state, large); });
-  add_row("copy 256 MiB on the device", [=](auto& state) { compare_copies<Buffer, Buffer>(state, large); });
+  add("copy 256 MiB to the device", [=](auto& state) { compare_copies<Buffer, HostBuffer>(state, large); });
+  add("copy 256 MiB from the device", [=](auto& state) { compare_copies<HostBuffer, Buffer>(state, large); });
+  add("copy 256 MiB on the device", [=](auto& state) { compare_copies<Buffer, Buffer>(state, large); });
 }
-
-}  // namespace bench

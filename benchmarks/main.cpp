@@ -1,3 +1,17 @@
-#include "harness.hpp"
+// hetero-bench: the rows of one process.
+#include "groups.hpp"
+#include "rows.hpp"
 
-int main(int argc, char** argv) { return bench::run(argc, argv); }
+int main(int argc, char** argv) {
+  bench::parse_flags(argc, argv);
+  if (bench::flags().backend == "level_zero") {
+    bench::add_level_zero_rows();
+  } else if (bench::flags().backend == "checked") {
+    bench::add_checked_rows();
+  }
+  bench::add_memory_rows();
+  bench::add_launch_rows();
+  bench::add_stream_rows();
+  bench::add_dpa_rows();
+  return bench::flags().list ? bench::list_rows() : bench::run_rows();
+}

@@ -1,12 +1,15 @@
-// BabelStream's operations on the CPU backend, from kernels that also run on Level Zero.
+// BabelStream's operations, from one kernel source.
 #include <algorithm>
 #include <numeric>
 #include <string>
 
-#include "core.hpp"
-#include "stream_kernels.hpp"
+#include "groups.hpp"
+#include "harness.hpp"
+#include "kernels.hpp"
+#include "pocl.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::stream_rows {
 namespace {
 
 using hetero::Index;
@@ -40,8 +43,9 @@ void by_openmp(std::size_t size, Body body) {
   }
 }
 
-struct Arrays : OnCpu {
-  explicit Arrays(std::size_t count = memory_bound) : size{count} {
+template <hetero::Backend B>
+struct Arrays {
+  explicit Arrays(const hetero::Device<B>& home, std::size_t count = memory_bound) : device{home}, size{count} {
     for (Index i = 0; i < size; ++i) {
       a[i] = first_a(i);
       b[i] = first_b(i);
@@ -59,7 +63,7 @@ struct Arrays : OnCpu {
 
   /// Launches a kernel of `opencl_source` in the groups that PoCL chooses, or in those of `group` items.
   auto on_pocl(const char* name, std::size_t range, std::size_t group = 0) {
-    const std::string source = "#define BLOCK " + std::to_string(stream::dot_block) + opencl_source;
+    const std::string source = "#define BLOCK " + std::to_string(kernels::dot_block) + opencl_source;
     const auto kernel = pocl.kernel(source.c_str(), name);
     Pocl::check(clSetKernelArg(kernel.get(), 0, sizeof scalar, &scalar));
     for (cl_uint index = 0; index < views.size(); ++index) {
@@ -93,6 +97,8 @@ struct Arrays : OnCpu {
             side("PoCL", on_pocl(name, size))};
   }
 
+  const hetero::Device<B> device;
+  hetero::CommandList<B> list = device.create_command_list();
   const std::size_t size;
   const double scalar = opaque(3.0);
   hetero::SharedBuffer<double> owner_a{device, size};
@@ -106,50 +112,57 @@ struct Arrays : OnCpu {
       pocl.view(a.data(), a.size_bytes()), pocl.view(b.data(), b.size_bytes()), pocl.view(c.data(), c.size_bytes())};
 };
 
-void copy(benchmark::State& state) {
-  Arrays x;
+template <hetero::Backend B>
+void copy(benchmark::State& state, const hetero::Device<B>& device) {
+  Arrays x{device};
   const auto body = [a = x.a.data(), c = x.c.data()](Index i) { c[i] = a[i]; };
-  compare(state, x.writing(x.c, first_a, x.sides("copy", body, stream::copy, x.a, x.c)));
+  compare(state, x.writing(x.c, first_a, x.sides("copy", body, kernels::copy, x.a, x.c)));
 }
 
-void multiply(benchmark::State& state) {
-  Arrays x;
+template <hetero::Backend B>
+void multiply(benchmark::State& state, const hetero::Device<B>& device) {
+  Arrays x{device};
   const auto body = [s = x.scalar, b = x.b.data(), c = x.c.data()](Index i) { b[i] = s * c[i]; };
   const auto expected = [](Index i) { return 3 * first_c(i); };
-  compare(state, x.writing(x.b, expected, x.sides("multiply", body, stream::multiply, x.scalar, x.c, x.b)));
+  compare(state, x.writing(x.b, expected, x.sides("multiply", body, kernels::multiply, x.scalar, x.c, x.b)));
 }
 
-void add(benchmark::State& state) {
-  Arrays x;
+template <hetero::Backend B>
+void add(benchmark::State& state, const hetero::Device<B>& device) {
+  Arrays x{device};
   const auto body = [a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { c[i] = a[i] + b[i]; };
   const auto expected = [](Index i) { return first_a(i) + first_b(i); };
-  compare(state, x.writing(x.c, expected, x.sides("add", body, stream::add, x.a, x.b, x.c)));
+  compare(state, x.writing(x.c, expected, x.sides("add", body, kernels::add, x.a, x.b, x.c)));
 }
 
 double after_triad(Index i) { return first_b(i) + 3 * first_c(i); }
 
-void triad(benchmark::State& state) {
-  Arrays x;
+template <hetero::Backend B>
+void triad(benchmark::State& state, const hetero::Device<B>& device) {
+  Arrays x{device};
   const auto body = [s = x.scalar, a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { a[i] = b[i] + s * c[i]; };
-  compare(state, x.writing(x.a, after_triad, x.sides("triad", body, stream::triad, x.scalar, x.b, x.c, x.a)));
+  compare(state, x.writing(x.a, after_triad, x.sides("triad", body, kernels::triad, x.scalar, x.b, x.c, x.a)));
 }
 
 /// In the cache, where a kernel that was not inlined or not vectorised would show.
 void triad_as_lambda(benchmark::State& state) {
-  Arrays x{32 * kib};
+  const hetero::Device device = hetero::Manager<hetero::Cpu>{}.device(0);
+  Arrays x{device, 32 * kib};
   const auto lambda = [](Index i, double s, const double* b, const double* c, double* a) { a[i] = b[i] + s * c[i]; };
   compare(state, x.writing(x.a, after_triad,
-                           {x.ours("hetero", x.size, stream::triad, x.scalar, x.b, x.c, x.a),
+                           {x.ours("hetero", x.size, kernels::triad, x.scalar, x.b, x.c, x.a),
                             x.ours("a lambda", x.size, lambda, x.scalar, x.b, x.c, x.a)}));
 }
 
-void dot(benchmark::State& state) {
-  Arrays x;
-  const std::size_t blocks = x.size / stream::dot_block;
-  double total = 0;
+template <hetero::Backend B>
+void dot(benchmark::State& state, const hetero::Device<B>& device) {
+  Arrays x{device};
+  const std::size_t blocks = x.size / kernels::dot_block;
+  hetero::SharedBuffer<double> result{device, 1};
+  double& total = result[0];
   const auto ours = [&] {
     total = 0;
-    x.list.launch(blocks, stream::dot, x.a, x.b, &total);
+    x.list.launch(blocks, kernels::dot, x.a, x.b, result);
     x.list.synchronize();
   };
   const auto with_openmp = [&total, a = x.a.data(), b = x.b.data(), size = x.size] {
@@ -178,14 +191,16 @@ void dot(benchmark::State& state) {
 }
 
 }  // namespace
+}  // namespace bench::stream_rows
 
-void add_rows() {
-  add_row("BabelStream copy, 32 Mi doubles", copy);
-  add_row("BabelStream multiply, 32 Mi doubles", multiply);
-  add_row("BabelStream add, 32 Mi doubles", add);
-  add_row("BabelStream triad, 32 Mi doubles", triad);
-  add_row("BabelStream dot, 32 Mi doubles", dot);
-  add_row("HETERO_KERNEL triad, 32 Ki doubles", triad_as_lambda);
+void bench::add_stream_rows() {
+  using namespace stream_rows;
+  add_row("stream/copy, 32 Mi doubles", [](auto& state, auto& device) { copy(state, device); });
+  add_row("stream/multiply, 32 Mi doubles", [](auto& state, auto& device) { multiply(state, device); });
+  add_row("stream/add, 32 Mi doubles", [](auto& state, auto& device) { add(state, device); });
+  add_row("stream/triad, 32 Mi doubles", [](auto& state, auto& device) { triad(state, device); });
+  add_row("stream/dot, 32 Mi doubles", [](auto& state, auto& device) { dot(state, device); });
+  if (flags().backend == "cpu") {
+    add_plain_row("stream/triad beside a lambda, 32 Ki doubles", triad_as_lambda, usual_rounds);
+  }
 }
-
-}  // namespace bench

@@ -7,7 +7,14 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
 install(DIRECTORY include/hetero DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS hetero EXPORT heteroTargets)
 install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir})
-install(FILES cmake/heteroConfig.cmake cmake/level_zero.cmake cmake/mpi.cmake ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
+install(FILES cmake/heteroConfig.cmake ${hetero_parts} ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
   DESTINATION ${hetero_package_dir})
 install(DIRECTORY cmake/kernels DESTINATION ${hetero_package_dir})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME hetero-${PROJECT_VERSION})
+  set(CPACK_SOURCE_GENERATOR "")
+  include(CPack)
+endif()

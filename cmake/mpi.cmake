@@ -1,5 +1,4 @@
 # Defines hetero::mpi where MPI is found. The installed package runs this too.
-set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's C++ bindings")
 find_package(MPI QUIET COMPONENTS CXX GLOBAL)
 
 if(TARGET MPI::MPI_CXX AND NOT TARGET hetero::mpi)

@@ -23,4 +23,5 @@ declare -ra gpu_packages=(libze-dev clang-14 llvm-spirv-14)
 declare -ra software_driver_packages=("${gpu_packages[@]}" ocl-icd-opencl-dev pocl-opencl-icd spirv-tools)
 declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" catch2 intel-opencl-icd)
-declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev)
+declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev
+  python3-matplotlib)

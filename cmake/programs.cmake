@@ -2,7 +2,6 @@
 set(HETERO_SANITIZE "" CACHE STRING "Sanitizers for the project's own programs, as -fsanitize takes them")
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-# Missing initialisers are allowed: options are designated initialisers, which leave fields out by design.
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/warnings.txt hetero_warnings)
 add_compile_options(${hetero_warnings})
 

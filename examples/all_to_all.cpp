@@ -6,25 +6,22 @@
 #include <charconv>
 #include <climits>
 #include <cstdio>
+#include <hetero/dispatch.hpp>
 #include <hetero/mpi.hpp>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#if __has_include(<level_zero/ze_api.h>)
-#include <hetero/level_zero.hpp>
-#endif
-
 namespace {
 
 constexpr const char* usage =
-    "usage: all_to_all [-m|--msgsize BYTES] [-b|--backend cpu|level_zero] [-d|--device INDEX]\n"
+    "usage: all_to_all [-m|--msgsize BYTES] [-b|--backend cpu|level_zero|checked] [-d|--device INDEX]\n"
     "BYTES is what one rank sends in all: a multiple of 4 x ranks, which is the default.";
 
 struct Options {
   std::size_t bytes;
-  std::string backend = "cpu";
+  std::string backend = {};
   std::size_t device = 0;
 };
 
@@ -76,8 +73,7 @@ void print_table(const char* title, const std::vector<int>& row, std::size_t ran
 }
 
 template <hetero::Backend B>
-bool exchange(const Options& options) {
-  const hetero::Device<B> device = hetero::Manager<B>{}.device(options.device);
+bool exchange(const hetero::Device<B>& device, const Options& options) {
   hetero::mpi::Communicator world{device, MPI_COMM_WORLD};  // collective
   std::vector<int> sent(options.bytes / sizeof(int));
   std::vector<int> received(sent.size());
@@ -111,15 +107,8 @@ bool exchange(const Options& options) {
 }
 
 bool run(const Options& options) {
-  if (options.backend == "cpu") {
-    return exchange<hetero::Cpu>(options);
-  }
-#if __has_include(<level_zero/ze_api.h>)
-  if (options.backend == "level_zero") {
-    return exchange<hetero::LevelZero>(options);
-  }
-#endif
-  throw std::invalid_argument{"this build has no backend '" + options.backend + "'\n" + usage};
+  return hetero::dispatch({.backend = options.backend},
+                          [&](auto& manager) { return exchange(manager.device(options.device), options); });
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ class BlockDevice {
 
  private:
   void await_completed(std::size_t count) const {
-    for (pollfd line{.fd = interrupt_.descriptor(), .events = POLLIN, .revents = 0}; completed_ < count;
+    for (pollfd line{.fd = interrupt_.file_descriptor(), .events = POLLIN, .revents = 0}; completed_ < count;
          interrupt_.clear()) {
       poll(&line, 1, -1);
     }

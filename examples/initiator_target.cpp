@@ -23,8 +23,8 @@ int main() {
   const dpa::Context target{manager.device(0)};
   const dma::Mapping inbox = target.domain().map(received);
   const dpa::CompletionQueue arrivals{target, {.capacity = 16}};
-  const std::array accepted{dpa::Connection{target, {.completions = arrivals, .id = 0}},
-                            dpa::Connection{target, {.completions = arrivals, .id = 1}}};
+  const std::array accepted{dpa::Connection{target, {.completions = arrivals, .user_data = 0}},
+                            dpa::Connection{target, {.completions = arrivals, .user_data = 1}}};
   for (std::size_t slot = 0; slot < received.size(); ++slot) {
     accepted[slot / count].receive(inbox.extent(slot, word));
   }

@@ -1,10 +1,22 @@
+# The headers and the examples are held to this warning; drivers' structs and fixtures are not.
+add_compile_options(-Wno-missing-field-initializers)
+
 include(Catch)
+
+# Debian's Catch2 2 has its main in a library for this machine only.
+set(catch_main Catch2::Catch2WithMain)
+if(CMAKE_CROSSCOMPILING AND Catch2_VERSION MATCHES "^2")
+  file(CONFIGURE OUTPUT main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main OBJECT ${CMAKE_CURRENT_BINARY_DIR}/main.cpp)
+  target_compile_options(catch_main PRIVATE -O0)
+  set(catch_main catch_main)
+endif()
 
 # hetero_add_tests(name sources...) makes a CTest test of each Catch2 test case that is not tagged [huge].
 function(hetero_add_tests name)
   hetero_add_program(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
+  target_link_libraries(${name} PRIVATE ${catch_main})
   catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
 endfunction()
 
@@ -29,6 +41,11 @@ hetero_add_conformance(conformance_cpu cpu/rig.hpp conformance/host_kernels.cpp)
 hetero_add_tests(units base/machine.cpp base/workers.cpp core/fork.cpp core/failure_report.cpp cpu/large_commands.cpp
   cpu/scheduling.cpp compat/on_cpu.cpp)
 
+option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
+if(HETERO_TEST_CPU_ONLY)
+  return()
+endif()
+
 # Most programs take far longer to optimise than to run. These two do heavy work.
 option(HETERO_OPTIMISE_TESTS "Build the CPU conformance suite and the demo with -O2" OFF)
 if(HETERO_OPTIMISE_TESTS)
@@ -49,7 +66,7 @@ add_subdirectory(compile_errors)
 add_subdirectory(level_zero)
 add_subdirectory(mpi)
 add_subdirectory(kernel)
-add_subdirectory(package)
+add_subdirectory(libraries)
 
 foreach(example IN LISTS hetero_self_checking_examples)
   add_test(NAME "example: ${example}" COMMAND ${example})

@@ -1,12 +1,12 @@
-# Checks that each C++ block in the manual stands, apart from indentation, in the example that the comment above it names.
+# Checks that each C++ and CMake block in the manual stands, apart from indentation, in the example that the comment above it names.
 file(GLOB pages README.md docs/*.md)
 set(checked 0)
 foreach(page IN LISTS pages)
   file(READ ${page} rest)
-  while(rest MATCHES "([^\n]*)\n```cpp\n([^`]*)```(.*)")
-    set(rest "${CMAKE_MATCH_3}")
+  while(rest MATCHES "([^\n]*)\n```(cpp|cmake)\n([^`]*)```(.*)")
+    set(rest "${CMAKE_MATCH_4}")
     set(comment "${CMAKE_MATCH_1}")
-    string(REGEX REPLACE "\n +" "\n" snippet "\n${CMAKE_MATCH_2}")
+    string(REGEX REPLACE "\n +" "\n" snippet "\n${CMAKE_MATCH_3}")
     if(NOT comment MATCHES "^<!-- (.+) -->$")
       message(FATAL_ERROR "${page}: a block names no example:${snippet}")
     endif()

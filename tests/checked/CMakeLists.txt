@@ -1,12 +1,5 @@
-# Unoptimised and in one translation unit, as these take far longer to compile than to run.
-function(hetero_build_quickly name)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${name} PRIVATE -O0)
-endfunction()
-
 hetero_add_conformance(conformance_checked checked/rig.hpp WITHOUT_HUGE ../conformance/host_kernels.cpp hazards.cpp
   memory.cpp model.cpp scheduling.cpp)
-hetero_build_quickly(conformance_checked)
 
 # The examples as they stand, each in a namespace, with the checked backend in place of the CPU's.
 set(includes "#include <hetero/checked.hpp>")
@@ -25,7 +18,7 @@ foreach(example count_lines ${hetero_self_checking_examples})
     add_test(NAME "checked example: ${example}" COMMAND checked_examples ${example})
   endif()
 endforeach()
+list(REMOVE_DUPLICATES includes)
 list(JOIN includes "\n" includes)
 configure_file(examples.cpp.in examples.cpp @ONLY)
 hetero_add_program(checked_examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
-hetero_build_quickly(checked_examples)

@@ -1,6 +1,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <hetero/core/pageable_block.hpp>
 #include <memory>
 #include <optional>
 
@@ -137,6 +138,25 @@ CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
   bench.list.call([token, too_large_for_the_queue = std::array<char, 50'000>{}] { return too_large_for_the_queue[0]; });
   bench.list.synchronize();
   CHECK(token.use_count() == 1);
+}
+
+CONFORMANCE("commands keep a layer's pageable block alive, and then let go of it", "[lifetime]") {
+  Bench<TestType> bench;
+  auto owner = std::make_shared<Words>(100'000);
+  const std::weak_ptr watcher = owner;
+  const std::span memory{*owner};
+  hetero::Buffer<std::uint32_t> on_device{bench.device, memory.size()};
+  const hetero::detail::Call call{"test", {}};
+  auto block = hetero::detail::adopt_pageable(*hetero::detail::Access::state(bench.device, call),
+                                              std::as_writable_bytes(memory), std::move(owner), call);
+  bench.hold(bench.list);
+  bench.list.fill(memory, 5);
+  bench.list.copy(on_device, memory);
+  block = nullptr;
+  CHECK(!watcher.expired());
+  bench.release();
+  CHECK(all_are(read(bench.list, on_device), 5U));
+  CHECK(watcher.expired());
 }
 
 }  // namespace test

@@ -133,4 +133,31 @@ CONFORMANCE("a size of zero moves nothing, but still orders and signals", "[memo
   CHECK(done.value() == 1);
 }
 
+namespace {
+template <class R>
+int data_of(R& /*range*/) {
+  return 1;
+}
+}  // namespace
+
+CONFORMANCE("a user's function is not hidden by one of the library's with the same name", "[memory]") {
+  Bench<TestType> bench;
+  hetero::Buffer<int> on_device{bench.device, 1};
+  hetero::HostBuffer<int> pinned{bench.device, 1};
+  hetero::DeviceSpan<int> span = on_device;
+  STATIC_REQUIRE(std::same_as<decltype(data_of(on_device)), int>);
+  STATIC_REQUIRE(std::same_as<decltype(data_of(pinned)), int>);
+  CHECK(data_of(span) == 1);
+}
+
+CONFORMANCE("AnyDevice serves code that does not know the backend", "[memory]") {
+  hetero::AnyDevice device;
+  CHECK(!device);
+  expect_error(Errc::invalid_state, {"default-constructed"}, [&] { device.synchronize(); });
+  device = open({.devices = 2}).devices()[1];
+  const hetero::Buffer<int> values{device, 25};
+  CHECK(device.index() == 1);
+  CHECK(device.memory_stats().in_use == values.size_bytes());
+}
+
 }  // namespace test

@@ -54,7 +54,7 @@ CONFORMANCE("a bad address, rank or length gives the valid range, and moves no b
   expect_error(Errc::invalid_argument, {"stride 1"}, [&] { endpoint.put(dma::Strided{bench.at(0), 2, 1}, ones); });
   expect_error(Errc::invalid_argument, {"overflows"},
                [&] { endpoint.put(dma::Strided{bench.at(0), 2, ~std::size_t{0}}, ones); });
-  expect_error(Errc::invalid_argument, {"aligned"}, [&] { endpoint.swap(bench.at(0, 4), 1); });
+  expect_error(Errc::invalid_argument, {"aligned"}, [&] { endpoint.exchange(bench.at(0, 4), 1); });
   endpoint.quiet();
   CHECK(all_are(bench.fetch(bench.at(0), 1000), 0));
   CHECK(all_are(bench.fetch(bench.at(1), 1000), 0));
@@ -98,7 +98,7 @@ CONFORMANCE("a mapping has bounds and permissions, and its addresses end with it
   expect_error(Errc::invalid_argument, {"may not be written"},
                [&] { dma::direct<int>(bench.domain, constant.address(), 1); });
   expect_error(Errc::invalid_argument, {"may not be read"}, [&] { bench.endpoint.get(two, write_only.address()); });
-  expect_error(Errc::invalid_argument, {"may not be read"}, [&] { bench.endpoint.swap(write_only.address(), 0); });
+  expect_error(Errc::invalid_argument, {"may not be read"}, [&] { bench.endpoint.exchange(write_only.address(), 0); });
 
   mapping = {};
   const dma::Mapping in_the_same_slot = bench.domain.map(memory);

@@ -199,16 +199,16 @@ CONFORMANCE("atomics return the old value, and are atomic among many endpoints",
   constexpr std::size_t threads = 4;
   constexpr std::size_t rounds = 100;
   DmaBench<TestType> bench{{.store_bytes = 24, .device_stores = GENERATE(false, true)}};
-  CHECK(bench.endpoint.swap(bench.at(0, 16), 5) == 0);
-  CHECK(bench.endpoint.compare_swap(bench.at(0, 16), 4, 9) == 5);
-  CHECK(bench.endpoint.compare_swap(bench.at(0, 16), 5, 6) == 5);
+  CHECK(bench.endpoint.exchange(bench.at(0, 16), 5) == 0);
+  CHECK(bench.endpoint.compare_exchange(bench.at(0, 16), 4, 9) == 5);
+  CHECK(bench.endpoint.compare_exchange(bench.at(0, 16), 5, 6) == 5);
   std::vector<std::uint64_t> tickets(threads * rounds);
   on_threads(threads, [&](std::size_t thread) {
     auto endpoint = bench.domain.create_endpoint();
     for (std::size_t round = 0; round < rounds; ++round) {
       tickets[thread * rounds + round] = endpoint.fetch_add(bench.at(0), 1);
       for (std::uint64_t guess = 0, old = 0;
-           (old = endpoint.compare_swap(bench.at(0, 8), guess, guess + 2)) != guess;) {
+           (old = endpoint.compare_exchange(bench.at(0, 8), guess, guess + 2)) != guess;) {
         guess = old;
       }
     }

@@ -19,7 +19,7 @@ CONFORMANCE("async copies and waits complete in order, with their queue's id", "
   const dpa::Context extended = bench.context.extend(bench.manager.device(1));
   CHECK(extended.device_index() == 1);
   const dpa::CompletionQueue queue{bench.context};
-  const dpa::AsyncOps ops{extended, {.completions = queue, .id = 9}};
+  const dpa::AsyncOps ops{extended, {.completions = queue, .user_data = 9}};
   ops.wait(bench.gate.greater_than(0x1FF, 0xFFF));
   ops.copy(to.all(), from.all());
   ops.wait(bench.gate.not_equal(0));
@@ -165,15 +165,15 @@ CONFORMANCE("messages need credits, name their producer, and follow their copy",
   const Mapped to{bench, Bytes(values.size()), false};
   const dpa::CompletionQueue messages{bench.context, {.capacity = 1}};
   dpa::Consumer consumer{bench.context, messages};
-  const dpa::Producer on_host{bench.context, consumer, {.id = 1}};
-  const dpa::Producer in_kernel{bench.context, consumer, {.id = 2}};
+  const dpa::Producer on_host{bench.context, consumer, {.user_data = 1}};
+  const dpa::Producer in_kernel{bench.context, consumer, {.user_data = 2}};
   const std::string longest(32, 'x');
   expect_error(Errc::queue_full, {"0 credits"}, [&] { on_host.send(longest); });
   consumer.grant(2);
   expect_error(Errc::invalid_argument, {"33", "32"}, [&] { on_host.send(longest + "!"); });
   on_host.send(longest);
   CHECK(in_kernel.credits() == 1);
-  bench.context.rpc([&](Self /*self*/) { in_kernel.send(Words{7}, to.all(), from.all()); });
+  bench.context.rpc([&](Self /*self*/) { in_kernel.send(to.all(), from.all(), Words{7}); });
   CHECK(on_host.credits() == 0);
 
   const dpa::Completion first = next(messages);
@@ -206,7 +206,7 @@ CONFORMANCE("neither a full queue of unflushed work nor a destroyed producer los
 CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dpa]") {
   const DpaBench<TestType> bench;
   const dpa::CompletionQueue queue{bench.context};
-  const dpa::Doorbell bell{bench.context, queue, {.id = 4}};
+  const dpa::Doorbell bell{bench.context, queue, {.user_data = 4}};
   bell.ring(1);
   bell.arm();
   bell.ring(2);
@@ -224,7 +224,7 @@ CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dp
 CONFORMANCE("an interrupt wakes poll, until it is cleared", "[dpa]") {
   const DpaBench<TestType> bench;
   const dpa::Interrupt interrupt{bench.context};
-  pollfd watch{.fd = interrupt.descriptor(), .events = POLLIN, .revents = 0};
+  pollfd watch{.fd = interrupt.file_descriptor(), .events = POLLIN, .revents = 0};
   CHECK(poll(&watch, 1, 0) == 0);
   bench.context.launch({.threads = 3}, [=](Self /*self*/) { interrupt.raise(); });
   CHECK(poll(&watch, 1, 60'000) == 1);

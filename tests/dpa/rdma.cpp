@@ -9,8 +9,8 @@ struct Connected : DpaBench<B> {
 
   dpa::CompletionQueue at_a{this->context};
   dpa::CompletionQueue at_b{this->context};
-  dpa::Connection a{this->context, {.completions = at_a, .id = 1, .capacity = 8}};
-  dpa::Connection b{this->context, {.completions = at_b, .id = 2, .capacity = 8}};
+  dpa::Connection a{this->context, {.completions = at_a, .user_data = 1, .capacity = 8}};
+  dpa::Connection b{this->context, {.completions = at_b, .user_data = 2, .capacity = 8}};
 };
 
 }  // namespace

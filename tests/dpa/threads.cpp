@@ -118,9 +118,9 @@ CONFORMANCE("seeded stress: no notification, arming, ack or ring is lost", "[dpa
   const DpaBench<TestType> bench{{.workers = seed % 2 == 0 ? 1U : 9U}};
   constexpr std::uint64_t rounds = 1500;
   const dpa::CompletionQueue queue{bench.context, {.capacity = 1 + seed}};
-  const std::array bells{dpa::Doorbell{bench.context, queue, {.id = 0}},
-                         dpa::Doorbell{bench.context, queue, {.id = 1}}};
-  const dpa::AsyncOps ops{bench.context, {.completions = queue, .id = 2}};
+  const std::array bells{dpa::Doorbell{bench.context, queue, {.user_data = 0}},
+                         dpa::Doorbell{bench.context, queue, {.user_data = 1}}};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue, .user_data = 2}};
   const std::array answers{bench.counter(), bench.counter(), bench.counter(), bench.counter()};
   const hetero::Counter posted = bench.counter();
   std::atomic<std::uint64_t> notified{0};

@@ -4,14 +4,12 @@ set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
 hetero_add_tests(kernel dispatch.cpp on_level_zero.cpp results.cpp)
 hetero_add_kernels(kernel kernels.hpp)
 target_link_libraries(kernel PRIVATE level_zero_kernels soft_ze)
-target_compile_options(kernel PRIVATE -O0)
 add_dependencies(kernel soft_ze_exports)
 hetero_add_compile_errors(definitions.cpp)
 
 add_test(NAME "kernel/dispatch without a driver"
   COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=broken $<TARGET_FILE:kernel> [no-driver])
 
-target_compile_options(saxpy PRIVATE -O0)
 foreach(backend cpu level_zero checked)
   set(run ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend})
   add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} $<TARGET_FILE:saxpy>)

@@ -19,14 +19,6 @@ target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_
 hetero_add_program(level_zero_static_objects static_objects.cpp)
 target_link_libraries(level_zero_static_objects PRIVATE level_zero_kernels)
 
-set_target_properties(conformance_level_zero level_zero PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-# These spend their time in the driver, so optimising them would take longer than it saves.
-foreach(program level_zero level_zero_static_objects level_zero_example)
-  target_compile_options(${program} PRIVATE -O0)
-endforeach()
-if(NOT HETERO_SANITIZE)
-  target_compile_options(conformance_level_zero PRIVATE -O0)
-endif()
 foreach(program conformance_level_zero level_zero level_zero_static_objects)
   add_dependencies(${program} soft_ze_exports)
 endforeach()

@@ -62,7 +62,8 @@ TEST_CASE("a user's context and allocations are adopted, and stay the user's") {
   raw::Machine m{{.machine = "1.3 dg1 dg2"}};
   int* theirs = m.device_ints(8, 1);
   {
-    const hetero::Manager<LevelZero> manager{{.driver = m.drivers[0], .context = m.context, .devices = {m.devices[1]}}};
+    const hetero::Manager<LevelZero> manager{
+        {.driver = m.drivers[0], .context = m.context, .native_devices = {m.devices[1]}}};
     const auto device = manager.device(0);
     CHECK(manager.device_count() == 1);
     CHECK(native(device).driver == m.drivers[0]);

@@ -22,7 +22,7 @@ inline hetero::Manager<Backend> open(const Setup& setup) {
   }
   const auto first = hetero::level_zero::native(manager.device(0));
   options.driver = first.driver;
-  options.devices.assign(setup.devices, first.device);
+  options.native_devices.assign(setup.devices, first.device);
   return hetero::Manager<Backend>{options};
 }
 

@@ -2,10 +2,13 @@ if(NOT TARGET hetero::mpi)
   message(FATAL_ERROR "The tests need Open MPI (libopenmpi-dev and openmpi-bin).")
 endif()
 
-hetero_add_program(mpi_cpu alltoall.cpp faults.cpp one_sided.cpp)
-target_include_directories(mpi_cpu PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(mpi_cpu PRIVATE hetero::mpi Catch2::Catch2WithMain)
-target_compile_definitions(mpi_cpu PRIVATE HETERO_TEST_RIG="cpu/rig.hpp")
+foreach(backend cpu checked)
+  hetero_add_program(mpi_${backend} alltoall.cpp faults.cpp one_sided.cpp)
+  target_include_directories(mpi_${backend} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(mpi_${backend} PRIVATE hetero::mpi Catch2::Catch2WithMain)
+  target_compile_definitions(mpi_${backend} PRIVATE HETERO_TEST_RIG="${backend}/rig.hpp")
+endforeach()
+target_sources(mpi_checked PRIVATE hazards.cpp)
 
 # Open MPI itself leaks, and takes its locks in any order.
 set(sanitizers ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:ignore_noninstrumented_modules=1)
@@ -39,5 +42,15 @@ add_job("a killed rank" bash -c [[
   [ "$(wc -l </proc/sysvipc/shm)" = "$before" ] ]] - ${one_host} 3 --enable-recovery ${tests} [mpi-kill])
 set_tests_properties("mpi/a killed rank" PROPERTIES RUN_SERIAL ON)
 
+set(checked $<TARGET_FILE:mpi_checked>)
+add_job("checked, 3 ranks" ${one_host} 3 -x HETERO_SEED=1 ${checked})
+add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked})
+add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${checked} "a halo*")
+
 add_job("example" ${one_host} 3 $<TARGET_FILE:all_to_all>)
+add_job("example, checked" ${one_host} 3 $<TARGET_FILE:all_to_all> --backend checked --msgsize 600000)
 add_job("example, on Level Zero" ${HETERO_ON_SOFTWARE_DRIVER} ${one_host} 2 $<TARGET_FILE:all_to_all> --backend level_zero --msgsize 400000)
+foreach(backend cpu level_zero checked)
+  add_job("example of every layer, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend} ${one_host} 3
+    $<TARGET_FILE:histogram>)
+endforeach()

@@ -232,6 +232,28 @@ CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sl
   }
 }
 
+CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[mpi]") {
+  Ranks<TestType> job;
+  const dma::Domain domain = job.world.create_domain();
+  auto endpoint = domain.create_endpoint();
+  Words result(5000);
+  job.hold(job.list);
+  {
+    mpi::PeerBuffer<std::uint32_t> listed{job.world, result.size()};
+    mpi::PeerBuffer<std::uint32_t> posted{job.world, 10};
+    job.list.fill(listed, 3);
+    job.list.copy(result, listed);
+    posted[9] = 4;
+    endpoint.iput(domain.effective(job.rank, {}), posted.subspan(9), {.after = job.gate.at_least(1)});
+    expect_error(Errc::out_of_range, {"offset 11"}, [&] { posted.subspan(11); });
+  }
+  job.release();
+  job.list.synchronize();
+  endpoint.quiet();
+  CHECK(all_are(result, 3U));
+  CHECK(dma::store<std::uint32_t>(domain, job.rank, {}, 1)[0] == 4);
+}
+
 CONFORMANCE("bad arguments are refused at the call, and the communicator still works", "[mpi]") {
   const Ranks<TestType> job;
   const Types types;

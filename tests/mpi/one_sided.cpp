@@ -56,14 +56,14 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   endpoint.put(std::vector<dma::Extent>{{domain.effective(job.rank, {8}), 8}, {far.address() + 8, 8}},
                std::span{values}.first(2));
   CHECK(dma::store<std::uint64_t>(domain, job.rank, {8}, 1)[0] == values[0]);
-  CHECK(endpoint.swap(far.address() + 8, 0) == values[1]);
+  CHECK(endpoint.exchange(far.address() + 8, 0) == values[1]);
   endpoint.fetch_add(first.address(), 1);
   endpoint.fetch_add(domain.effective(0, {}), 2);
   expect_error(Errc::out_of_range, {"[0, 160000)"}, [&] { endpoint.put(far.address() + 159'999, values); });
   tell_first.add(1);
   tell_first.at_least(job.size).wait();
   CHECK(tell_first.value() == job.size);
-  CHECK(endpoint.compare_swap(first.address(), 0, 0) == job.size);
+  CHECK(endpoint.compare_exchange(first.address(), 0, 0) == job.size);
   CHECK(endpoint.fetch_add(domain.effective(0, {}), 0) == 2 * job.size);
 
   job.world.barrier();
@@ -84,7 +84,7 @@ CONFORMANCE("RDMA connections carry sends, writes and errors between processes",
   const dpa::CompletionQueue sent{context};
   const dpa::CompletionQueue arrivals{context};
   const dpa::Connection forward{context, {.completions = sent}};
-  const dpa::Connection backward{context, {.completions = arrivals, .id = 5}};
+  const dpa::Connection backward{context, {.completions = arrivals, .user_data = 5}};
   job.world.connect(forward, job.from_all(job.world.share(backward))[job.next]);
   job.world.connect(backward, job.from_all(job.world.share(forward))[job.previous]);
   const auto next = [](const dpa::CompletionQueue& queue) {

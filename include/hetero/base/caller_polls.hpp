@@ -34,6 +34,8 @@ class CallerPolls : Immovable {
     any_.store(!polls_.empty());
   }
 
+  bool any() const noexcept { return any_.load(); }
+
   bool run() noexcept {
     if (!any_.load() || WorkScope::active()) {
       return false;

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <hetero/base/text.hpp>
 #include <source_location>
 #include <stdexcept>
 #include <string>
@@ -55,47 +56,6 @@ struct Site : std::source_location {
   Site(std::source_location where = std::source_location::current()) noexcept : std::source_location{where} {}
 };
 
-/// Prints as an address.
-struct Hex {
-  std::uint64_t value;
-};
-
-template <class T>
-concept MessagePart = std::integral<T> || std::same_as<T, Hex> || std::convertible_to<T, std::string_view>;
-
-inline void append_part(std::string& text, std::string_view part) { text += part; }
-
-template <std::integral Number>
-void append_part(std::string& text, Number part) {
-  text += std::to_string(part);
-}
-
-inline void append_part(std::string& text, Hex part) {
-  std::string digits;
-  do {
-    digits.insert(digits.begin(), "0123456789abcdef"[part.value % 16]);
-    part.value /= 16;
-  } while (part.value != 0);
-  text += "0x" + digits;
-}
-
-template <MessagePart... Parts>
-std::string concat(const Parts&... parts) {
-  std::string text;
-  (append_part(text, parts), ...);
-  return text;
-}
-
-/// Users' text as one line that no terminal acts on.
-inline std::string one_line(std::string text) {
-  for (char& letter : text) {
-    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
-      letter = ' ';
-    }
-  }
-  return text;
-}
-
 /// A public operation and the place that called it.
 struct Call {
   const char* name;
@@ -110,6 +70,15 @@ struct Call {
   template <MessagePart... Parts>  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   [[noreturn, gnu::cold, gnu::noinline]] void fail(Errc code, Parts... parts) const {
     throw error(code, concat(parts...));
+  }
+
+  /// Refuses a handle that has no state.
+  template <class State>
+    requires std::constructible_from<bool, const State&>
+  void require(const State& state, const char* noun) const {
+    if (!state) {
+      fail(Errc::invalid_state, "the ", noun, " is default-constructed or has been moved from");
+    }
   }
 };
 

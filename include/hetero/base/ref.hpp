@@ -8,6 +8,9 @@
 
 namespace hetero::detail {
 
+/// Holds the bases of public classes, and no function, so that a user's unqualified call never finds one of ours.
+namespace bases {
+
 /// A base for what other threads point into.
 class Immovable {
  public:
@@ -18,6 +21,10 @@ class Immovable {
   Immovable() = default;
   ~Immovable() = default;
 };
+
+}  // namespace bases
+
+using bases::Immovable;
 
 /// Starts with one reference, which `make_ref` hands out.
 class RefCounted : Immovable {

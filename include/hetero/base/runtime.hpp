@@ -68,8 +68,9 @@ class Runtime final : public RefCounted {
     }
   }
 
-  /// Whether no task or timed action is queued or running. The timers are asked twice, as each may start the other.
-  bool idle() noexcept { return timers.idle() && workers.idle() && timers.idle(); }
+  /// Whether no task or timed action is queued or running, and no other process can start one. The timers are asked
+  /// twice, as they and the workers may start each other.
+  bool idle() noexcept { return communicators.load() == 0 && timers.idle() && workers.idle() && timers.idle(); }
 
   std::size_t threads_started() const noexcept { return threads_started_.load(); }
 
@@ -88,6 +89,7 @@ class Runtime final : public RefCounted {
   }
 
   ForkGuard process;
+  std::atomic<std::size_t> communicators{0};
   CallerPolls caller_polls;
   Timers timers;
   Workers workers;

@@ -66,8 +66,10 @@ struct Internals {
 
 struct Checked {
   using Options = detail::checked::Options;
-  using Internals = detail::checked::Internals;
 };
+
+template <>
+struct detail::InternalsOf<Checked> : detail::checked::Internals {};
 
 static_assert(Backend<Checked>);
 

@@ -18,8 +18,8 @@ class Backlog {
  public:
   /// One of the two.
   struct Step {
-    Ref<Stream> list;
-    Ref<Activity> activity;
+    Ref<Stream> list = {};
+    Ref<Activity> activity = {};
   };
 
   explicit Backlog(std::uint64_t seed) noexcept : agenda_{seed} {}
@@ -93,8 +93,8 @@ class Backlog {
     Position noticeable = 0;
     /// The key is that of the step from this position.
     Position keyed = endless;
-    Agenda<Step>::Key key;
-    std::optional<Urgency> listed;
+    Agenda<Step>::Key key = {};
+    std::optional<Urgency> listed = {};
   };
 
   void review(List& entry) {

@@ -109,11 +109,13 @@ class Checker final : public Conductor, private Client, private Watcher {
     }
   }
 
-  Ref<Note> posted(std::span<const Touch> touches, const std::array<Edge, 2>& after, const Call& call) override {
+  Ref<Note> posted(std::span<const Touch> touches, Mover mover, const std::array<Edge, 2>& after,
+                   const Call& call) override {
     auto node = make_ref<Node>();
     node->call = call;
     node->chain = std::make_shared<Epoch>();
     node->copies = true;
+    node->shields = mover == Mover::host;
     node->touches.assign(touches.begin(), touches.end());
     const Lock lock{*this};
     follow(after[0], *node);

@@ -40,7 +40,7 @@ class VectorClock {
     std::uint64_t tick = 0;
     std::array<Tree, 2> below;
     /// Trees that this one has been found to include, so that a large difference is walked only once.
-    mutable std::array<std::weak_ptr<const Cell>, 2> includes;
+    mutable std::array<std::weak_ptr<const Cell>, 2> includes = {};
   };
 
   static Tree with(const Cell* old, std::size_t chain, std::uint64_t tick) {

@@ -16,8 +16,8 @@ namespace hetero::detail::checked {
 
 /// A command, a transfer, a counter, a condition on one, or the joint end of two nodes.
 ///
-/// It is *placed* once its clock is complete, which waits for the counters ahead of it. It is *exposed* once no host
-/// function is ahead of it either: from then on a real device could be running it.
+/// It is *placed* once its clock is complete, which waits for the counters ahead of it. It is *exposed* once no work
+/// of the host is ahead of it either: from then on a real device could be running it.
 struct Node : Note {
   enum class State { waiting, placed, exposed };
 
@@ -30,7 +30,7 @@ struct Node : Note {
   State state = State::waiting;
   std::size_t unplaced_before = 0;
   std::size_t unexposed_before = 0;
-  /// A host function that has not finished, which keeps what follows from being exposed.
+  /// Unfinished work of a host thread. It keeps what follows from being exposed, and its own memory stays open.
   bool shields = false;
   /// It will be skipped, as something ahead of it has failed.
   bool doomed = false;

@@ -86,8 +86,8 @@ class History {
  private:
   struct Piece {
     std::uintptr_t first = 0;
-    Doer writer;
-    std::vector<Doer> readers;
+    Doer writer = {};
+    std::vector<Doer> readers = {};
   };
   using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
 

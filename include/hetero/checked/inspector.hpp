@@ -195,7 +195,7 @@ class Inspector : Immovable {
       }
     }
     for (const Touch& touch : node.touches) {
-      if (const std::optional<Memory::Guard> guard = touch.writes ? memory_.guard(touch, node.call) : std::nullopt) {
+      if (const auto guard = touch.writes && !node.shields ? memory_.guard(touch, node.call) : std::nullopt) {
         node.guards.push_back(*guard);
       }
     }

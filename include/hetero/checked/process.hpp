@@ -56,10 +56,10 @@ class Process : Immovable {
     watch_exit();
     struct sigaction ours{};
     struct sigaction replaced{};
-    ours.sa_sigaction = on_fault;
+    ours.sa_sigaction = handler_ = handler_ != nullptr ? handler_ : on_fault;
     ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigaction(SIGSEGV, &ours, &replaced);
-    if (replaced.sa_sigaction != on_fault) {
+    if (replaced.sa_sigaction != handler_) {
       previous_ = replaced;
     }
   }
@@ -127,6 +127,7 @@ class Process : Immovable {
 
   std::mutex mutex_;
   IntrusiveList<Watcher> watchers_;
+  void (*handler_)(int, siginfo_t*, void*) = nullptr;  // one `on_fault`, of those that shared libraries each have
   struct sigaction previous_{};
   bool watching_exit_ = false;
   pid_t failed_ = 0;

@@ -129,7 +129,9 @@ class Scheduler final : public Pacer {
   }
 
  private:
-  static constexpr Clock::duration look_interval = std::chrono::milliseconds{10};
+  Clock::duration look_interval() const noexcept {
+    return std::chrono::microseconds{runtime_->caller_polls.any() ? 100 : 10'000};
+  }
 
   /// A poll has no points, and is over after one step.
   struct Waiter {
@@ -191,7 +193,7 @@ class Scheduler final : public Pacer {
     Clock::time_point unsatisfied_at = Clock::now();
     Clock::time_point busy_at = unsatisfied_at;
     for (std::uint64_t steps = steps_; !deadlock; steps = steps_) {
-      const Clock::time_point next_look = std::min(deadline, Clock::now() + look_interval);
+      const Clock::time_point next_look = std::min(deadline, Clock::now() + look_interval());
       if (waiter.woken.wait_until(lock, next_look, [&] { return waiter.released; }) || next_look == deadline) {
         break;
       }

@@ -44,6 +44,11 @@ struct Allocation {
   std::atomic<std::size_t> references{0};
 };
 
+/// Whether the memory of `block`, which may be null, is unknown to every device.
+inline bool pageable(const Allocation* block) noexcept {
+  return block == nullptr || block->kind == MemoryKind::pageable;
+}
+
 /// Every block of one Manager.
 class AddressMap final : public RefCounted {
  public:

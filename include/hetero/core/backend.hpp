@@ -19,7 +19,8 @@ namespace detail {
 
 struct Command;
 
-enum class MemoryKind { device, pinned, shared };
+/// A pageable block is a layer's own host memory, on record only so that commands keep it alive.
+enum class MemoryKind { device, pinned, shared, pageable };
 
 /// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
 struct Loop {
@@ -81,28 +82,35 @@ struct DriverPort {
   std::string name;
   std::vector<std::shared_ptr<DevicePort>> devices;
   /// Usually null. Only a backend's first driver may have one, and then its engines are planners.
-  Ref<Conductor> conductor;
+  Ref<Conductor> conductor = {};
 };
 
-}  // namespace detail
+template <class B>
+struct InternalsOf;
 
-/// A backend is a tag with `Options` and `Internals`. Beside what is spelt out here, `Internals` has an alias template
-/// `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `Command` of kind `launch`, made
-/// from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned into a pointer.
-/// Its static `check(device, call, kernel, args...)`, if it has one, is called first, also for an empty range.
-/// If it names an array `Extents`, both are given one before the arguments, with the `ArgumentExtent` of each.
+/// A backend is a tag with `Options`, for which `InternalsOf` is defined. Beside what is spelt out here, that has an
+/// alias template `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `Command` of kind
+/// `launch`, made from the call site, the range as an `Index3`, the kernel, and the arguments with each range turned
+/// into a pointer. Its static `check(device, call, kernel, args...)`, if it has one, is called first, also for an empty
+/// range. If it names an array `Extents`, both are given one before the arguments, with the `ArgumentExtent` of each.
 /// Its static `prepare`, if it has one, is called after `check` and like it. What it returns stands in for the kernel.
 template <class B>
-concept Backend = requires(const typename B::Options& options, std::size_t workers, const detail::Call& call) {
+concept MeetsContract = requires(const typename B::Options& options, std::size_t workers, const Call& call) {
   { options.memory_limit } -> std::convertible_to<std::size_t>;
   { options.cache_limit } -> std::convertible_to<std::size_t>;
   { options.workers } -> std::convertible_to<std::size_t>;
   { options.on_failure } -> std::convertible_to<FailureHandler>;
   { options.trace } -> std::convertible_to<std::string>;
   // Whether kernels run on the host, and so may be lambdas and take pageable memory.
-  { B::Internals::host_kernels } -> std::convertible_to<bool>;
+  { InternalsOf<B>::host_kernels } -> std::convertible_to<bool>;
   // At least one device, or `Errc::no_device`.
-  { B::Internals::open(options, workers, call) } -> std::same_as<std::vector<detail::DriverPort>>;
+  { InternalsOf<B>::open(options, workers, call) } -> std::same_as<std::vector<DriverPort>>;
 };
+
+}  // namespace detail
+
+/// One of the tags that the front doors define.
+template <class B>
+concept Backend = detail::MeetsContract<B>;
 
 }  // namespace hetero

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <hetero/base/arithmetic.hpp>
 #include <hetero/core/allocate.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/memory.hpp>
 #include <hetero/core/span.hpp>
 #include <span>
@@ -18,9 +19,11 @@ namespace detail {
 
 template <class L>
 concept AnyList = requires(L& list) {
-  { list.device() } -> std::derived_from<DeviceHandle>;
+  { list.device() } -> std::derived_from<AnyDevice>;
   list.synchronize();
 };
+
+namespace bases {
 
 template <class T, MemoryKind Kind>
 class BasicBuffer : public BufferTag {
@@ -35,7 +38,7 @@ class BasicBuffer : public BufferTag {
 
   BasicBuffer() = default;
 
-  BasicBuffer(const DeviceHandle& device, std::size_t size, const BufferOptions& options = {}, Site site = {}) {
+  BasicBuffer(const AnyDevice& device, std::size_t size, const BufferOptions& options = {}, Site site = {}) {
     const Call call{Kind == MemoryKind::device   ? "Buffer"
                     : Kind == MemoryKind::pinned ? "HostBuffer"
                                                  : "SharedBuffer",
@@ -93,9 +96,7 @@ class BasicBuffer : public BufferTag {
 
   template <class Element>
   View<Element> view(Element* first, const Call& call) const {
-    if (!block_) {
-      call.fail(Errc::invalid_state, "the buffer is default-constructed or has been moved from");
-    }
+    call.require(block_, "buffer");
     // Relaxed: only the owner changes the generation.
     return {first, size_, block_.get(), block_->generation.load(std::memory_order_relaxed)};
   }
@@ -127,6 +128,11 @@ class HostVisibleBuffer : public BasicBuffer<T, Kind> {
   T& operator[](std::size_t index) noexcept { return this->data()[index]; }
   const T& operator[](std::size_t index) const noexcept { return this->data()[index]; }
 };
+
+}  // namespace bases
+
+using bases::BasicBuffer;
+using bases::HostVisibleBuffer;
 
 }  // namespace detail
 

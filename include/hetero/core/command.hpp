@@ -55,8 +55,8 @@ struct CopyShape {
   std::size_t width = 0;
   std::size_t height = 1;
   std::size_t depth = 1;
-  Pitch to_pitch;
-  Pitch from_pitch;
+  Pitch to_pitch = {};
+  Pitch from_pitch = {};
 
   std::size_t bytes() const noexcept { return width * height * depth; }
 };
@@ -66,7 +66,7 @@ struct CopyCommand final : Command {
       : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
 
   CopyShape shape;
-  /// Null for pageable host memory. Once the copy has been submitted to a device, a later one may take them over.
+  /// Null for borrowed host memory. Once the copy has been submitted to a device, a later one may take them over.
   Ref<Allocation> to_block;
   Ref<Allocation> from_block;
 };
@@ -80,7 +80,7 @@ struct FillCommand : Command {
   std::size_t bytes;
   const std::byte* pattern = nullptr;
   std::size_t pattern_bytes = 0;
-  /// Null for pageable host memory.
+  /// Null for borrowed host memory.
   Ref<Allocation> block;
 };
 

@@ -21,6 +21,8 @@
 
 namespace hetero::detail {
 
+namespace bases {
+
 /// A call that throws has appended nothing. Buffers are kept alive; other memory must outlive the command.
 template <Backend B, Sink S>
 class Commands {
@@ -110,9 +112,7 @@ class Commands {
   explicit Commands(Ref<S> sink) noexcept : sink_{std::move(sink)} {}
 
   S& state(const Call& call) const {
-    if (!sink_) {
-      call.fail(Errc::invalid_state, "the list is default-constructed or has been moved from");
-    }
+    call.require(sink_, "list");
     sink_->runtime().process.check(call);
     return *sink_;
   }
@@ -136,10 +136,10 @@ class Commands {
                     "hetero: a kernel's argument must be a range of memory or trivially copyable");
     } else if constexpr (!Launchable<B, Kernel, I, Args...>) {
       static_assert(
-          B::Internals::host_kernels,
+          InternalsOf<B>::host_kernels,
           "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit");
       static_assert(
-          !B::Internals::host_kernels,
+          !InternalsOf<B>::host_kernels,
           "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
     } else {
       constexpr auto ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
@@ -186,16 +186,20 @@ class Commands {
       const Operand memory{view};
       check_owner(sink.runtime(), memory, call);
       const Ref<Allocation>& block = *next_block++ = hold(sink, memory);
-      if (!B::Internals::host_kernels && !block && memory.bytes != 0) {
+      if (!InternalsOf<B>::host_kernels && pageable(block.get()) && memory.bytes != 0) {
         call.fail(Errc::invalid_argument, "a kernel on this backend cannot use the ", memory.bytes,
                   " bytes of pageable memory at ", Hex{address_of(memory.data)}, "; use a HostBuffer");
       }
       // A device checks where a pointer leads, and that of an empty range may lead nowhere.
-      return B::Internals::host_kernels || memory.bytes != 0 ? view.data : nullptr;
+      return InternalsOf<B>::host_kernels || memory.bytes != 0 ? view.data : nullptr;
     } else {
       return argument;
     }
   }
 };
+
+}  // namespace bases
+
+using bases::Commands;
 
 }  // namespace hetero::detail

@@ -205,28 +205,9 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
 };
 
 inline const std::shared_ptr<DeviceState>& usable(const std::shared_ptr<DeviceState>& device, const Call& call) {
-  if (!device) {
-    call.fail(Errc::invalid_state, "the object is default-constructed or has been moved from");
-  }
+  call.require(device, "device");
   device->context->runtime()->process.check(call);
   return device;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
 }
-
-/// What every `Device<B>` is, for the classes that do not take the backend.
-class DeviceHandle {
- public:
-  explicit operator bool() const noexcept { return state_ != nullptr; }
-  friend bool operator==(const DeviceHandle&, const DeviceHandle&) = default;
-
- protected:
-  DeviceHandle() = default;
-  explicit DeviceHandle(std::shared_ptr<DeviceState> device) noexcept : state_{std::move(device)} {}
-
-  const std::shared_ptr<DeviceState>& state(const Call& call) const { return usable(state_, call); }
-
- private:
-  friend Access;
-  std::shared_ptr<DeviceState> state_;
-};
 
 }  // namespace hetero::detail

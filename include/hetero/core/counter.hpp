@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <hetero/base/error.hpp>
 #include <hetero/core/access.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/context.hpp>
 #include <hetero/core/counter_state.hpp>
 #include <hetero/core/event.hpp>
@@ -19,7 +20,7 @@ namespace hetero {
 class Counter {
  public:
   Counter() = default;
-  explicit Counter(const detail::DeviceHandle& device, std::uint64_t value = 0, detail::Site site = {})
+  explicit Counter(const AnyDevice& device, std::uint64_t value = 0, detail::Site site = {})
       : owner_{detail::make_ref<detail::CounterOwner>(detail::make_ref<detail::CounterState>(
             detail::Access::state(device, detail::Call{"Counter", site})->context->runtime(), value, site))} {}
 
@@ -56,9 +57,7 @@ class Counter {
   using Test = detail::Condition::Test;
 
   const detail::Ref<detail::CounterOwner>& state(const detail::Call& call) const {
-    if (!owner_) {
-      call.fail(Errc::invalid_state, "the counter is empty or has been moved from");
-    }
+    call.require(owner_, "counter");
     owner_->counter().runtime().process.check(call);
     return owner_;
   }

@@ -105,7 +105,7 @@ ArgumentExtent extent_of([[maybe_unused]] std::remove_reference_t<A>& argument, 
 }
 
 template <Backend B, AnyIndex I, class Kernel, class... Args>
-using LaunchOf = typename B::Internals::template Launch<I, std::decay_t<Kernel>, typename Received<Args>::type...>;
+using LaunchOf = typename InternalsOf<B>::template Launch<I, std::decay_t<Kernel>, typename Received<Args>::type...>;
 
 }  // namespace detail
 

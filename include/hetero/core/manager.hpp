@@ -66,9 +66,7 @@ class Driver {
       : name_{std::move(name)}, devices_{"devices", std::move(devices)} {}
 
   const Driver& checked(const detail::Call& call) const {
-    if (devices_.empty()) {
-      call.fail(Errc::invalid_state, "the driver is default-constructed or has been moved from");
-    }
+    call.require(!devices_.empty(), "driver");
     return *this;
   }
 
@@ -90,7 +88,7 @@ class Manager {
         detail::Context::create({options.memory_limit, options.cache_limit, options.workers, options.on_failure}, call);
     std::vector<Driver<B>> drivers;
     std::vector<Device<B>> all;
-    auto ports = B::Internals::open(options, context->runtime()->workers.count(), call);
+    auto ports = detail::InternalsOf<B>::open(options, context->runtime()->workers.count(), call);
     detail::observe(*context->runtime(), ports.front().conductor, options.trace, call);
     for (auto& driver : ports) {
       std::vector<Device<B>> devices;
@@ -104,6 +102,9 @@ class Manager {
     devices_ = {"device", std::move(all)};
   }
 
+  /// False once it has been moved from.
+  explicit operator bool() const noexcept { return !devices_.empty(); }
+
   std::size_t device_count(detail::Site site = {}) const { return checked({"device_count", site}).devices_.size(); }
 
   /// Devices are numbered from 0, across all drivers.
@@ -111,6 +112,7 @@ class Manager {
     return checked({"device", site}).devices_[{index, site}];
   }
 
+  detail::Handles<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
   detail::Handles<Driver<B>> drivers(detail::Site site = {}) const { return checked({"drivers", site}).drivers_; }
 
   /// Synchronizes every list, and then rethrows the first failure.

@@ -14,8 +14,14 @@
 namespace hetero {
 namespace detail {
 
+namespace bases {
+
 /// The base of every buffer.
 struct BufferTag {};
+
+}  // namespace bases
+
+using bases::BufferTag;
 
 template <class R>
 concept OnDevice = std::derived_from<std::remove_cvref_t<R>, NoHostAccess>;

@@ -45,6 +45,10 @@ struct Touch {
   std::size_t extent() const noexcept { return (depth - 1) * slice_pitch + (height - 1) * row_pitch + width; }
 };
 
+/// Who touches the memory of a layer's work: the device, in one step, or a thread of the host, at any time until it
+/// ends.
+enum class Mover { device, host };
+
 /// Any thread may call it, under a counter's lock too. Whatever has no note is done by "the host": all of the
 /// program's threads, and the layers that do not describe their work.
 class Observer : public RefCounted {
@@ -64,7 +68,8 @@ class Observer : public RefCounted {
   virtual void worked_for(const Call& /*call*/, Clock::time_point /*start*/) noexcept {}
 
   /// A layer's work, ordered only by `after`. It ends once, and begins before that unless it is skipped.
-  virtual Ref<Note> posted(std::span<const Touch> touches, const std::array<Edge, 2>& after, const Call& call) = 0;
+  virtual Ref<Note> posted(std::span<const Touch> touches, Mover mover, const std::array<Edge, 2>& after,
+                           const Call& call) = 0;
   virtual void began(Note& work) noexcept = 0;
   virtual void ended(Note& /*work*/, bool /*failed*/) noexcept {}
   /// The note of the point at which both have finished.

@@ -31,9 +31,10 @@ class ObserverPair final : public Observer {
     tell(&Observer::worked_for, call, start);
   }
 
-  Ref<Note> posted(std::span<const Touch> touches, const std::array<Edge, 2>& after, const Call& call) override {
+  Ref<Note> posted(std::span<const Touch> touches, Mover mover, const std::array<Edge, 2>& after,
+                   const Call& call) override {
     return pair(
-        [&](const Side& side) { return side->posted(touches, {side.own(after[0]), side.own(after[1])}, call); });
+        [&](const Side& side) { return side->posted(touches, mover, {side.own(after[0]), side.own(after[1])}, call); });
   }
   void began(Note& work) noexcept override { tell(&Observer::began, work); }
   void ended(Note& work, bool failed) noexcept override { tell(&Observer::ended, work, failed); }

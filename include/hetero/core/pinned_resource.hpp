@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <hetero/core/allocate.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/context.hpp>
 #include <memory>
 #include <memory_resource>
@@ -15,7 +16,7 @@ namespace hetero {
 class PinnedResource final : public std::pmr::memory_resource {
  public:
   PinnedResource() = default;
-  explicit PinnedResource(const detail::DeviceHandle& device, detail::Site site = {})
+  explicit PinnedResource(const AnyDevice& device, detail::Site site = {})
       : device_{detail::Access::state(device, detail::Call{"PinnedResource", site})}, site_{site} {}
 
  private:

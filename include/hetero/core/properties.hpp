@@ -9,7 +9,7 @@ namespace hetero {
 enum class DeviceType { cpu, gpu, other };
 
 struct DeviceProperties {
-  std::string name;
+  std::string name = {};
   DeviceType type = DeviceType::other;
   /// Workers on the CPU; execution units on a GPU.
   std::size_t compute_units = 0;

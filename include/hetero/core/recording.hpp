@@ -36,9 +36,7 @@ class Recording {
   explicit Recording(detail::Ref<detail::Tape> tape) noexcept : tape_{std::move(tape)} {}
 
   const detail::Ref<detail::Tape>& state(const detail::Call& call) const {
-    if (!tape_) {
-      call.fail(Errc::invalid_state, "the recording is default-constructed or has been moved from");
-    }
+    call.require(tape_, "recording");
     return tape_;
   }
 

@@ -8,6 +8,7 @@
 #include <hetero/base/arithmetic.hpp>
 #include <hetero/base/error.hpp>
 #include <hetero/core/access.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/context.hpp>
 #include <span>
 #include <type_traits>
@@ -55,12 +56,18 @@ struct View {
   }
 };
 
+namespace bases {
+
 /// Deletes element access in a way that makes compilers quote the reason.
 struct NoHostAccess {
   void operator[](std::size_t) const = delete;  // hetero: the host cannot touch device memory; copy it with a list
   void begin() const = delete;                  // hetero: the host cannot touch device memory; copy it with a list
   void end() const = delete;                    // hetero: the host cannot touch device memory; copy it with a list
 };
+
+}  // namespace bases
+
+using bases::NoHostAccess;
 
 }  // namespace detail
 
@@ -75,7 +82,7 @@ class DeviceSpan : public detail::NoHostAccess {
   DeviceSpan() = default;
 
   /// Views memory that was allocated elsewhere for `device`. Both must outlive the commands that use the view.
-  DeviceSpan(const detail::DeviceHandle& device, T* data, std::size_t size, detail::Site site = {}) {
+  DeviceSpan(const AnyDevice& device, T* data, std::size_t size, detail::Site site = {}) {
     const detail::Call call{"DeviceSpan", site};
     detail::checked_sum(detail::address_of(data), detail::checked_product(size, sizeof(T), call), call);
     if ((data == nullptr && size != 0) || detail::address_of(data) % alignof(T) != 0) {

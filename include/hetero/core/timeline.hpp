@@ -38,10 +38,10 @@ struct Point {
   /// What `runtime`'s observer is told of it.
   inline Edge edge(const Runtime& runtime) const noexcept;
 
-  Ref<Timeline> timeline;
+  Ref<Timeline> timeline = {};
   Position position = 0;
   /// Null without an observer.
-  Ref<Note> note;
+  Ref<Note> note = {};
 };
 
 class Continuation : public ListNode {

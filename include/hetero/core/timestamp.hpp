@@ -16,6 +16,8 @@ class Timestamp {
  public:
   Timestamp() = default;
 
+  explicit operator bool() const noexcept { return static_cast<bool>(state_.stamp); }
+
   /// Finishes when the time has been taken.
   [[nodiscard]] const Event& event() const noexcept { return event_; }
 
@@ -31,9 +33,7 @@ class Timestamp {
       : event_{std::move(event)}, state_{std::move(stamp), std::move(clock)} {}
 
   const State& state(const detail::Call& call) const {
-    if (!state_.stamp) {
-      call.fail(Errc::invalid_state, "the timestamp is default-constructed or has been moved from");
-    }
+    call.require(state_.stamp, "timestamp");
     return state_;
   }
 

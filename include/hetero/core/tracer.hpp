@@ -84,7 +84,8 @@ class Tracer final : public Observer {
     slice({.call = call}, {this_thread(), nanoseconds(start)}, false);
   }
 
-  Ref<Note> posted(std::span<const Touch> touches, const std::array<Edge, 2>& after, const Call& call) override {
+  Ref<Note> posted(std::span<const Touch> touches, Mover /*mover*/, const std::array<Edge, 2>& after,
+                   const Call& call) override {
     auto entry = make_ref<Entry>();
     entry->what = describe(touches, call);
     entry->causes = {Ref{after[0].note}, Ref{after[1].note}};
@@ -144,7 +145,7 @@ class Tracer final : public Observer {
     Call call{};
     const char* unit = nullptr;
     std::size_t size = 0;
-    std::shared_ptr<const std::string> label;  // as JSON
+    std::shared_ptr<const std::string> label = {};  // as JSON
   };
 
   /// Where an arrow starts.

@@ -95,8 +95,10 @@ struct Internals {
 
 struct Cpu {
   using Options = detail::cpu::Options;
-  using Internals = detail::cpu::Internals;
 };
+
+template <>
+struct detail::InternalsOf<Cpu> : detail::cpu::Internals {};
 
 static_assert(Backend<Cpu>);
 

@@ -36,7 +36,9 @@ namespace dma {
 struct LocalAddress {
   std::size_t offset = 0;
 
+  LocalAddress& operator+=(std::size_t bytes) noexcept { return *this = *this + bytes; }
   friend LocalAddress operator+(LocalAddress address, std::size_t bytes) noexcept { return {address.offset + bytes}; }
+  friend LocalAddress operator-(LocalAddress address, std::size_t bytes) noexcept { return {address.offset - bytes}; }
   friend bool operator==(const LocalAddress&, const LocalAddress&) = default;
 };
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/access.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/memory.hpp>
 #include <hetero/dma/address.hpp>
 #include <hetero/dma/domain_state.hpp>
@@ -31,16 +32,16 @@ class Domain {
  public:
   Domain() = default;
 
-  explicit Domain(const detail::DeviceHandle& device, const DomainOptions& options = {}, detail::Site site = {})
+  explicit Domain(const AnyDevice& device, const DomainOptions& options = {}, detail::Site site = {})
       : Domain{std::span{&device, 1}, options, site} {}
 
   /// Rank r's store is on device r, and round again if there are more ranks. The devices are of one Manager.
   template <std::ranges::input_range Devices>
-    requires std::derived_from<std::ranges::range_value_t<Devices>, detail::DeviceHandle>
+    requires std::derived_from<std::ranges::range_value_t<Devices>, AnyDevice>
   explicit Domain(const Devices& devices, const DomainOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"Domain", site};
     std::vector<std::shared_ptr<detail::DeviceState>> states;
-    for (const detail::DeviceHandle& device : devices) {
+    for (const AnyDevice& device : devices) {
       if (states.emplace_back(detail::Access::state(device, call))->context != states.front()->context) {
         call.fail(Errc::invalid_argument, "device ", states.size() - 1, " of those given belongs to another Manager");
       }
@@ -107,7 +108,7 @@ class Domain {
 
   /// Gives effective addresses to any range that a list can copy.
   template <detail::Memory R>
-  [[nodiscard]] Mapping map(R&& memory, const MapOptions& options = {}, detail::Site site = {}) const {
+  [[nodiscard]] Mapping map(R&& memory, const MappingOptions& options = {}, detail::Site site = {}) const {
     const detail::Call call{"map", site};
     const bool write = options.write && !std::is_const_v<detail::ElementOf<R>>;
     const auto allowed = static_cast<detail::Use>((options.read ? 1 : 0) + (write ? 2 : 0));
@@ -120,9 +121,7 @@ class Domain {
   explicit Domain(std::shared_ptr<detail::DomainState> domain) noexcept : state_{std::move(domain)} {}
 
   const std::shared_ptr<detail::DomainState>& state(const detail::Call& call) const {
-    if (!state_) {
-      call.fail(Errc::invalid_state, "the domain is default-constructed or has been moved from");
-    }
+    call.require(state_, "domain");
     state_->runtime().process.check(call);
     return state_;
   }

@@ -93,7 +93,7 @@ class DomainState : Immovable {
     if (word.transport != nullptr) {
       return word.transport->start(word.far, op, call);
     }
-    announce_atomic(word, runtime(), call);
+    announce(word, Use::write, runtime(), call);
     return word.on_device() ? atomics.start_on_device(word, op, call)
                             : StartedAtomic{{}, std::make_shared<std::uint64_t>(op.apply(word.data))};
   }

@@ -58,13 +58,13 @@ class Endpoint {
     return atomic(word, {Atomic::fetch_add, amount}, {"fetch_add", site});
   }
 
-  std::uint64_t swap(EffectiveAddress word, std::uint64_t value, detail::Site site = {}) {
-    return atomic(word, {Atomic::swap, value}, {"swap", site});
+  std::uint64_t exchange(EffectiveAddress word, std::uint64_t value, detail::Site site = {}) {
+    return atomic(word, {Atomic::exchange, value}, {"exchange", site});
   }
 
-  std::uint64_t compare_swap(EffectiveAddress word, std::uint64_t expected, std::uint64_t value,
-                             detail::Site site = {}) {
-    return atomic(word, {Atomic::compare_swap, value, expected}, {"compare_swap", site});
+  std::uint64_t compare_exchange(EffectiveAddress word, std::uint64_t expected, std::uint64_t value,
+                                 detail::Site site = {}) {
+    return atomic(word, {Atomic::compare_exchange, value, expected}, {"compare_exchange", site});
   }
 
   /// Later transfers and atomics start after the earlier ones have finished, and fail if one has. Does not wait.
@@ -84,9 +84,7 @@ class Endpoint {
       : state_{new detail::EndpointState{std::move(domain)}} {}
 
   detail::EndpointState& state(const detail::Call& call) const {
-    if (!state_) {
-      call.fail(Errc::invalid_state, "the endpoint is default-constructed or has been moved from");
-    }
+    call.require(state_, "endpoint");
     state_->runtime().process.check(call);
     return *state_;
   }

@@ -96,7 +96,7 @@ class EndpointState : Immovable {
     }
     pass_fence(call);
     if (word.on_host()) {
-      announce_atomic(word, runtime_, call);
+      announce(word, Use::write, runtime_, call);
       return op.apply(word.data);
     }
     const StartedAtomic started = domain_->start_atomic(word, op, call);
@@ -127,7 +127,8 @@ class EndpointState : Immovable {
           after_{std::move(after)},
           then_{std::move(then)} {
       if (Observer* observer = runtime().observer) [[unlikely]] {
-        describe(observer->posted(plan_.touches(), {fence_.edge(runtime()), after_.edge(runtime())}, call));
+        const Mover mover = plan_.transport() != nullptr ? Mover::host : Mover::device;
+        describe(observer->posted(plan_.touches(), mover, {fence_.edge(runtime()), after_.edge(runtime())}, call));
       }
     }
 

@@ -15,10 +15,10 @@
 
 namespace hetero::detail {
 
-/// Tells the observer that the host is about to change `word`. Throws if that objects.
-inline void announce_atomic(const Place& word, const Runtime& runtime, const Call& call) {
-  if (runtime.observer != nullptr && word.data != nullptr) [[unlikely]] {
-    const Touch touch{.data = word.data, .width = word.bytes, .writes = true};
+/// Tells the observer that the host is about to use `place`. Throws if that objects.
+inline void announce(const Place& place, Use use, const Runtime& runtime, const Call& call) {
+  if (runtime.observer != nullptr && place.data != nullptr) [[unlikely]] {
+    const Touch touch{.data = place.data, .width = place.bytes, .writes = use == Use::write};
     runtime.observer->accessing({&touch, 1}, call);
   }
 }

@@ -12,7 +12,7 @@
 namespace hetero::dma {
 
 /// What transfers may do to mapped memory. Const memory is never written.
-struct MapOptions {
+struct MappingOptions {
   bool read = true;
   bool write = true;
 };
@@ -69,9 +69,7 @@ class Mapping {
       : state_{std::make_shared<const State>(std::move(domain), place, allowed, call)} {}
 
   const State& state(const detail::Call& call) const {
-    if (!state_) {
-      call.fail(Errc::invalid_state, "the mapping is default-constructed or has been moved from");
-    }
+    call.require(state_, "mapping");
     return *state_;
   }
 

@@ -14,7 +14,7 @@ namespace hetero::detail {
 class Plan;
 
 struct AtomicOp {
-  enum class Kind : std::uint8_t { fetch_add, swap, compare_swap };
+  enum class Kind : std::uint8_t { fetch_add, exchange, compare_exchange };
 
   Kind kind;
   std::uint64_t operand;
@@ -23,11 +23,11 @@ struct AtomicOp {
   /// Returns the old value.
   std::uint64_t apply(std::byte* word) const noexcept {
     const std::atomic_ref target{*reinterpret_cast<std::uint64_t*>(word)};
-    if (std::uint64_t old = expected; kind == Kind::compare_swap) {
+    if (std::uint64_t old = expected; kind == Kind::compare_exchange) {
       target.compare_exchange_strong(old, operand);
       return old;
     }
-    return kind == Kind::swap ? target.exchange(operand) : target.fetch_add(operand);
+    return kind == Kind::exchange ? target.exchange(operand) : target.fetch_add(operand);
   }
 };
 

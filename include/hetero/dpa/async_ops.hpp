@@ -3,6 +3,7 @@
 
 #include <hetero/core/event.hpp>
 #include <hetero/dma/address.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/work_queue.hpp>
 #include <memory>
 

@@ -54,7 +54,7 @@ class Completion {
 
   CompletionType type() const noexcept { return report_.type; }
 
-  /// The `id` of the queue, connection, producer or doorbell that it came from.
+  /// That of the queue, connection, producer or doorbell that it came from.
   std::uint64_t user_data() const noexcept { return report_.user_data; }
 
   /// How many bytes were moved or received.

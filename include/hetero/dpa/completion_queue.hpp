@@ -8,6 +8,7 @@
 #include <hetero/core/counter_state.hpp>
 #include <hetero/dpa/completion.hpp>
 #include <hetero/dpa/context.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/thread.hpp>
 #include <hetero/dpa/wakeable.hpp>
 #include <mutex>
@@ -145,7 +146,7 @@ class CompletionState final : public RefCounted, public Resident {
 
 namespace dpa {
 
-struct CompletionOptions {
+struct CompletionQueueOptions {
   /// Elements that are unread, or read and not acked. A full queue holds its producers back.
   std::size_t capacity = 256;
 };
@@ -155,7 +156,7 @@ class CompletionQueue {
  public:
   CompletionQueue() = default;
 
-  explicit CompletionQueue(const Context& context, const CompletionOptions& options = {}, detail::Site site = {}) {
+  explicit CompletionQueue(const Context& context, const CompletionQueueOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"CompletionQueue", site};
     queue_ = detail::Handle{detail::make_ref<detail::CompletionState>(detail::Access::state(context, call).supervisor,
                                                                       options.capacity, call)};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <hetero/core/counter.hpp>
 #include <hetero/dma/address.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/inbox.hpp>
 #include <hetero/dpa/work_queue.hpp>
 #include <memory>
@@ -47,8 +48,8 @@ class Connection {
     end->home = home;
     end->queue = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
     const detail::Ref completions{options.completions ? &detail::Access::state(options.completions, call) : nullptr};
-    end->inbox =
-        detail::Handle{detail::make_ref<detail::Inbox>(home.supervisor, completions, options.id, options.capacity)};
+    end->inbox = detail::Handle{
+        detail::make_ref<detail::Inbox>(home.supervisor, completions, options.user_data, options.capacity)};
     end_ = std::move(end);
   }
 
@@ -137,9 +138,7 @@ class Connection {
   using End = detail::ConnectionEnd;
 
   End& state(const detail::Call& call) const {
-    if (!end_) {
-      call.fail(Errc::invalid_state, "the connection is default-constructed or has been moved from");
-    }
+    call.require(end_, "connection");
     end_->queue.working(call);
     return *end_;
   }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 #include <hetero/core/access.hpp>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/context.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/dma/domain.hpp>
@@ -73,7 +74,7 @@ class Context {
   Context() = default;
 
   /// With a DMA domain of its own, for mappings.
-  explicit Context(const detail::DeviceHandle& device, const ContextOptions& options = {}, detail::Site site = {})
+  explicit Context(const AnyDevice& device, const ContextOptions& options = {}, detail::Site site = {})
       : Context{dma::Domain{device, {.store_bytes = 0}, site}, options, site} {}
 
   /// Its queues use the addresses of `domain`.
@@ -93,7 +94,7 @@ class Context {
   explicit operator bool() const noexcept { return home_ != nullptr; }
 
   /// The same context, on another device of its Manager. What is made from the result uses that device.
-  [[nodiscard]] Context extend(const detail::DeviceHandle& device, detail::Site site = {}) const {
+  [[nodiscard]] Context extend(const AnyDevice& device, detail::Site site = {}) const {
     const detail::Call call{"extend", site};
     const auto& other = detail::Access::state(device, call);
     if (other->context != state(call).device->context) {
@@ -205,9 +206,7 @@ class Context {
   }
 
   const detail::Home& home(const detail::Call& call) const {
-    if (!home_) {
-      call.fail(Errc::invalid_state, "the context is default-constructed or has been moved from");
-    }
+    call.require(home_, "context");
     home_->supervisor->runtime().process.check(call);
     return *home_;
   }

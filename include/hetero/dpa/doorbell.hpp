@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/dpa/completion_queue.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/wakeable.hpp>
 #include <mutex>
 #include <utility>
@@ -75,8 +76,8 @@ class DoorbellState final : public RefCounted, public Resident, private Wakeable
 namespace dpa {
 
 struct DoorbellOptions {
-  /// The user data of its completions.
-  std::uint64_t id = 0;
+  /// What its completions carry.
+  std::uint64_t user_data = 0;
 };
 
 /// A copyable handle, safe from any thread. It holds the last value rung, and has at most one unread element in its
@@ -90,7 +91,7 @@ class Doorbell {
            detail::Site site = {}) {
     const detail::Call call{"Doorbell", site};
     bell_ = detail::Handle{detail::make_ref<detail::DoorbellState>(
-        detail::Access::state(context, call).supervisor, detail::Access::state(completions, call), options.id)};
+        detail::Access::state(context, call).supervisor, detail::Access::state(completions, call), options.user_data)};
   }
 
   explicit operator bool() const noexcept { return static_cast<bool>(bell_); }

@@ -56,9 +56,7 @@ class HashTable {
   };
 
   std::unique_lock<std::mutex> locked(const detail::Call& call) const {
-    if (!table_) {
-      call.fail(Errc::invalid_state, "the table is default-constructed or has been moved from");
-    }
+    call.require(table_, "table");
     table_->runtime->process.check(call);
     return std::unique_lock{table_->mutex};
   }

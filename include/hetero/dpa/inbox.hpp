@@ -107,7 +107,7 @@ class Inbox final : public RefCounted, public Resident {
  private:
   void check_open(const Call& call) const {
     if (closed_) {
-      call.fail(Errc::peer_lost, "the other end, with the id ", id, ", has been destroyed or has failed");
+      call.fail(Errc::peer_lost, "the other end, with the user data ", id, ", has been destroyed or has failed");
     }
   }
 

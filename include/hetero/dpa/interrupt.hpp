@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <hetero/dpa/context.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <system_error>
 #include <utility>
 
@@ -61,7 +62,7 @@ class Interrupt {
   explicit operator bool() const noexcept { return static_cast<bool>(line_); }
 
   /// For `poll` or `epoll`: readable from a `raise` until `clear`, and when the context fails. The handles own it.
-  int descriptor(detail::Site site = {}) const { return line_.get({"descriptor", site}).descriptor; }
+  int file_descriptor(detail::Site site = {}) const { return line_.get({"file_descriptor", site}).descriptor; }
 
   void raise(detail::Site site = {}) const { line_.working({"raise", site}).raise(); }
 

@@ -22,11 +22,11 @@ namespace dpa {
 
 enum class LogLevel { disable = 10, error = 30, warning = 40, info = 50, debug = 60 };
 
-using TraceRecord = std::array<std::uint64_t, 5>;
-
 }  // namespace dpa
 
 namespace detail {
+
+using TraceRecord = std::array<std::uint64_t, 5>;
 
 /// A file that is appended to, or stdout if its path is empty.
 class Output {
@@ -86,7 +86,7 @@ class Journal : Immovable {
     log_.write(concat("[", name, "] ", one_line(std::move(text)), "\n"), call);
   }
 
-  void trace(const dpa::TraceRecord& record, const Call& call) {
+  void trace(const TraceRecord& record, const Call& call) {
     const std::lock_guard lock{mutex_};
     if (count_ == records_.size()) {
       write_records(call);
@@ -104,7 +104,7 @@ class Journal : Immovable {
  private:
   void write_records(const Call& call) {
     std::string text;
-    std::for_each_n(records_.begin(), std::exchange(count_, 0), [&](const dpa::TraceRecord& record) {
+    std::for_each_n(records_.begin(), std::exchange(count_, 0), [&](const TraceRecord& record) {
       text += concat(record[0], " ", record[1], " ", record[2], " ", record[3], " ", record[4], "\n");
     });
     if (!text.empty()) {
@@ -116,7 +116,7 @@ class Journal : Immovable {
   Output log_;
   Output trace_;
   std::mutex mutex_;
-  std::array<dpa::TraceRecord, 1024> records_{};
+  std::array<TraceRecord, 1024> records_{};
   std::size_t count_ = 0;
 };
 

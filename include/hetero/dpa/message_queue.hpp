@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <hetero/core/memory.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/inbox.hpp>
 #include <hetero/dpa/work_queue.hpp>
 #include <memory>
@@ -44,7 +45,7 @@ class Producer {
   Producer() = default;
 
   Producer(const Context& context, const Consumer& consumer, const QueueOptions& options = {}, detail::Site site = {})
-      : id_{options.id} {
+      : id_{options.user_data} {
     const detail::Call call{"Producer", site};
     const detail::Home& home = detail::Access::state(context, call);
     domain_ = home.domain;
@@ -65,13 +66,13 @@ class Producer {
   template <detail::Memory R>
     requires(!detail::OnDevice<R>)
   void send(const R& message, Submit submit = Submit::flush, detail::Site site = {}) const {
-    send(message, {}, {}, submit, site);
+    send({}, {}, message, submit, site);
   }
 
   /// The message arrives after the copy has finished.
   template <detail::Memory R>
     requires(!detail::OnDevice<R>)
-  void send(const R& message, const dma::Extent& destination, const dma::Extent& source, Submit submit = Submit::flush,
+  void send(const dma::Extent& destination, const dma::Extent& source, const R& message, Submit submit = Submit::flush,
             detail::Site site = {}) const {
     const detail::Call call{"send", site};
     detail::WorkQueue& queue = queue_.working(call);

@@ -57,7 +57,7 @@ class Self {
     seat_->supervisor->journal().log(level, format, arguments);
   }
 
-  void trace(const TraceRecord& record, detail::Site site = {}) const {
+  void trace(const detail::TraceRecord& record, detail::Site site = {}) const {
     seat_->supervisor->journal().trace(record, {"trace", site});
   }
   void flush_trace(detail::Site site = {}) const { seat_->supervisor->journal().flush({"flush_trace", site}); }

@@ -324,40 +324,4 @@ class Supervisor final : public RefCounted {
   std::map<const Supervisor*, Ref<Supervisor>> neighbours_;
 };
 
-/// What the copies of a public handle share. The last one closes the resident, which has a `supervisor()`.
-template <std::derived_from<Resident> R>
-class Handle {
- public:
-  Handle() = default;
-
-  explicit Handle(Ref<R> resident) {
-    resident->supervisor().add(*resident);
-    resident_ = {resident.leak(), [](R* last) {
-                   if (!last->supervisor().runtime().process.forked()) {
-                     last->supervisor().close(*last);
-                     last->release();
-                   }
-                 }};
-  }
-
-  explicit operator bool() const noexcept { return resident_ != nullptr; }
-
-  /// Does not look at the context's failure.
-  R& get(const Call& call) const {
-    if (!resident_) {
-      call.fail(Errc::invalid_state, "the handle is default-constructed or has been moved from");
-    }
-    resident_->supervisor().runtime().process.check(call);
-    return *resident_;
-  }
-
-  R& working(const Call& call) const {
-    get(call).supervisor().check(call);
-    return *resident_;
-  }
-
- private:
-  std::shared_ptr<R> resident_;
-};
-
 }  // namespace hetero::detail

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/event.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/dpa/launch.hpp>
 #include <hetero/dpa/self.hpp>
 #include <hetero/dpa/supervisor.hpp>

@@ -32,8 +32,8 @@ constexpr Submit operator|(Submit a, Submit b) noexcept {
 struct QueueOptions {
   /// Where its completions go. Without one there are none, and errors go to the Manager's `on_failure`.
   CompletionQueue completions = {};
-  /// The user data of its completions.
-  std::uint64_t id = 0;
+  /// What its completions carry.
+  std::uint64_t user_data = 0;
   /// Operations that are posted and have not completed; on a connection, as many receives again.
   std::size_t capacity = 256;
 };

@@ -27,7 +27,7 @@ class WorkQueue final : public RefCounted, public Resident, private Wakeable {
       : Wakeable{static_cast<RefCounted&>(*this), home.supervisor->runtime().workers},
         supervisor_{home.supervisor},
         completions_{options.completions ? &Access::state(options.completions, call) : nullptr},
-        id_{options.id},
+        id_{options.user_data},
         capacity_{checked_capacity(options.capacity, call)},
         lanes_{std::make_unique<Lanes>(home.device)} {}
 

@@ -37,7 +37,7 @@ struct Options {
   /// If set, a context of `driver` to use in place of a new one. It must outlive everything made from the Manager.
   ze_context_handle_t context = nullptr;
   /// If not empty, the devices or sub-devices of `driver` to use.
-  std::vector<ze_device_handle_t> devices = {};
+  std::vector<ze_device_handle_t> native_devices = {};
 };
 
 class Port final : public Hardware {
@@ -81,7 +81,7 @@ struct Internals {
   using Launch = typename CommandFor<I, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const Options& options, std::size_t /*workers*/, const Call& call) {
-    if (options.driver == nullptr && (options.context != nullptr || !options.devices.empty())) {
+    if (options.driver == nullptr && (options.context != nullptr || !options.native_devices.empty())) {
       call.fail(Errc::invalid_argument, "a context or devices were given without their driver");
     }
     const Loader api{options.loader, call};
@@ -89,8 +89,9 @@ struct Internals {
     std::vector<DriverPort> gpus;
     std::vector<DriverPort> others;
     for (ze_driver_handle_t handle : handles) {
-      const auto devices =
-          !options.devices.empty() ? options.devices : enumerate(api.zeDeviceGet, ze_device_handle_t{}, call, handle);
+      const auto devices = !options.native_devices.empty()
+                               ? options.native_devices
+                               : enumerate(api.zeDeviceGet, ze_device_handle_t{}, call, handle);
       if (devices.empty()) {
         continue;
       }
@@ -118,8 +119,10 @@ struct Internals {
 /// Intel GPUs, and whatever else has a Level Zero driver. GPUs come first.
 struct LevelZero {
   using Options = detail::ze::Options;
-  using Internals = detail::ze::Internals;
 };
+
+template <>
+struct detail::InternalsOf<LevelZero> : detail::ze::Internals {};
 
 static_assert(Backend<LevelZero>);
 

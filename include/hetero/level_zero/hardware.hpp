@@ -62,14 +62,14 @@ class Hardware : public DevicePort {
     return device == handle || device == nullptr || std::ranges::find(peers_, device) != peers_.end();
   }
 
-  /// Whether a fill or a kernel can use the block. Null is pageable memory.
+  /// Whether a fill or a kernel can use the block, which may be null.
   bool can_address(const Allocation* block) const noexcept {
-    return block != nullptr && (&of(*block) == this || can_address_remote(*block));
+    return !pageable(block) && (&of(*block) == this || can_address_remote(*block));
   }
 
   /// A copy takes any host memory too.
   bool can_copy(const Allocation* block) const noexcept {
-    return block == nullptr || block->kind == MemoryKind::pinned || can_address(block);
+    return pageable(block) || block->kind == MemoryKind::pinned || can_address(block);
   }
 
   Tick clock() const noexcept {

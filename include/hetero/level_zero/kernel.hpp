@@ -100,9 +100,7 @@ class Kernel {
   explicit Kernel(State state) noexcept : state_{std::move(state)} {}
 
   const State& state(const detail::Call& call) const {
-    if (!state_) {
-      call.fail(Errc::invalid_state, "the kernel is default-constructed or has been moved from");
-    }
+    call.require(state_, "kernel");
     state_->entry->program->memory->runtime().process.check(call);
     return state_;
   }

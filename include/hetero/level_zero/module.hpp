@@ -66,9 +66,7 @@ class Module {
   friend detail::Access;
 
   const std::shared_ptr<const detail::ze::Program>& state(const detail::Call& call) const {
-    if (!program_) {
-      call.fail(Errc::invalid_state, "the module is default-constructed or has been moved from");
-    }
+    call.require(program_, "module");
     program_->memory->runtime().process.check(call);
     return program_;
   }

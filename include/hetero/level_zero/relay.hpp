@@ -46,13 +46,11 @@ class Relay {
     WaitableLane lane;
   };
 
-  static bool on_host(const Allocation* block) noexcept {
-    return block == nullptr || block->kind == MemoryKind::pinned;
-  }
+  static bool on_host(const Allocation* block) noexcept { return pageable(block) || block->kind == MemoryKind::pinned; }
 
   /// A lane on the device that `block` is on, or on the list's own.
   WaitableLane& lane_for(const Allocation* block, bool computes, const Call& call) {
-    const Hardware& device = block != nullptr ? Hardware::of(*block) : *home_;
+    const Hardware& device = pageable(block) ? *home_ : Hardware::of(*block);
     const QueueGroup& group = computes ? device.compute_group : device.copy_group;
     const auto found = std::ranges::find_if(remotes_, [&](const Remote& remote) {
       return &remote.lane.device() == &device && remote.lane.computes() == group.computes;
@@ -60,7 +58,7 @@ class Relay {
     if (found != remotes_.end()) {
       return found->lane;
     }
-    return remotes_.emplace_back(Remote{Ref{block != nullptr ? block->pool : nullptr}, {device, group, call}}).lane;
+    return remotes_.emplace_back(Remote{Ref{pageable(block) ? nullptr : block->pool}, {device, group, call}}).lane;
   }
 
   void copy(const CopyCommand& command, const Call& call) {
@@ -98,7 +96,7 @@ class Relay {
   }
 
   void fill(const FillCommand& command, const Call& call) {
-    if (command.block) {
+    if (!pageable(command.block.get())) {
       WaitableLane& lane = lane_for(command.block.get(), true, call);
       lane.fill(command.to, command.bytes, command.pattern, command.pattern_bytes, call);
       lane.drain(call);

@@ -54,9 +54,8 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
 
   side.allocation = session.device->context->block_of(first_byte);
   side.shared = session.peer_memory_at(first_byte);
-  const std::span<const std::byte> known = side.allocation ? std::span{side.allocation->data, side.allocation->bytes}
-                                           : side.shared   ? std::span{side.shared->data, side.shared->bytes}
-                                                           : std::span<std::byte>{};
+  const auto known =
+      side.allocation ? std::span{side.allocation->data, side.allocation->bytes} : std::span<std::byte>{};
   for (std::size_t rank = 0; rank < side.blocks.size() && !known.empty(); ++rank) {
     const TypeMap& map = side.blocks[rank].map;
     const std::uintptr_t offset = address_of(side.run(rank, 0, 0).data) - address_of(known.data());

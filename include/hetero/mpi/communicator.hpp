@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <cstddef>
+#include <hetero/core/any_device.hpp>
 #include <hetero/core/work_options.hpp>
 #include <hetero/dma/domain.hpp>
+#include <hetero/dpa/handle.hpp>
 #include <hetero/mpi/arguments.hpp>
 #include <hetero/mpi/descriptors.hpp>
 #include <hetero/mpi/exchange.hpp>
@@ -31,7 +33,7 @@ class Communicator {
   Communicator() = default;
 
   /// Collective.
-  Communicator(const detail::DeviceHandle& device, MPI_Comm comm, const CommunicatorOptions& options = {},
+  Communicator(const AnyDevice& device, MPI_Comm comm, const CommunicatorOptions& options = {},
                detail::Site site = {}) {
     const detail::Call call{"Communicator", site};
     const auto& home = detail::Access::state(device, call);
@@ -204,9 +206,7 @@ class Communicator {
   }
 
   const std::shared_ptr<detail::Session>& handle(const detail::Call& call) const {
-    if (!session_) {
-      call.fail(Errc::invalid_state, "the communicator is default-constructed or has been moved from");
-    }
+    call.require(session_, "communicator");
     return session_;
   }
 

@@ -27,9 +27,7 @@ class Exchange {
       : session_{std::move(session)}, pattern_{std::move(pattern)} {}
 
   Event launch(const WorkOptions& options, const detail::Call& call) const {
-    if (!session_) {
-      call.fail(Errc::invalid_state, "the exchange is default-constructed or has been moved from");
-    }
+    call.require(session_, "exchange");
     session_->check(call);
     return detail::Access::make<Event>(session_->exchanges->start(pattern_, detail::Access::state(options.after, call),
                                                                   detail::Access::state(options.then, call), call));

@@ -48,7 +48,8 @@ class Exchanges final : public Timeline, private Continuation {
       lock.lock();
       --attendants_;
     }
-    queue_.push_back({std::move(pattern), after, then, call});
+    Ref<Note> note = runtime().observer != nullptr ? describe(*pattern, after, call) : Ref<Note>{};
+    queue_.push_back({std::move(pattern), after, then, call, note});
     const Position position = started() + 1;
     started_.store(position);
     if (quick && queue_.size() == 1) {
@@ -62,7 +63,7 @@ class Exchanges final : public Timeline, private Continuation {
     if (thread_is_dormant.load() || then.owner) {
       fabric_->wake();
     }
-    return {Ref<Timeline>{this}, position};
+    return {Ref<Timeline>{this}, position, std::move(note)};
   }
 
   /// Returns whether anything moved.
@@ -139,7 +140,14 @@ class Exchanges final : public Timeline, private Continuation {
     Point after;
     Update then;
     Call call;
+    Ref<Note> note;
   };
+
+  [[gnu::noinline]] Ref<Note> describe(const Pattern& pattern, const Point& after, const Call& call) {
+    const Edge earlier{last_note_.get(), queue_.empty()};
+    return last_note_ =
+               runtime().observer->posted(pattern.touches(), Mover::host, {earlier, after.edge(runtime())}, call);
+  }
 
   void fire() noexcept override { fabric_->wake(); }
 
@@ -176,6 +184,9 @@ class Exchanges final : public Timeline, private Continuation {
       if (!after.reached()) {
         return false;
       }
+      if (after.edge(runtime()).note == nullptr) {
+        after.acknowledge();  // the order leaves its observer's sight, so the host has to carry it
+      }
       if (const Ref<Failure> failure = after.failure()) {
         // The others cannot finish without this rank's blocks.
         fail(failure, Verdict::of(Errc::cancelled, concat("rank ", fabric_->rank(),
@@ -185,6 +196,9 @@ class Exchanges final : public Timeline, private Continuation {
     }
     running_ = true;
     ++steps_;
+    if (exchange.note) [[unlikely]] {
+      runtime().observer->began(*exchange.note);
+    }
     round_->begin(*exchange.pattern, exchange.call);
     return true;
   }
@@ -204,7 +218,11 @@ class Exchanges final : public Timeline, private Continuation {
     running_ = false;
     {
       const WorkScope destructors_defer;
-      queue_.front().then.settle(failure);
+      const Exchange& exchange = queue_.front();
+      if (exchange.note) [[unlikely]] {
+        runtime().observer->ended(*exchange.note, static_cast<bool>(failure));
+      }
+      exchange.then.settle(failure, runtime(), exchange.note.get());
       queue_.pop_front();
     }
     if (failure) {
@@ -224,6 +242,7 @@ class Exchanges final : public Timeline, private Continuation {
 
   SpinLock lock_;
   std::deque<Exchange> queue_;
+  Ref<Note> last_note_;
   std::unique_ptr<Round> round_;
   bool running_ = false;
   std::uint64_t steps_ = 0;

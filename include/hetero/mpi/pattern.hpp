@@ -12,12 +12,13 @@
 namespace hetero::detail {
 
 /// Moves one run of bytes and waits for it, on a thread that may block. Either side may be in device memory.
+/// The observer has been told of the work that this is part of.
 inline void move_now(Lanes& lanes, const Place& to, const Place& from, const Call& call) {
   Plan plan;
   plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
   if (plan.host_only()) {
     plan.run_here();
-  } else if (const Point end = lanes.start(plan, call); end.timeline) {
+  } else if (const Point end = lanes.start_described(plan, call); end.timeline) {
     end.timeline->wait(end.position);
     end.rethrow_failure();
   }
@@ -61,14 +62,27 @@ struct Side {
   }
 
   std::uintptr_t buffer = 0;
-  std::vector<Block> blocks;
+  std::vector<Block> blocks = {};
   /// What the buffer lies in, if that is ours; it is kept alive.
-  Ref<Allocation> allocation;
-  std::shared_ptr<const Segment> shared;
+  Ref<Allocation> allocation = {};
+  std::shared_ptr<const Segment> shared = {};
 };
 
 struct Pattern {
   bool uses_device() const noexcept { return send.on_device() || receive.on_device(); }
+
+  /// Of the blocks without gaps; the others may have any number of runs.
+  std::vector<Touch> touches() const {
+    std::vector<Touch> all;
+    for (const Side* side : {&send, &receive}) {
+      for (std::size_t rank = 0; rank < side->blocks.size(); ++rank) {
+        if (const TypeMap& map = side->blocks[rank].map; map.contiguous() && map.bytes() != 0) {
+          all.push_back({.data = side->run(rank, 0, 0).data, .width = map.bytes(), .writes = side == &receive});
+        }
+      }
+    }
+    return all;
+  }
 
   Side send;
   Side receive;

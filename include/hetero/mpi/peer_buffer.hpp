@@ -2,15 +2,17 @@
 #pragma once
 
 #include <cstddef>
+#include <hetero/core/pageable_block.hpp>
 #include <hetero/mpi/communicator.hpp>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 namespace hetero::mpi {
 
-/// A move-only, contiguous range, aligned to a page and filled with zeros. As a send buffer it saves a copy. An
-/// exchange keeps it alive; to a command list it is borrowed memory.
+/// A move-only, contiguous range, aligned to a page and filled with zeros. As a send buffer it saves a copy.
+/// Exchanges, commands and transfers keep it alive. It is not pinned, so a kernel on a GPU cannot use it.
 template <class T>
 class PeerBuffer {
   static_assert(std::is_trivially_copyable_v<T>, "hetero: the elements of a buffer must be trivially copyable");
@@ -26,8 +28,9 @@ class PeerBuffer {
     detail::Session& session = *detail::Access::state(communicator, call);
     session.agree(
         [&] {
-          return (memory_ = session.create_peer_memory(detail::checked_product(size, sizeof(T), call), call)) !=
-                 nullptr;
+          memory_ = session.create_peer_memory(detail::checked_product(size, sizeof(T), call), call);
+          block_ = detail::adopt_pageable(*session.device, {memory_->data, memory_->bytes}, memory_, call);
+          return true;
         },
         call);
   }
@@ -44,6 +47,16 @@ class PeerBuffer {
   std::size_t size_bytes() const noexcept { return memory_ ? memory_->bytes : 0; }
   bool empty() const noexcept { return size() == 0; }
 
+  std::span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, detail::Site site = {}) {
+    const auto part = detail::View<T>{data(), size()}.subview(offset, count, {"subspan", site});
+    return {part.data, part.size};
+  }
+
+  std::span<const T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent,
+                             detail::Site site = {}) const {
+    return const_cast<PeerBuffer&>(*this).subspan(offset, count, site);
+  }
+
   T* begin() noexcept { return data(); }
   T* end() noexcept { return data() + size(); }
   const T* begin() const noexcept { return data(); }
@@ -53,6 +66,7 @@ class PeerBuffer {
 
  private:
   std::shared_ptr<const detail::Segment> memory_;
+  detail::OwnedBlock block_;
 };
 
 }  // namespace hetero::mpi

@@ -250,6 +250,7 @@ class Services : Immovable {
     if (here.on_device()) {
       mapping_stays.unlock();
     }
+    announce(here, use, fabric_.runtime(), call_);
     const Place slot{data.data(), data.size()};
     move_now(lanes, use == Use::write ? here : slot, use == Use::write ? slot : here, call_);
   }
@@ -295,7 +296,7 @@ class Services : Immovable {
       work.address_to(receiver.inbox);
       receiver.arrivals->post(std::move(work));
     } catch (...) {
-      call_.fail(Errc::peer_lost, "the other end, with the id ", receiver.inbox->id,
+      call_.fail(Errc::peer_lost, "the other end, with the user data ", receiver.inbox->id,
                  ", has been destroyed or has failed");
     }
   }

@@ -47,9 +47,11 @@ class Session final : Immovable, private CallerPoll {
     if (fabric.carrier() != nullptr && !fabric.carrier()->fully_threaded()) {
       fabric.runtime().caller_polls.add(*this);
     }
+    ++fabric.runtime().communicators;
   }
 
   ~Session() {
+    --fabric.runtime().communicators;
     fabric.runtime().caller_polls.remove(*this);
     exchanges->close();
     if (Carrier* carrier = fabric.carrier()) {

@@ -1,4 +1,4 @@
-// Copy, fill and allocation on the CPU backend.
+// Copy, fill and allocation. The buffers are `SharedBuffer`s, so that the peers can use the same memory.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -7,21 +7,28 @@
 #include <memory_resource>
 #include <numeric>
 
-#include "core.hpp"
+#include "groups.hpp"
+#include "harness.hpp"
+#include "pocl.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::memory_rows {
 namespace {
 
 using Word = std::uint64_t;
 
-struct Pair : OnCpu {
-  Pair(std::size_t to_bytes, std::size_t from_bytes)
-      : to{device, to_bytes / sizeof(Word)}, from{device, from_bytes / sizeof(Word)} {
+template <hetero::Backend B>
+struct Pair {
+  Pair(const hetero::Device<B>& device, std::size_t to_bytes, std::size_t from_bytes)
+      : list{device.create_command_list()},
+        to{device, to_bytes / sizeof(Word)},
+        from{device, from_bytes / sizeof(Word)} {
     std::iota(from.begin(), from.end(), Word{1});
   }
 
   void clear() { std::ranges::fill(to, 0); }
 
+  hetero::CommandList<B> list;
   hetero::SharedBuffer<Word> to;
   hetero::SharedBuffer<Word> from;
   Pocl pocl;
@@ -29,8 +36,9 @@ struct Pair : OnCpu {
   Pocl::Owner<cl_mem> pocl_from = pocl.view(from.data(), from.size_bytes());
 };
 
-void copy(benchmark::State& state, std::size_t bytes, double target, bool with_pocl) {
-  Pair pair{bytes, bytes};
+template <hetero::Backend B>
+void copy(benchmark::State& state, const hetero::Device<B>& device, std::size_t bytes, double target, bool with_pocl) {
+  Pair pair{device, bytes, bytes};
   std::vector sides{side("hetero",
                          [&] {
                            pair.list.copy(pair.to, pair.from);
@@ -50,8 +58,9 @@ void copy(benchmark::State& state, std::size_t bytes, double target, bool with_p
                   .sides = sides});
 }
 
-void copy_then_read(benchmark::State& state) {
-  Pair pair{4 * mib, 4 * mib};
+template <hetero::Backend B>
+void copy_then_read(benchmark::State& state, const hetero::Device<B>& device) {
+  Pair pair{device, 4 * mib, 4 * mib};
   Word sum = 0;
   const auto read = [&] { sum += std::reduce(pair.to.begin(), pair.to.end()); };
   const Word expected = pair.to.size() * (pair.to.size() + 1) / 2;
@@ -76,10 +85,10 @@ void copy_then_read(benchmark::State& state) {
 }
 
 /// `memset` cannot write a longer pattern, so the check takes its byte as well.
-template <std::size_t Bytes>
-void fill(benchmark::State& state) {
+template <std::size_t Bytes, hetero::Backend B>
+void fill(benchmark::State& state, const hetero::Device<B>& device) {
   using Pattern = std::array<std::uint8_t, Bytes>;
-  Pair pair{256 * mib, sizeof(Word)};
+  Pair pair{device, 256 * mib, sizeof(Word)};
   const auto patterns = hetero::span_cast<Pattern>(pair.to);
   Pattern pattern{};
   std::iota(pattern.begin(), pattern.end(), std::uint8_t{7});
@@ -107,8 +116,9 @@ void fill(benchmark::State& state) {
 }
 
 /// Every other word of 2 MiB. The peer's loop, like ours, learns the width when it runs.
-void copy_2d(benchmark::State& state) {
-  Pair pair{mib, 2 * mib};
+template <hetero::Backend B>
+void copy_2d(benchmark::State& state, const hetero::Device<B>& device) {
+  Pair pair{device, mib, 2 * mib};
   const std::size_t rows = pair.to.size();
   const std::size_t width = opaque(sizeof(Word));
   const auto ours = [&] {
@@ -138,18 +148,19 @@ void copy_2d(benchmark::State& state) {
                   .sides = {side("hetero", ours), side("memcpy loop", loop), side("PoCL", by_pocl)}});
 }
 
-void allocate_fill_free(benchmark::State& state) {
+template <hetero::Backend B>
+void allocate_fill_free(benchmark::State& state, const hetero::Device<B>& device) {
   constexpr std::size_t bytes = 256 * mib;
-  OnCpu cpu;
+  auto list = device.create_command_list();
   std::size_t sum = 0;
   const auto ours = [&] {
     {
-      hetero::SharedBuffer<std::uint8_t> buffer{cpu.device, bytes};
-      cpu.list.fill(buffer, 1);
-      cpu.list.synchronize();
+      hetero::SharedBuffer<std::uint8_t> buffer{device, bytes};
+      list.fill(buffer, 1);
+      list.synchronize();
       sum += buffer[bytes - 1];
     }
-    cpu.device.trim();
+    device.trim();
   };
   const auto by_malloc = [&] {
     auto* memory = static_cast<std::uint8_t*>(std::memset(std::malloc(bytes), 1, bytes));
@@ -159,13 +170,13 @@ void allocate_fill_free(benchmark::State& state) {
   };
   compare(state, {.target = 8,
                   .reset = [&] { sum = 0; },
-                  .check = [&](std::size_t times) { return sum == times && cpu.device.memory_stats().reserved == 0; },
+                  .check = [&](std::size_t times) { return sum == times && device.memory_stats().reserved == 0; },
                   .sides = {side("hetero", ours), side("malloc+memset", by_malloc)}});
 }
 
-void allocate_free(benchmark::State& state) {
+template <hetero::Backend B>
+void allocate_free(benchmark::State& state, const hetero::Device<B>& device) {
   constexpr std::size_t bytes = 64 * kib;
-  const OnCpu cpu;
   std::pmr::synchronized_pool_resource pool{{.largest_required_pool_block = bytes}};
   std::size_t granted = 0;
   const auto use = [&](void* memory) {
@@ -173,30 +184,33 @@ void allocate_free(benchmark::State& state) {
     return memory;
   };
   const auto check = [&](std::size_t times) {
-    const hetero::MemoryStats stats = cpu.device.memory_stats();
+    const hetero::MemoryStats stats = device.memory_stats();
     return granted == times && stats.in_use == 0 && stats.peak == bytes;
   };
   compare(state, {.target = 1,
                   .times = 50'000,
                   .reset = [&] { granted = 0; },
                   .check = check,
-                  .sides = {side("hetero", [&] { use(hetero::Buffer<char>{cpu.device, bytes}.data()); }),
+                  .sides = {side("hetero", [&] { use(hetero::Buffer<char>{device, bytes}.data()); }),
                             side("malloc", [&] { std::free(use(std::malloc(bytes))); }),
                             side("pmr pool", [&] { pool.deallocate(use(pool.allocate(bytes)), bytes); })}});
 }
 
 }  // namespace
+}  // namespace bench::memory_rows
 
-void add_memory_rows() {
-  add_row("copy 256 MiB", [](auto& state) { copy(state, 256 * mib, 1.5, true); });
-  add_row("copy 16 MiB", [](auto& state) { copy(state, 16 * mib, 1.4, false); });
-  add_row("copy 4 MiB, then read it", copy_then_read);
-  add_row("copy 4 KiB and synchronize", [](auto& state) { copy(state, 4 * kib, 0.6, true); });
-  add_row("fill 256 MiB, 1-byte pattern", fill<1>);
-  add_row("fill 256 MiB, 16-byte pattern", fill<16>);
-  add_row("2D copy of 1 MiB, 8-byte rows", copy_2d);
-  add_row("allocate, fill, free 256 MiB", allocate_fill_free);
-  add_row("allocate and free 64 KiB", allocate_free);
+void bench::add_memory_rows() {
+  using namespace memory_rows;
+  add_row("core/copy 256 MiB", [](auto& state, auto& device) { copy(state, device, 256 * mib, 1.5, true); });
+  add_row("core/copy 16 MiB", [](auto& state, auto& device) { copy(state, device, 16 * mib, 1.4, false); });
+  add_row("core/copy 4 MiB, then read it", [](auto& state, auto& device) { copy_then_read(state, device); });
+  add_row("core/copy 4 KiB and synchronize",
+          [](auto& state, auto& device) { copy(state, device, 4 * kib, 0.6, true); });
+  add_row("core/fill 256 MiB, 1-byte pattern", [](auto& state, auto& device) { fill<1>(state, device); });
+  add_row("core/fill 256 MiB, 16-byte pattern", [](auto& state, auto& device) { fill<16>(state, device); });
+  add_row("core/2D copy of 1 MiB, 8-byte rows", [](auto& state, auto& device) { copy_2d(state, device); });
+  add_row("core/allocate, fill, free 256 MiB", [](auto& state, auto& device) { allocate_fill_free(state, device); });
+  add_row("core/allocate and free 64 KiB", [](auto& state, auto& device) { allocate_free(state, device); });
+  add_sweep("copy", 256 * mib,
+            [](auto& state, auto& device, std::size_t bytes) { copy(state, device, bytes, 0, true); });
 }
-
-}  // namespace bench

@@ -1,11 +1,16 @@
-// The five operations of BabelStream.
+// The kernels of the benchmarks, for every backend.
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <hetero/kernel.hpp>
 
-namespace bench::stream {
+namespace bench::kernels {
 
+HETERO_KERNEL(count, hetero::Index /*i*/, std::size_t* runs) { ++*runs; }
+HETERO_KERNEL(saxpy, hetero::Index i, float a, const float* x, float* y) { y[i] += a * x[i]; }
+
+// The five operations of BabelStream.
 HETERO_KERNEL(copy, hetero::Index i, const double* a, double* c) { c[i] = a[i]; }
 HETERO_KERNEL(multiply, hetero::Index i, double s, const double* c, double* b) { b[i] = s * c[i]; }
 HETERO_KERNEL(add, hetero::Index i, const double* a, const double* b, double* c) { c[i] = a[i] + b[i]; }
@@ -28,4 +33,4 @@ HETERO_KERNEL(dot, hetero::Index block, const double* a, const double* b, double
   hetero::atomic_add(total, sum);
 }
 
-}  // namespace bench::stream
+}  // namespace bench::kernels

@@ -1,4 +1,4 @@
-// Launches on the CPU backend, and what it costs when there are none.
+// Launches, and what it costs when there are none.
 #include <omp.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
@@ -9,29 +9,33 @@
 #include <ctime>
 #include <thread>
 
-#include "core.hpp"
+#include "groups.hpp"
+#include "harness.hpp"
+#include "kernels.hpp"
+#include "pocl.hpp"
+#include "rows.hpp"
 
-namespace bench {
+namespace bench::launch_rows {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// The body of an empty kernel: a count for the check, on a cache line that only the running thread touches.
-struct alignas(64) Tally {
-  void add() { runs.store(runs.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
-  std::atomic<std::size_t> runs{0};
-};
+/// As `kernels::count`, for a thread of a peer.
+void count(std::size_t& runs) {
+  const std::atomic_ref shared{runs};
+  shared.store(shared.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
 
-class EmptyKernel : public OnCpu {
+/// Its body is a count for the check, on a cache line that only the running thread touches.
+template <hetero::Backend B>
+class EmptyKernel {
  public:
-  EmptyKernel() {
+  explicit EmptyKernel(const hetero::Device<B>& device) : list{device.create_command_list()}, line{device, 8} {
     cl_mem argument = view_.get();
     Pocl::check(clSetKernelArg(kernel_.get(), 0, sizeof(cl_mem), static_cast<const void*>(&argument)));
   }
 
-  void launch() {
-    list.launch(1, [this](hetero::Index /*i*/) { tally.add(); });
-  }
+  void launch() { list.launch(1, kernels::count, &runs); }
 
   cl_int launch_on_pocl() const {
     const std::size_t one = 1;
@@ -41,22 +45,25 @@ class EmptyKernel : public OnCpu {
   void compare_sides(benchmark::State& state, double target, std::size_t times, std::vector<Side> sides) {
     compare(state, {.target = target,
                     .times = times,
-                    .reset = [&] { tally.runs = 0; },
-                    .check = [&](std::size_t runs) { return tally.runs == runs; },
+                    .reset = [&] { runs = 0; },
+                    .check = [&](std::size_t expected) { return runs == expected; },
                     .sides = std::move(sides)});
   }
 
-  Tally tally;
+  hetero::CommandList<B> list;
+  hetero::SharedBuffer<std::size_t> line;
+  std::size_t& runs = line[0];
   Pocl pocl;
 
  private:
-  Pocl::Owner<cl_mem> view_ = pocl.view(&tally, sizeof tally);
+  Pocl::Owner<cl_mem> view_ = pocl.view(&runs, sizeof runs);
   Pocl::Owner<cl_kernel> kernel_ = pocl.kernel("kernel void empty(global ulong* runs) { ++*runs; }", "empty");
 };
 
 /// A timed wait runs no user code, so the kernel has to cross to another core, and its end to cross back.
-void hand_off(benchmark::State& state) {
-  EmptyKernel empty;
+template <hetero::Backend B>
+void hand_off(benchmark::State& state, const hetero::Device<B>& device) {
+  EmptyKernel empty{device};
   const auto ours = [&] {
     empty.launch();
     empty.list.record_event().wait_for(1min);
@@ -64,14 +71,14 @@ void hand_off(benchmark::State& state) {
   const auto by_openmp = [&] {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == omp_get_num_threads() - 1) {
-      empty.tally.add();
+      count(empty.runs);
     }
   };
   tbb::task_arena arena;
   const auto by_tbb = [&] {
-    const std::size_t before = empty.tally.runs;
-    arena.enqueue([&] { empty.tally.add(); });
-    while (empty.tally.runs == before) {
+    const std::size_t before = empty.runs;
+    arena.enqueue([&] { count(empty.runs); });
+    while (std::atomic_ref{empty.runs} == before) {
       hetero::detail::cpu_relax();
     }
   };
@@ -81,8 +88,9 @@ void hand_off(benchmark::State& state) {
 }
 
 /// TBB's tasks have no order and may run at once, so each of its threads keeps its own count.
-void pipeline(benchmark::State& state) {
-  EmptyKernel empty;
+template <hetero::Backend B>
+void pipeline(benchmark::State& state, const hetero::Device<B>& device) {
+  EmptyKernel empty{device};
   const auto ours = [&](std::size_t times) {
     for (std::size_t i = 0; i < times; ++i) {
       empty.launch();
@@ -90,14 +98,17 @@ void pipeline(benchmark::State& state) {
     empty.list.synchronize();
   };
   const auto by_tbb = [&](std::size_t times) {
+    struct alignas(64) Tally {
+      std::size_t runs = 0;
+    };
     std::vector<Tally> tallies(static_cast<std::size_t>(tbb::this_task_arena::max_concurrency()));
     tbb::task_group group;
     for (std::size_t i = 0; i < times; ++i) {
-      group.run([&] { tallies[static_cast<std::size_t>(tbb::this_task_arena::current_thread_index())].add(); });
+      group.run([&] { count(tallies[static_cast<std::size_t>(tbb::this_task_arena::current_thread_index())].runs); });
     }
     group.wait();
     for (const Tally& tally : tallies) {
-      empty.tally.runs += tally.runs;
+      empty.runs += tally.runs;
     }
   };
   const auto by_pocl = [&](std::size_t times) {
@@ -109,15 +120,16 @@ void pipeline(benchmark::State& state) {
   empty.compare_sides(state, 4, 20'000, {{"hetero", ours}, {"TBB", by_tbb}, {"PoCL", by_pocl}});
 }
 
-void saxpy(benchmark::State& state, std::size_t size, double target) {
-  OnCpu cpu;
-  hetero::SharedBuffer<float> xs{cpu.device, size};
-  hetero::SharedBuffer<float> ys{cpu.device, size};
+template <hetero::Backend B>
+void saxpy(benchmark::State& state, const hetero::Device<B>& device, std::size_t size, double target) {
+  auto list = device.create_command_list();
+  hetero::SharedBuffer<float> xs{device, size};
+  hetero::SharedBuffer<float> ys{device, size};
   std::ranges::fill(xs, 1.5F);
   const float factor = opaque(2.0F);
   const auto ours = [&] {
-    cpu.list.launch(size, [](hetero::Index i, float a, const float* x, float* y) { y[i] += a * x[i]; }, factor, xs, ys);
-    cpu.list.synchronize();
+    list.launch(size, kernels::saxpy, factor, xs, ys);
+    list.synchronize();
   };
   const auto by_openmp = [&] {
     const float a = factor;
@@ -140,31 +152,34 @@ void saxpy(benchmark::State& state, std::size_t size, double target) {
 }
 
 /// From the end of a launch, so the workers' last spin is counted.
-void idle(benchmark::State& state) {
-  OnCpu cpu;
-  double percent = 0;
+template <hetero::Backend B>
+void idle(benchmark::State& state, const hetero::Device<B>& device) {
+  auto list = device.create_command_list();
+  hetero::Buffer<float> values{device, 100};
+  list.fill(values, 1);
+  std::vector<double> shares;
   for ([[maybe_unused]] const auto round : state) {
     std::this_thread::sleep_for(200ms);  // until the peers of earlier rows are quiet
-    cpu.list.launch(100, [](hetero::Index /*i*/) {});
-    cpu.list.synchronize();
+    list.launch(50, kernels::saxpy, 2.0F, values.subspan(50), values.subspan(0, 50));
+    list.synchronize();
     const std::clock_t start = std::clock();
     std::this_thread::sleep_for(1s);
-    percent = 100.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    shares.push_back(100.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
     state.SetIterationTime(1);
   }
+  const double percent = median(shares);
   state.counters["percent of a core"] = percent;
   state.SetLabel(std::to_string(percent) + "% of a core; target under 1%: " + (percent < 1 ? "met" : "MISSED"));
 }
 
 }  // namespace
+}  // namespace bench::launch_rows
 
-void add_rows() {
-  add_memory_rows();
-  add_row("empty kernel on another core, awaited", hand_off);
-  add_row("empty kernels, pipelined", pipeline);
-  add_row("saxpy, 128 Ki floats", [](auto& state) { saxpy(state, 128 * kib, 1.3); });
-  add_row("saxpy, 64 Mi floats", [](auto& state) { saxpy(state, 64 * mib, 0.95); });
-  add_row("idle for a second", idle, 1);
+void bench::add_launch_rows() {
+  using namespace launch_rows;
+  add_row("core/empty kernel on another core, awaited", [](auto& state, auto& device) { hand_off(state, device); });
+  add_row("core/empty kernels, pipelined", [](auto& state, auto& device) { pipeline(state, device); });
+  add_row("core/saxpy, 128 Ki floats", [](auto& state, auto& device) { saxpy(state, device, 128 * kib, 1.3); });
+  add_row("core/saxpy, 64 Mi floats", [](auto& state, auto& device) { saxpy(state, device, 64 * mib, 0.95); });
+  add_row("core/idle for a second", [](auto& state, auto& device) { idle(state, device); }, 1);
 }
-
-}  // namespace bench

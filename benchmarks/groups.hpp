@@ -1,0 +1,17 @@
+// Each file of rows adds its own.
+#pragma once
+
+namespace bench {
+
+void add_memory_rows();
+void add_launch_rows();
+void add_stream_rows();
+void add_dpa_rows();
+void add_checked_rows();
+void add_level_zero_rows();
+
+// Every rank of an MPI job runs these.
+void add_dma_rows();
+void add_alltoall_rows();
+
+}  // namespace bench

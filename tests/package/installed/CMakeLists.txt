@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(installed CXX)
+add_executable(app saxpy.cpp)
+
+find_package(hetero REQUIRED)
+target_link_libraries(app PRIVATE hetero::hetero)
+hetero_add_kernels(app saxpy.hpp)  # for Intel GPUs; needs clang-14 and llvm-spirv-14
+
+if(WITH_OPTIONS)
+  find_package(hetero REQUIRED COMPONENTS level_zero mpi)
+  add_executable(all_to_all all_to_all.cpp)
+  target_link_libraries(all_to_all PRIVATE hetero::level_zero hetero::mpi)
+elseif(DEFINED WITH_OPTIONS AND (TARGET hetero::level_zero OR TARGET hetero::mpi))
+  message(FATAL_ERROR "The package has a target whose option is off.")
+endif()

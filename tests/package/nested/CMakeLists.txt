@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.25)
+project(nested CXX)
+
+add_subdirectory(hetero)
+
+add_executable(app saxpy.cpp)
+target_link_libraries(app PRIVATE hetero::level_zero)
+hetero_add_kernels(app saxpy.hpp)
