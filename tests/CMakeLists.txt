@@ -63,15 +63,8 @@ add_test(NAME "static objects finish their work at exit"
 
 add_subdirectory(checked)
 add_subdirectory(compile_errors)
+add_subdirectory(examples)
 add_subdirectory(level_zero)
 add_subdirectory(mpi)
 add_subdirectory(kernel)
 add_subdirectory(libraries)
-
-foreach(example IN LISTS hetero_self_checking_examples)
-  add_test(NAME "example: ${example}" COMMAND ${example})
-endforeach()
-add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
-set_tests_properties("example: count_lines" PROPERTIES LABELS huge ENVIRONMENT HETERO_BACKEND=cpu)
-add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/snippets.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,3 +1,12 @@
+# Each case would otherwise spend seconds on the same headers.
+set(headers ${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp)
+file(CONFIGURE OUTPUT ${headers} CONTENT "#include <hetero/dpa.hpp>\n#include <hetero/hetero.hpp>\n")
+file(GLOB_RECURSE all_headers ${PROJECT_SOURCE_DIR}/include/*.hpp)
+add_custom_command(OUTPUT ${headers}.gch DEPENDS ${headers} ${all_headers} COMMAND_EXPAND_LISTS VERBATIM
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 "-I$<JOIN:$<TARGET_PROPERTY:compile_errors_cases,INCLUDE_DIRECTORIES>,;-I>"
+    -x c++-header ${headers} -o ${headers}.gch)
+add_custom_target(compile_errors_headers ALL DEPENDS ${headers}.gch)
+
 # hetero_add_compile_errors(file) makes a test of each line `#if defined(CASE)  // words` or `#elif ...` in the file.
 # The build compiles the file with no case chosen, so a test cannot pass on some other error.
 function(hetero_add_compile_errors file)
@@ -6,7 +15,6 @@ function(hetero_add_compile_errors file)
   set(target compile_errors_${stem})
   add_library(${target} OBJECT ${file})
   target_link_libraries(${target} PRIVATE hetero::hetero ${ARGN})
-  target_compile_options(${target} PRIVATE -O0)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
 
   file(STRINGS ${file} cases REGEX "^#(el)?if defined")
@@ -14,12 +22,13 @@ function(hetero_add_compile_errors file)
     string(REGEX MATCH "defined\\(([A-Z_]+)\\) +// (.+)" match "${case}")
     add_test(NAME "does not compile: ${CMAKE_MATCH_1}"
       COMMAND ${CMAKE_COMMAND} "-DWORDS=${CMAKE_MATCH_2}"
-        "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-D${CMAKE_MATCH_1};${file}"
+        "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;${precompiled}-D${CMAKE_MATCH_1};${file}"
         "-DINCLUDES=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>"
         -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_error.cmake)
     set_tests_properties("does not compile: ${CMAKE_MATCH_1}" PROPERTIES LABELS build)
   endforeach()
 endfunction()
 
+set(precompiled "-include;${headers};")
 hetero_add_compile_errors(cases.cpp)
 hetero_add_compile_errors(dpa_cases.cpp)

@@ -41,7 +41,11 @@ class CallerPolls : Immovable {
       return false;
     }
     const std::lock_guard lock{mutex_};
-    return std::ranges::count_if(polls_, &CallerPoll::poll) != 0;
+    bool moved = false;
+    for (CallerPoll* poll : polls_) {
+      moved = poll->poll() || moved;
+    }
+    return moved;
   }
 
   /// As `Parker::park`, but polling meanwhile if there is anything to poll.

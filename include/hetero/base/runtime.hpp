@@ -109,9 +109,8 @@ class Runtime final : public RefCounted {
     }
   }
 
-  template <std::invocable Body>
-  void spawn(const char* name, Body body) {
-    threads_.emplace_back([self = Ref{this}, name, body] {
+  void spawn(const char* name, std::function<void()> body) {
+    threads_.emplace_back([self = Ref{this}, name, body = std::move(body)] {
       pthread_setname_np(pthread_self(), name);
       body();
     });

@@ -33,7 +33,7 @@ class Port final : public DevicePort {
     memory_->unmap(memory);
   }
 
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return cpu::plan; }
+  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = cpu::plan}; }
 
  private:
   DeviceProperties properties_;

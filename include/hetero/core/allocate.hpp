@@ -30,10 +30,11 @@ void await_frees(Context& context, const Pool& pool, bool (Progress::*coming)(Po
     const auto lists = context.list_ends(nullptr, orphans.users);
     bool hope = true;
     for (Backoff backoff; hope; backoff.pause()) {
+      hope = false;
       for (const auto& end : lists) {
         end.progress->nudge(end.position);
+        hope = hope || (*end.progress.*coming)(end.position);
       }
-      hope = std::ranges::any_of(lists, [&](const auto& end) { return (*end.progress.*coming)(end.position); });
       if (done()) {
         return;
       }

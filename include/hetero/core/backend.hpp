@@ -11,7 +11,6 @@
 #include <hetero/core/properties.hpp>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace hetero {
@@ -57,7 +56,11 @@ class DeviceQueue : Immovable {
   virtual bool follow(const Ref<Marker>& marker) = 0;
 };
 
-using Engine = std::variant<Planner, std::unique_ptr<DeviceQueue>>;
+/// One of the two.
+struct Engine {
+  Planner planner = nullptr;
+  std::unique_ptr<DeviceQueue> queue = nullptr;
+};
 
 /// One device. Any thread may call it, and it outlives its queues and its memory.
 class DevicePort : Immovable {

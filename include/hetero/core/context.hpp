@@ -89,7 +89,7 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
 
   /// `block` is of this Manager.
   DeviceState& owner_of(const Allocation& block) noexcept {
-    return *std::ranges::find_if(devices_, [&](const DeviceState& device) {
+    return *std::find_if(devices_.begin(), devices_.end(), [&](const DeviceState& device) {
       return device.memory.get() == block.pool || device.pinned.get() == block.pool;
     });
   }

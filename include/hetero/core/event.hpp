@@ -129,12 +129,14 @@ inline std::size_t wait_any(std::span<const Event> events, detail::Site site = {
     detail::refuse_wait_inside_work(call);
     if (detail::Pacer* pacer = point(0).timeline->runtime().pacer) [[unlikely]] {
       std::vector<detail::Point> points(events.size());
-      std::ranges::generate(points, [&, index = std::size_t{0}]() mutable { return point(index++); });
-      pacer->wait(points, detail::never, &call);
+      for (std::size_t index = 0; index < events.size(); ++index) {
+        points[index] = point(index);
+      }
+      pacer->wait({points.data(), points.size()}, detail::never, &call);
     }
     if (!detail::spin_until(any_finished, point(0).timeline->runtime().workers.spin_budget())) {
       detail::Parker parker;
-      std::vector sleepers(events.size(), detail::Sleeper{parker});
+      std::vector<detail::Sleeper> sleepers(events.size(), detail::Sleeper{parker});
       for (std::size_t index = 0; index < events.size(); ++index) {
         point(index).timeline->subscribe(sleepers[index], point(index).position);
       }
@@ -151,11 +153,11 @@ inline std::size_t wait_any(std::span<const Event> events, detail::Site site = {
 }
 
 inline void wait_all(std::initializer_list<Event> events, detail::Site site = {}) {
-  wait_all(std::span{events.begin(), events.size()}, site);
+  wait_all(std::span<const Event>{events.begin(), events.size()}, site);
 }
 
 inline std::size_t wait_any(std::initializer_list<Event> events, detail::Site site = {}) {
-  return wait_any(std::span{events.begin(), events.size()}, site);
+  return wait_any(std::span<const Event>{events.begin(), events.size()}, site);
 }
 
 }  // namespace hetero

@@ -18,7 +18,6 @@
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <variant>
 
 namespace hetero::detail {
 
@@ -60,13 +59,11 @@ class Executor : public RefCounted, protected Task, private Continuation {
   enum class Role { appender, runner };
 
   Executor(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure)
-      : Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, on_failure_{std::move(on_failure)} {
-    if (auto* queue = std::get_if<std::unique_ptr<DeviceQueue>>(&engine)) {
-      queue_ = std::move(*queue);
-    } else {
-      planner_ = std::get<Planner>(engine);
-    }
-  }
+      : Task{static_cast<RefCounted&>(*this)},
+        runtime_{std::move(runtime)},
+        planner_{engine.planner},
+        queue_{std::move(engine.queue)},
+        on_failure_{std::move(on_failure)} {}
 
   /// Finds a thread for whatever can run.
   virtual void rouse() noexcept = 0;
@@ -123,7 +120,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
   }
 
   const Ref<Runtime> runtime_;
-  Planner planner_ = nullptr;
+  const Planner planner_;
   Ref<Note> note_;
   Ref<Timeline> timeline_;
   /// Set when the list is destroyed: what waits for a counter is cancelled.

@@ -59,7 +59,8 @@ class InFlight {
 
   Ref<Marker> marker_at(Position position) noexcept {
     const std::lock_guard lock{lock_};
-    const auto mark = std::ranges::lower_bound(marks_, position, {}, &Mark::position);
+    const auto mark =
+        std::partition_point(marks_.begin(), marks_.end(), [=](const Mark& one) { return one.position < position; });
     return mark != marks_.end() && mark->position == position ? mark->marker : Ref<Marker>{};
   }
 

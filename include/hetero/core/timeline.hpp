@@ -176,7 +176,8 @@ class Timeline : public RefCounted {
       return {};
     }
     const std::lock_guard lock{lock_};
-    const auto outage = std::ranges::lower_bound(outages_, point, {}, &Outage::last);
+    const auto outage =
+        std::partition_point(outages_.begin(), outages_.end(), [=](const Outage& one) { return one.last < point; });
     return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
   }
 

@@ -59,7 +59,7 @@ class Port final : public DevicePort {
     free_pages(memory, bytes);
   }
 
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return plan; }
+  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = plan}; }
 
  private:
   DeviceProperties properties_;

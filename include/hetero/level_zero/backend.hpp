@@ -45,7 +45,7 @@ class Port final : public Hardware {
   using Hardware::Hardware;
 
   Engine open_engine(const ListOptions& options, const Call& call) override {
-    return std::make_unique<Queue>(*this, options.copy_engine ? copy_group : compute_group, call);
+    return {.queue = std::make_unique<Queue>(*this, options.copy_engine ? copy_group : compute_group, call)};
   }
 };
 

@@ -1,0 +1,23 @@
+# The examples as they stand, each in a namespace; and again with the checked backend in place of the CPU's.
+set(includes "#include <hetero/checked.hpp>")
+foreach(example IN LISTS hetero_self_checking_examples)
+  set(source ${PROJECT_SOURCE_DIR}/examples/${example}.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} lines REGEX "^#include <")
+  list(APPEND includes ${lines})
+  foreach(backend cpu checked)
+    set(name ${example}_on_${backend})
+    string(APPEND ${backend}_programs "namespace ${name} {\n#include \"${source}\"  // NOLINT(readability-duplicate-include)\n}\n")
+    string(APPEND dispatch "  if (name == \"${name}\") return ${name}::main();\n")
+    add_test(NAME "example: ${example} on ${backend}" COMMAND examples ${name})
+  endforeach()
+endforeach()
+list(REMOVE_DUPLICATES includes)
+list(JOIN includes "\n" includes)
+configure_file(examples.cpp.in examples.cpp @ONLY)
+hetero_add_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
+
+add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
+set_tests_properties("example: count_lines" PROPERTIES LABELS huge ENVIRONMENT HETERO_BACKEND=cpu)
+add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/examples/snippets.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
