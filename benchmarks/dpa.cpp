@@ -92,7 +92,7 @@ void token_ring(benchmark::State& state, const hetero::AnyDevice& device) {
     doors.back().pass();
   };
   compare(state, {.target = 50,
-                  .times = 20 * threads,
+                  .times = 100 * threads,
                   .reset = [&] { hops = 0; },
                   .check = [&](std::size_t times) { return hops == times; },
                   .sides = {{"hetero", ours}, {"std::jthread", by_threads}}});

@@ -159,4 +159,19 @@ CONFORMANCE("commands keep a layer's pageable block alive, and then let go of it
   CHECK(watcher.expired());
 }
 
+CONFORMANCE("a long run of copies keeps each of its buffers alive until it has finished", "[lifetime]") {
+  Bench<TestType> bench;
+  const Words values = random_values<std::uint32_t>(20'000);
+  hetero::Buffer last{bench.list, values};
+  for (int round = 0; round < 40; ++round) {
+    hetero::Buffer<std::uint32_t> next{bench.device, values.size()};
+    for (int repeat = 0; repeat <= round % 3; ++repeat) {
+      bench.list.copy(next, last);
+    }
+    last = std::move(next);
+  }
+  CHECK(same(read(bench.list, last), values));
+  CHECK(bench.device.memory_stats().in_use == last.size_bytes());
+}
+
 }  // namespace test

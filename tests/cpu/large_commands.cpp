@@ -9,7 +9,7 @@ namespace test {
 namespace cpu = hetero::detail::cpu;
 
 TEST_CASE("the streaming and the portable paths write the same bytes", "[cpu]") {
-  const bool streaming = GENERATE(false, true) && cpu::has_wide_vectors();
+  const bool streaming = GENERATE(false, true) && hetero::detail::has_wide_vectors();
   std::mt19937_64 random{5};
   const Bytes source = random_values<std::uint8_t>(60'000);
   for (int round = 0; round < 400; ++round) {
@@ -29,6 +29,23 @@ TEST_CASE("the streaming and the portable paths write the same bytes", "[cpu]") 
       expected[offset + i] = *(pattern.data() + (copy ? i : i % pattern.size()));
     }
     REQUIRE(same(actual, expected));
+  }
+}
+
+TEST_CASE("a copy is exact at each distance within a page, on both sides of the sizes where its method changes",
+          "[cpu]") {
+  const Bytes source = random_values<std::uint8_t>(80 * kib);
+  for (const std::size_t bytes : {2 * kib, 2 * kib + 1, 4 * kib, 16 * kib - 1, 16 * kib + 1, 33 * kib + 127}) {
+    for (std::size_t distance = 0; distance < 70; ++distance) {
+      Bytes actual = source;
+      Bytes expected = source;
+      const std::size_t from = distance % 3 * 11;
+      const std::size_t to = from + 40 * kib + distance;
+      const std::span memory = std::as_writable_bytes(std::span{actual});
+      hetero::detail::copy_bytes(&memory[to], &memory[from], bytes);
+      std::memcpy(&expected[to], &expected[from], bytes);
+      REQUIRE(same(actual, expected));
+    }
   }
 }
 

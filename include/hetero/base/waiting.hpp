@@ -36,6 +36,15 @@ inline void cpu_relax() noexcept {
 #endif
 }
 
+/// Only a hint: any address will do.
+inline void prefetch_for_writing([[maybe_unused]] std::uintptr_t address) noexcept {
+#if defined(__x86_64__)
+  asm("prefetchw (%0)" : : "r"(address));  // without -march, the builtin would fetch it only for reading
+#elif defined(__aarch64__)
+  asm("prfm pstl1keep, [%0]" : : "r"(address));
+#endif
+}
+
 /// Spins for about `budget` at most, and returns whether `done` came true.
 template <std::predicate Done>
 bool spin_until(Done done, Clock::duration budget) {

@@ -174,24 +174,41 @@ class Workers : Immovable {
     return false;
   }
 
+  /// Under the lock. Null if there is nothing for `unit`.
+  Task* pop_for(Unit& unit) noexcept {
+    if (unit.tasks.empty() && queue_.empty()) {
+      return nullptr;
+    }
+    unit.took_tied = !unit.tasks.empty() && (queue_.empty() || !unit.took_tied);
+    if (unit.took_tied) {
+      --unit.waiting;
+    }
+    --(unit.took_tied ? tied_ : queued_);
+    return pop(unit.took_tied ? unit.tasks : queue_);
+  }
+
+  /// A worker that finds its next task at once never counts as searching.
   Task* take(Unit& unit) noexcept {
+    Task* task = nullptr;
+    if (queued_.load() != 0) {
+      const std::lock_guard lock{lock_};
+      task = pop_for(unit);
+    }
+    task = task != nullptr ? task : await_task(unit);
+    wake_for_backlog();
+    return task;
+  }
+
+  Task* await_task(Unit& unit) noexcept {
     ++searching_;
     for (bool spun_out = false;;) {
-      // A worker that has just finished a task, or been woken, looks at once.
+      // A worker that has been woken looks at once.
       if (queued_.load() == 0 && unit.waiting.load() == 0) {
         spun_out = searching_.load() >= cores_ || !search(unit);
       }
       std::unique_lock lock{lock_};
-      if (!unit.tasks.empty() || !queue_.empty()) {
-        unit.took_tied = !unit.tasks.empty() && (queue_.empty() || !unit.took_tied);
-        Task* task = pop(unit.took_tied ? unit.tasks : queue_);
-        if (unit.took_tied) {
-          --unit.waiting;
-        }
-        --(unit.took_tied ? tied_ : queued_);
+      if (Task* task = pop_for(unit)) {
         --searching_;
-        lock.unlock();
-        wake_for_backlog();
         return task;
       }
       if (stopping_.load()) {

@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstring>
 #include <hetero/base/arithmetic.hpp>
+#include <hetero/base/wide.hpp>
 #include <hetero/core/command.hpp>
 #include <hetero/core/memory.hpp>
 #include <hetero/core/region.hpp>
@@ -36,25 +36,31 @@ Ref<Allocation> hold(S& sink, const Operand& memory) {
   return block;
 }
 
-template <Sink S>
-[[gnu::noinline]] void queue_copy(S& sink, const CopyShape& shape, const Operand& to, const Operand& from,
-                                  const Call& call) {
+/// The command only borrows the blocks: counting references would be half of what a device's append costs.
+[[gnu::always_inline]] inline bool submit_copy(Stream& list, const CopyShape& shape, const Operand& to,
+                                               const Operand& from, const Call& call) noexcept {
+  const auto find = [&](const Operand& memory) {
+    return memory.block == nullptr ? list.device()->context->block_of(memory.data) : Ref<Allocation>{};
+  };
+  const Ref<Allocation> to_found = find(to);
+  const Ref<Allocation> from_found = find(from);
+  CopyCommand copy{call.site, shape, Ref<Allocation>::adopt(to_found ? to_found.get() : to.block),
+                   Ref<Allocation>::adopt(from_found ? from_found.get() : from.block)};
+  const bool submitted = list.submit_copy(copy);
+  copy.to_block.leak();
+  copy.from_block.leak();
+  return submitted;
+}
+
+/// `shape` is a function, so that the shape is built where it is needed.
+template <Sink S, std::invocable Shape>
+[[gnu::noinline]] void queue_copy(S& sink, Shape shape, const Operand& to, const Operand& from, const Call& call) {
   if constexpr (std::same_as<S, Stream>) {
-    // Counting references is half of what a device's append costs, so a run of copies hands the same ones on.
-    sink.append_copy(call.site, shape, [&](CopyCommand& copy, CopyCommand* earlier) {
-      const auto inherit = [&](Ref<Allocation> CopyCommand::* side, const Operand& memory) {
-        if (earlier != nullptr && memory.block != nullptr && (earlier->*side).get() == memory.block) {
-          copy.*side = std::move(earlier->*side);
-        } else {
-          copy.*side = hold(sink, memory);
-        }
-      };
-      inherit(&CopyCommand::to_block, to);
-      inherit(&CopyCommand::from_block, from);
-    });
-  } else {
-    sink.template append<CopyCommand>(call.site, shape, hold(sink, to), hold(sink, from));
+    if (sink.takes_copies_at_once() && submit_copy(sink, shape(), to, from, call)) {
+      return;
+    }
   }
+  sink.template append<CopyCommand>(call.site, shape(), hold(sink, to), hold(sink, from));
 }
 
 template <Sink S>
@@ -74,11 +80,11 @@ void append_copy(S& sink, const Operand& to, const Operand& from, std::size_t el
   }
   if constexpr (std::same_as<S, Stream>) {
     if (sink.can_skip_queue(to.bytes)) {
-      std::memcpy(to.data, from.data, to.bytes);
+      copy_bytes(to.data, from.data, to.bytes);
       return;
     }
   }
-  queue_copy(sink, {.to = to.data, .from = from.data, .width = to.bytes}, to, from, call);
+  queue_copy(sink, [&] { return CopyShape{.to = to.data, .from = from.data, .width = to.bytes}; }, to, from, call);
 }
 
 template <Sink S>
@@ -87,7 +93,8 @@ void append_region(S& sink, const Operand& to, const Operand& from, const Region
   check_owner(sink.runtime(), to, call);
   check_owner(sink.runtime(), from, call);
   if (region.width != 0 && region.height != 0 && region.depth != 0) {
-    queue_copy(sink, shape_of(to, from, region, element, call), to, from, call);
+    const CopyShape shape = shape_of(to, from, region, element, call);
+    queue_copy(sink, [&] { return shape; }, to, from, call);
   }
 }
 

@@ -40,7 +40,8 @@ class DeviceQueue : Immovable {
   /// Whether the queue can run a copy, a fill or a launch by itself.
   virtual bool takes(const Command& command) const noexcept = 0;
 
-  /// Starts a command that it takes. `command` lives until a later marker has been reached.
+  /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
+  /// only its memory does.
   virtual void submit(const Command& command) = 0;
 
   /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:

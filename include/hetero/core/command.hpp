@@ -39,7 +39,8 @@ struct Command : Immovable {
 
   std::source_location site;
   Kind kind;
-  std::uint32_t stride = 0;  // to the next command in its queue
+  std::uint16_t positions = 1;  // how many commands of its list it stands for
+  std::uint32_t stride = 0;     // to the next command in its queue
 };
 
 /// The distances, in bytes, from one row to the next and from one slice to the next.
@@ -66,9 +67,35 @@ struct CopyCommand final : Command {
       : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
 
   CopyShape shape;
-  /// Null for borrowed host memory. Once the copy has been submitted to a device, a later one may take them over.
+  /// Null for borrowed host memory.
   Ref<Allocation> to_block;
   Ref<Allocation> from_block;
+};
+
+/// All that is kept of consecutive copies that a device has been given: their blocks, each counted once.
+struct CopyRun final : Command {
+  explicit CopyRun(std::source_location where) noexcept : Command{Kind::copy, where} { positions = 0; }
+
+  /// Takes on one more copy, if it has room. The blocks may be null. `user_bit` is the list's.
+  bool extend(Allocation* to, Allocation* from, std::uint64_t user_bit) noexcept {
+    const auto hold = [&](Allocation* block) {
+      for (Ref<Allocation>& held : blocks) {
+        if (block == nullptr || held.get() == block) {
+          return true;
+        }
+        if (!held) {
+          held = Ref{block};
+          block->note_users(user_bit);
+          return true;
+        }
+      }
+      return false;
+    };
+    const bool room = positions < UINT16_MAX && hold(to) && hold(from);
+    return room && ++positions != 0;
+  }
+
+  std::array<Ref<Allocation>, 5> blocks;  // fills a cache line
 };
 
 /// `bytes` is a multiple of `pattern_bytes`, and not 0.

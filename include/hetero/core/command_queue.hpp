@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <hetero/base/arithmetic.hpp>
 #include <hetero/base/ref.hpp>
+#include <hetero/base/waiting.hpp>
 #include <hetero/core/command.hpp>
 #include <new>
 #include <utility>
@@ -46,6 +47,9 @@ class CommandQueue : Immovable {
       C* command = new (write_) C(std::forward<Args>(args)...);
       command->stride = stride;
       write_ += stride;
+      // The consumer's core has the lines ahead, and publishing a command waits for them.
+      prefetch_for_writing(address_of(write_) + 8 * cache_line);
+      prefetch_for_writing(address_of(write_) + 9 * cache_line);
       return *command;
     }
   }
@@ -61,14 +65,16 @@ class CommandQueue : Immovable {
   /// Moves past the command that `peek` gave.
   void pass() noexcept { read_ += at(read_).stride; }
 
-  /// Destroys the oldest command.
-  void pop() noexcept {
+  /// Destroys the oldest command, and returns its `positions`.
+  std::size_t pop() noexcept {
     while (at(oldest_).kind == Command::Kind::jump) {
       leave_segment();
     }
     Command& command = at(oldest_);
     oldest_ += command.stride;
+    const std::size_t positions = command.positions;
     command.~Command();
+    return positions;
   }
 
  private:

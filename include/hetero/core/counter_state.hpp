@@ -4,12 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <hetero/base/runtime.hpp>
+#include <hetero/base/thresholds.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/core/failure.hpp>
 #include <hetero/core/timeline.hpp>
-#include <map>
 #include <mutex>
-#include <optional>
 #include <source_location>
 #include <utility>
 
@@ -75,12 +74,11 @@ class CounterState : public RefCounted {
     }
     const std::uint64_t updated = change == Change::add ? current() + operand : operand;
     value_.store(updated, std::memory_order_release);  // pairs with the acquire in current
-    for (auto entry = waits_.begin(); entry != waits_.end() && entry->first <= updated;) {
-      Wait& wait = *(entry++)->second;
+    waits_.for_each_up_to<Wait>(updated, [&](Wait& wait) {
       if (wait.condition.met_by(updated)) {
         meet(wait);
       }
-    }
+    });
   }
 
   /// Fails, now and for good, every condition that the present value does not meet.
@@ -90,11 +88,10 @@ class CounterState : public RefCounted {
       failure_ = failure;
       last_good_value_ = current();
     }
-    while (!waits_.empty()) {
-      Wait& wait = *waits_.begin()->second;
+    waits_.for_each_up_to<Wait>(endless, [&](Wait& wait) {
       wait.fail_from(1, failure_);
       finish(wait);
-    }
+    });
   }
 
   virtual Point when(const Condition& condition) {
@@ -114,7 +111,7 @@ class CounterState : public RefCounted {
       wait->fail_from(1, failure_);
       wait->advance(1);
     } else {
-      wait->entry = waits_.emplace(condition.floor(), wait.get());
+      waits_.insert(*wait, condition.floor());
     }
     Ref<Note> note = wait->note;
     return {.timeline = std::move(wait), .position = 1, .note = std::move(note)};
@@ -130,10 +127,7 @@ class CounterState : public RefCounted {
   }
 
  private:
-  struct Wait;
-  using Waits = std::multimap<std::uint64_t, Wait*>;
-
-  struct Wait final : Timeline {
+  struct Wait final : Timeline, Thresholds::Entry {
     Wait(CounterState& owner, const Condition& wanted) noexcept
         : Timeline{owner.runtime()}, counter{&owner}, condition{wanted} {}
 
@@ -145,9 +139,7 @@ class CounterState : public RefCounted {
       }
       {
         const std::lock_guard lock{counter->lock_};
-        if (entry) {
-          counter->waits_.erase(*entry);
-        }
+        counter->waits_.erase(*this);
       }
       delete this;
     }
@@ -155,7 +147,6 @@ class CounterState : public RefCounted {
     Ref<CounterState> counter;
     Condition condition;
     Ref<Note> note;
-    std::optional<Waits::iterator> entry;  // guarded by the counter's lock
   };
 
   void meet(Wait& wait) noexcept {
@@ -166,9 +157,7 @@ class CounterState : public RefCounted {
   }
 
   void finish(Wait& wait) noexcept {
-    if (const auto entry = std::exchange(wait.entry, std::nullopt)) {
-      waits_.erase(*entry);
-    }
+    waits_.erase(wait);
     wait.advance(1);
   }
 
@@ -177,7 +166,7 @@ class CounterState : public RefCounted {
   std::source_location site_;
   SpinLock lock_;
   std::atomic<std::uint64_t> value_;
-  Waits waits_;
+  Thresholds waits_;
   Ref<Failure> failure_;
   std::uint64_t last_good_value_ = 0;
 };

@@ -17,6 +17,7 @@
 #include <hetero/core/timeline.hpp>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace hetero::detail {
@@ -75,7 +76,7 @@ class Executor : public RefCounted, protected Task, private Continuation {
 
   bool on_device() const noexcept { return planner_ == nullptr; }
   bool unretired() const noexcept { return retired_ < issued(); }
-  bool in_flight(Position position) const noexcept { return retired_ < position && position <= issued(); }
+
   bool try_lock() noexcept { return !executing_.exchange(true); }
   void unlock() noexcept { executing_.store(false); }
 
@@ -112,6 +113,28 @@ class Executor : public RefCounted, protected Task, private Continuation {
     }
   }
 
+  /// Under the lock, for the appender: appends and issues `copy` at `position`, or returns false if it cannot go to the
+  /// device now. A run never spans a marker, so it is retired whole.
+  bool submit_at_once(const CopyCommand& copy, Position position, std::uint64_t user_bit) noexcept {
+    if (issued() + 1 != position || timeline_->failed_until() >= position || !queue_->takes(copy)) {
+      return false;
+    }
+    const auto extend = [&] { return run_->extend(copy.to_block.get(), copy.from_block.get(), user_bit); };
+    if (!(run_end_ + 1 == position && in_flight_.ends_at(run_end_) && extend()) &&
+        !(start_run(copy.site) && extend())) {
+      return false;
+    }
+    run_end_ = position;
+    appended_.store(position, std::memory_order_release);  // pairs with the load in `appended`
+    try {
+      hand_to_device(copy, position);
+    } catch (...) {
+      fail(position, copy.site);
+    }
+    issued_.store(position, std::memory_order_relaxed);  // the unlock publishes it
+    return true;
+  }
+
   /// Under the lock, once every command has been retired. Afterwards the object only answers questions.
   void shut_down() noexcept {
     Expects(retired_ == appended());
@@ -140,11 +163,11 @@ class Executor : public RefCounted, protected Task, private Continuation {
   void retire() noexcept {
     const Position finished = in_flight_.busy() ? in_flight_.last_finished() : issued();
     if (retired_ < finished) {
-      for (; retired_ < finished; ++retired_) {
+      while (retired_ < finished) {
         if (note_) [[unlikely]] {
           runtime_->observer->finished(*note_, static_cast<bool>(timeline_->failure_at(retired_ + 1)));
         }
-        commands_.pop();
+        retired_ += commands_.pop();
       }
       timeline_->advance(finished);
     }
@@ -205,10 +228,23 @@ class Executor : public RefCounted, protected Task, private Continuation {
     if (started_ || !queue_->takes(command)) [[unlikely]] {
       return (started_ || park_unless([&] { return !unretired(); })) && call(command);
     }
+    hand_to_device(command, position);
+    return true;
+  }
+
+  void hand_to_device(const Command& command, Position position) {
     in_flight_.note(position);  // first, as a submission that throws may have started in part
     last_site_ = command.site;
     queue_->submit(command);
+  }
+
+  [[gnu::noinline]] bool start_run(std::source_location site) noexcept try {
+    run_ = &const_cast<CopyRun&>(commands_.push<CopyRun>(site).as<CopyRun>());
+    commands_.peek();
+    commands_.pass();
     return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 
   bool run_on_host(const Command& command) {
@@ -364,6 +400,8 @@ class Executor : public RefCounted, protected Task, private Continuation {
   Position last_started_ = 0;  // that the observer has heard of
   bool started_ = false;  // the next command has begun: its loop is open, its function called, or its wait subscribed
   std::source_location last_site_;  // of the last command that the device was given
+  CopyRun* run_ = nullptr;          // the latest, which lives while `run_end_` is in flight
+  Position run_end_ = 0;
   std::unique_ptr<DeviceQueue> queue_;
   InFlight in_flight_;
   FailureHandler on_failure_;

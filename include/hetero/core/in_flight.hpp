@@ -19,6 +19,9 @@ class InFlight {
  public:
   bool busy() const noexcept { return last_given_ > last_finished_; }
 
+  /// Whether the command at `position` is the last that the queue was given, and no marker follows it.
+  bool ends_at(Position position) const noexcept { return last_given_ == position && last_marked_ < position; }
+
   /// The queue has been given the command at `position`.
   void note(Position position) noexcept { last_given_ = position; }
 

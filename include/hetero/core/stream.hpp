@@ -60,20 +60,22 @@ class Stream final : public Executor {
     publish(lock_as_appender());
   }
 
-  /// `hold(copy, earlier)` gives the new copy its blocks, and does not throw. It may take references from `earlier`, if
-  /// that is not null: a copy that the device already has, and that is retired first.
-  template <std::invocable<CopyCommand&, CopyCommand*> Hold>
-  void append_copy(std::source_location site, const CopyShape& shape, Hold hold) {
-    const Command& pushed = commands_.push<CopyCommand>(site, shape, Ref<Allocation>{}, Ref<Allocation>{});
-    auto& copy = const_cast<CopyCommand&>(pushed.as<CopyCommand>());
-    if (note_) [[unlikely]] {
-      announce(copy);
+  bool takes_copies_at_once() const noexcept { return on_device() && !note_; }
+
+  /// Appends `copy` by giving it straight to the device, or returns false. It keeps the blocks, but not `copy`.
+  bool submit_copy(const CopyCommand& copy) noexcept {
+    if (!lock_as_appender()) {
+      return false;
     }
-    const bool locked = lock_as_appender();
-    hold(copy, locked && in_flight(last_copy_at_) ? last_copy_ : nullptr);
-    last_copy_ = &copy;
-    last_copy_at_ = count_ + 1;
-    publish(locked);
+    if (!submit_at_once(copy, count_ + 1, user_bit_)) {
+      unlock();
+      rouse();
+      return false;
+    }
+    ++count_;
+    poll_if_needed();
+    end_append(true);
+    return true;
   }
 
   /// The point at which everything appended so far has finished.
@@ -154,15 +156,18 @@ class Stream final : public Executor {
     if (locked) {
       appended_.store(++count_, std::memory_order_release);  // pairs with the load in `appended`
       execute_and_poll(Role::appender, endless, nullptr);
-      if (!unlock_if_all_issued()) {
-        unlock();
-        rouse();
-      }
     } else {
       appended_.store(++count_);
-      if (attendants_.load() == 0) {
-        rouse();
-      }
+    }
+    end_append(locked);
+  }
+
+  void end_append(bool locked) noexcept {
+    if (locked && !unlock_if_all_issued()) {
+      unlock();
+      rouse();
+    } else if (!locked && attendants_.load() == 0) {
+      rouse();
     }
     if (count_ % 1024 == 0) {
       limit_backlog();
@@ -240,6 +245,10 @@ class Stream final : public Executor {
   void execute_and_poll(Role role, Position limit, Turn* turn) noexcept {
     const WorkScope scope;
     execute(role, limit, turn);
+    poll_if_needed();
+  }
+
+  void poll_if_needed() noexcept {
     if (unretired() && !std::exchange(polling_, true)) {
       poll_after(shortest_poll);
     }
@@ -310,8 +319,6 @@ class Stream final : public Executor {
   bool polling_ = false;  // guarded by the executor's lock
 
   alignas(cache_line) Position count_ = 0;  // the producer's own copy of `appended_`
-  CopyCommand* last_copy_ = nullptr;
-  Position last_copy_at_ = 0;
   const std::uint64_t user_bit_;
   Ref<Note> last_note_;
   std::shared_ptr<DeviceState> device_;

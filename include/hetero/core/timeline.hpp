@@ -87,7 +87,8 @@ class Timeline : public RefCounted {
         waiters_.erase(waiter);
         waiter.fire();
       }
-      note_first_waiter();
+      note_first_waiter(
+          std::memory_order_relaxed);  // it only rises, and a stale value only costs a look under the lock
     }
   }
 
@@ -226,7 +227,9 @@ class Timeline : public RefCounted {
     Ref<Failure> failure;
   };
 
-  void note_first_waiter() noexcept { first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_); }
+  void note_first_waiter(std::memory_order order = std::memory_order_seq_cst) noexcept {
+    first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_, order);
+  }
 
   // In this order, so that `position_` shares no cache line with the reference count, which waiters write.
   Runtime* runtime_;

@@ -5,29 +5,15 @@
 #include <cstddef>
 #include <cstring>
 #include <hetero/base/arithmetic.hpp>
+#include <hetero/base/streaming.hpp>
 #include <hetero/core/backend.hpp>
 #include <hetero/core/command.hpp>
-#include <hetero/cpu/processor.hpp>
 
 namespace hetero::detail::cpu {
 
 /// The smallest part of `bytes` that is worth a thread. In a large command it is a huge page, so that no two threads
 /// wait for the same page fault.
 inline std::size_t unit_for(std::size_t bytes) noexcept { return bytes >= 64 * mib ? 2 * mib : 128 * kib; }
-
-inline std::size_t bytes_to_next_line(const std::byte* place) noexcept { return (0 - address_of(place)) % cache_line; }
-
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, bool streaming) noexcept {
-  if (streaming && bytes >= 4 * kib) {
-    const std::size_t head = bytes_to_next_line(to);
-    const std::size_t tail = head + (bytes - head) / cache_line * cache_line;
-    std::memcpy(to, from, head);
-    stream_lines(to + head, from + head, tail - head);
-    std::memcpy(to + tail, from + tail, bytes - tail);
-  } else {
-    std::memcpy(to, from, bytes);
-  }
-}
 
 /// Rows of `Width` to 2 * `Width` bytes, as moves of a fixed size. A call to `memcpy` would cost more than the row.
 template <std::size_t Width>

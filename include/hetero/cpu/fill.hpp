@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstring>
 #include <hetero/base/arithmetic.hpp>
+#include <hetero/base/streaming.hpp>
 #include <hetero/core/backend.hpp>
 #include <hetero/core/command.hpp>
 #include <hetero/cpu/copy.hpp>
-#include <hetero/cpu/processor.hpp>
 #include <numeric>
 #include <span>
 

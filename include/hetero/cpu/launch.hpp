@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <hetero/base/streaming.hpp>
 #include <hetero/core/backend.hpp>
 #include <hetero/core/command.hpp>
 #include <hetero/core/launch.hpp>
-#include <hetero/cpu/processor.hpp>
 #include <source_location>
 #include <tuple>
 #include <utility>

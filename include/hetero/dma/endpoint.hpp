@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <hetero/base/wide.hpp>
 #include <hetero/core/access.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/core/memory.hpp>
@@ -95,8 +95,8 @@ class Endpoint {
     detail::EndpointState& endpoint = state(call);
     if constexpr (std::is_same_v<Far, EffectiveAddress>) {
       if (std::byte* there = endpoint.direct(detail::Access::state(far), near)) {
-        std::memcpy(use == detail::Use::write ? there : near.data, use == detail::Use::write ? near.data : there,
-                    near.bytes);
+        detail::copy_bytes(use == detail::Use::write ? there : near.data, use == detail::Use::write ? near.data : there,
+                           near.bytes);
         return;
       }
     }

@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstring>
 #include <hetero/base/arithmetic.hpp>
+#include <hetero/base/wide.hpp>
 #include <hetero/core/observer.hpp>
 #include <hetero/dma/address.hpp>
 #include <hetero/dma/address_space.hpp>
@@ -80,7 +80,7 @@ class Plan {
   void run_here() const noexcept {
     for (const Move& move : moves()) {
       for (std::size_t row = 0; row < move.rows; ++row) {
-        std::memcpy(move.to.data + row * move.to_pitch, move.from.data + row * move.from_pitch, move.width);
+        copy_bytes(move.to.data + row * move.to_pitch, move.from.data + row * move.from_pitch, move.width);
       }
     }
   }

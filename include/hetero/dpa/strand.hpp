@@ -1,9 +1,11 @@
 // One thread of a launch whose kernel is a coroutine.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <exception>
 #include <hetero/core/timeline.hpp>
+#include <hetero/core/work_options.hpp>
 #include <hetero/dpa/self.hpp>
 #include <hetero/dpa/task.hpp>
 #include <hetero/dpa/wakeable.hpp>
@@ -38,7 +40,7 @@ class Strand final : public Wakeable {
   /// What it is parked on: nothing if it has ended, and a reached point if it can run.
   std::optional<Point> obstacle() noexcept {
     const std::lock_guard lock{lock_};
-    return ended_ ? std::nullopt : std::optional{parked_on_};
+    return ended_ ? std::nullopt : std::optional{*parked_on_.load()};
   }
 
  private:
@@ -48,15 +50,16 @@ class Strand final : public Wakeable {
     if (ended_) {
       return;
     }
-    if (!parked_on_.reached()) {
-      launch_->cancel_if_closing(&parked_on_);
+    const Point& parked_on = *parked_on_.load();
+    if (!parked_on.reached()) {
+      launch_->cancel_if_closing(&parked_on);
     }
     // A suspended frame goes only once neither what it waits for nor a queue of its context can write into it.
     const bool aborted = launch_->aborted();
-    if (aborted && parked_on_.held()) {
-      parked_on_.timeline->cancel_if_held();
+    if (aborted && parked_on.held()) {
+      parked_on.timeline->cancel_if_held();
     }
-    if ((!parked_on_.reached() && !(aborted && parked_on_.held())) ||
+    if ((!parked_on.reached() && !(aborted && parked_on.held())) ||
         (aborted && task_ && !seat_.supervisor->queues_at_rest())) {
       return;
     }
@@ -88,7 +91,7 @@ class Strand final : public Wakeable {
       request_.next.resume();
     }
     if (request_.reason == Reason::event) {
-      park(std::move(request_.awaited));
+      park(*request_.awaited);
     } else if (request_.reason == Reason::yield) {
       launch_->cancel_if_closing(nullptr);
       wake();
@@ -98,22 +101,19 @@ class Strand final : public Wakeable {
     return request_.reason != Reason::none;
   }
 
-  void park(Point point) noexcept {
-    {
-      const std::lock_guard lock{lock_};
-      parked_on_ = std::move(point);
-    }
-    if (!parked_on_.timeline->subscribe(*this, parked_on_.position)) {
+  void park(const Point& point) noexcept {
+    parked_on_.store(&point, std::memory_order_release);  // pairs with the load in `obstacle`
+    if (!point.timeline->subscribe(*this, point.position)) {
       wake();
     }
   }
 
-  /// The awaiter in the frame still holds the point, so nothing dies under the lock.
+  /// Comes before the frame, which holds the point, goes on or is destroyed.
   void unpark() noexcept {
-    if (parked_on_.timeline) {
-      parked_on_.timeline->unsubscribe(*this);
+    if (const Point& point = *parked_on_.load(); point.timeline) {
+      point.timeline->unsubscribe(*this);
       const std::lock_guard lock{lock_};
-      parked_on_ = {};
+      parked_on_.store(&nothing<Point>(), std::memory_order_relaxed);  // the unlock publishes it
     }
   }
 
@@ -121,8 +121,8 @@ class Strand final : public Wakeable {
   Seat seat_;
   std::optional<dpa::Task> task_;
   Suspension request_;
-  SpinLock lock_;  // guards changes to the next two against `obstacle`
-  Point parked_on_;
+  SpinLock lock_;  // keeps the point alive for `obstacle`, and guards `ended_`
+  std::atomic<const Point*> parked_on_{&nothing<Point>()};
   bool ended_ = false;
 };
 

@@ -20,7 +20,8 @@ struct Suspension {
   /// The innermost coroutine; null once the outermost has ended.
   std::coroutine_handle<> next;
   Reason reason = Reason::none;
-  Point awaited;
+  /// In the frame of the coroutine.
+  const Point* awaited = nullptr;
 };
 
 }  // namespace detail
@@ -85,7 +86,7 @@ class Task::promise_type {
     bool await_ready() const noexcept { return point.reached(); }
     void await_suspend(std::coroutine_handle<> /*self*/) const noexcept {
       thread->reason = detail::Suspension::Reason::event;
-      thread->awaited = point;
+      thread->awaited = &point;
     }
     void await_resume() const { point.rethrow_failure(); }
 

@@ -32,12 +32,13 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
   const Datatype type = decode(given.type, call);
   Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(session.fabric.size())};
   const std::byte* first_byte = nullptr;
+  std::size_t total = 0;
   for (std::size_t index = 0; index < partners.size(); ++index) {
     const int count = given.varying ? given.counts[index] : given.count;
     if (count < 0) {
       call.fail(Errc::invalid_argument, "the ", name, " count ", count, " is negative");
     }
-    checked_product(static_cast<std::size_t>(count), type.map.bytes(), call);
+    total += checked_product(static_cast<std::size_t>(count), type.map.bytes(), call);
     const std::ptrdiff_t elements =
         given.varying ? given.displacements[index] : static_cast<std::ptrdiff_t>(index) * count;
     Side::Block& block =
@@ -52,13 +53,14 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
     }
   }
 
+  side.streams = should_stream(2 * total);
   side.allocation = session.device->context->block_of(first_byte);
   side.shared = session.peer_memory_at(first_byte);
   const auto known =
       side.allocation ? std::span{side.allocation->data, side.allocation->bytes} : std::span<std::byte>{};
   for (std::size_t rank = 0; rank < side.blocks.size() && !known.empty(); ++rank) {
     const TypeMap& map = side.blocks[rank].map;
-    const std::uintptr_t offset = address_of(side.run(rank, 0, 0).data) - address_of(known.data());
+    const std::uintptr_t offset = address_of(side.start_of(rank)) - address_of(known.data());
     if (!map.contiguous() && side.on_device()) {
       call.fail(Errc::unsupported, "the ", name, " datatype has gaps, and its buffer is in device memory");
     }
@@ -106,6 +108,7 @@ inline std::shared_ptr<const Pattern> pattern_of(const Session& session, std::sp
   auto pattern = std::make_shared<Pattern>();
   pattern->receive = side_of(session, partners, receive, "receive", call);
   pattern->in_place = send.buffer == MPI_IN_PLACE;
+  pattern->receive.streams &= !pattern->in_place;  // sending has just brought those lines into the cache
   pattern->send = pattern->in_place ? pattern->receive : side_of(session, partners, send, "send", call);
   if (!pattern->in_place) {
     check_overlap(*pattern, call);

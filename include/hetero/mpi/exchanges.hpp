@@ -108,7 +108,7 @@ class Exchanges final : public Timeline, private Continuation {
 
   void help(Position point) noexcept override {
     constexpr std::chrono::microseconds patience{200};
-    const std::size_t looks_each_round = fabric_->crowded() ? 1 : 128;
+    const bool spins = !fabric_->crowded() && fabric_->carrier() == nullptr;
     Carrier* carrier = fabric_->carrier();
     ++attendants_;
     Clock::time_point idle_since = never;
@@ -120,7 +120,7 @@ class Exchanges final : public Timeline, private Continuation {
       if (try_step() || carried) {
         idle_since = never;
         looks = 0;
-      } else if (looks % looks_each_round != 0 && carrier == nullptr) {
+      } else if (spins && looks % 128 != 0) {
         cpu_relax();
       } else if (idle_since = std::min(idle_since, Clock::now());
                  Clock::now() - idle_since < (fabric_->crowded() ? 10 : 1) * patience) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
+#include <hetero/base/streaming.hpp>
 #include <hetero/dma/lanes.hpp>
 #include <hetero/mpi/datatype.hpp>
 #include <hetero/mpi/segment.hpp>
@@ -39,24 +39,39 @@ struct Side {
 
   bool on_device() const noexcept { return allocation && allocation->kind == MemoryKind::device; }
 
-  /// Of a contiguous block.
+  std::byte* start_of(std::size_t rank) const noexcept { return at(blocks[rank].offset + blocks[rank].map.start()); }
+
+  /// Of a contiguous block. Counting its reference waits for earlier stores, so host memory does without.
   Place run(std::size_t rank, std::size_t first, std::size_t count) const noexcept {
-    return {at(blocks[rank].offset + blocks[rank].map.start()) + first, count, allocation};
+    return {start_of(rank) + first, count, allocation};
+  }
+
+  void write(std::byte* own, const std::byte* from, std::size_t count) const noexcept {
+    copy_bytes(own, from, count, streams);
+    if (streams) {
+      end_streaming();
+    }
   }
 
   /// Copies packed bytes of a block out to host memory, or in from it.
   void transfer(bool out, std::size_t rank, std::size_t first, std::byte* packed, std::size_t count, Lanes& lanes,
                 const Call& call) const {
-    if (count == 0) {
-      return;
+    if (!on_device() && blocks[rank].map.contiguous() && count != 0) [[likely]] {
+      out ? copy_bytes(packed, start_of(rank) + first, count) : write(start_of(rank) + first, packed, count);
+    } else if (count != 0) {
+      transfer_slowly(out, rank, first, packed, count, lanes, call);
     }
+  }
+
+  [[gnu::noinline]] void transfer_slowly(bool out, std::size_t rank, std::size_t first, std::byte* packed,
+                                         std::size_t count, Lanes& lanes, const Call& call) const {
     if (on_device()) {
       const Place own = run(rank, first, count);
       out ? move_now(lanes, {packed, count}, own, call) : move_now(lanes, own, {packed, count}, call);
       return;
     }
     blocks[rank].map.for_each_run(blocks[rank].offset, first, count, [&](std::ptrdiff_t offset, std::size_t length) {
-      std::memcpy(out ? packed : at(offset), out ? at(offset) : packed, length);
+      copy_bytes(out ? packed : at(offset), out ? at(offset) : packed, length);
       packed += length;
     });
   }
@@ -66,6 +81,8 @@ struct Side {
   /// What the buffer lies in, if that is ours; it is kept alive.
   Ref<Allocation> allocation = {};
   std::shared_ptr<const Segment> shared = {};
+  /// Whether it is so large that writing it through the cache would be in vain.
+  bool streams = false;
 };
 
 struct Pattern {
@@ -77,7 +94,7 @@ struct Pattern {
     for (const Side* side : {&send, &receive}) {
       for (std::size_t rank = 0; rank < side->blocks.size(); ++rank) {
         if (const TypeMap& map = side->blocks[rank].map; map.contiguous() && map.bytes() != 0) {
-          all.push_back({.data = side->run(rank, 0, 0).data, .width = map.bytes(), .writes = side == &receive});
+          all.push_back({.data = side->start_of(rank), .width = map.bytes(), .writes = side == &receive});
         }
       }
     }

@@ -59,6 +59,9 @@ class Ring {
     return candidate.number.load() == count_ + ahead + 1 ? &candidate : nullptr;
   }
 
+  /// For the reader: starts fetching the oldest slot from its writer's core.
+  void prefetch() const noexcept { __builtin_prefetch(&slot(count_)); }
+
   // Pairs with the loads in vacant and drained.
   void consume() noexcept { consumed().store(++count_, std::memory_order_release); }
 

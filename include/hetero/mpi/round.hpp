@@ -90,7 +90,7 @@ class Round {
 
  private:
   /// Below this, waiting for the receiver's answer costs more than the second copy.
-  static constexpr std::size_t least_fetched = 128 * kib;
+  static constexpr std::size_t least_fetched = 32 * kib;
   static constexpr std::size_t longest_copy = 256 * kib;
 
   struct Cursor {
@@ -145,8 +145,9 @@ class Round {
       slot->total = total;
       slot->length = static_cast<std::uint32_t>(length);
       slot->segment = flow.announced ? side.shared->id : -1;
-      slot->offset = flow.announced ? static_cast<std::uint64_t>(side.run(rank, 0, 0).data - side.shared->data) : 0;
+      slot->offset = flow.announced ? static_cast<std::uint64_t>(side.start_of(rank) - side.shared->data) : 0;
       peer.exchanges.out.publish();
+      peer.exchanges.in.prefetch();  // so that the two lines cross, rather than travel in turn
       flow.out = {.bytes = flow.announced ? total : flow.out.bytes + length, .begun = true};
       return flow.out.bytes != total || flow.announced || peer.doorway == nullptr || close(flow.out);
     }
@@ -185,8 +186,10 @@ class Round {
     std::size_t length = std::min(left, longest_copy);
     if (length == 0) {
       // Nothing to copy.
+    } else if (from.blocks[self].map.contiguous() && !from.on_device()) {
+      to.transfer(false, self, cursor.bytes, from.start_of(self) + cursor.bytes, length, lanes_, call);
     } else if (to.blocks[self].map.contiguous() && !to.on_device()) {
-      from.transfer(true, self, cursor.bytes, to.run(self, cursor.bytes, length).data, length, lanes_, call);
+      from.transfer(true, self, cursor.bytes, to.start_of(self) + cursor.bytes, length, lanes_, call);
     } else if (to.on_device() && from.blocks[self].map.contiguous()) {
       move_now(lanes_, to.run(self, cursor.bytes, length), from.run(self, cursor.bytes, length), call);
     } else {

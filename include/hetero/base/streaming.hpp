@@ -1,4 +1,4 @@
-// What this processor can do, and the stores that bypass its caches.
+// The stores that bypass the caches.
 #pragma once
 
 #include <algorithm>
@@ -6,25 +6,9 @@
 #include <cstring>
 #include <hetero/base/arithmetic.hpp>
 #include <hetero/base/machine.hpp>
+#include <hetero/base/wide.hpp>
 
-#if defined(__x86_64__)
-#define HETERO_DETAIL_WIDE [[gnu::target("avx2")]]
-#else
-#define HETERO_DETAIL_WIDE
-#endif
-
-namespace hetero::detail::cpu {
-
-/// Whether functions marked `HETERO_DETAIL_WIDE` can run, and gain by it. AVX2 without FMA rounds as plain code does,
-/// so results do not depend on the machine; AVX-512 would bring FMA with it.
-inline bool has_wide_vectors() noexcept {
-#if defined(__x86_64__)
-  static const bool supported = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
-  return supported;
-#else
-  return false;
-#endif
-}
+namespace hetero::detail {
 
 /// Whether a command that touches `bytes` would overflow the cache. Below that, streaming stores slow the next reader.
 inline bool should_stream(std::size_t bytes) {
@@ -52,6 +36,21 @@ HETERO_DETAIL_WIDE inline void stream_lines(std::byte* to, const std::byte* from
 #endif
 }
 
+inline std::size_t bytes_to_next_line(const std::byte* place) noexcept { return (0 - address_of(place)) % cache_line; }
+
+/// With `streaming`, which needs what `stream_lines` does, a long copy goes past the cache.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, bool streaming) noexcept {
+  if (streaming && bytes >= 4 * kib) {
+    const std::size_t head = bytes_to_next_line(to);
+    const std::size_t tail = head + (bytes - head) / cache_line * cache_line;
+    std::memcpy(to, from, head);
+    stream_lines(to + head, from + head, tail - head);
+    std::memcpy(to + tail, from + tail, bytes - tail);
+  } else {
+    copy_bytes(to, from, bytes);
+  }
+}
+
 /// Streaming stores are not ordered by a release, so each thread ends its own.
 inline void end_streaming() noexcept {
 #if defined(__x86_64__)
@@ -59,4 +58,4 @@ inline void end_streaming() noexcept {
 #endif
 }
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail
