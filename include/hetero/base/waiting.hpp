@@ -92,7 +92,7 @@ class Backoff {
 /// Guards a few dozen instructions, at half the cost of a mutex.
 class SpinLock {
  public:
-  void lock() noexcept {
+  [[gnu::always_inline]] void lock() noexcept {
     // Pairs with the release in unlock.
     while (locked_.exchange(true, std::memory_order_acquire)) {
       await_unlock();

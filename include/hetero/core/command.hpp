@@ -76,8 +76,8 @@ struct CopyCommand final : Command {
 struct CopyRun final : Command {
   explicit CopyRun(std::source_location where) noexcept : Command{Kind::copy, where} { positions = 0; }
 
-  /// Takes on one more copy, if it has room. The blocks may be null. `user_bit` is the list's.
-  bool extend(Allocation* to, Allocation* from, std::uint64_t user_bit) noexcept {
+  /// Takes on one more copy, if it has room. `user_bit` is the list's.
+  [[gnu::always_inline]] bool extend(const CopyCommand& copy, std::uint64_t user_bit) noexcept {
     const auto hold = [&](Allocation* block) {
       for (Ref<Allocation>& held : blocks) {
         if (block == nullptr || held.get() == block) {
@@ -91,8 +91,9 @@ struct CopyRun final : Command {
       }
       return false;
     };
-    const bool room = positions < UINT16_MAX && hold(to) && hold(from);
-    return room && ++positions != 0;
+    const bool room = positions < UINT16_MAX && hold(copy.to_block.get()) && hold(copy.from_block.get());
+    positions = static_cast<std::uint16_t>(positions + (room ? 1 : 0));
+    return room;
   }
 
   std::array<Ref<Allocation>, 5> blocks;  // fills a cache line

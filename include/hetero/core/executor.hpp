@@ -115,13 +115,13 @@ class Executor : public RefCounted, protected Task, private Continuation {
 
   /// Under the lock, for the appender: appends and issues `copy` at `position`, or returns false if it cannot go to the
   /// device now. A run never spans a marker, so it is retired whole.
-  bool submit_at_once(const CopyCommand& copy, Position position, std::uint64_t user_bit) noexcept {
+  [[gnu::always_inline]] bool submit_at_once(const CopyCommand& copy, Position position,
+                                             std::uint64_t user_bit) noexcept {
     if (issued() + 1 != position || timeline_->failed_until() >= position || !queue_->takes(copy)) {
       return false;
     }
-    const auto extend = [&] { return run_->extend(copy.to_block.get(), copy.from_block.get(), user_bit); };
-    if (!(run_end_ + 1 == position && in_flight_.ends_at(run_end_) && extend()) &&
-        !(start_run(copy.site) && extend())) {
+    if (!(run_end_ + 1 == position && in_flight_.ends_at(run_end_) && run_->extend(copy, user_bit)) &&
+        !start_run(copy, user_bit)) {
       return false;
     }
     run_end_ = position;
@@ -238,11 +238,11 @@ class Executor : public RefCounted, protected Task, private Continuation {
     queue_->submit(command);
   }
 
-  [[gnu::noinline]] bool start_run(std::source_location site) noexcept try {
-    run_ = &const_cast<CopyRun&>(commands_.push<CopyRun>(site).as<CopyRun>());
+  [[gnu::noinline]] bool start_run(const CopyCommand& first, std::uint64_t user_bit) noexcept try {
+    run_ = &const_cast<CopyRun&>(commands_.push<CopyRun>(first.site).as<CopyRun>());
     commands_.peek();
     commands_.pass();
-    return true;
+    return run_->extend(first, user_bit);
   } catch (const std::bad_alloc&) {
     return false;
   }

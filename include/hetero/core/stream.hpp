@@ -63,7 +63,7 @@ class Stream final : public Executor {
   bool takes_copies_at_once() const noexcept { return on_device() && !note_; }
 
   /// Appends `copy` by giving it straight to the device, or returns false. It keeps the blocks, but not `copy`.
-  bool submit_copy(const CopyCommand& copy) noexcept {
+  [[gnu::always_inline]] bool submit_copy(const CopyCommand& copy) noexcept {
     if (!lock_as_appender()) {
       return false;
     }
@@ -149,7 +149,7 @@ class Stream final : public Executor {
   bool has_work() const noexcept { return runnable() || loop_.joinable(); }
 
   /// An appender gives a device its commands itself.
-  bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
+  [[gnu::always_inline]] bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
 
   /// Counts the command that was just pushed, and sees to it that it runs.
   void publish(bool locked) noexcept {

@@ -81,14 +81,7 @@ class Timeline : public RefCounted {
   void advance(Position point) noexcept {
     position_.store(point);
     if (point >= first_awaited_.load()) {
-      const std::lock_guard lock{lock_};
-      while (!waiters_.empty() && waiters_.front()->awaited_ <= point) {
-        Continuation& waiter = *waiters_.front();
-        waiters_.erase(waiter);
-        waiter.fire();
-      }
-      note_first_waiter(
-          std::memory_order_relaxed);  // it only rises, and a stale value only costs a look under the lock
+      fire_up_to(point);
     }
   }
 
@@ -173,13 +166,7 @@ class Timeline : public RefCounted {
   Position failed_until() const noexcept { return failed_until_.load(); }
 
   Ref<Failure> failure_at(Position point) const noexcept {
-    if (point > failed_until()) {
-      return {};
-    }
-    const std::lock_guard lock{lock_};
-    const auto outage =
-        std::partition_point(outages_.begin(), outages_.end(), [=](const Outage& one) { return one.last < point; });
-    return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
+    return point > failed_until() ? Ref<Failure>{} : find_failure(point);
   }
 
   /// Whether only the program can bring it on, as with a counter's condition.
@@ -226,6 +213,24 @@ class Timeline : public RefCounted {
     Position last;
     Ref<Failure> failure;
   };
+
+  // These two are apart so that their callers, which every command passes through, are small enough to inline.
+  [[gnu::noinline]] Ref<Failure> find_failure(Position point) const noexcept {
+    const std::lock_guard lock{lock_};
+    const auto outage =
+        std::partition_point(outages_.begin(), outages_.end(), [=](const Outage& one) { return one.last < point; });
+    return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
+  }
+
+  [[gnu::noinline]] void fire_up_to(Position point) noexcept {
+    const std::lock_guard lock{lock_};
+    while (!waiters_.empty() && waiters_.front()->awaited_ <= point) {
+      Continuation& waiter = *waiters_.front();
+      waiters_.erase(waiter);
+      waiter.fire();
+    }
+    note_first_waiter(std::memory_order_relaxed);  // it only rises, and a stale value only costs a look under the lock
+  }
 
   void note_first_waiter(std::memory_order order = std::memory_order_seq_cst) noexcept {
     first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_, order);
