@@ -92,7 +92,7 @@ CONFORMANCE("a connection needs one other end, and notices when it goes", "[dpa]
   bench.a.signal(hetero::add_to(done, 1));
   bench.a.receive();
   bench.b = {};
-  expect_error(Errc::peer_lost, {"id 2"}, [&] { next(bench.at_a).rethrow(); });
+  expect_error(Errc::peer_lost, {"user data 2"}, [&] { next(bench.at_a).rethrow(); });
   expect_error(Errc::peer_lost, {}, [&] { done.at_least(1).wait(); });
   CHECK(next(bench.at_a).type() == CompletionType::send_error);
   CHECK(next(bench.at_a).type() == CompletionType::receive_error);

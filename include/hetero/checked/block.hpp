@@ -163,6 +163,8 @@ class Block : public ListNode, Immovable {
 
   /// What commands are known to have written. Kept for device memory only.
   ByteSet written;
+  /// How many accesses by a layer's host thread are under way. It stays open for them.
+  int movers = 0;
 
  private:
   static constexpr int read_write = PROT_READ | PROT_WRITE;

@@ -46,6 +46,8 @@ struct Node : Note {
   std::shared_ptr<Deed> deed;
   bool copies = false;
   bool started = false;
+  /// A host thread has begun to touch its memory.
+  bool moving = false;
   /// What it reads may change without any fault: an earlier command has still to write it.
   bool unsteady = false;
   std::vector<Snapshot> snapshots;

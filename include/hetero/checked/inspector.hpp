@@ -34,6 +34,10 @@ class Inspector : Immovable {
 
   /// Just before `node` touches its memory.
   void begin(Node& node) {
+    if (node.shields) {
+      node.moving = true;
+      memory_.count_movers(node.touches, 1);
+    }
     memory_.open(node.touches);
     for (const Node::Snapshot& snapshot : std::exchange(node.snapshots, {})) {
       if (digest(snapshot.touch) != snapshot.digest) {
@@ -55,6 +59,9 @@ class Inspector : Immovable {
 
   /// `node` has run, or has been skipped. It goes on as a point that others can wait for.
   void retire(Node& node, bool failed) {
+    if (std::exchange(node.moving, false)) {
+      memory_.count_movers(node.touches, -1);
+    }
     node.doomed = node.doomed || failed;
     node.started = true;
     node.shields = false;

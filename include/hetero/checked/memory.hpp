@@ -16,6 +16,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -96,6 +97,16 @@ class Memory : Immovable {
     for (const Touch& touch : touches) {
       if (Block* block = find(touch.data)) {
         open(*block);
+      }
+    }
+  }
+
+  /// Counts accesses by a layer's host thread as they begin and end. `open` comes after the beginning.
+  void count_movers(std::span<const Touch> touches, int change) noexcept {
+    const std::lock_guard lock{mutex_};
+    for (const Touch& touch : touches) {
+      if (Block* block = find(touch.data); block != nullptr && !block->on_device()) {
+        block->movers += change;
       }
     }
   }
@@ -233,8 +244,10 @@ class Memory : Immovable {
   }
 
   void close_under_lock() noexcept {
-    while (!open_.empty()) {
-      close(*open_.front());
+    for (Block* next = open_.front(); next != nullptr;) {
+      if (Block& block = *std::exchange(next, static_cast<Block*>(next->next)); block.movers == 0) {
+        close(block);
+      }
     }
   }
 
