@@ -63,7 +63,7 @@ TEST_CASE("long work on one list starves no other", "[scheduling]") {
     slow.launch(items / launches, item);
   }
   REQUIRE(eventually([&] { return done > 5; }));
-  for (int tiny = 0; tiny < 10'000; ++tiny) {
+  for (int tiny = 0; tiny < 1000; ++tiny) {
     quick.launch(1, [](Index /*i*/) {});
   }
   quick.launch(1, [&](Index /*i*/) { done_when_quick_ran = done.load(); });

@@ -47,4 +47,65 @@ TEST_CASE("a get from another process may write pinned memory, once it is that m
   });
 }
 
+TEST_CASE("a kernel is not given a PeerBuffer, which a GPU could not reach", "[mpi]") {
+  Ranks<Backend> job;
+  mpi::PeerBuffer<int> values{job.world, 10};
+  expect_error(Errc::invalid_argument, {"pageable"}, [&] { job.list.launch(values.size(), increment, values); });
+}
+
+TEST_CASE("a peer may read what a list has written, however it has learnt that", "[mpi]") {
+  const int way = GENERATE(0, 1, 2);
+  Ranks<Backend> job;
+  const dma::Domain domain = job.world.create_domain();
+  hetero::Buffer<int> values{job.device, 100};
+  const dma::Mapping own = domain.map(values);
+  const hetero::Counter filled{job.device};
+  const dma::Mapping far = job.world.import(job.from_all(job.world.share(own))[0]);
+  const hetero::Counter far_filled = job.world.import(job.from_all(job.world.share(filled))[0]);
+  const hetero::Counter reads{job.device};
+  const hetero::Counter far_reads = job.world.import(job.from_all(job.world.share(reads))[0]);
+  job.list.fill(values, 8);
+  job.list.signal(hetero::add_to(filled, 1));
+  const hetero::Event exchanged = job.world.ialltoall(nullptr, 0, MPI_INT, nullptr, 0, MPI_INT,
+                                                      {.after = way == 2 ? job.list.record_event() : hetero::Event{}});
+  if (job.rank != 0) {
+    if (way == 0) {
+      far_filled.at_least(1).wait();
+    } else {
+      REQUIRE(eventually([&] { return way == 1 ? far_filled.value() == 1 : exchanged.ready(); }));
+    }
+    std::vector<int> seen(values.size());
+    domain.create_endpoint().get(seen, far.address());
+    CHECK(all_are(seen, 8));
+    far_reads.add(1);
+  }
+  far_reads.at_least(job.size - 1).wait();  // tells rank 0 nothing of its own list
+  job.world.barrier();
+}
+
+TEST_CASE("a blocking exchange that is given up fails the communicator, and writes nothing afterwards", "[mpi]") {
+  const Ranks<Backend> job;
+  const Stage stage{{.deadlock_timeout = job.rank == 0 ? 200ms : 60'000ms}};
+  std::vector<int> values(job.size, 1);
+  mpi::Communicator world;
+  // Making it is a collective wait too, so the ranks meet first, and try again if that was not close enough.
+  for (int made = 0; made == 0; MPI_Allreduce(MPI_IN_PLACE, &made, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD)) {
+    try {
+      world = {stage.device, MPI_COMM_WORLD};
+      made = 1;
+    } catch (const hetero::Error& error) {
+      REQUIRE(error.code() == Errc::deadlock);
+    }
+  }
+  const auto exchange = [&] { world.alltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT); };
+  if (job.rank == 0) {
+    expect_error(Errc::deadlock, {}, exchange);
+    std::ranges::fill(values, 0);
+  }
+  job.world.barrier();
+  expect_error(Errc::deadlock, {}, [&] { exchange(), exchange(); });
+  job.world.barrier();
+  CHECK((job.rank != 0 || all_are(values, 0)));
+}
+
 }  // namespace test

@@ -3,6 +3,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <stdexcept>
@@ -52,15 +53,15 @@ class JsonReader {
   }
 
   static bool is_utf8(std::string& text) {
-    iconv_t converter = iconv_open("UTF-16LE", "UTF-8");
-    std::string wide(2 * text.size(), '\0');
+    iconv_t converter = iconv_open("UCS-4LE", "UTF-8");  // built in, where a cross-compiler's C library has no modules
+    std::u32string wide(text.size(), 0);
     char* from = text.data();
-    char* to = wide.data();
+    char* to = reinterpret_cast<char*>(wide.data());
     std::size_t from_left = text.size();
-    std::size_t to_left = wide.size();
+    std::size_t to_left = 4 * wide.size();
     iconv(converter, &from, &from_left, &to, &to_left);
     iconv_close(converter);
-    return from_left == 0;
+    return from_left == 0 && std::ranges::all_of(wide, [](char32_t code) { return code <= 0x10'FFFF; });
   }
 
   bool take(std::string_view token) {

@@ -18,7 +18,8 @@ class ForkGuard : Immovable {
     if (page == MAP_FAILED) {
       throw std::bad_alloc{};
     }
-    in_parent_ = new (page) bool{madvise(page, 1, MADV_WIPEONFORK) == 0};
+    // An emulator may accept any advice and follow none. Then, as on an old kernel, the test is a system call.
+    in_parent_ = new (page) bool{madvise(page, 1, -1) != 0 && madvise(page, 1, MADV_WIPEONFORK) == 0};
   }
   ~ForkGuard() { munmap(in_parent_, 1); }
 

@@ -70,7 +70,7 @@ class Ref {
     std::swap(object_, other.object_);
     return *this;
   }
-  constexpr ~Ref() {
+  ~Ref() {
     if (object_ != nullptr) {
       object_->release();
     }

@@ -193,7 +193,9 @@ class Checker final : public Conductor, private Client, private Watcher {
   }
 
   void freed(const Allocation& block) noexcept override {
-    memory_->take_back(block);
+    if (!pageable(&block)) {
+      memory_->take_back(block);
+    }
     const std::lock_guard lock{mutex_};
     inspector_.forget(Bytes::at(block.data, block.bytes));
   }

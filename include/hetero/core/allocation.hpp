@@ -62,10 +62,10 @@ class AddressMap final : public RefCounted {
     by_end_.erase(address_of(block.data) + block.capacity);
   }
 
-  /// Whether `pointer` is in a block, in use or idle.
+  /// Whether `pointer` is in a device's block, in use or idle.
   bool covers(const void* pointer) noexcept {
     const std::lock_guard lock{lock_};
-    return find(pointer) != nullptr;
+    return !pageable(find(pointer));
   }
 
   /// The block in use that `pointer` is in, with a reference for the caller; null if there is none.

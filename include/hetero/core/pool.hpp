@@ -118,7 +118,7 @@ class Pool final : public RefCounted {
 
   /// The last command lets go of an orphan.
   void reclaim(Allocation& block) noexcept {
-    if (runtime_->observer != nullptr && !pageable(&block)) [[unlikely]] {
+    if (runtime_->observer != nullptr) [[unlikely]] {
       runtime_->observer->freed(block);
     }
     std::unique_lock lock{lock_};

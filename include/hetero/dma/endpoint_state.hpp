@@ -66,7 +66,7 @@ class EndpointState : Immovable {
       plan.announce(runtime_, call);
       plan.run_here();
     } else {
-      finish(lanes_.start(plan, call), call);
+      finish(lanes_.start(plan, call));
     }
   }
 
@@ -100,7 +100,7 @@ class EndpointState : Immovable {
       return op.apply(word.data);
     }
     const StartedAtomic started = domain_->start_atomic(word, op, call);
-    finish(started.end, call);
+    finish(started.end);
     return *started.old;
   }
 
@@ -138,10 +138,14 @@ class EndpointState : Immovable {
     std::optional<Point> proceed() override {
       switch (stage_++) {
         case 0:
-          return std::move(fence_);
+          return fence_;
         case 1:
-          return std::move(after_);
+          return after_;
         case 2:
+          if (plan_.transport() != nullptr) {
+            fence_.acknowledge();  // the other process will learn of these, and its requests act as the host
+            after_.acknowledge();
+          }
           if (note()) [[unlikely]] {
             runtime().observer->began(*note());
           }
@@ -153,7 +157,7 @@ class EndpointState : Immovable {
 
     void conclude(const Ref<Failure>& failure) noexcept override {
       plan_ = {};
-      after_ = {};
+      fence_ = after_ = {};
       std::exchange(then_, {}).settle(failure, runtime(), note().get());
     }
 
@@ -171,9 +175,10 @@ class EndpointState : Immovable {
     int stage_ = 0;
   };
 
-  static void finish(const Point& point, const Call& call) {
+  /// Work that has started may touch the caller's memory, so only a wait for the fence has a `call` to give up with.
+  static void finish(const Point& point, const Call* call = nullptr) {
     if (point.timeline) {
-      await(*point.timeline, point.position, never, call);
+      call != nullptr ? await(*point.timeline, point.position, never, *call) : point.timeline->wait(point.position);
       point.rethrow_failure();
     }
   }
@@ -182,7 +187,7 @@ class EndpointState : Immovable {
     if (!fence_.reached()) {
       ledger_->catch_up();
     }
-    finish(fence_, call);
+    finish(fence_, &call);
     fence_ = {};
   }
 

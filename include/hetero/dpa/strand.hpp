@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <exception>
 #include <hetero/core/timeline.hpp>
-#include <hetero/core/work_options.hpp>
 #include <hetero/dpa/self.hpp>
 #include <hetero/dpa/task.hpp>
 #include <hetero/dpa/wakeable.hpp>
@@ -40,7 +39,8 @@ class Strand final : public Wakeable {
   /// What it is parked on: nothing if it has ended, and a reached point if it can run.
   std::optional<Point> obstacle() noexcept {
     const std::lock_guard lock{lock_};
-    return ended_ ? std::nullopt : std::optional{*parked_on_.load()};
+    const Point* point = parked_on_.load();
+    return ended_ ? std::nullopt : std::optional{point != nullptr ? *point : Point{}};
   }
 
  private:
@@ -50,7 +50,8 @@ class Strand final : public Wakeable {
     if (ended_) {
       return;
     }
-    const Point& parked_on = *parked_on_.load();
+    const Point none;
+    const Point& parked_on = parked_on_.load() != nullptr ? *parked_on_.load() : none;
     if (!parked_on.reached()) {
       launch_->cancel_if_closing(&parked_on);
     }
@@ -110,10 +111,10 @@ class Strand final : public Wakeable {
 
   /// Comes before the frame, which holds the point, goes on or is destroyed.
   void unpark() noexcept {
-    if (const Point& point = *parked_on_.load(); point.timeline) {
-      point.timeline->unsubscribe(*this);
+    if (const Point* point = parked_on_.load()) {
+      point->timeline->unsubscribe(*this);
       const std::lock_guard lock{lock_};
-      parked_on_.store(&nothing<Point>(), std::memory_order_relaxed);  // the unlock publishes it
+      parked_on_.store(nullptr, std::memory_order_relaxed);  // the unlock publishes it
     }
   }
 
@@ -122,7 +123,7 @@ class Strand final : public Wakeable {
   std::optional<dpa::Task> task_;
   Suspension request_;
   SpinLock lock_;  // keeps the point alive for `obstacle`, and guards `ended_`
-  std::atomic<const Point*> parked_on_{&nothing<Point>()};
+  std::atomic<const Point*> parked_on_{nullptr};
   bool ended_ = false;
 };
 

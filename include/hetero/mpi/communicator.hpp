@@ -224,7 +224,8 @@ class Communicator {
   void run(const detail::BufferArguments& send, const detail::BufferArguments& receive,
            const detail::Call& call) const {
     detail::refuse_wait_inside_work(call);
-    prepare(send, receive, call).launch({}, call).wait(call.site);
+    const Event done = prepare(send, receive, call).launch({}, call);
+    session_->conclude(detail::Access::state(done, call), call);
   }
 
   std::uint64_t own_domain(const detail::DomainState& domain, const detail::Call& call) const {

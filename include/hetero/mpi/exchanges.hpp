@@ -49,7 +49,7 @@ class Exchanges final : public Timeline, private Continuation {
       --attendants_;
     }
     Ref<Note> note = runtime().observer != nullptr ? describe(*pattern, after, call) : Ref<Note>{};
-    queue_.push_back({std::move(pattern), after, then, call, note});
+    queue_.push_back({std::move(pattern), after, then, call, note, std::exchange(last_note_, note)});
     const Position position = started() + 1;
     started_.store(position);
     if (quick && queue_.size() == 1) {
@@ -141,12 +141,13 @@ class Exchanges final : public Timeline, private Continuation {
     Update then;
     Call call;
     Ref<Note> note;
+    /// The note of the exchange before.
+    Ref<Note> earlier;
   };
 
   [[gnu::noinline]] Ref<Note> describe(const Pattern& pattern, const Point& after, const Call& call) {
     const Edge earlier{last_note_.get(), queue_.empty()};
-    return last_note_ =
-               runtime().observer->posted(pattern.touches(), Mover::host, {earlier, after.edge(runtime())}, call);
+    return runtime().observer->posted(pattern.touches(), Mover::host, {earlier, after.edge(runtime())}, call);
   }
 
   void fire() noexcept override { fabric_->wake(); }
@@ -184,9 +185,7 @@ class Exchanges final : public Timeline, private Continuation {
       if (!after.reached()) {
         return false;
       }
-      if (after.edge(runtime()).note == nullptr) {
-        after.acknowledge();  // the order leaves its observer's sight, so the host has to carry it
-      }
+      after.acknowledge();  // the other ranks will learn of it, and their requests act as the host
       if (const Ref<Failure> failure = after.failure()) {
         // The others cannot finish without this rank's blocks.
         fail(failure, Verdict::of(Errc::cancelled, concat("rank ", fabric_->rank(),
@@ -197,6 +196,9 @@ class Exchanges final : public Timeline, private Continuation {
     running_ = true;
     ++steps_;
     if (exchange.note) [[unlikely]] {
+      if (exchange.earlier) {
+        runtime().observer->seen(*exchange.earlier);
+      }
       runtime().observer->began(*exchange.note);
     }
     round_->begin(*exchange.pattern, exchange.call);

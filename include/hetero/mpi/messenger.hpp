@@ -299,6 +299,8 @@ class Messenger : Immovable {
       if (errand.answered != errand.requests && !collapse && !line.left) {
         break;
       }
+      errand.write = nullptr;  // so that a finished wait finds its buffers freed
+      errand.read = nullptr;
       if (errand.end) {
         errand.end(errand.answered == errand.requests ? errand.failure
                    : collapse                         ? collapse

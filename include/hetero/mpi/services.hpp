@@ -74,8 +74,11 @@ class Services : Immovable {
                   .call = awaited.call,
                   .write = [request](std::size_t /*index*/, Envelope& envelope,
                                      Data /*room*/) { return envelope = request, std::size_t{0}; },
-                  .end = [this, key = request.promise](
-                             const Ref<Failure>& failure) { failure ? keep(key, failure, false) : void(); }};
+                  // It holds the promise, so that no other can take its key meanwhile.
+                  .end =
+                      [this, promise = awaited.promise](const Ref<Failure>& failure) {
+                        failure ? keep(address_of(promise.get()), failure, false) : void();
+                      }};
     {
       const std::lock_guard lock{mutex_};
       awaited_.emplace(request.promise, std::move(awaited));
@@ -98,6 +101,7 @@ class Services : Immovable {
           return false;
         }
         watch.point.timeline->unsubscribe(watch);
+        watch.point.acknowledge();  // the asker's next request acts as the host
         settle(watch.rank, watch.promise, watch.point.failure(), false);
         return true;
       });
@@ -209,7 +213,7 @@ class Services : Immovable {
         answer.values[0] = atomic(request);
         break;
       case Kind::read:
-        answer.values[0] = counter().value(call_);
+        answer.values[0] = counter().poll(call_);
         break;
       case Kind::update:
         counter().update(static_cast<Change>(values[0]), values[1]);

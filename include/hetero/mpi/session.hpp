@@ -67,9 +67,15 @@ class Session final : Immovable, private CallerPoll {
     }
   }
 
-  static void finish(const Point& point, const Call& call) {
-    await(*point.timeline, point.position, never, call);
-    point.rethrow_failure();
+  /// Ends a blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
+  void conclude(const Point& exchange, const Call& call) const {
+    try {
+      await(*exchange.timeline, exchange.position, never, call);
+    } catch (...) {
+      fabric.fail(Verdict::of(std::current_exception()), call);
+      exchange.timeline->wait(exchange.position);
+    }
+    exchange.rethrow_failure();
   }
 
   /// Collective.
@@ -84,7 +90,7 @@ class Session final : Immovable, private CallerPoll {
       pattern->send.blocks.push_back({0, TypeMap{sizeof own}});
       pattern->receive.blocks.push_back({static_cast<std::ptrdiff_t>(rank * sizeof own), TypeMap{sizeof own}});
     }
-    finish(exchanges->start(std::move(pattern), {}, {}, call), call);
+    conclude(exchanges->start(std::move(pattern), {}, {}, call), call);
     return all;
   }
 
@@ -274,6 +280,7 @@ class Session final : Immovable, private CallerPoll {
   }
 
   void leave() noexcept {
+    services.step();  // tells other hosts of a failure that has only just come
     services.give_up(Failure::cancellation({"Communicator", site_}, "the communicator was destroyed"));
     fabric.own().left.store(true);
     for (std::size_t rank = 0; rank < fabric.size(); ++rank) {
