@@ -47,8 +47,8 @@ def draw(bandwidth: Axes, latency: Axes, sweep: Sweep) -> None:
         style = {"color": COLOURS[side], "marker": "o", "markersize": 3, "zorder": 3 if side == "hetero" else 2}
         bandwidth.plot(sizes, [size / sweep[size][side] for size in sizes], label=side, **style)
         latency.plot(sizes, [sweep[size][side] for size in sizes], **style)
-    bandwidth.set_ylim(bottom=0)
-    bandwidth.legend(frameon=False, loc="upper left")
+    bandwidth.set_ylim(0, 1.12 * bandwidth.get_ylim()[1])  # room for the legend
+    bandwidth.legend(frameon=False, loc="upper left", ncol=3, handlelength=1.2, columnspacing=1)
     latency.set_xscale("log", base=2)
     latency.set_xticks(sizes[::3])
     latency.xaxis.set_major_formatter(FuncFormatter(lambda size, _: in_units(size, 1024, ["B", "KiB", "MiB"])))

@@ -53,7 +53,7 @@ class Pocl {
     cl_int status = CL_SUCCESS;
     const Owner<cl_program> program{clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status),
                                     clReleaseProgram};
-    check(clBuildProgram(program.get(), 1, &device_, "", nullptr, nullptr));
+    check(clBuildProgram(program.get(), 1, &device_, "-w", nullptr, nullptr));
     Owner<cl_kernel> result{clCreateKernel(program.get(), name, &status), clReleaseKernel};
     check(status);
     return result;

@@ -90,6 +90,8 @@ class alignas(cache_line) ParallelLoop {
  private:
   static constexpr std::size_t most_units = std::size_t{1} << 31U;
   static constexpr std::size_t worth_sharing = 3;  // times the least piece
+  /// Long pieces meet at multiples of this, so that a kernel's vectors do not straddle cache lines.
+  static constexpr std::uint32_t aligned_items = 64;
 
   static constexpr std::chrono::nanoseconds measurable{100};  // less is mostly the clock's own time
 
@@ -131,8 +133,10 @@ class alignas(cache_line) ParallelLoop {
     for (Unclaimed left = left_.load();;) {
       const std::size_t available = left.back - left.front;
       const std::size_t fair = available / (2 * std::size_t{threads_});
-      const auto size =
-          static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, pace.least, pace.most)));
+      auto size = static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, pace.least, pace.most)));
+      if (size >= 4 * aligned_items && size != available) {
+        size -= (from_back ? size - left.back : size + left.front) % aligned_items;
+      }
       const Unclaimed after =
           from_back ? Unclaimed{left.front, left.back - size} : Unclaimed{left.front + size, left.back};
       if (size == 0 || left_.compare_exchange_weak(left, after)) {
