@@ -42,12 +42,12 @@ class EmptyKernel {
     return clEnqueueNDRangeKernel(pocl.queue(), kernel_.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr);
   }
 
-  void compare_sides(benchmark::State& state, double target, std::size_t times, std::vector<Side> sides) {
+  void compare_sides(benchmark::State& state, double target, std::size_t times, const std::vector<Side>& sides) {
     compare(state, {.target = target,
                     .times = times,
                     .reset = [&] { runs = 0; },
                     .check = [&](std::size_t expected) { return runs == expected; },
-                    .sides = std::move(sides)});
+                    .sides = sides});
   }
 
   hetero::CommandList<B> list;

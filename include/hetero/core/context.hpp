@@ -89,6 +89,7 @@ class Context : Immovable, public std::enable_shared_from_this<Context> {
 
   /// `block` is of this Manager.
   DeviceState& owner_of(const Allocation& block) noexcept {
+    // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
     return *std::find_if(devices_.begin(), devices_.end(), [&](const DeviceState& device) {
       return device.memory.get() == block.pool || device.pinned.get() == block.pool;
     });

@@ -120,8 +120,8 @@ class Executor : public RefCounted, protected Task, private Continuation {
     if (issued() + 1 != position || timeline_->failed_until() >= position || !queue_->takes(copy)) {
       return false;
     }
-    if (!(run_end_ + 1 == position && in_flight_.ends_at(run_end_) && run_->extend(copy, user_bit)) &&
-        !start_run(copy, user_bit)) {
+    const bool extended = run_end_ + 1 == position && in_flight_.ends_at(run_end_) && run_->extend(copy, user_bit);
+    if (!extended && !start_run(copy, user_bit)) {
       return false;
     }
     run_end_ = position;

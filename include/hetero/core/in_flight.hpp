@@ -63,6 +63,7 @@ class InFlight {
   Ref<Marker> marker_at(Position position) noexcept {
     const std::lock_guard lock{lock_};
     const auto mark =
+        // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
         std::partition_point(marks_.begin(), marks_.end(), [=](const Mark& one) { return one.position < position; });
     return mark != marks_.end() && mark->position == position ? mark->marker : Ref<Marker>{};
   }

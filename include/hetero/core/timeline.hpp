@@ -218,6 +218,7 @@ class Timeline : public RefCounted {
   [[gnu::noinline]] Ref<Failure> find_failure(Position point) const noexcept {
     const std::lock_guard lock{lock_};
     const auto outage =
+        // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
         std::partition_point(outages_.begin(), outages_.end(), [=](const Outage& one) { return one.last < point; });
     return outage != outages_.end() && outage->first <= point ? outage->failure : Ref<Failure>{};
   }
