@@ -244,7 +244,7 @@ CONFORMANCE("a cancelled kernel's frame outlives the transfers into it", "[dpa]"
     co_await held;
   });
   posted.at_least(1).wait();
-  if (GENERATE(true, false)) {
+  if (GENERATE(range(0, 8)) % 2 == 0) {  // repeated, as the cancellation of the transfer races with the frame's end
     bench.context.launch({}, [](Self /*self*/) { throw Boom{}; });
     CHECK_THROWS_AS(bench.context.synchronize(), Boom);
   } else {

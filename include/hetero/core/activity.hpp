@@ -47,9 +47,10 @@ class Activity : public Timeline, private Task, private Continuation {
   }
 
   /// Fails it if it waits for a counter, now or when it is next driven.
-  void cancel_if_held() noexcept override {
+  bool cancel_if_held() noexcept override {
     cancelled_.store(true);
     drive();
+    return true;
   }
 
   Point obstacle(Position /*point*/) noexcept override {

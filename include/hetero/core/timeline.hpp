@@ -175,8 +175,9 @@ class Timeline : public RefCounted {
   /// Whether it waits for a host function, which may block on anything.
   virtual bool in_host_function() const noexcept { return false; }
 
-  /// Gives up the work behind it, if that waits for a counter and is the timeline's own to give up.
-  virtual void cancel_if_held() noexcept {}
+  /// Gives up the work behind it, if that waits for a counter. Returns false if the work is not the timeline's own to
+  /// give up. Otherwise it has ended only once the timeline has reached its end, which may be later.
+  virtual bool cancel_if_held() noexcept { return false; }
 
   /// Whether `help` runs work itself, and asks no other timeline to.
   virtual bool does_work() const noexcept { return false; }

@@ -57,11 +57,8 @@ class Strand final : public Wakeable {
     }
     // A suspended frame goes only once neither what it waits for nor a queue of its context can write into it.
     const bool aborted = launch_->aborted();
-    if (aborted && parked_on.held()) {
-      parked_on.timeline->cancel_if_held();
-    }
-    if ((!parked_on.reached() && !(aborted && parked_on.held())) ||
-        (aborted && task_ && !seat_.supervisor->queues_at_rest())) {
+    const bool abandoned = aborted && parked_on.held() && !parked_on.timeline->cancel_if_held();
+    if ((!parked_on.reached() && !abandoned) || (aborted && task_ && !seat_.supervisor->queues_at_rest())) {
       return;
     }
     unpark();
