@@ -176,7 +176,7 @@ class Timeline : public RefCounted {
   virtual bool in_host_function() const noexcept { return false; }
 
   /// Gives up the work behind it, if that waits for a counter. Returns false if the work is not the timeline's own to
-  /// give up. Otherwise it has ended only once the timeline has reached its end, which may be later.
+  /// give up. The work may outlast the call: wait for the timeline before freeing what it touches.
   virtual bool cancel_if_held() noexcept { return false; }
 
   /// Whether `help` runs work itself, and asks no other timeline to.
