@@ -34,6 +34,10 @@ inline bool await(Timeline& timeline, Position point, Clock::time_point deadline
   return timeline.wait(point, deadline, &call);
 }
 
+inline bool await(const Point& point, Clock::time_point deadline, const Call& call) {
+  return !point.timeline || await(*point.timeline, point.position, deadline, call);
+}
+
 }  // namespace detail
 
 /// A point in a list, a transfer, or a counter reaching a value. Once finished it stays so, well or badly.
@@ -81,7 +85,7 @@ class Event {
   }
 
   bool wait_until(detail::Clock::time_point deadline, const detail::Call& call) const {
-    if (state(call).timeline && !detail::await(*point_.timeline, point_.position, deadline, call)) {
+    if (!detail::await(state(call), deadline, call)) {
       return false;
     }
     point_.rethrow_failure();
@@ -100,9 +104,7 @@ inline void wait_all(std::span<const Event> events, detail::Site site = {}) {
     }
   }
   for (const Event& event : events) {
-    if (const detail::Point& point = detail::Access::state(event, call); point.timeline) {
-      detail::await(*point.timeline, point.position, detail::never, call);
-    }
+    detail::await(detail::Access::state(event, call), detail::never, call);
   }
   for (const Event& event : events) {
     detail::Access::state(event, call).acknowledge();  // all of them, though the first may throw

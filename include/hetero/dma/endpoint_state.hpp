@@ -178,7 +178,7 @@ class EndpointState : Immovable {
   /// Work that has started may touch the caller's memory, so only a wait for the fence has a `call` to give up with.
   static void finish(const Point& point, const Call* call = nullptr) {
     if (point.timeline) {
-      call != nullptr ? await(*point.timeline, point.position, never, *call) : point.timeline->wait(point.position);
+      call != nullptr ? await(point, never, *call) : point.timeline->wait(point.position);
       point.rethrow_failure();
     }
   }

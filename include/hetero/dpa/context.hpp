@@ -183,7 +183,7 @@ class Context {
   void synchronize(detail::Site site = {}) const {
     const detail::Call call{"synchronize", site};
     for (const detail::Point& end : supervisor(call).launch_ends()) {
-      detail::await(*end.timeline, end.position, detail::never, call);
+      detail::await(end, detail::never, call);
     }
     if (const detail::Ref<detail::Failure> skipped = state(call).supervisor->take_failed_launch()) {
       skipped->rethrow();

@@ -121,7 +121,7 @@ class RemoteCounter final : public CounterState {
   std::uint64_t value(const Call& call) const override {
     refuse_wait_inside_work(call);
     const StartedAtomic asked = ask_for_value(*session_, rank_, {Envelope::Kind::read, id_}, call);
-    await(*asked.end.timeline, asked.end.position, never, call);
+    await(asked.end, never, call);
     asked.end.rethrow_failure();
     return *asked.old;
   }

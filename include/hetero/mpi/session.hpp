@@ -70,7 +70,7 @@ class Session final : Immovable, private CallerPoll {
   /// Ends a blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
   void conclude(const Point& exchange, const Call& call) const {
     try {
-      await(*exchange.timeline, exchange.position, never, call);
+      await(exchange, never, call);
     } catch (...) {
       fabric.fail(Verdict::of(std::current_exception()), call);
       exchange.timeline->wait(exchange.position);
