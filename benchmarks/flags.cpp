@@ -25,7 +25,7 @@ constexpr const char* usage = R"(Times hetero beside its peers, and checks each 
   --threaded-mpi   starts MPI with MPI_THREAD_MULTIPLE, which progress between hosts needs
 )";
 
-Flags parsed;
+Flags parsed;  // NOLINT(bugprone-throwing-static-initialization): its strings are too short to allocate
 
 template <std::integral Number>
 Number number(std::string_view flag, std::string_view text, Number least) {

@@ -12,6 +12,7 @@
 #include <hetero/dpa.hpp>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -122,8 +123,9 @@ int main() {
   device.submit(requests);
 
   std::array<char, block_bytes> last_block{};
-  const bool in_file = pread(fileno(file.get()), last_block.data(), block_bytes, size - block_bytes) == block_bytes &&
-                       std::ranges::equal(last_block, std::span{written}.first(block_bytes));
+  const auto bytes_read = pread(fileno(file.get()), last_block.data(), block_bytes, size - block_bytes);
+  const bool in_file =
+      std::cmp_equal(bytes_read, block_bytes) && std::ranges::equal(last_block, std::span{written}.first(block_bytes));
   const bool intact = in_file && read_back == written;
   std::printf("%zu blocks written and read back: %s\n", blocks, intact ? "intact" : "WRONG");
   return intact ? 0 : 1;

@@ -1,5 +1,6 @@
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "support/child.hpp"
 #include "support/helpers.hpp"
@@ -46,7 +47,7 @@ TEST_CASE("a forked child gets errors from its parent's objects, and can destroy
     manager.reset();
     return refused;
   });
-  CHECK(child.status == static_cast<int>(uses.size()));
+  CHECK(std::cmp_equal(child.status, uses.size()));
   gate.set(1);
   CHECK(read(list, buffer) == std::vector(10, 7));
 }

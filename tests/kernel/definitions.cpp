@@ -1,15 +1,14 @@
 // Each case is a mistake that must not compile; its line gives the words that the compiler must show.
 #include <hetero/kernel.hpp>
 
-struct Owner {
-  ~Owner();  // NOLINT(performance-trivially-destructible): that is the mistake
-};
-
 #if defined(KERNEL_WITHOUT_INDEX)  // first parameter is an Index
 HETERO_KERNEL(wrong, int i, float* x) {}
 #elif defined(KERNEL_TAKES_REFERENCE)  // trivially copyable value that is its own copy
 HETERO_KERNEL(wrong, hetero::Index i, float& x) {}
 #elif defined(KERNEL_TAKES_OWNER)      // trivially copyable value
+struct Owner {
+  ~Owner();
+};
 HETERO_KERNEL(wrong, hetero::Index i, Owner owner) {}
 #elif defined(KERNEL_TAKES_FUNCTION)   // pointer to data
 HETERO_KERNEL(wrong, hetero::Index i, void (*function)()) {}

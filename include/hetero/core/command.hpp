@@ -185,6 +185,7 @@ struct ForwardCommand final : Command {
       : Command{Kind::forward, command.site}, target{&resolve(command)}, storage{std::move(owner)} {}
 
   static const Command& resolve(const Command& command) noexcept {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a command is never a temporary
     return command.kind == Kind::forward ? *command.as<ForwardCommand>().target : command;
   }
 

@@ -50,6 +50,7 @@ class Self {
   }
 
   /// Writes one whole line.
+  // NOLINTNEXTLINE(modernize-avoid-variadic-functions): only so does the compiler check the format
   [[gnu::format(printf, 3, 4)]] void log(LogLevel level, const char* format, ...) const {
     std::va_list arguments;
     va_start(arguments, format);

@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail {
@@ -138,7 +139,7 @@ class Carrier final : public RefCounted {
     int count = 0;
     const int outcome =
         MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, finished_.data(), statuses_.data());
-    for (std::size_t i = 0; static_cast<int>(i) < count; ++i) {  // MPI_UNDEFINED is negative
+    for (std::size_t i = 0; std::cmp_less(i, count); ++i) {  // MPI_UNDEFINED is negative
       const auto request = static_cast<std::size_t>(finished_[i]);
       Route& route = routes_[request / requests_each];
       const int status = outcome == MPI_SUCCESS ? outcome : statuses_[i].MPI_ERROR;

@@ -90,7 +90,8 @@ std::string translate(const std::string& spirv, std::string& log) {
   const std::string command = "cd '" + folder +
                               "' && { '" SOFT_ZE_SPIRV_VAL "' in.spv && '" SOFT_ZE_LLVM_SPIRV
                               "' -r in.spv -o out.bc; } >log 2>&1";
-  const bool valid = std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe): glibc's is thread-safe
+  // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): glibc's is thread-safe, and the words are ours
+  const bool valid = std::system(command.c_str()) == 0;
   log = read_file(folder + "/log");
   std::string bitcode = valid ? read_file(folder + "/out.bc") : "";
   std::filesystem::remove_all(folder);
