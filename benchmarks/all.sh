@@ -58,7 +58,10 @@ if [[ ! -v backend_chosen ]]; then
       ZE_ENABLE_VALIDATION_LAYER=0 SOFT_ZE_EAGER=1 "SOFT_ZE_MACHINE=$version dg2" -- "$single" --backend level_zero --filter append
   done
 fi
-[[ ${given[*]} == *--f* ]] || bash "$here/compile_time.sh"
+if [[ ${given[*]} != *--f* ]]; then
+  [[ "${given[*]} --rounds 5" =~ --r[a-z]*[=\ ]([0-9]+) ]]
+  bash "$here/compile_time.sh" "${BASH_REMATCH[1]}"
+fi
 
 ((ran > 0)) || { echo 'No row matches --filter; --list names them all.' >&2; exit 2; }
 if grep --quiet '"sweep/' "$results"/*.json; then
