@@ -3,14 +3,9 @@ hetero_add_kernels(count_lines count_lines.hpp)
 hetero_add_program(saxpy saxpy.cpp)
 hetero_add_kernels(saxpy saxpy.hpp)
 
-# These take no arguments, and check their own results. The tests build them as one program, which is quicker.
-set(examples scale guide offload_guide stencil ping_pong initiator_target block_device checking)
-if(HETERO_BUILD_EXAMPLES)
-  foreach(example IN LISTS examples)
-    hetero_add_program(${example} ${example}.cpp)
-  endforeach()
-endif()
-set(hetero_self_checking_examples ${examples} PARENT_SCOPE)
+foreach(example scale guide offload_guide stencil ping_pong initiator_target block_device checking)
+  hetero_add_program(${example} ${example}.cpp)
+endforeach()
 
 if(TARGET hetero::level_zero)
   hetero_add_program(level_zero_example level_zero.cpp)

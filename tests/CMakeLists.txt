@@ -37,25 +37,24 @@ function(hetero_add_conformance name rig)
   target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
 endfunction()
 
-hetero_add_conformance(conformance_cpu cpu/rig.hpp conformance/host_kernels.cpp)
-hetero_add_tests(units base/machine.cpp base/workers.cpp core/fork.cpp core/failure_report.cpp cpu/large_commands.cpp
-  cpu/scheduling.cpp compat/on_cpu.cpp)
+# Each program compiles the library again, so tests join an existing one where they can.
+hetero_add_conformance(cpu cpu/rig.hpp conformance/host_kernels.cpp base/machine.cpp base/workers.cpp core/fork.cpp
+  core/failure_report.cpp cpu/large_commands.cpp cpu/scheduling.cpp compat/on_cpu.cpp)
 
 option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
   return()
 endif()
 
-# Most programs take far longer to optimise than to run. These two do heavy work.
-option(HETERO_OPTIMISE_TESTS "Build the CPU conformance suite and the demo with -O2" OFF)
+# The other programs would take far longer to optimise than to run.
+option(HETERO_OPTIMISE_TESTS "Build the CPU backend's tests with -O2" OFF)
 if(HETERO_OPTIMISE_TESTS)
-  target_compile_options(conformance_cpu PRIVATE -O2)
-  target_compile_options(count_lines PRIVATE -O2)
+  target_compile_options(cpu PRIVATE -O2)
 endif()
 
 # With no second core, nothing spins, and every hand-off goes through the kernel.
-add_test(NAME "conformance_cpu/all, on one core"
-  COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]']] $<TARGET_FILE:conformance_cpu>)
+add_test(NAME "cpu/all, on one core"
+  COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]~[.]']] $<TARGET_FILE:cpu>)
 
 hetero_add_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"
@@ -63,8 +62,8 @@ add_test(NAME "static objects finish their work at exit"
 
 add_subdirectory(checked)
 add_subdirectory(compile_errors)
-add_subdirectory(examples)
 add_subdirectory(level_zero)
 add_subdirectory(mpi)
+add_subdirectory(examples)
 add_subdirectory(kernel)
 add_subdirectory(libraries)

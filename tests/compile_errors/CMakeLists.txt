@@ -8,27 +8,31 @@ add_custom_command(OUTPUT ${headers}.gch DEPENDS ${headers} ${all_headers} COMMA
 add_custom_target(compile_errors_headers ALL DEPENDS ${headers}.gch)
 
 # hetero_add_compile_errors(file) makes a test of each line `#if defined(CASE)  // words` or `#elif ...` in the file.
-# The build compiles the file with no case chosen, so a test cannot pass on some other error.
+# One more compiles the file with no case chosen, so that the others cannot pass on some other error.
 function(hetero_add_compile_errors file)
   cmake_path(ABSOLUTE_PATH file)
   cmake_path(GET file STEM stem)
+  # It is never built: it finds the include directories, and shows the file to clang-tidy.
   set(target compile_errors_${stem})
-  add_library(${target} OBJECT ${file})
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${file})
   target_link_libraries(${target} PRIVATE hetero::hetero ${ARGN})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+
+  set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -fmax-errors=1 ${precompiled} ${file}
+    "-I$<JOIN:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+  add_test(NAME "compiles with no mistake: ${stem}" COMMAND ${compile} COMMAND_EXPAND_LISTS)
+  set_tests_properties("compiles with no mistake: ${stem}" PROPERTIES LABELS build)
 
   file(STRINGS ${file} cases REGEX "^#(el)?if defined")
   foreach(case IN LISTS cases)
     string(REGEX MATCH "defined\\(([A-Z_]+)\\) +// (.+)" match "${case}")
     add_test(NAME "does not compile: ${CMAKE_MATCH_1}"
-      COMMAND ${CMAKE_COMMAND} "-DWORDS=${CMAKE_MATCH_2}"
-        "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;${precompiled}-D${CMAKE_MATCH_1};${file}"
-        "-DINCLUDES=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>"
+      COMMAND ${CMAKE_COMMAND} "-DWORDS=${CMAKE_MATCH_2}" "-DCOMPILE=${compile};-D${CMAKE_MATCH_1}"
         -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_error.cmake)
     set_tests_properties("does not compile: ${CMAKE_MATCH_1}" PROPERTIES LABELS build)
   endforeach()
 endfunction()
 
-set(precompiled "-include;${headers};")
+set(precompiled -include ${headers})
 hetero_add_compile_errors(cases.cpp)
 hetero_add_compile_errors(dpa_cases.cpp)

@@ -1,6 +1,5 @@
 # Passes if COMPILE fails, and its first error says WORDS: in the message itself, or in the declaration that it quotes.
-list(TRANSFORM INCLUDES PREPEND -I)
-execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILE} ${INCLUDES} RESULT_VARIABLE status ERROR_VARIABLE output)
+execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILE} RESULT_VARIABLE status ERROR_VARIABLE output)
 string(FIND "${output}" " error: " first)
 if(status EQUAL 0 OR first EQUAL -1)
   message(FATAL_ERROR "It compiled.")

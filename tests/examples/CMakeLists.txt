@@ -1,23 +1,48 @@
-# The examples as they stand, each in a namespace; and again with the checked backend in place of the CPU's.
-set(includes "#include <hetero/checked.hpp>")
-foreach(example IN LISTS hetero_self_checking_examples)
-  set(source ${PROJECT_SOURCE_DIR}/examples/${example}.cpp)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  file(STRINGS ${source} lines REGEX "^#include <")
+# Every example as it stands, each in a namespace of one program, which compiles the library once for them all.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+# These take no arguments, check their own results, and run again with the checked backend in place of the CPU's.
+set(self_checking scale guide offload_guide stencil ping_pong initiator_target block_device checking)
+
+macro(wrap programs command)
+  string(APPEND ${programs}
+    "namespace ${command}_example {\n#include \"${source}\"  // NOLINT(readability-duplicate-include)\n}\n")
+  string(APPEND dispatch "  if (name == \"${command}\") return start(${command}_example::main, argc - 1, argv + 1);\n")
+endmacro()
+
+set(includes "#include <hetero/checked.hpp>" "#include <string_view>")
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM example)
+  file(STRINGS ${source} lines REGEX "^#include ")
   list(APPEND includes ${lines})
-  foreach(backend cpu checked)
-    set(name ${example}_on_${backend})
-    string(APPEND ${backend}_programs "namespace ${name} {\n#include \"${source}\"  // NOLINT(readability-duplicate-include)\n}\n")
-    string(APPEND dispatch "  if (name == \"${name}\") return ${name}::main();\n")
-    add_test(NAME "example: ${example} on ${backend}" COMMAND examples ${name})
-  endforeach()
+  wrap(programs ${example})
+  if(example IN_LIST self_checking)
+    wrap(checked_programs checked_${example})
+  endif()
 endforeach()
 list(REMOVE_DUPLICATES includes)
 list(JOIN includes "\n" includes)
 configure_file(examples.cpp.in examples.cpp @ONLY)
 hetero_add_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
+hetero_add_kernels(examples ${kernels})
+target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(examples PRIVATE hetero::level_zero hetero::mpi)
 
-add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh $<TARGET_FILE:count_lines>)
+foreach(example IN LISTS self_checking)
+  add_test(NAME "example: ${example} on cpu" COMMAND examples ${example})
+  add_test(NAME "example: ${example} on checked" COMMAND examples checked_${example})
+endforeach()
+
+set(examples $<TARGET_FILE:examples>)
+foreach(backend cpu level_zero checked)
+  set(run ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend})
+  add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} ${examples} saxpy)
+  add_test(NAME "example: count_lines on ${backend}" COMMAND ${run} bash -c
+    [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})
+endforeach()
+
+add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh ${examples} count_lines)
 set_tests_properties("example: count_lines" PROPERTIES LABELS huge ENVIRONMENT HETERO_BACKEND=cpu)
 add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/examples/snippets.cmake
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Usage: count_lines.sh PROGRAM. Compares the example with wc -l.
+# Usage: count_lines.sh COMMAND...
+# Compares the example with wc -l.
 set -euo pipefail
-declare -r program=$1
+declare -ra program=("$@")
 cd "$(mktemp -d)"
 trap 'rm -rf "$PWD"' EXIT
 
@@ -20,10 +21,10 @@ seq 2000000 >numbers
 truncate -s 4G sparse
 seq 1000 >>sparse
 for file in empty unfinished 'mixed endings' only_newlines numbers sparse; do
-  expect "$("$program" "$file" | grep '^lines: ')" "lines: $(wc -l <"$file")"
+  expect "$("${program[@]}" "$file" | grep '^lines: ')" "lines: $(wc -l <"$file")"
 done
-expect "$(seq 300000 | "$program" /dev/stdin | grep '^lines: ')" 'lines: 300000'
-expect "$("$program" | grep '^lines: ')" "lines: $((2 ** 30 / 64))"
+expect "$(seq 300000 | "${program[@]}" /dev/stdin | grep '^lines: ')" 'lines: 300000'
+expect "$("${program[@]}" | grep '^lines: ')" "lines: $((2 ** 30 / 64))"
 
-expect "$("$program" missing 2>&1 || echo "status $?")" $'count_lines: cannot open missing: No such file or directory\nstatus 1'
-expect "$("$program" . 2>&1 >/dev/null || echo "status $?")" $'count_lines: cannot read .: Is a directory\nstatus 1'
+expect "$("${program[@]}" missing 2>&1 || echo "status $?")" $'count_lines: cannot open missing: No such file or directory\nstatus 1'
+expect "$("${program[@]}" . 2>&1 >/dev/null || echo "status $?")" $'count_lines: cannot read .: Is a directory\nstatus 1'

@@ -10,13 +10,6 @@ hetero_add_compile_errors(definitions.cpp)
 add_test(NAME "kernel/dispatch without a driver"
   COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=broken $<TARGET_FILE:kernel> [no-driver])
 
-foreach(backend cpu level_zero checked)
-  set(run ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend})
-  add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} $<TARGET_FILE:saxpy>)
-  add_test(NAME "example: count_lines on ${backend}"
-    COMMAND ${run} bash -c [[output=$(seq 500000 | "$0" /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] $<TARGET_FILE:count_lines>)
-endforeach()
-
 # Intel's own driver loads libraries in a way that sanitizers forbid. Of its products here, skl has double precision.
 if(NOT HETERO_SANITIZE)
   add_test(NAME "kernel/Intel's compiler"

@@ -47,7 +47,7 @@ add_driver_test("a driver that does not start" SOFT_ZE_MACHINE=broken ${tests} [
 add_driver_test("no driver at all" ZE_ENABLE_ALT_DRIVERS=libabsent.so ${tests} [no-driver])
 add_driver_test("static objects finish their work at exit"
   bash -c [[output=$("$0") && [ "$output" = 42 ] ]] $<TARGET_FILE:level_zero_static_objects>)
-add_driver_test("example" $<TARGET_FILE:level_zero_example> ${CMAKE_CURRENT_BINARY_DIR}/kernels/basic.spv)
+add_driver_test("example" $<TARGET_FILE:examples> level_zero ${CMAKE_CURRENT_BINARY_DIR}/kernels/basic.spv)
 foreach(guilt "a leak" "a violation that no test took")
   add_driver_test("the driver fails a process for ${guilt}"
     bash -c [[! output=$("$0" "guilty: $1" 2>&1) && grep "All tests passed" <<<"$output" && grep "violations," <<<"$output"]]

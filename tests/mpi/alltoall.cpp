@@ -104,7 +104,7 @@ struct Layout {
 
 }  // namespace
 
-CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[mpi]") {
+CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[.mpi]") {
   Ranks<TestType> job;
   const Types types;
   for (std::uint64_t seed = 0; seed < (job.size > 4 ? 24 : 120); ++seed) {
@@ -160,7 +160,7 @@ CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[mpi]") 
   }
 }
 
-CONFORMANCE("predefined pairs, split communicators and intercommunicators work", "[mpi]") {
+CONFORMANCE("predefined pairs, split communicators and intercommunicators work", "[.mpi]") {
   const Ranks<TestType> job;
   MPI_Comm half = MPI_COMM_NULL;
   const int colour = job.rank % 3 == 0 ? 0 : 1;
@@ -181,7 +181,7 @@ CONFORMANCE("predefined pairs, split communicators and intercommunicators work",
   }
 }
 
-CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random", "[mpi]") {
+CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random", "[.mpi]") {
   const Ranks<TestType> job;
   const bool large = GENERATE(false, true);
   const std::size_t count = large ? 33'000 : 1;
@@ -206,7 +206,7 @@ CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random",
   CHECK(wrong == 0);
 }
 
-CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sleeps", "[mpi]") {
+CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sleeps", "[.mpi]") {
   Ranks<TestType> job;
   const hetero::Counter done{job.device};
   constexpr int count = 20'000;
@@ -232,7 +232,7 @@ CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sl
   }
 }
 
-CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[mpi]") {
+CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[.mpi]") {
   Ranks<TestType> job;
   const dma::Domain domain = job.world.create_domain();
   auto endpoint = domain.create_endpoint();
@@ -254,7 +254,7 @@ CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[mpi]") {
   CHECK(dma::store<std::uint32_t>(domain, job.rank, {}, 1)[0] == 4);
 }
 
-CONFORMANCE("bad arguments are refused at the call, and the communicator still works", "[mpi]") {
+CONFORMANCE("bad arguments are refused at the call, and the communicator still works", "[.mpi]") {
   const Ranks<TestType> job;
   const Types types;
   Words a(12 * job.size);

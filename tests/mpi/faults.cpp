@@ -20,7 +20,7 @@ void meet(const hetero::Event& never) {
 
 }  // namespace
 
-CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing", "[mpi]") {
+CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing", "[.mpi]") {
   const Ranks<TestType> job;
   const int count = GENERATE(1, 50'000);
   const bool odd_one = job.rank == job.size - 1;
@@ -34,7 +34,7 @@ CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing",
   meet(job.gate.at_least(1));
 }
 
-CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is written afterwards", "[mpi]") {
+CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is written afterwards", "[.mpi]") {
   const Errc fault = GENERATE(Errc::timeout, Errc::cancelled, Errc::peer_lost);
   Ranks<TestType> job;
   if (fault == Errc::timeout) {

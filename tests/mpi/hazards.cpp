@@ -4,7 +4,7 @@
 
 namespace test {
 
-TEST_CASE("an exchange must wait for the list that packs, and the list that unpacks for it", "[mpi]") {
+TEST_CASE("an exchange must wait for the list that packs, and the list that unpacks for it", "[.mpi]") {
   const bool of_packing = GENERATE(true, false);
   check_twins(Errc::hazard, [&](Stage& s) {
     const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};
@@ -29,7 +29,7 @@ TEST_CASE("an exchange must wait for the list that packs, and the list that unpa
   });
 }
 
-TEST_CASE("a get from another process may write pinned memory, once it is that memory's turn", "[mpi]") {
+TEST_CASE("a get from another process may write pinned memory, once it is that memory's turn", "[.mpi]") {
   check_twins(Errc::hazard, [](Stage& s) {
     const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};
     const dma::Domain domain = world.create_domain({.store_bytes = 8 * kib, .device_stores = true});
@@ -47,13 +47,13 @@ TEST_CASE("a get from another process may write pinned memory, once it is that m
   });
 }
 
-TEST_CASE("a kernel is not given a PeerBuffer, which a GPU could not reach", "[mpi]") {
+TEST_CASE("a kernel is not given a PeerBuffer, which a GPU could not reach", "[.mpi]") {
   Ranks<Backend> job;
   mpi::PeerBuffer<int> values{job.world, 10};
   expect_error(Errc::invalid_argument, {"pageable"}, [&] { job.list.launch(values.size(), increment, values); });
 }
 
-TEST_CASE("a peer may read what a list has written, however it has learnt that", "[mpi]") {
+TEST_CASE("a peer may read what a list has written, however it has learnt that", "[.mpi]") {
   const int way = GENERATE(0, 1, 2);
   Ranks<Backend> job;
   const dma::Domain domain = job.world.create_domain();
@@ -83,7 +83,7 @@ TEST_CASE("a peer may read what a list has written, however it has learnt that",
   job.world.barrier();
 }
 
-TEST_CASE("a blocking exchange that is given up fails the communicator, and writes nothing afterwards", "[mpi]") {
+TEST_CASE("a blocking exchange that is given up fails the communicator, and writes nothing afterwards", "[.mpi]") {
   const Ranks<Backend> job;
   const Stage stage{{.deadlock_timeout = job.rank == 0 ? 200ms : 60'000ms}};
   std::vector<int> values(job.size, 1);

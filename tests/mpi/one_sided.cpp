@@ -4,7 +4,7 @@ namespace test {
 
 static_assert(std::is_trivially_copyable_v<mpi::Descriptor<dma::Mapping>>);
 
-CONFORMANCE("a halo exchange by put with a signal matches Open MPI's", "[mpi]") {
+CONFORMANCE("a halo exchange by put with a signal matches Open MPI's", "[.mpi]") {
   const Ranks<TestType> job;
   const std::size_t halo = GENERATE(3U, 30'000U);
   const dma::Domain domain = job.world.create_domain({.store_bytes = 4 * halo, .device_stores = GENERATE(false, true)});
@@ -32,7 +32,7 @@ CONFORMANCE("a halo exchange by put with a signal matches Open MPI's", "[mpi]") 
   }
 }
 
-CONFORMANCE("mappings, atomics and counters work while their owner is busy elsewhere", "[mpi]") {
+CONFORMANCE("mappings, atomics and counters work while their owner is busy elsewhere", "[.mpi]") {
   const Ranks<TestType> job;
   const dma::Domain domain = job.world.create_domain({.store_bytes = 100});
   const hetero::Counter finished{job.device};
@@ -73,7 +73,7 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   job.world.barrier();
 }
 
-CONFORMANCE("RDMA connections carry sends, writes and errors between processes", "[mpi]") {
+CONFORMANCE("RDMA connections carry sends, writes and errors between processes", "[.mpi]") {
   const Ranks<TestType> job;
   constexpr std::size_t size = 100'000;
   const dma::Domain domain = job.world.create_domain({.store_bytes = 2 * size});
