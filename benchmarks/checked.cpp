@@ -5,6 +5,7 @@
 #include <hetero/dma.hpp>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "groups.hpp"
@@ -64,11 +65,12 @@ void add_scaling_row(const std::string& name, Program program) {
         program(hetero::Manager<hetero::Checked>{}.device(0), std::span{result}.subspan(part * size, size));
       }
     };
-    compare(state, {.target = 0.5,
-                    .backend = "checked",
-                    .reset = [&] { std::ranges::fill(result, 0); },
-                    .check = [&](std::size_t /*times*/) { return std::ranges::count(result, 1) == elements; },
-                    .sides = {side("hetero", [&] { in_parts(1); }), side("ten tenths", [&] { in_parts(10); })}});
+    compare(state,
+            {.target = 0.5,
+             .backend = "checked",
+             .reset = [&] { std::ranges::fill(result, 0); },
+             .check = [&](std::size_t /*times*/) { return std::cmp_equal(std::ranges::count(result, 1), elements); },
+             .sides = {side("hetero", [&] { in_parts(1); }), side("ten tenths", [&] { in_parts(10); })}});
   };
   add_plain_row("checked/" + name, body, 3);
 }
