@@ -15,7 +15,9 @@ set(sanitizers ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:ignor
 set(reference OMPI_MCA_coll=^tuned)
 set(one_host ${PROJECT_SOURCE_DIR}/cmake/mpirun.sh -n)
 set(two_hosts ${CMAKE_CURRENT_SOURCE_DIR}/two_hosts.sh)
-set(tests $<TARGET_FILE:cpu>)
+# Every rank must run the cases in one order. By default, a recent Catch2 shuffles them differently in each process.
+set(in_order --order decl)
+set(tests $<TARGET_FILE:cpu> ${in_order})
 
 function(add_job name)
   add_test(NAME "mpi/${name}" COMMAND env ${sanitizers} ${reference} ${ARGN})
@@ -41,7 +43,7 @@ add_job("a killed rank" bash -c [[
   [ "$(wc -l </proc/sysvipc/shm)" = "$before" ] ]] - ${one_host} 3 --enable-recovery ${tests} [mpi-kill])
 set_tests_properties("mpi/a killed rank" PROPERTIES RUN_SERIAL ON)
 
-set(checked $<TARGET_FILE:checked>)
+set(checked $<TARGET_FILE:checked> ${in_order})
 add_job("checked, 3 ranks" ${one_host} 3 -x HETERO_SEED=1 ${checked} [mpi])
 add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])
 add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${checked} "a halo*")
