@@ -29,6 +29,49 @@ TEST_CASE("an exchange must wait for the list that packs, and the list that unpa
   });
 }
 
+TEST_CASE("a hazard ahead of an exchange is thrown once, and the exchange still runs", "[.mpi]") {
+  Stage s{seeded(1)};
+  const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};
+  const std::vector<int> send(world.size(), 1);
+  std::vector<int> result(world.size());
+  hetero::Buffer<int> receive{s.device, world.size()};
+  hetero::Buffer<int> contested{s.device, 1};
+  s.a.fill(contested, 1);
+  s.b.fill(contested, 2);
+  const hetero::Event done =
+      world.ialltoall(send.data(), 1, MPI_INT, receive.data(), 1, MPI_INT, {.after = s.a.record_event()});
+  expect_error(Errc::hazard, {"fill"}, [&] { done.wait(); });
+  s.a.wait(done);
+  s.a.copy(result, receive);
+  s.a.synchronize();
+  CHECK(all_are(result, 1));
+}
+
+TEST_CASE("a hazard stays with its rank while that serves another's request", "[.mpi]") {
+  const bool atomic = GENERATE(true, false);
+  Stage s{seeded(1)};
+  const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};
+  const dma::Domain domain = world.create_domain({.store_bytes = 8 * kib, .device_stores = true});
+  hetero::Buffer<int> contested{s.device, 1};
+  if (world.rank() == 0) {
+    s.a.fill(contested, 1);
+    s.b.fill(contested, 2);
+    const hetero::Event filled = s.a.record_event();
+    CHECK(eventually([&] { return filled.ready(); }));
+  }
+  MPI_Barrier(MPI_COMM_WORLD);  // ours is a wait, and would throw the hazard
+  if (world.rank() == 1) {
+    auto endpoint = domain.create_endpoint();
+    std::vector<int> seen(1);
+    const dma::EffectiveAddress there = domain.effective(0, {});
+    CHECK_NOTHROW(atomic ? static_cast<void>(endpoint.fetch_add(there, 1)) : endpoint.get(seen, there));
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world.rank() == 0) {
+    expect_error(Errc::hazard, {"fill"}, [&] { s.a.synchronize(); });
+  }
+}
+
 TEST_CASE("a get from another process may write pinned memory, once it is that memory's turn", "[.mpi]") {
   check_twins(Errc::hazard, [](Stage& s) {
     const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};

@@ -29,7 +29,7 @@ struct Point {
   /// Whether it cannot be reached until somebody updates a counter.
   inline bool held() const noexcept;
   inline Ref<Failure> failure() const noexcept;
-  /// Ends a wait for it.
+  /// Ends a wait of the program for it, and so may also throw what the observer has found.
   inline void rethrow_failure() const;
   /// `reached`, for the program to act on: it lets paced work go on, and tells the observer.
   inline bool poll() const noexcept;

@@ -11,6 +11,18 @@
 
 namespace hetero::detail {
 
+/// Waits for the communicator's own work, and throws only that work's failure. What an observer has found is left for
+/// a wait of the program.
+inline void await_own(const Point& end) {
+  if (end.timeline) {
+    end.timeline->wait(end.position);
+    end.acknowledge();
+    if (const Ref<Failure> failure = end.failure()) {
+      failure->rethrow();
+    }
+  }
+}
+
 /// Moves one run of bytes and waits for it, on a thread that may block. Either side may be in device memory.
 /// The observer has been told of the work that this is part of.
 inline void move_now(Lanes& lanes, const Place& to, const Place& from, const Call& call) {
@@ -18,9 +30,8 @@ inline void move_now(Lanes& lanes, const Place& to, const Place& from, const Cal
   plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
   if (plan.host_only()) {
     plan.run_here();
-  } else if (const Point end = lanes.start_described(plan, call); end.timeline) {
-    end.timeline->wait(end.position);
-    end.rethrow_failure();
+  } else {
+    await_own(lanes.start_described(plan, call));
   }
 }
 

@@ -265,10 +265,7 @@ class Services : Immovable {
     std::unique_lock mapping_stays{owner->remote_access};
     const StartedAtomic started = owner->start_atomic(own(owner->word_at(request.at, call_)), op, call_);
     mapping_stays.unlock();
-    if (started.end.timeline) {
-      started.end.timeline->wait(started.end.position);
-      started.end.rethrow_failure();
-    }
+    await_own(started.end);
     return *started.old;
   }
 
