@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <hetero/base/machine.hpp>
+#include <hetero/detail/os/machine.hpp>
 #include <map>
 #include <thread>
 

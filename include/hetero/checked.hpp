@@ -1,5 +1,5 @@
 // The core library, and a backend that finds a GPU's bugs without a GPU.
 #pragma once
 
-#include <hetero/checked/backend.hpp>
+#include <hetero/backends/checked/checked.hpp>
 #include <hetero/hetero.hpp>

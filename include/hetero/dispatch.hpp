@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <hetero/checked.hpp>
-#include <hetero/core/choice.hpp>
+#include <hetero/detail/core/choice.hpp>
 #include <hetero/hetero.hpp>
 #include <hetero/kernel.hpp>
 #include <tuple>

@@ -6,4 +6,4 @@
 #include <hetero/core/event.hpp>
 #include <hetero/core/manager.hpp>
 #include <hetero/core/pinned_resource.hpp>
-#include <hetero/cpu/cpu.hpp>
+#include <hetero/backends/cpu/cpu.hpp>

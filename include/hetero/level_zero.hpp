@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hetero/hetero.hpp>
-#include <hetero/level_zero/backend.hpp>
-#include <hetero/level_zero/kernel.hpp>
-#include <hetero/level_zero/module.hpp>
-#include <hetero/level_zero/native.hpp>
+#include <hetero/backends/level_zero/level_zero.hpp>
+#include <hetero/backends/level_zero/kernel.hpp>
+#include <hetero/backends/level_zero/module.hpp>
+#include <hetero/backends/level_zero/native.hpp>

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
-#include <hetero/base/machine.hpp>
+#include <hetero/detail/os/machine.hpp>
 #include <limits>
 
 #include "support/child.hpp"

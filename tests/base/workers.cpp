@@ -1,5 +1,5 @@
 #include <atomic>
-#include <hetero/base/runtime.hpp>
+#include <hetero/detail/sync/runtime.hpp>
 
 #include "support/helpers.hpp"
 

@@ -1,7 +1,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
-#include <hetero/core/pageable_block.hpp>
+#include <hetero/detail/core/pageable_block.hpp>
 #include <memory>
 #include <optional>
 

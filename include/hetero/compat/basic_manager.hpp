@@ -196,7 +196,7 @@ class BasicManager {
   }
 
   hetero::detail::Observer* observer() const {
-    return hetero::detail::Access::state(devices_[0], Call{"L0Manager", {}})->context->runtime()->observer;
+    return hetero::detail::Access::state(devices_[0], Call{"L0Manager", {}})->manager->runtime()->observer;
   }
 
   [[noreturn]] static void fail_to_free(const void* memory, const Call& call) {

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/compat/exception.hpp>
-#include <hetero/level_zero/lane.hpp>
-#include <hetero/level_zero/native.hpp>
+#include <hetero/backends/level_zero/detail/stream.hpp>
+#include <hetero/backends/level_zero/native.hpp>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -20,10 +20,10 @@ namespace hetero::detail::compat {
 /// Keeps a device's driver alive, for the objects that are destroyed through it.
 struct DeviceRef {
   explicit DeviceRef(Device<LevelZero> of)
-      : device{std::move(of)}, hardware{&ze::Hardware::of(*Access::state(device, Call{}))} {}
+      : device{std::move(of)}, hardware{&ze::Device::of(*Access::state(device, Call{}))} {}
 
   Device<LevelZero> device;
-  const ze::Hardware* hardware;
+  const ze::Device* hardware;
 };
 
 }  // namespace hetero::detail::compat
@@ -89,10 +89,10 @@ class L0CommandList {
  public:
   explicit L0CommandList(const hetero::Device<hetero::LevelZero>& device, Site site = {})
       : on_{device},
-        lane_{hetero::detail::ze::Lane::regular(*on_.hardware, on_.hardware->compute_group,
+        stream_{hetero::detail::ze::Stream::regular(*on_.hardware, on_.hardware->compute_group,
                                                 {"create_command_list", site})} {}
 
-  ze_command_list_handle_t handle() const noexcept { return lane_.handle(); }
+  ze_command_list_handle_t handle() const noexcept { return stream_.handle(); }
 
   void copy(void* destination, const void* source, std::size_t bytes, Site site = {}) {
     if (bytes == 0) {
@@ -106,7 +106,7 @@ class L0CommandList {
         call.fail(hetero::Errc::overlap, "the two ranges of ", bytes, " bytes overlap");
       }
       append(call, [&] {
-        lane_.copy(
+        stream_.copy(
             {.to = static_cast<std::byte*>(destination), .from = static_cast<const std::byte*>(source), .width = bytes},
             call);
       });
@@ -167,7 +167,7 @@ class L0CommandList {
       call.fail(hetero::Errc::invalid_state, "the list's submission failed; it can only be submitted again");
     }
     command();
-    lane_.fence(call);
+    stream_.fence(call);
   }
 
   void check_reach(const void* memory, const Call& call) const {
@@ -197,14 +197,14 @@ class L0CommandList {
                                  hetero::Index{z} * groups.groupCountZ};
       if (range.x != 0 && range.y != 0 && range.z != 0) {
         kernels_.push_back(kernel->kernel_);
-        append(call, [&] { entry.append(lane_, entry.grid_for(range, call), {arguments}, call); });
+        append(call, [&] { entry.append(stream_, entry.grid_for(range, call), {arguments}, call); });
       }
     });
   }
 
   hetero::detail::compat::DeviceRef on_;
   std::vector<hetero::level_zero::Kernel> kernels_;  // that the list refers to
-  hetero::detail::ze::Lane lane_;
+  hetero::detail::ze::Stream stream_;
   bool closed_ = false;  // stays set if a submission fails, which can then be repeated
 };
 

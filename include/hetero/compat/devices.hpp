@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <hetero/compat/commands.hpp>
 #include <hetero/compat/exception.hpp>
-#include <hetero/level_zero/module.hpp>
-#include <hetero/level_zero/native.hpp>
+#include <hetero/backends/level_zero/module.hpp>
+#include <hetero/backends/level_zero/native.hpp>
 #include <memory>
 #include <span>
 #include <utility>
@@ -46,7 +46,7 @@ class L0Device {
       : on_{device}, queue_{std::make_shared<L0CommandQueue>(device, site)} {}
 
   ze_device_handle_t device() const noexcept { return on_.hardware->handle; }
-  ze_context_handle_t ctx() const noexcept { return on_.hardware->driver->context; }
+  ze_context_handle_t ctx() const noexcept { return on_.hardware->driver->manager; }
   std::uint32_t maxGroupCount() const noexcept { return on_.hardware->compute.maxGroupCountX; }
   std::uint32_t maxGroupSize() const noexcept { return on_.hardware->compute.maxGroupSizeX; }
   std::uint32_t maxSharedLocalMemory() const noexcept { return on_.hardware->compute.maxSharedLocalMemory; }

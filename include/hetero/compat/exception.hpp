@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
-#include <hetero/core/failure.hpp>
+#include <hetero/detail/list/failure.hpp>
 #include <source_location>
 
 namespace l0 {

@@ -8,7 +8,7 @@
 #include <hetero/compat/basic_manager.hpp>
 #include <hetero/compat/devices.hpp>
 #include <hetero/compat/exception.hpp>
-#include <hetero/level_zero/backend.hpp>
+#include <hetero/backends/level_zero/level_zero.hpp>
 #include <memory>
 #include <source_location>
 #include <span>
@@ -33,7 +33,7 @@ namespace l0 {
 
 /// The GPUs of every driver, numbered across the drivers. Safe from any thread.
 class L0Manager : public BasicManager<hetero::LevelZero> {
-  using Hardware = hetero::detail::ze::Hardware;
+  using Device = hetero::detail::ze::Device;
 
  public:
   L0Manager(hetero::detail::Site site = {}) : L0Manager{hetero::LevelZero::Options{}, site} {}
@@ -55,22 +55,22 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
 
   // Each of these is the least over all devices.
   std::uint32_t getMaxBlockSize() const {
-    return least([](const Hardware& device) { return device.compute.maxGroupSizeX; });
+    return least([](const Device& device) { return device.compute.maxGroupSizeX; });
   }
   std::uint32_t getGridSize() const {
-    return least([](const Hardware& device) { return device.compute.maxGroupCountX; });
+    return least([](const Device& device) { return device.compute.maxGroupCountX; });
   }
 
   std::uint32_t getMinEUNumForAllDevices() const {
-    return least([](const Hardware& device) { return static_cast<std::uint32_t>(device.properties().compute_units); });
+    return least([](const Device& device) { return static_cast<std::uint32_t>(device.properties().compute_units); });
   }
 
   std::size_t getMinSharedMemoryPerBlockForAllDevices() const {
-    return least([](const Hardware& device) { return device.compute.maxSharedLocalMemory; });
+    return least([](const Device& device) { return device.compute.maxSharedLocalMemory; });
   }
 
   std::int8_t getSubGroupSize() const {
-    return static_cast<std::int8_t>(least([](const Hardware& device) {
+    return static_cast<std::int8_t>(least([](const Device& device) {
       const auto sizes = std::span{device.compute.subGroupSizes}.first(device.compute.numSubGroupSizes);
       return sizes.empty() ? 1U : std::ranges::min(sizes);
     }));
@@ -81,7 +81,7 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
   }
 
  private:
-  template <std::invocable<const Hardware&> Property>
+  template <std::invocable<const Device&> Property>
   std::uint32_t least(Property property) const {
     std::uint32_t result = UINT32_MAX;
     for (const auto& device : all_) {

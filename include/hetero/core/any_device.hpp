@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/context.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/core/manager_state.hpp>
 #include <hetero/core/properties.hpp>
 #include <memory>
 #include <utility>
@@ -29,7 +29,7 @@ class AnyDevice {
   void synchronize(detail::Site site = {}) const {
     const detail::Call call{"synchronize", site};
     const detail::DeviceState& device = *state(call);
-    device.context->synchronize(&device, call);
+    device.manager->synchronize(&device, call);
   }
 
   /// Of device and shared buffers, which `memory_limit` applies to.

@@ -5,10 +5,10 @@
 #include <bit>
 #include <concepts>
 #include <cstddef>
-#include <hetero/base/arithmetic.hpp>
-#include <hetero/core/allocate.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/core/allocate.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/memory.hpp>
+#include <hetero/detail/memory/view.hpp>
 #include <hetero/core/span.hpp>
 #include <span>
 #include <type_traits>

@@ -1,10 +1,10 @@
 // Where commands go: a list, which runs them, or a recorder, which keeps them.
 #pragma once
 
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/backend.hpp>
-#include <hetero/core/commands.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/core/command_list.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/core/timestamp.hpp>
 #include <memory>
@@ -19,7 +19,7 @@ class Device;
 /// Runs its commands in order, starting each as it is appended. One thread at a time uses a list.
 /// Destroying it cancels what still waits for a counter, and waits for the rest.
 template <Backend B>
-class CommandList : public detail::Commands<B, detail::Stream> {
+class CommandList : public detail::Commands<B, detail::ListState> {
  public:
   CommandList() = default;
   CommandList(CommandList&&) noexcept = default;
@@ -41,7 +41,7 @@ class CommandList : public detail::Commands<B, detail::Stream> {
   [[nodiscard]] Device<B> device(detail::Site site = {}) const {
     detail::DeviceState& state = *this->state({"device", site}).device();
     return detail::Access::make<Device<B>>(
-        std::shared_ptr<detail::DeviceState>{state.context->shared_from_this(), &state});
+        std::shared_ptr<detail::DeviceState>{state.manager->shared_from_this(), &state});
   }
 
   /// Finishes when the commands so far have.
@@ -51,8 +51,8 @@ class CommandList : public detail::Commands<B, detail::Stream> {
 
   /// Takes the time when the commands so far have finished.
   [[nodiscard]] Timestamp record_time(detail::Site site = {}) {
-    detail::Stream& stream = this->state({"record_time", site});
-    auto stamp = detail::make_ref<detail::Stamp>();
+    detail::ListState& stream = this->state({"record_time", site});
+    auto stamp = detail::make_ref<detail::ClockReading>();
     stream.append<detail::MarkCommand>(site, stamp);
     return detail::Access::make<Timestamp>(detail::Access::make<Event>(stream.last_command()), std::move(stamp),
                                            stream.device()->memory);
@@ -60,8 +60,8 @@ class CommandList : public detail::Commands<B, detail::Stream> {
 
   /// Names, on the timeline, the commands that are appended from now on. An empty label ends that.
   void set_label(std::string_view label, detail::Site site = {}) {
-    const detail::Stream& stream = this->state({"set_label", site});
-    if (detail::Note* note = stream.note()) {
+    const detail::ListState& stream = this->state({"set_label", site});
+    if (detail::ToolData* note = stream.note()) {
       stream.runtime().observer->labelled(*note, label);
     }
   }
@@ -74,16 +74,16 @@ class CommandList : public detail::Commands<B, detail::Stream> {
 
  private:
   friend detail::Access;
-  explicit CommandList(detail::Ref<detail::Stream> stream) noexcept
-      : detail::Commands<B, detail::Stream>{std::move(stream)} {}
+  explicit CommandList(detail::Ref<detail::ListState> stream) noexcept
+      : detail::Commands<B, detail::ListState>{std::move(stream)} {}
 };
 
 /// What `Device::record` passes to its function.
 template <Backend B>
-class Recorder : public detail::Commands<B, detail::Tape>, detail::Immovable {
+class Recorder : public detail::Commands<B, detail::RecordingState>, detail::Immovable {
  private:
   friend detail::Access;
-  explicit Recorder(detail::Ref<detail::Tape> tape) noexcept : detail::Commands<B, detail::Tape>{std::move(tape)} {}
+  explicit Recorder(detail::Ref<detail::RecordingState> tape) noexcept : detail::Commands<B, detail::RecordingState>{std::move(tape)} {}
 };
 
 }  // namespace hetero

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/context.hpp>
-#include <hetero/core/counter_state.hpp>
+#include <hetero/detail/core/manager_state.hpp>
+#include <hetero/detail/list/counter_state.hpp>
 #include <hetero/core/event.hpp>
 #include <utility>
 
@@ -22,7 +22,7 @@ class Counter {
   Counter() = default;
   explicit Counter(const AnyDevice& device, std::uint64_t value = 0, detail::Site site = {})
       : owner_{detail::make_ref<detail::CounterOwner>(detail::make_ref<detail::CounterState>(
-            detail::Access::state(device, detail::Call{"Counter", site})->context->runtime(), value, site))} {}
+            detail::Access::state(device, detail::Call{"Counter", site})->manager->runtime(), value, site))} {}
 
   explicit operator bool() const noexcept { return static_cast<bool>(owner_); }
 

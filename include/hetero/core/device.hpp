@@ -1,12 +1,12 @@
 #pragma once
 
 #include <concepts>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/backend.hpp>
+#include <hetero/detail/backend/contract.hpp>
 #include <hetero/core/command_list.hpp>
-#include <hetero/core/context.hpp>
+#include <hetero/detail/core/manager_state.hpp>
 #include <hetero/core/recording.hpp>
 #include <memory>
 #include <utility>
@@ -22,13 +22,13 @@ class Device : public AnyDevice {
   [[nodiscard]] CommandList<B> create_command_list(const ListOptions& options = {}, detail::Site site = {}) const {
     const detail::Call call{"create_command_list", site};
     detail::DeviceState& device = *state(call);
-    return detail::Access::make<CommandList<B>>(device.context->open_stream(device, options, call));
+    return detail::Access::make<CommandList<B>>(device.manager->open_list(device, options, call));
   }
 
   /// Calls `function` once, now. The commands that it appends run at each `replay`.
   template <std::invocable<Recorder<B>&> Function>
   [[nodiscard]] Recording<B> record(Function&& function, detail::Site site = {}) const {
-    auto tape = detail::make_ref<detail::Tape>(state({"record", site}));
+    auto tape = detail::make_ref<detail::RecordingState>(state({"record", site}));
     auto recorder = detail::Access::make<Recorder<B>>(tape);
     std::forward<Function>(function)(recorder);
     return detail::Access::make<Recording<B>>(std::move(tape));

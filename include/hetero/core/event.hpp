@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/timeline.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/list/timeline.hpp>
 #include <initializer_list>
 #include <span>
 #include <utility>
@@ -27,7 +27,7 @@ inline bool await(Timeline& timeline, Position point, Clock::time_point deadline
     return true;
   }
   if (deadline == Clock::time_point::min()) {
-    timeline.nudge(point);
+    timeline.poll_scheduler(point);
     return timeline.reached(point);
   }
   refuse_wait_inside_work(call);
@@ -129,12 +129,12 @@ inline std::size_t wait_any(std::span<const Event> events, detail::Site site = {
   };
   if (!any_finished()) {
     detail::refuse_wait_inside_work(call);
-    if (detail::Pacer* pacer = point(0).timeline->runtime().pacer) [[unlikely]] {
+    if (detail::Scheduler* scheduler = point(0).timeline->runtime().scheduler) [[unlikely]] {
       std::vector<detail::Point> points(events.size());
       for (std::size_t index = 0; index < events.size(); ++index) {
         points[index] = point(index);
       }
-      pacer->wait({points.data(), points.size()}, detail::never, &call);
+      scheduler->wait({points.data(), points.size()}, detail::never, &call);
     }
     if (!detail::spin_until(any_finished, point(0).timeline->runtime().workers.spin_budget())) {
       detail::Parker parker;

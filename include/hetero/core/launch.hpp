@@ -3,10 +3,10 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/base/arithmetic.hpp>
-#include <hetero/base/error.hpp>
-#include <hetero/core/backend.hpp>
-#include <hetero/core/memory.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/memory/view.hpp>
 #include <hetero/kernel/index.hpp>
 #include <type_traits>
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/backend.hpp>
-#include <hetero/core/context.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/core/manager_state.hpp>
 #include <hetero/core/device.hpp>
-#include <hetero/core/observe.hpp>
+#include <hetero/detail/observe/probe.hpp>
 #include <memory>
 #include <string>
 #include <utility>
@@ -18,10 +18,10 @@ namespace detail {
 
 /// A shared, fixed sequence with checked indices. Its elements live as long as the handle that gave it.
 template <class T>
-class Handles {
+class HandleRange {
  public:
-  Handles() = default;
-  Handles(const char* what, std::vector<T> items)
+  HandleRange() = default;
+  HandleRange(const char* what, std::vector<T> items)
       : what_{what}, items_{std::make_shared<const std::vector<T>>(std::move(items))} {}
 
   std::size_t size() const noexcept { return items_ ? items_->size() : 0; }
@@ -30,13 +30,13 @@ class Handles {
   const T* end() const noexcept { return begin() + size(); }
 
   /// An operator cannot have a defaulted parameter, so the index carries the call site.
-  struct Place {
-    Place(std::size_t at, Site where = {}) noexcept : index{at}, site{where} {}
+  struct Location {
+    Location(std::size_t at, Site where = {}) noexcept : index{at}, site{where} {}
     std::size_t index;
     Site site;
   };
 
-  const T& operator[](const Place& place) const {
+  const T& operator[](const Location& place) const {
     if (place.index >= size()) {
       Call{what_, place.site}.fail(Errc::out_of_range, "there is no index ", place.index, " among ", size());
     }
@@ -58,7 +58,7 @@ class Driver {
 
   explicit operator bool() const noexcept { return !devices_.empty(); }
   const std::string& name(detail::Site site = {}) const { return checked({"name", site}).name_; }
-  detail::Handles<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
+  detail::HandleRange<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
 
  private:
   friend detail::Access;
@@ -71,7 +71,7 @@ class Driver {
   }
 
   std::string name_;
-  detail::Handles<Device<B>> devices_;
+  detail::HandleRange<Device<B>> devices_;
 };
 
 /// A copyable handle to an open backend and its workers, safe from any thread.
@@ -85,7 +85,7 @@ class Manager {
   explicit Manager(const Options& options, detail::Site site = {}) {
     const detail::Call call{"Manager", site};
     const auto context =
-        detail::Context::create({options.memory_limit, options.cache_limit, options.workers, options.on_failure}, call);
+        detail::ManagerState::create({options.memory_limit, options.cache_limit, options.workers, options.on_failure}, call);
     std::vector<Driver<B>> drivers;
     std::vector<Device<B>> all;
     auto ports = detail::InternalsOf<B>::open(options, context->runtime()->workers.count(), call);
@@ -112,8 +112,8 @@ class Manager {
     return checked({"device", site}).devices_[{index, site}];
   }
 
-  detail::Handles<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
-  detail::Handles<Driver<B>> drivers(detail::Site site = {}) const { return checked({"drivers", site}).drivers_; }
+  detail::HandleRange<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
+  detail::HandleRange<Driver<B>> drivers(detail::Site site = {}) const { return checked({"drivers", site}).drivers_; }
 
   /// Synchronizes every list, and then rethrows the first failure.
   void synchronize(detail::Site site = {}) const {
@@ -122,11 +122,11 @@ class Manager {
   }
 
  private:
-  detail::Context& context(const detail::Call& call) const {
+  detail::ManagerState& context(const detail::Call& call) const {
     if (devices_.empty()) {
       call.fail(Errc::invalid_state, "the Manager has been moved from");
     }
-    return *detail::Access::state(*devices_.begin(), call)->context;
+    return *detail::Access::state(*devices_.begin(), call)->manager;
   }
 
   const Manager& checked(const detail::Call& call) const {
@@ -134,8 +134,8 @@ class Manager {
     return *this;
   }
 
-  detail::Handles<Driver<B>> drivers_;
-  detail::Handles<Device<B>> devices_;
+  detail::HandleRange<Driver<B>> drivers_;
+  detail::HandleRange<Device<B>> devices_;
 };
 
 }  // namespace hetero

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <hetero/core/allocate.hpp>
+#include <hetero/detail/core/allocate.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/context.hpp>
+#include <hetero/detail/core/manager_state.hpp>
 #include <memory>
 #include <memory_resource>
 
@@ -25,21 +25,21 @@ class PinnedResource final : public std::pmr::memory_resource {
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
     const detail::BlockRequest request{detail::MemoryKind::pinned, std::max<std::size_t>(bytes, 1), alignment};
     void* memory = detail::allocate(*detail::usable(device_, call()), request, call()).release()->data;
-    if (detail::Observer* observer = device_->context->runtime()->observer) {
+    if (detail::Observer* observer = device_->manager->runtime()->observer) {
       observer->lent(memory);
     }
     return memory;
   }
 
   void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
-    if (device_->context->runtime()->process.forked()) {
+    if (device_->manager->runtime()->process.forked()) {
       return;
     }
-    const detail::OwnedBlock owner{device_->context->block_of(memory).get()};
+    const detail::OwnedBlock owner{device_->manager->block_of(memory).get()};
     if (!owner) {
       call().fail(Errc::invalid_argument, detail::Hex{detail::address_of(memory)}, " was not allocated here");
     }
-    if (detail::Observer* observer = device_->context->runtime()->observer) {
+    if (detail::Observer* observer = device_->manager->runtime()->observer) {
       observer->returned(memory);
     }
   }

@@ -1,10 +1,10 @@
 // Commands that were checked once, to be replayed many times.
 #pragma once
 
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/backend.hpp>
-#include <hetero/core/tape.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/list/recording_state.hpp>
 #include <utility>
 
 namespace hetero {
@@ -33,14 +33,14 @@ class Recording {
 
  private:
   friend detail::Access;
-  explicit Recording(detail::Ref<detail::Tape> tape) noexcept : tape_{std::move(tape)} {}
+  explicit Recording(detail::Ref<detail::RecordingState> tape) noexcept : tape_{std::move(tape)} {}
 
-  const detail::Ref<detail::Tape>& state(const detail::Call& call) const {
+  const detail::Ref<detail::RecordingState>& state(const detail::Call& call) const {
     call.require(tape_, "recording");
     return tape_;
   }
 
-  detail::Ref<detail::Tape> tape_;
+  detail::Ref<detail::RecordingState> tape_;
 };
 
 }  // namespace hetero

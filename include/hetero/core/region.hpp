@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/base/arithmetic.hpp>
-#include <hetero/base/error.hpp>
-#include <hetero/core/command.hpp>
-#include <hetero/core/memory.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/memory/view.hpp>
 
 namespace hetero {
 

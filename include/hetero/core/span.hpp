@@ -1,75 +1,18 @@
 // A view of device memory, and checked casts of views.
 #pragma once
 
+#include <hetero/core/any_device.hpp>
+#include <hetero/detail/memory/view.hpp>
+
 #include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/base/arithmetic.hpp>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/any_device.hpp>
-#include <hetero/core/context.hpp>
 #include <span>
 #include <type_traits>
 
 namespace hetero {
-namespace detail {
 
-/// Any range of memory that a command can use.
-template <class T>
-struct View {
-  T* data = nullptr;
-  std::size_t size = 0;
-  /// Null for a host range, whose block, if it has one, is looked up when a command has to hold it.
-  Allocation* block = nullptr;
-  std::uint32_t generation = 0;
-
-  const View& alive(const Call& call) const {
-    // Relaxed: a use that races with the buffer's destruction is the user's own.
-    if (block != nullptr && block->generation.load(std::memory_order_relaxed) != generation) {
-      call.fail(Errc::invalid_state, "the buffer behind this span of ", size, " elements has been destroyed");
-    }
-    return *this;
-  }
-
-  View subview(std::size_t offset, std::size_t count, const Call& call) const {
-    if (offset > size || (count != std::dynamic_extent && count > size - offset)) {
-      call.fail(Errc::out_of_range, "offset ", offset, " and count ", count == std::dynamic_extent ? 0 : count,
-                " do not fit in ", size, " elements");
-    }
-    return {data + offset, count == std::dynamic_extent ? size - offset : count, block, generation};
-  }
-
-  template <class To>
-  auto cast(const Call& call) const {
-    static_assert(std::is_trivially_copyable_v<To>, "hetero: span_cast needs a trivially copyable type");
-    using Target = std::conditional_t<std::is_const_v<T>, const To, To>;
-    if (address_of(data) % alignof(To) != 0) {
-      call.fail(Errc::invalid_argument, "the address ", Hex{address_of(data)}, " is not aligned to ", alignof(To));
-    }
-    if (size * sizeof(T) % sizeof(To) != 0) {
-      call.fail(Errc::size_mismatch, size * sizeof(T), " bytes are not a whole number of ", sizeof(To),
-                "-byte elements");
-    }
-    return View<Target>{reinterpret_cast<Target*>(data), size * sizeof(T) / sizeof(To), block, generation};
-  }
-};
-
-namespace bases {
-
-/// Deletes element access in a way that makes compilers quote the reason.
-struct NoHostAccess {
-  void operator[](std::size_t) const = delete;  // hetero: the host cannot touch device memory; copy it with a list
-  void begin() const = delete;                  // hetero: the host cannot touch device memory; copy it with a list
-  void end() const = delete;                    // hetero: the host cannot touch device memory; copy it with a list
-};
-
-}  // namespace bases
-
-using bases::NoHostAccess;
-
-}  // namespace detail
 
 /// A view of device memory. It does not keep its buffer alive, but a command that is given it does.
 template <class T>
@@ -89,7 +32,7 @@ class DeviceSpan : public detail::NoHostAccess {
       call.fail(Errc::invalid_argument, "the address ", detail::Hex{detail::address_of(data)},
                 " is null or not aligned to ", alignof(T));
     }
-    view_ = {data, size, &detail::Access::state(device, call)->memory->foreign()};
+    view_ = {data, size, &detail::foreign_block(*detail::Access::state(device, call))};
   }
 
   template <class Mutable>
@@ -118,5 +61,20 @@ class DeviceSpan : public detail::NoHostAccess {
 
   detail::View<T> view_;
 };
+
+/// The same bytes as elements of `T`, which must be aligned and fill them exactly. Gives a `DeviceSpan` for device
+/// memory and a `std::span` otherwise, const if `memory` is.
+template <class T, detail::Memory R>
+auto span_cast(R&& memory, detail::Site site = {}) {
+  static_assert(std::is_lvalue_reference_v<R> || !std::derived_from<std::remove_cvref_t<R>, detail::BufferTag>,
+                "hetero: a span does not keep a temporary buffer alive; give the buffer a name");
+  const detail::Call call{"span_cast", site};
+  const auto view = detail::view_of<R>(memory, call).template cast<T>(call);
+  if constexpr (detail::OnDevice<R>) {
+    return detail::Access::make<DeviceSpan<std::remove_pointer_t<decltype(view.data)>>>(view);
+  } else {
+    return std::span{view.data, view.size};
+  }
+}
 
 }  // namespace hetero

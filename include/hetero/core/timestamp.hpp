@@ -3,9 +3,9 @@
 
 #include <chrono>
 #include <cstdint>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/command.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/backend/command.hpp>
 #include <hetero/core/event.hpp>
 #include <utility>
 
@@ -25,11 +25,11 @@ class Timestamp {
   friend detail::Access;
 
   struct State {
-    detail::Ref<detail::Stamp> stamp;
+    detail::Ref<detail::ClockReading> stamp;
     detail::Ref<detail::Pool> clock;  // stands for the device
   };
 
-  Timestamp(Event event, detail::Ref<detail::Stamp> stamp, detail::Ref<detail::Pool> clock) noexcept
+  Timestamp(Event event, detail::Ref<detail::ClockReading> stamp, detail::Ref<detail::Pool> clock) noexcept
       : event_{std::move(event)}, state_{std::move(stamp), std::move(clock)} {}
 
   const State& state(const detail::Call& call) const {

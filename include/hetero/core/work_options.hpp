@@ -10,7 +10,7 @@ namespace detail {
 
 /// A default `T` that is never destroyed, so that static destructors can use it too.
 template <std::default_initializable T>
-const T& nothing() noexcept {
+const T& default_value() noexcept {
   static constinit const union Immortal {
     constexpr Immortal() : value{} {}
     constexpr ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
@@ -25,9 +25,9 @@ const T& nothing() noexcept {
 /// members twice when it is written inside `co_await`.
 struct WorkOptions {
   /// The work starts once this has finished, and is skipped if it has failed.
-  const Event& after = detail::nothing<Event>();
+  const Event& after = detail::default_value<Event>();
   /// Made once the work has finished, so whoever sees the counter move sees the result. Failed work fails the counter.
-  const CounterUpdate& then = detail::nothing<CounterUpdate>();
+  const CounterUpdate& then = detail::default_value<CounterUpdate>();
 };
 
 }  // namespace hetero

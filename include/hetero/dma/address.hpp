@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/access.hpp>
 
 namespace hetero {
 namespace detail {

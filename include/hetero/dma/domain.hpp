@@ -3,11 +3,11 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/memory.hpp>
+#include <hetero/detail/memory/view.hpp>
 #include <hetero/dma/address.hpp>
-#include <hetero/dma/domain_state.hpp>
+#include <hetero/dma/detail/domain_state.hpp>
 #include <hetero/dma/endpoint.hpp>
 #include <hetero/dma/mapping.hpp>
 #include <memory>
@@ -42,7 +42,7 @@ class Domain {
     const detail::Call call{"Domain", site};
     std::vector<std::shared_ptr<detail::DeviceState>> states;
     for (const AnyDevice& device : devices) {
-      if (states.emplace_back(detail::Access::state(device, call))->context != states.front()->context) {
+      if (states.emplace_back(detail::Access::state(device, call))->manager != states.front()->manager) {
         call.fail(Errc::invalid_argument, "device ", states.size() - 1, " of those given belongs to another Manager");
       }
     }
@@ -112,7 +112,7 @@ class Domain {
     const detail::Call call{"map", site};
     const bool write = options.write && !std::is_const_v<detail::ElementOf<R>>;
     const auto allowed = static_cast<detail::Use>((options.read ? 1 : 0) + (write ? 2 : 0));
-    const detail::Place place = state(call)->hold(detail::Operand{detail::view_of<R>(memory, call)}, call);
+    const detail::Location place = state(call)->hold(detail::Operand{detail::view_of<R>(memory, call)}, call);
     return detail::Access::make<Mapping>(state_, place, allowed, call);
   }
 

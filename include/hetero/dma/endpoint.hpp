@@ -3,13 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/base/wide.hpp>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/wide.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/event.hpp>
-#include <hetero/core/memory.hpp>
+#include <hetero/detail/memory/view.hpp>
 #include <hetero/core/work_options.hpp>
 #include <hetero/dma/address.hpp>
-#include <hetero/dma/endpoint_state.hpp>
+#include <hetero/dma/detail/endpoint_state.hpp>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -28,29 +28,29 @@ class Endpoint {
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
   /// Returns when the bytes are there.
-  template <detail::FarSide Far, detail::Memory Near>
-  void put(const Far& destination, const Near& source, detail::Site site = {}) {
+  template <detail::RemoteSide Remote, detail::Memory Local>
+  void put(const Remote& destination, const Local& source, detail::Site site = {}) {
     const detail::Call call{"put", site};
-    run(destination, detail::Operand{detail::view_of<const Near&>(source, call)}, detail::Use::write, call);
+    run(destination, detail::Operand{detail::view_of<const Local&>(source, call)}, detail::Use::write, call);
   }
 
-  template <detail::Memory Near, detail::FarSide Far>
-  void get(Near&& destination, const Far& source, detail::Site site = {}) {
+  template <detail::Memory Local, detail::RemoteSide Remote>
+  void get(Local&& destination, const Remote& source, detail::Site site = {}) {
     const detail::Call call{"get", site};
-    run(source, detail::writable<Near>(destination, call), detail::Use::read, call);
+    run(source, detail::writable<Local>(destination, call), detail::Use::read, call);
   }
 
   /// The source must not change until the event has finished.
-  template <detail::FarSide Far, detail::Memory Near>
-  Event iput(const Far& destination, Near&& source, const WorkOptions& options = {}, detail::Site site = {}) {
+  template <detail::RemoteSide Remote, detail::Memory Local>
+  Event iput(const Remote& destination, Local&& source, const WorkOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"iput", site};
-    return post(destination, detail::Operand{detail::view_of<Near>(source, call)}, detail::Use::write, options, call);
+    return post(destination, detail::Operand{detail::view_of<Local>(source, call)}, detail::Use::write, options, call);
   }
 
-  template <detail::Memory Near, detail::FarSide Far>
-  Event iget(Near&& destination, const Far& source, const WorkOptions& options = {}, detail::Site site = {}) {
+  template <detail::Memory Local, detail::RemoteSide Remote>
+  Event iget(Local&& destination, const Remote& source, const WorkOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"iget", site};
-    return post(source, detail::writable<Near>(destination, call), detail::Use::read, options, call);
+    return post(source, detail::writable<Local>(destination, call), detail::Use::read, options, call);
   }
 
   /// The three atomics block, need an address aligned to 8, and return the old value.
@@ -89,25 +89,25 @@ class Endpoint {
     return *state_;
   }
 
-  template <detail::FarSide Far>
-  [[gnu::always_inline]] void run(const Far& far, const detail::Operand& near, detail::Use use,
+  template <detail::RemoteSide Remote>
+  [[gnu::always_inline]] void run(const Remote& remote, const detail::Operand& local, detail::Use use,
                                   const detail::Call& call) {
     detail::EndpointState& endpoint = state(call);
-    if constexpr (std::is_same_v<Far, EffectiveAddress>) {
-      if (std::byte* there = endpoint.direct(detail::Access::state(far), near)) {
-        detail::copy_bytes(use == detail::Use::write ? there : near.data, use == detail::Use::write ? near.data : there,
-                           near.bytes);
+    if constexpr (std::is_same_v<Remote, EffectiveAddress>) {
+      if (std::byte* there = endpoint.direct(detail::Access::state(remote), local)) {
+        detail::copy_bytes(use == detail::Use::write ? there : local.data, use == detail::Use::write ? local.data : there,
+                           local.bytes);
         return;
       }
     }
-    endpoint.run(endpoint.plan(far, near, use, call), call);
+    endpoint.run(endpoint.plan(remote, local, use, call), call);
   }
 
-  template <detail::FarSide Far>
-  Event post(const Far& far, const detail::Operand& near, detail::Use use, const WorkOptions& options,
+  template <detail::RemoteSide Remote>
+  Event post(const Remote& remote, const detail::Operand& local, detail::Use use, const WorkOptions& options,
              const detail::Call& call) {
     detail::EndpointState& endpoint = state(call);
-    return detail::Access::make<Event>(endpoint.post(endpoint.plan(far, near, use, call), options, call));
+    return detail::Access::make<Event>(endpoint.post(endpoint.plan(remote, local, use, call), options, call));
   }
 
   std::uint64_t atomic(EffectiveAddress word, const detail::AtomicOp& op, const detail::Call& call) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/dma/address.hpp>
-#include <hetero/dma/domain_state.hpp>
+#include <hetero/dma/detail/domain_state.hpp>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -42,7 +42,7 @@ class Mapping {
   friend detail::Access;
 
   struct State : detail::Immovable {
-    State(std::shared_ptr<detail::DomainState> owner, const detail::Place& place, detail::Use use,
+    State(std::shared_ptr<detail::DomainState> owner, const detail::Location& place, detail::Use use,
           const detail::Call& call)
         : domain{std::move(owner)},
           imported{place.transport != nullptr},
@@ -64,7 +64,7 @@ class Mapping {
     detail::Use allowed;
   };
 
-  Mapping(std::shared_ptr<detail::DomainState> domain, const detail::Place& place, detail::Use allowed,
+  Mapping(std::shared_ptr<detail::DomainState> domain, const detail::Location& place, detail::Use allowed,
           const detail::Call& call)
       : state_{std::make_shared<const State>(std::move(domain), place, allowed, call)} {}
 

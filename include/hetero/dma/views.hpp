@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/base/arithmetic.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/core/span.hpp>
 #include <hetero/dma/domain.hpp>
 #include <span>
@@ -16,7 +16,7 @@ View<T> view_at(const dma::Domain& domain, dma::EffectiveAddress address, std::s
                 const Call& call) {
   const AddressSpace& space = Access::state(domain, call)->space;
   const AreaOffset& at = Access::state(address);
-  const Place place =
+  const Location place =
       space.resolve(at, checked_product(count, sizeof(T), call), std::is_const_v<T> ? Use::read : Use::write, call);
   if (count != 0 && place.transport != nullptr) {
     call.fail(Errc::unsupported, space.name_of(at.area),

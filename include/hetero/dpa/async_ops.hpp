@@ -3,8 +3,8 @@
 
 #include <hetero/core/event.hpp>
 #include <hetero/dma/address.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/dpa/work_queue.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/dpa/detail/work_queue.hpp>
 #include <memory>
 
 namespace hetero::dpa {
@@ -17,7 +17,7 @@ class AsyncOps {
 
   explicit AsyncOps(const Context& context, const QueueOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"AsyncOps", site};
-    const detail::Home& home = detail::Access::state(context, call);
+    const detail::ContextBinding& home = detail::Access::state(context, call);
     domain_ = home.domain;
     queue_ = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
   }

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/core/failure.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/list/failure.hpp>
 #include <hetero/dpa/context.hpp>
 #include <optional>
 #include <span>
@@ -32,7 +32,7 @@ enum class CompletionType : std::uint8_t {
 
 namespace detail {
 
-struct Report {
+struct CompletionRecord {
   dpa::CompletionType type = dpa::CompletionType::send;
   std::uint64_t user_data = 0;
   std::size_t bytes = 0;
@@ -89,9 +89,9 @@ class Completion {
 
  private:
   friend detail::Access;
-  explicit Completion(detail::Report report) noexcept : report_{std::move(report)} {}
+  explicit Completion(detail::CompletionRecord report) noexcept : report_{std::move(report)} {}
 
-  detail::Report report_;
+  detail::CompletionRecord report_;
 };
 
 }  // namespace dpa

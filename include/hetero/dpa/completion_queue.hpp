@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <hetero/core/counter_state.hpp>
+#include <hetero/detail/list/counter_state.hpp>
 #include <hetero/dpa/completion.hpp>
 #include <hetero/dpa/context.hpp>
-#include <hetero/dpa/handle.hpp>
+#include <hetero/dpa/detail/handle.hpp>
 #include <hetero/dpa/thread.hpp>
-#include <hetero/dpa/wakeable.hpp>
+#include <hetero/dpa/detail/wakeable.hpp>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -19,18 +19,18 @@
 namespace hetero {
 namespace detail {
 
-class CompletionState final : public RefCounted, public Resident {
+class CompletionState final : public RefCounted, public ContextMember {
  public:
-  CompletionState(Ref<Supervisor> supervisor, std::size_t capacity, const Call& call)
-      : supervisor_{std::move(supervisor)},
+  CompletionState(Ref<ContextState> context, std::size_t capacity, const Call& call)
+      : context_{std::move(context)},
         capacity_{checked_capacity(capacity, call)},
-        pushed_{make_ref<CounterState>(Ref{&supervisor_->runtime()}, 0U, call.site)} {}
+        pushed_{make_ref<CounterState>(Ref{&context_->runtime()}, 0U, call.site)} {}
 
-  Supervisor& supervisor() const noexcept { return *supervisor_; }
+  ContextState& context() const noexcept { return *context_; }
 
   /// Returns the element's number, from 1. If the queue is full, returns nothing, and wakes `producer` at the next ack.
   /// One that is being destroyed cannot wait, and passes null: its last few elements go in regardless.
-  std::optional<std::uint64_t> push(const Report& report, Wakeable* producer) {
+  std::optional<std::uint64_t> push(const CompletionRecord& report, Wakeable* producer) {
     const std::lock_guard lock{mutex_};
     if (closed_) {
       return read_;  // nobody can read it any more
@@ -52,16 +52,16 @@ class CompletionState final : public RefCounted, public Resident {
     return read_ >= number;
   }
 
-  std::optional<Report> pop() {
+  std::optional<CompletionRecord> pop() {
     const std::lock_guard lock{mutex_};
     if (unread_.empty()) {
       return std::nullopt;
     }
-    Report report = std::move(unread_.front());
+    CompletionRecord report = std::move(unread_.front());
     unread_.pop_front();
     ++read_;
     if (report.failure) {
-      report.failure->reveal();
+      report.failure->report();
     }
     return report;
   }
@@ -128,12 +128,12 @@ class CompletionState final : public RefCounted, public Resident {
     }
   }
 
-  const Ref<Supervisor> supervisor_;
+  const Ref<ContextState> context_;
   const std::size_t capacity_;
   const Ref<CounterState> pushed_;
 
   mutable std::mutex mutex_;
-  std::deque<Report> unread_;
+  std::deque<CompletionRecord> unread_;
   std::uint64_t read_ = 0;
   std::uint64_t acked_ = 0;
   std::vector<Waiter> held_back_;
@@ -158,7 +158,7 @@ class CompletionQueue {
 
   explicit CompletionQueue(const Context& context, const CompletionQueueOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"CompletionQueue", site};
-    queue_ = detail::Handle{detail::make_ref<detail::CompletionState>(detail::Access::state(context, call).supervisor,
+    queue_ = detail::Handle{detail::make_ref<detail::CompletionState>(detail::Access::state(context, call).context,
                                                                       options.capacity, call)};
   }
 
@@ -168,13 +168,13 @@ class CompletionQueue {
   /// the context has failed, or is being destroyed with nothing on its way, throws.
   [[nodiscard]] std::optional<Completion> poll(detail::Site site = {}) const {
     const detail::Call call{"poll", site};
-    std::optional<detail::Report> report = state(call).pop();
+    std::optional<detail::CompletionRecord> report = state(call).pop();
     if (!report) {
-      detail::Supervisor& supervisor = queue_.working(call).supervisor();
-      const bool moving = supervisor.pump();
+      detail::ContextState& context = queue_.working(call).context();
+      const bool moving = context.progress();
       report = state(call).pop();
       if (!report && !moving) {
-        supervisor.cancel_if_closing();
+        context.cancel_if_closing();
       }
     }
     return report ? std::optional{detail::Access::make<Completion>(std::move(*report))} : std::nullopt;

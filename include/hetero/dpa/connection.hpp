@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <hetero/core/counter.hpp>
 #include <hetero/dma/address.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/dpa/inbox.hpp>
-#include <hetero/dpa/work_queue.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/dpa/detail/inbox.hpp>
+#include <hetero/dpa/detail/work_queue.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,7 +17,7 @@ namespace hetero {
 namespace detail {
 
 struct ConnectionEnd {
-  Home home;
+  ContextBinding home;
   std::mutex connecting;
   std::atomic<bool> connected{false};  // publishes the next three
   std::shared_ptr<DomainState> peer_domain;
@@ -43,13 +43,13 @@ class Connection {
 
   explicit Connection(const Context& context, const QueueOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"Connection", site};
-    const detail::Home& home = detail::Access::state(context, call);
+    const detail::ContextBinding& home = detail::Access::state(context, call);
     auto end = std::make_shared<End>();
     end->home = home;
     end->queue = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
     const detail::Ref completions{options.completions ? &detail::Access::state(options.completions, call) : nullptr};
     end->inbox = detail::Handle{
-        detail::make_ref<detail::Inbox>(home.supervisor, completions, options.user_data, options.capacity)};
+        detail::make_ref<detail::Inbox>(home.context, completions, options.user_data, options.capacity)};
     end_ = std::move(end);
   }
 
@@ -68,7 +68,7 @@ class Connection {
       call.fail(Errc::invalid_state, "an end is already connected");
     }
     for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
-      from->inbox.get(call).supervisor().add_neighbour(to->inbox.get(call).supervisor());
+      from->inbox.get(call).context().add_peer(to->inbox.get(call).context());
       from->peer_domain = to->home.domain;
       from->peer_inbox = detail::Ref{&to->inbox.get(call)};
       from->inbox.get(call).join(*from->peer_inbox);
@@ -112,7 +112,7 @@ class Connection {
   void receive(const dma::Extent& local = {}, detail::Site site = {}) const {
     const detail::Call call{"receive", site};
     const End& own = state(call);
-    own.inbox.get(call).post_receive(detail::place_of(*own.home.domain, local, detail::Use::write, call), call);
+    own.inbox.get(call).post_receive(detail::location_of(*own.home.domain, local, detail::Use::write, call), call);
   }
 
   /// Adds to the 64-bit word at `remote`, and writes its old value to the 8 bytes at `old_value`.
@@ -124,7 +124,7 @@ class Connection {
           .submit = submit,
           .addition = std::make_unique<detail::Addition>(detail::Addition{
               own.peer_domain, own.peer_domain->word_at(detail::Access::state(remote), call),
-              detail::place_of(*own.home.domain, {old_value, sizeof amount}, detail::Use::write, call), amount})});
+              detail::location_of(*own.home.domain, {old_value, sizeof amount}, detail::Use::write, call), amount})});
   }
 
   /// Updates a counter after the earlier operations, so whoever sees it move sees their bytes.
@@ -164,7 +164,7 @@ class Connection {
   detail::Work sending(const dma::Extent& local, Submit submit, const detail::Call& call) const {
     return {.call = call,
             .submit = submit,
-            .payload = detail::place_of(*connected(call).home.domain, local, detail::Use::read, call)};
+            .payload = detail::location_of(*connected(call).home.domain, local, detail::Use::read, call)};
   }
 
   detail::Work announced(detail::Work work, CompletionType type, std::size_t bytes,
@@ -172,7 +172,7 @@ class Connection {
     work.arrival = {.type = type, .bytes = bytes, .immediate = immediate};
     if (end_->remote) {
       work.remote = end_->remote;
-      work.lend_payload(end_->home.domain);
+      work.map_payload(end_->home.domain);
     } else {
       work.address_to(end_->peer_inbox);
     }

@@ -5,13 +5,13 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/core/context.hpp>
+#include <hetero/detail/core/manager_state.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/dma/domain.hpp>
-#include <hetero/dpa/launch.hpp>
-#include <hetero/dpa/supervisor.hpp>
+#include <hetero/dpa/detail/launch.hpp>
+#include <hetero/dpa/detail/context_state.hpp>
 #include <hetero/dpa/thread.hpp>
 #include <memory>
 #include <optional>
@@ -56,8 +56,8 @@ inline std::size_t checked_capacity(std::size_t capacity, const Call& call) {
 }
 
 /// What a context gives to the things that are made from it.
-struct Home {
-  Ref<Supervisor> supervisor;
+struct ContextBinding {
+  Ref<ContextState> context;
   std::shared_ptr<DomainState> domain;
   std::shared_ptr<DeviceState> device;
 };
@@ -84,11 +84,11 @@ class Context {
     if (options.max_run_time.count() < 0) {
       call.fail(Errc::invalid_argument, "the run time of ", options.max_run_time.count(), " ns is negative");
     }
-    const detail::Context& manager = *space->home->context;
-    auto supervisor = detail::make_ref<detail::Supervisor>(
+    const detail::ManagerState& manager = *space->home->manager;
+    auto context = detail::make_ref<detail::ContextState>(
         manager.runtime(), manager.on_failure(), options.max_run_time,
-        std::make_unique<detail::Journal>(options.log_level, options.log_file, options.trace_file, call), site);
-    home_ = {new detail::Home{std::move(supervisor), space, space->home}, close};
+        std::make_unique<detail::Log>(options.log_level, options.log_file, options.trace_file, call), site);
+    home_ = {new detail::ContextBinding{std::move(context), space, space->home}, close};
   }
 
   explicit operator bool() const noexcept { return home_ != nullptr; }
@@ -97,12 +97,12 @@ class Context {
   [[nodiscard]] Context extend(const AnyDevice& device, detail::Site site = {}) const {
     const detail::Call call{"extend", site};
     const auto& other = detail::Access::state(device, call);
-    if (other->context != state(call).device->context) {
+    if (other->manager != state(call).device->manager) {
       call.fail(Errc::invalid_argument, "device ", other->index, " belongs to another Manager");
     }
     Context extended;
-    extended.home_ = {new detail::Home{home_->supervisor, home_->domain, other},
-                      [base = home_](const detail::Home* home) { delete home; }};
+    extended.home_ = {new detail::ContextBinding{home_->context, home_->domain, other},
+                      [base = home_](const detail::ContextBinding* home) { delete home; }};
     return extended;
   }
 
@@ -113,18 +113,18 @@ class Context {
   }
 
   Limits limits(detail::Site site = {}) const {
-    return {supervisor({"limits", site}).runtime().workers.count(), detail::Launch::max_threads, detail::max_capacity,
+    return {context({"limits", site}).runtime().workers.count(), detail::Launch::max_threads, detail::max_capacity,
             detail::max_message_bytes};
   }
 
   /// What has failed the context, or null.
   std::exception_ptr failure(detail::Site site = {}) const {
-    const detail::Ref<detail::Failure> cause = supervisor({"failure", site}).failure();
-    return cause ? cause->reveal() : nullptr;
+    const detail::Ref<detail::Failure> cause = context({"failure", site}).failure();
+    return cause ? cause->report() : nullptr;
   }
 
   void set_log_level(LogLevel level, detail::Site site = {}) const {
-    supervisor({"set_log_level", site}).journal().level = level;
+    context({"set_log_level", site}).log().level = level;
   }
 
   /// Runs `kernel(self)` on each of the threads. It is called as const, and returns void or, if it waits, `Task`.
@@ -132,7 +132,7 @@ class Context {
     requires detail::LaunchKernel<std::decay_t<Kernel>>
   Event launch(const LaunchOptions& options, Kernel&& kernel, detail::Site site = {}) const {
     const detail::Call call{"launch", site};
-    const auto started = detail::make_ref<detail::LaunchWith<std::decay_t<Kernel>>>(state(call).supervisor, options,
+    const auto started = detail::make_ref<detail::LaunchWith<std::decay_t<Kernel>>>(state(call).context, options,
                                                                                     std::forward<Kernel>(kernel), call);
     started->submit();
     return detail::Access::make<Event>(started->launch_end());
@@ -182,13 +182,13 @@ class Context {
   /// Waits for the launches so far, and rethrows the context's failure, or once that of a launch that was skipped.
   void synchronize(detail::Site site = {}) const {
     const detail::Call call{"synchronize", site};
-    for (const detail::Point& end : supervisor(call).launch_ends()) {
+    for (const detail::Point& end : context(call).launch_ends()) {
       detail::await(end, detail::never, call);
     }
-    if (const detail::Ref<detail::Failure> skipped = state(call).supervisor->take_failed_launch()) {
+    if (const detail::Ref<detail::Failure> skipped = state(call).context->take_failed_launch()) {
       skipped->rethrow();
     }
-    if (detail::Observer* observer = supervisor(call).runtime().observer) {
+    if (detail::Observer* observer = context(call).runtime().observer) {
       observer->waited(nullptr);
     }
   }
@@ -196,36 +196,36 @@ class Context {
  private:
   friend detail::Access;
 
-  static void close(const detail::Home* home) noexcept {
-    if (detail::Runtime& runtime = home->supervisor->runtime(); !runtime.process.forked()) {
-      const auto outlasts_deferred_waits = home->device;
-      runtime.finish_or_defer([home](detail::Clock::duration patience) {
-        return home->supervisor->try_close(patience) && (delete home, true);
+  static void close(const detail::ContextBinding* home) noexcept {
+    if (detail::Runtime& runtime = home->context->runtime(); !runtime.process.forked()) {
+      const auto keeps_manager = home->device;
+      runtime.finish_or_defer([home](detail::Clock::duration timeout) {
+        return home->context->try_close(timeout) && (delete home, true);
       });
     }
   }
 
-  const detail::Home& home(const detail::Call& call) const {
+  const detail::ContextBinding& home(const detail::Call& call) const {
     call.require(home_, "context");
-    home_->supervisor->runtime().process.check(call);
+    home_->context->runtime().process.check(call);
     return *home_;
   }
 
-  detail::Supervisor& supervisor(const detail::Call& call) const { return *home(call).supervisor; }
+  detail::ContextState& context(const detail::Call& call) const { return *home(call).context; }
 
-  const detail::Home& state(const detail::Call& call) const {
-    supervisor(call).check(call);
+  const detail::ContextBinding& state(const detail::Call& call) const {
+    context(call).check(call);
     return *home_;
   }
 
   template <detail::Handler H>
   Thread make_thread(std::size_t rank, std::size_t size, H handler, const ThreadOptions& options,
                      const detail::Call& call) const {
-    const detail::Seat seat{state(call).supervisor.get(), rank, size, false};
-    return detail::Access::make<Thread>(detail::make_ref<detail::ThreadState>(seat, options, std::move(handler), call));
+    const detail::ThreadInfo info{state(call).context.get(), rank, size, false};
+    return detail::Access::make<Thread>(detail::make_ref<detail::ThreadState>(info, options, std::move(handler), call));
   }
 
-  std::shared_ptr<const detail::Home> home_;
+  std::shared_ptr<const detail::ContextBinding> home_;
 };
 
 }  // namespace dpa

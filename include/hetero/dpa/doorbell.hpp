@@ -4,23 +4,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/dpa/completion_queue.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/dpa/wakeable.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/dpa/detail/wakeable.hpp>
 #include <mutex>
 #include <utility>
 
 namespace hetero {
 namespace detail {
 
-class DoorbellState final : public RefCounted, public Resident, private Wakeable {
+class DoorbellState final : public RefCounted, public ContextMember, private Wakeable {
  public:
-  DoorbellState(const Ref<Supervisor>& supervisor, CompletionState& completions, std::uint64_t id) noexcept
-      : Wakeable{static_cast<RefCounted&>(*this), supervisor->runtime().workers},
-        supervisor_{supervisor},
+  DoorbellState(const Ref<ContextState>& context, CompletionState& completions, std::uint64_t id) noexcept
+      : Wakeable{static_cast<RefCounted&>(*this), context->runtime().workers},
+        context_{context},
         completions_{&completions},
         id_{id} {}
 
-  Supervisor& supervisor() const noexcept { return *supervisor_; }
+  ContextState& context() const noexcept { return *context_; }
 
   std::uint64_t value() const noexcept {
     const std::lock_guard lock{mutex_};
@@ -61,7 +61,7 @@ class DoorbellState final : public RefCounted, public Resident, private Wakeable
     }
   }
 
-  const Ref<Supervisor> supervisor_;
+  const Ref<ContextState> context_;
   const Ref<CompletionState> completions_;
   const std::uint64_t id_;
   mutable std::mutex mutex_;
@@ -91,7 +91,7 @@ class Doorbell {
            detail::Site site = {}) {
     const detail::Call call{"Doorbell", site};
     bell_ = detail::Handle{detail::make_ref<detail::DoorbellState>(
-        detail::Access::state(context, call).supervisor, detail::Access::state(completions, call), options.user_data)};
+        detail::Access::state(context, call).context, detail::Access::state(completions, call), options.user_data)};
   }
 
   explicit operator bool() const noexcept { return static_cast<bool>(bell_); }

@@ -17,7 +17,7 @@ class HashTable {
 
   HashTable(const Context& context, std::size_t capacity, detail::Site site = {}) {
     const detail::Call call{"HashTable", site};
-    table_ = std::make_shared<Table>(detail::Ref{&detail::Access::state(context, call).supervisor->runtime()},
+    table_ = std::make_shared<Table>(detail::Ref{&detail::Access::state(context, call).context->runtime()},
                                      detail::checked_capacity(capacity, call));
   }
 

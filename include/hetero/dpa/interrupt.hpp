@@ -1,29 +1,27 @@
 // Device emulation, from a kernel to the host: an interrupt.
 #pragma once
 
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <hetero/dpa/context.hpp>
-#include <hetero/dpa/handle.hpp>
+#include <hetero/dpa/detail/handle.hpp>
 #include <system_error>
 #include <utility>
 
 namespace hetero {
 namespace detail {
 
-class InterruptState final : public RefCounted, public Resident {
+class InterruptState final : public RefCounted, public ContextMember {
  public:
-  InterruptState(Ref<Supervisor> supervisor, const Call& call) : supervisor_{std::move(supervisor)} {
+  InterruptState(Ref<ContextState> context, const Call& call) : context_{std::move(context)} {
     if (const int status = errno; descriptor < 0) {
       throw call.error(Errc::system, "eventfd: " + std::generic_category().message(status), status);
     }
   }
 
-  Supervisor& supervisor() const noexcept { return *supervisor_; }
+  ContextState& context() const noexcept { return *context_; }
 
   /// Wakes a host that sleeps in `poll`, whose `clear` then throws.
   void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override { eventfd_write(descriptor, 1); }
@@ -41,7 +39,7 @@ class InterruptState final : public RefCounted, public Resident {
  private:
   ~InterruptState() override { close(descriptor); }
 
-  const Ref<Supervisor> supervisor_;
+  const Ref<ContextState> context_;
 };
 
 }  // namespace detail
@@ -56,7 +54,7 @@ class Interrupt {
   explicit Interrupt(const Context& context, detail::Site site = {}) {
     const detail::Call call{"Interrupt", site};
     line_ =
-        detail::Handle{detail::make_ref<detail::InterruptState>(detail::Access::state(context, call).supervisor, call)};
+        detail::Handle{detail::make_ref<detail::InterruptState>(detail::Access::state(context, call).context, call)};
   }
 
   explicit operator bool() const noexcept { return static_cast<bool>(line_); }

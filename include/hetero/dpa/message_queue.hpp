@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <hetero/core/memory.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/dpa/inbox.hpp>
-#include <hetero/dpa/work_queue.hpp>
+#include <hetero/detail/memory/view.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/dpa/detail/inbox.hpp>
+#include <hetero/dpa/detail/work_queue.hpp>
 #include <memory>
 #include <utility>
 
@@ -21,7 +21,7 @@ class Consumer {
   Consumer(const Context& context, const CompletionQueue& messages, detail::Site site = {}) {
     const detail::Call call{"Consumer", site};
     inbox_ = detail::Handle{detail::make_ref<detail::Inbox>(
-        detail::Access::state(context, call).supervisor, detail::Ref{&detail::Access::state(messages, call)}, 0U, 0U)};
+        detail::Access::state(context, call).context, detail::Ref{&detail::Access::state(messages, call)}, 0U, 0U)};
   }
 
   explicit operator bool() const noexcept { return static_cast<bool>(inbox_); }
@@ -47,10 +47,10 @@ class Producer {
   Producer(const Context& context, const Consumer& consumer, const QueueOptions& options = {}, detail::Site site = {})
       : id_{options.user_data} {
     const detail::Call call{"Producer", site};
-    const detail::Home& home = detail::Access::state(context, call);
+    const detail::ContextBinding& home = detail::Access::state(context, call);
     domain_ = home.domain;
     inbox_ = detail::Ref{&detail::Access::state(consumer, call)};
-    inbox_->supervisor().add_neighbour(*home.supervisor);
+    inbox_->context().add_peer(*home.context);
     queue_ = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
   }
 

@@ -4,16 +4,16 @@
 #include <cstdarg>
 #include <cstddef>
 #include <gsl/util>
-#include <hetero/base/error.hpp>
-#include <hetero/core/access.hpp>
-#include <hetero/dpa/journal.hpp>
-#include <hetero/dpa/supervisor.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/dpa/detail/log.hpp>
+#include <hetero/dpa/detail/context_state.hpp>
 
 namespace hetero {
 namespace detail {
 
-struct Seat {
-  Supervisor* supervisor;
+struct ThreadInfo {
+  ContextState* context;
   std::size_t rank;
   std::size_t size;
   bool launched;
@@ -31,22 +31,22 @@ namespace dpa {
 class Self {
  public:
   /// In the launch or the group. A thread on its own is rank 0 of 1.
-  std::size_t rank() const noexcept { return seat_->rank; }
-  std::size_t size() const noexcept { return seat_->size; }
+  std::size_t rank() const noexcept { return info_->rank; }
+  std::size_t size() const noexcept { return info_->size; }
 
   /// The execution unit that it is on now.
-  std::size_t unit() const noexcept { return seat_->unit; }
+  std::size_t unit() const noexcept { return info_->unit; }
 
   /// Only in a launched kernel: `co_await self.yield()` lets other work run.
   detail::Yield yield(detail::Site site = {}) const {
-    only(seat_->launched, "a launched kernel", {"yield", site});
+    only(info_->launched, "a launched kernel", {"yield", site});
     return {};
   }
 
   /// Only in a thread's handler: the pointer that its options gave.
   void* local_storage(detail::Site site = {}) const {
-    only(!seat_->launched, "a thread's handler", {"local_storage", site});
-    return seat_->local_storage;
+    only(!info_->launched, "a thread's handler", {"local_storage", site});
+    return info_->local_storage;
   }
 
   /// Writes one whole line.
@@ -55,17 +55,17 @@ class Self {
     std::va_list arguments;
     va_start(arguments, format);
     const auto end = gsl::finally([&] { va_end(arguments); });
-    seat_->supervisor->journal().log(level, format, arguments);
+    info_->context->log().log(level, format, arguments);
   }
 
   void trace(const detail::TraceRecord& record, detail::Site site = {}) const {
-    seat_->supervisor->journal().trace(record, {"trace", site});
+    info_->context->log().trace(record, {"trace", site});
   }
-  void flush_trace(detail::Site site = {}) const { seat_->supervisor->journal().flush({"flush_trace", site}); }
+  void flush_trace(detail::Site site = {}) const { info_->context->log().flush({"flush_trace", site}); }
 
  private:
   friend detail::Access;
-  explicit Self(const detail::Seat& seat) noexcept : seat_{&seat} {}
+  explicit Self(const detail::ThreadInfo& info) noexcept : info_{&info} {}
 
   static void only(bool allowed, const char* where, const detail::Call& call) {
     if (!allowed) {
@@ -73,7 +73,7 @@ class Self {
     }
   }
 
-  const detail::Seat* seat_;
+  const detail::ThreadInfo* info_;
 };
 
 }  // namespace dpa

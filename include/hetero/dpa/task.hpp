@@ -3,7 +3,7 @@
 
 #include <coroutine>
 #include <exception>
-#include <hetero/core/access.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <hetero/core/event.hpp>
 #include <hetero/dpa/self.hpp>
 #include <utility>
@@ -11,7 +11,7 @@
 namespace hetero {
 namespace detail {
 
-class Strand;
+class Fiber;
 
 /// What a suspended coroutine asks of its thread, which acts on it only once the coroutine has stopped.
 struct Suspension {
@@ -80,7 +80,7 @@ class Task::promise_type {
   }
 
  private:
-  friend class detail::Strand;
+  friend class detail::Fiber;
 
   struct OnEvent {
     bool await_ready() const noexcept { return point.reached(); }

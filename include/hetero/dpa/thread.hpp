@@ -5,11 +5,11 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/event.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/dpa/launch.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/dpa/detail/launch.hpp>
 #include <hetero/dpa/self.hpp>
-#include <hetero/dpa/supervisor.hpp>
-#include <hetero/dpa/wakeable.hpp>
+#include <hetero/dpa/detail/context_state.hpp>
+#include <hetero/dpa/detail/wakeable.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -39,25 +39,25 @@ template <class H>
 concept Handler = std::same_as<std::invoke_result_t<H&, dpa::Self>, dpa::Next>;
 
 /// Its timeline reaches 1 when the thread is over: well if its handler said so, and badly otherwise.
-class ThreadState final : public Timeline, public Resident, private Wakeable {
+class ThreadState final : public Timeline, public ContextMember, private Wakeable {
  public:
   template <Handler H>
-  ThreadState(const Seat& seat, const dpa::ThreadOptions& options, H handler, const Call& call)
-      : Timeline{seat.supervisor->runtime()},
+  ThreadState(const ThreadInfo& info, const dpa::ThreadOptions& options, H handler, const Call& call)
+      : Timeline{info.context->runtime()},
         Wakeable{static_cast<RefCounted&>(*this), runtime().workers, options.unit},
-        supervisor_{seat.supervisor},
-        seat_{seat},
+        context_{info.context},
+        info_{info},
         name_{options.name},
         site_{call.site},
         handler_{std::make_unique<HandlerOf<H>>(std::move(handler))} {
     if (options.unit && *options.unit >= runtime().workers.count()) {
       call.fail(Errc::out_of_range, "unit ", *options.unit, " is outside [0, ", runtime().workers.count(), ")");
     }
-    seat_.local_storage = options.local_storage;
+    info_.local_storage = options.local_storage;
   }
 
-  Supervisor& supervisor() const noexcept { return *supervisor_; }
-  bool needs_program() const noexcept override { return true; }
+  ContextState& context() const noexcept { return *context_; }
+  bool waits_for_user() const noexcept override { return true; }
   std::string name() const override { return kernel_name(name_, site_); }
 
   void notify() noexcept { mark(notified); }
@@ -114,18 +114,18 @@ class ThreadState final : public Timeline, public Resident, private Wakeable {
     if (unsigned due = notified | runnable; !flags_.compare_exchange_strong(due, runnable | running)) {
       return;
     }
-    seat_.unit = unit;
-    supervisor_->watch(*this);
+    info_.unit = unit;
+    context_->watch(*this);
     try {
       const TimeSpent traced{runtime(), {"handler", site_}};
-      if ((*handler_)(Access::make<dpa::Self>(seat_)) == dpa::Next::finish) {
+      if ((*handler_)(Access::make<dpa::Self>(info_)) == dpa::Next::finish) {
         flags_.fetch_or(over);
       }
     } catch (...) {
-      supervisor_->kernel_failed(std::current_exception(), site_);
-      abort(supervisor_->cause(), false);
+      context_->kernel_failed(std::current_exception(), site_);
+      abort(context_->cause(), false);
     }
-    supervisor_->unwatch(*this);
+    context_->unwatch(*this);
     if ((flags_.fetch_and(~running) & over) != 0) {
       end();
     }
@@ -151,8 +151,8 @@ class ThreadState final : public Timeline, public Resident, private Wakeable {
     }
   }
 
-  const Ref<Supervisor> supervisor_;
-  Seat seat_;
+  const Ref<ContextState> context_;
+  ThreadInfo info_;
   const std::string name_;
   const std::source_location site_;
   std::unique_ptr<AnyHandler> handler_;

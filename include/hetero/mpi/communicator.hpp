@@ -6,13 +6,13 @@
 #include <hetero/core/any_device.hpp>
 #include <hetero/core/work_options.hpp>
 #include <hetero/dma/domain.hpp>
-#include <hetero/dpa/handle.hpp>
-#include <hetero/mpi/arguments.hpp>
-#include <hetero/mpi/descriptors.hpp>
+#include <hetero/dpa/detail/handle.hpp>
+#include <hetero/mpi/detail/arguments.hpp>
+#include <hetero/mpi/descriptor.hpp>
 #include <hetero/mpi/exchange.hpp>
-#include <hetero/mpi/process_domain.hpp>
-#include <hetero/mpi/proxies.hpp>
-#include <hetero/mpi/session.hpp>
+#include <hetero/mpi/detail/process_domain.hpp>
+#include <hetero/mpi/detail/proxies.hpp>
+#include <hetero/mpi/detail/session.hpp>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -153,27 +153,27 @@ class Communicator {
   /// While the result lives, this rank can use the mapping's addresses.
   [[nodiscard]] dma::Mapping import(const Descriptor<dma::Mapping>& descriptor, detail::Site site = {}) const {
     const detail::Call call{"import", site};
-    const detail::Described& far = checked(descriptor, call);
-    const auto domain = session_->services.domain(far.domain, call);
-    const detail::Place place{.bytes = far.bytes, .transport = domain->transport.get(), .far = {far.area}};
-    return detail::Access::make<dma::Mapping>(domain, place, far.allowed, call);
+    const detail::DescriptorData& remote = checked(descriptor, call);
+    const auto domain = session_->services.domain(remote.domain, call);
+    const detail::Location place{.bytes = remote.bytes, .transport = domain->transport.get(), .remote = {remote.area}};
+    return detail::Access::make<dma::Mapping>(domain, place, remote.allowed, call);
   }
 
   /// Updates of the result arrive in order, a little later. Its `value` blocks.
   [[nodiscard]] Counter import(const Descriptor<Counter>& descriptor, detail::Site site = {}) const {
     const detail::Call call{"import", site};
-    const detail::Described& far = checked(descriptor, call);
+    const detail::DescriptorData& remote = checked(descriptor, call);
     return detail::Access::make<Counter>(detail::make_ref<detail::CounterOwner>(
-        detail::make_ref<detail::RemoteCounter>(session_, far.rank, far.object, call)));
+        detail::make_ref<detail::RemoteCounter>(session_, remote.rank, remote.object, call)));
   }
 
   /// Each of the two ranks calls it, with the other's descriptor.
   void connect(const dpa::Connection& connection, const Descriptor<dpa::Connection>& other,
                detail::Site site = {}) const {
     const detail::Call call{"connect", site};
-    const detail::Described& far = checked(other, call);
+    const detail::DescriptorData& remote = checked(other, call);
     detail::ConnectionEnd& end = detail::Access::state(connection, call);
-    if (own_domain(*end.home.domain, call) != far.domain) {
+    if (own_domain(*end.home.domain, call) != remote.domain) {
       call.fail(Errc::invalid_argument, "the two ends' contexts were made from different domains");
     }
     const std::lock_guard lock{end.connecting};
@@ -181,7 +181,7 @@ class Communicator {
       call.fail(Errc::invalid_state, "the end is already connected");
     }
     end.peer_domain = end.home.domain;
-    end.remote = std::make_shared<detail::RemoteConnection>(session_, far.rank, far.object);
+    end.remote = std::make_shared<detail::RemoteConnection>(session_, remote.rank, remote.object);
     end.connected.store(true);
   }
 
@@ -225,7 +225,7 @@ class Communicator {
            const detail::Call& call) const {
     detail::refuse_wait_inside_work(call);
     const Event done = prepare(send, receive, call).launch({}, call);
-    session_->conclude(detail::Access::state(done, call), call);
+    session_->complete(detail::Access::state(done, call), call);
   }
 
   std::uint64_t own_domain(const detail::DomainState& domain, const detail::Call& call) const {
@@ -237,20 +237,20 @@ class Communicator {
   }
 
   template <detail::Shareable T>
-  Descriptor<T> describe(detail::Described described) const {
-    described.communicator = session_->identity;
-    described.rank = session_->fabric.rank();
+  Descriptor<T> describe(detail::DescriptorData data) const {
+    data.communicator = session_->identity;
+    data.rank = session_->fabric.rank();
     session_->fabric.wake();  // its thread now has to watch the other ranks
-    return detail::Access::make<Descriptor<T>>(described);
+    return detail::Access::make<Descriptor<T>>(data);
   }
 
   template <detail::Shareable T>
-  const detail::Described& checked(const Descriptor<T>& descriptor, const detail::Call& call) const {
-    const detail::Described& described = detail::Access::state(descriptor);
-    if (described.communicator != state(call)->identity || described.rank >= session_->fabric.size()) {
+  const detail::DescriptorData& checked(const Descriptor<T>& descriptor, const detail::Call& call) const {
+    const detail::DescriptorData& data = detail::Access::state(descriptor);
+    if (data.communicator != state(call)->identity || data.rank >= session_->fabric.size()) {
       call.fail(Errc::invalid_argument, "the descriptor is empty, or of another communicator");
     }
-    return described;
+    return data;
   }
 
   std::shared_ptr<detail::Session> session_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hetero/core/work_options.hpp>
-#include <hetero/mpi/session.hpp>
+#include <hetero/mpi/detail/session.hpp>
 #include <memory>
 #include <utility>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/core/pageable_block.hpp>
+#include <hetero/detail/core/pageable_block.hpp>
 #include <hetero/mpi/communicator.hpp>
 #include <memory>
 #include <span>

@@ -1,0 +1,133 @@
+// The work that the device has been given and has not done: lists, and the activities of layers.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <hetero/backends/checked/detail/ready_queue.hpp>
+#include <hetero/detail/list/activity.hpp>
+#include <hetero/detail/list/list_state.hpp>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+namespace hetero::detail::checked {
+
+/// The scheduler's lock guards it. It takes no lock of a list's, and destroys nothing.
+class Backlog {
+ public:
+  /// One of the two.
+  struct Step {
+    Ref<ListState> list = {};
+    Ref<Activity> activity = {};
+  };
+
+  explicit Backlog(std::uint64_t seed) noexcept : ready_{seed} {}
+
+  void add(ListState& list, bool always_wanted) {
+    lists_[&list] = {.list = &list, .progress = &list.progress(), .number = ++numbered_};
+    by_timeline_[&list.progress()] = &lists_[&list];
+    lists_[&list].wanted = always_wanted ? endless : 0;
+  }
+
+  void remove(const ListState& list) noexcept {
+    List& entry = lists_.at(&list);
+    unlist(entry);
+    by_timeline_.erase(entry.progress);
+    lists_.erase(&list);
+  }
+
+  void make_noticeable(const ListState& list, Position position) noexcept { lists_.at(&list).noticeable = position; }
+
+  /// Does nothing if `timeline` is not a list's.
+  void want(const Timeline& timeline, Position position) {
+    const auto found = by_timeline_.find(&timeline);
+    if (found != by_timeline_.end()) {
+      found->second->wanted = std::max(found->second->wanted, position);
+      review(*found->second);
+    }
+  }
+
+  /// Looks again at whether the list can take a step, and how urgently.
+  void review(const ListState& list) {
+    if (const auto found = lists_.find(&list); found != lists_.end()) {
+      review(found->second);
+    }
+  }
+
+  void post(Activity& activity) {
+    if (posted_.insert(&activity).second) {
+      ready_.add(Urgency::wanted, ready_.key_for(++numbered_, 0), {.activity = Ref{&activity}});
+    }
+  }
+
+  bool has(Urgency least) const noexcept { return ready_.has(least); }
+  void count_step() noexcept { ready_.count_step(); }
+
+  std::optional<Step> take(Urgency least) {
+    std::optional<Step> step = ready_.take(least);
+    if (step && step->list) {
+      lists_.at(step->list.get()).listed.reset();
+    } else if (step) {
+      posted_.erase(step->activity.get());
+    }
+    return step;
+  }
+
+  /// How many of the list's commands have finished; `endless` once it has been withdrawn.
+  Position position_of(const ListState& list) const noexcept {
+    const auto found = lists_.find(&list);
+    return found != lists_.end() ? found->second.progress->position() : endless;
+  }
+
+  bool any_in_host_function() const noexcept {
+    return std::ranges::any_of(lists_, [](const auto& entry) { return entry.second.list->in_host_function(); });
+  }
+
+ private:
+  struct List {
+    ListState* list = nullptr;
+    const Timeline* progress = nullptr;
+    std::uint64_t number = 0;
+    Position wanted = 0;
+    Position noticeable = 0;
+    /// The key is that of the step from this position.
+    Position keyed = endless;
+    ReadyQueue<Step>::Key key = {};
+    std::optional<Urgency> listed = {};
+  };
+
+  void review(List& entry) {
+    const Position position = entry.progress->position();
+    const Urgency urgency = position < entry.wanted       ? Urgency::wanted
+                            : position < entry.noticeable ? Urgency::noticeable
+                                                          : Urgency::unnoticed;
+    const bool runnable = entry.list->runnable();
+    if (runnable && entry.listed == urgency && entry.keyed == position) {
+      return;
+    }
+    unlist(entry);
+    if (runnable) {
+      if (std::exchange(entry.keyed, position) != position) {
+        entry.key = ready_.key_for(entry.number, position);
+      }
+      ready_.add(urgency, entry.key, {.list = Ref{entry.list}});
+      entry.listed = urgency;
+    }
+  }
+
+  /// An open list has an owner, so this never drops the last reference.
+  void unlist(List& entry) noexcept {
+    if (const std::optional<Urgency> urgency = std::exchange(entry.listed, std::nullopt)) {
+      ready_.remove(*urgency, entry.key);
+    }
+  }
+
+  ReadyQueue<Step> ready_;
+  std::unordered_map<const ListState*, List> lists_;
+  std::unordered_map<const Timeline*, List*> by_timeline_;
+  std::unordered_set<const Activity*> posted_;
+  std::uint64_t numbered_ = 0;
+};
+
+}  // namespace hetero::detail::checked

@@ -1,0 +1,161 @@
+// Who last wrote each byte, and who has read it since.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/backends/checked/detail/clock.hpp>
+#include <hetero/backends/checked/detail/ranges.hpp>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace hetero::detail::checked {
+
+/// A command, a transfer, or a direct access by the host.
+struct Operation {
+  Call call;
+  Epoch epoch;
+  bool finished = false;
+  bool reported = false;
+};
+
+/// Deeds must be recorded in an order that agrees with what their clocks know.
+class History {
+ public:
+  using OperationRef = std::shared_ptr<Operation>;
+
+  struct Conflict {
+    OperationRef other;
+    bool other_writes;
+    Bytes bytes;
+  };
+
+  struct Result {
+    std::optional<Conflict> conflict;
+    /// Whether a write that comes before has still to run.
+    bool awaits_write = false;
+  };
+
+  /// Whether work that knows `clock` may make the access.
+  Result check(const MemoryAccess& access, const VectorClock& clock) const {
+    Result result;
+    for_each_row(access,
+                 [&](const std::byte* row) { check(Bytes::at(row, access.width), access.writes, clock, result); });
+    return result;
+  }
+
+  void record(const MemoryAccess& access, const OperationRef& operation, const VectorClock& clock) {
+    for_each_row(access, [&](const std::byte* row) {
+      const Bytes bytes = Bytes::at(row, access.width);
+      if (access.writes) {
+        forget(bytes);
+        pieces_.emplace(bytes.end, Piece{.first = bytes.first, .writer = operation});
+      } else {
+        record_read(bytes, operation, clock);
+      }
+      ++recorded_;
+    });
+  }
+
+  void forget(Bytes bytes) {
+    cut_at(bytes.first);
+    cut_at(bytes.end);
+    pieces_.erase(pieces_.upper_bound(bytes.first), pieces_.upper_bound(bytes.end));
+  }
+
+  /// Now and then drops what has run and is known to `past`, which all work that is still to be recorded knows.
+  void prune(const VectorClock& past) {
+    if (recorded_ < kept_ + 1024) {
+      return;
+    }
+    const auto over = [&](const OperationRef& operation) { return !operation || (operation->finished && past.knows(operation->epoch)); };
+    recorded_ = kept_ = 0;
+    for (auto entry = pieces_.begin(); entry != pieces_.end();) {
+      Piece& piece = entry->second;
+      std::erase_if(piece.readers, over);
+      const bool keep = !over(piece.writer) || !piece.readers.empty();
+      kept_ += keep ? 1 + piece.readers.size() : 0;
+      entry = keep ? std::next(entry) : pieces_.erase(entry);
+    }
+  }
+
+ private:
+  struct Piece {
+    std::uintptr_t first = 0;
+    OperationRef writer = {};
+    std::vector<OperationRef> readers = {};
+  };
+  using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
+
+  void check(Bytes bytes, bool writes, const VectorClock& clock, Result& result) const {
+    for (auto entry = pieces_.upper_bound(bytes.first); entry != pieces_.end() && entry->second.first < bytes.end;
+         ++entry) {
+      const Piece& piece = entry->second;
+      const Bytes common = bytes.within({piece.first, entry->first});
+      const auto meet = [&](const OperationRef& other, bool other_writes) {
+        std::optional<Conflict>& conflict = result.conflict;
+        if (conflict && conflict->other == other && conflict->bytes.end == common.first) {
+          conflict->bytes.end = common.end;
+        } else if (!conflict && !clock.knows(other->epoch)) {
+          conflict = {other, other_writes, common};
+        }
+      };
+      if (piece.writer) {
+        result.awaits_write = result.awaits_write || !piece.writer->finished;
+        meet(piece.writer, true);
+      }
+      for (std::size_t index = 0; writes && index < piece.readers.size(); ++index) {
+        meet(piece.readers[index], false);
+      }
+    }
+  }
+
+  void record_read(Bytes bytes, const OperationRef& operation, const VectorClock& clock) {
+    constexpr std::size_t recent = 8;
+    cut_at(bytes.first);
+    cut_at(bytes.end);
+    for (auto entry = pieces_.upper_bound(bytes.first); bytes.first < bytes.end; bytes.first = (entry++)->first) {
+      if (entry == pieces_.end() || entry->second.first > bytes.first) {
+        const std::uintptr_t end = entry == pieces_.end() ? bytes.end : std::min(bytes.end, entry->second.first);
+        entry = pieces_.emplace_hint(entry, end, Piece{.first = bytes.first});
+      }
+      // A write that is ordered after this read is ordered after those that it knows, so they can go.
+      std::vector<OperationRef>& readers = entry->second.readers;
+      const auto known = [&](const OperationRef& reader) { return clock.knows(reader->epoch); };
+      const auto tail = readers.end() - static_cast<std::ptrdiff_t>(std::min(recent, readers.size()));
+      readers.erase(std::remove_if(tail, readers.end(), known), readers.end());
+      readers.push_back(operation);
+      absorb_previous(entry);
+    }
+  }
+
+  /// Keeps repeated reads cheap after reads of many small parts.
+  void absorb_previous(Pieces::iterator entry) {
+    if (entry == pieces_.begin()) {
+      return;
+    }
+    const auto previous = std::prev(entry);
+    if (Piece& piece = entry->second; previous->first == piece.first && previous->second.writer == piece.writer &&
+                                      previous->second.readers == piece.readers) {
+      piece.first = previous->second.first;
+      pieces_.erase(previous);
+    }
+  }
+
+  void cut_at(std::uintptr_t address) {
+    if (const auto entry = pieces_.upper_bound(address); entry != pieces_.end() && entry->second.first < address) {
+      pieces_.emplace_hint(entry, address, entry->second);
+      entry->second.first = address;
+    }
+  }
+
+  Pieces pieces_;
+  std::size_t recorded_ = 0;
+  std::size_t kept_ = 0;
+};
+
+}  // namespace hetero::detail::checked

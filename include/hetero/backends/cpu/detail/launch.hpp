@@ -1,0 +1,98 @@
+// Runs a kernel as a loop that the compiler can vectorise, at a width chosen when the program runs.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <hetero/detail/memory/streaming.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/core/launch.hpp>
+#include <source_location>
+#include <tuple>
+#include <utility>
+
+namespace hetero::detail::cpu {
+
+struct LaunchCommand : Command {
+  using Command::Command;
+  virtual Loop plan() const noexcept = 0;
+};
+
+template <AnyIndex I, class Kernel, class... Args>
+class Launch : public LaunchCommand {
+ public:
+  template <class From>
+  Launch(std::source_location where, const Index3& size, From&& kernel, const Args&... args)
+      : LaunchCommand{Kind::launch, where}, size_{size}, kernel_(std::forward<From>(kernel)), args_{args...} {}
+
+  Loop plan() const noexcept final {
+    return {.body = has_wide_vectors() ? run_wide : run_plain, .context = this, .count = size_.x * size_.y * size_.z};
+  }
+
+ private:
+  using Each = std::index_sequence_for<Args...>;
+
+  static void run_plain(const void* self, std::size_t begin, std::size_t end) {
+    static_cast<const Launch*>(self)->unpack(begin, end, Each{});
+  }
+
+  // Flattened, as a kernel that is not inlined would keep the narrow vectors that it was compiled with.
+  HETERO_DETAIL_WIDE [[gnu::flatten]] static void run_wide(const void* self, std::size_t begin, std::size_t end) {
+    static_cast<const Launch*>(self)->unpack(begin, end, Each{});
+  }
+
+  template <std::size_t... N>
+  [[gnu::always_inline]] void unpack(std::size_t begin, std::size_t end, std::index_sequence<N...> /*each*/) const {
+    if constexpr (std::same_as<I, Index>) {
+      run_row(kernel_, begin, end, 0, 0, std::get<N>(args_)...);
+    } else {
+      Index x = begin % size_.x;
+      Index y = begin / size_.x % size_.y;
+      Index z = begin / size_.x / size_.y;
+      for (std::size_t left = end - begin; left != 0; x = 0) {
+        const std::size_t length = std::min(size_.x - x, left);
+        run_row(kernel_, x, x + length, y, z, std::get<N>(args_)...);
+        left -= length;
+        if (++y == size_.y) {
+          y = 0;
+          ++z;
+        }
+      }
+    }
+  }
+
+  /// The arguments are copies, so that they can stay in registers. At -O2, GCC vectorises only a loop that leaves no
+  /// remainder and needs no test for aliasing: hence the two loops, and the pragma, which says that items are
+  /// independent. Clang unrolls a vector loop unasked, which keeps more loads in flight.
+  [[gnu::always_inline]] static void run_row(const Kernel& __restrict kernel, Index x, Index end, Index y, Index z,
+                                             const Args... args) {
+    const Index whole_vectors = (end - x) & ~Index{31};
+#if !defined(__clang__)
+#pragma GCC ivdep
+#pragma GCC unroll 4
+#endif
+    for (Index step = 0; step != whole_vectors; ++step) {
+      kernel(index(x + step, y, z), args...);
+    }
+    for (x += whole_vectors; x < end; ++x) {
+      kernel(index(x, y, z), args...);
+    }
+  }
+
+  static I index(Index x, [[maybe_unused]] Index y, [[maybe_unused]] Index z) noexcept {
+    if constexpr (std::same_as<I, Index>) {
+      return x;
+    } else if constexpr (std::same_as<I, Index2>) {
+      return {x, y};
+    } else {
+      return {x, y, z};
+    }
+  }
+
+  Index3 size_;
+  Kernel kernel_;
+  std::tuple<Args...> args_;
+};
+
+}  // namespace hetero::detail::cpu

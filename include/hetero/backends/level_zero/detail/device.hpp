@@ -1,0 +1,174 @@
+// One device: what its driver says about it, and its memory.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/core/manager_state.hpp>
+#include <hetero/backends/level_zero/detail/driver_context.hpp>
+#include <hetero/backends/gpu/kernel_cache.hpp>
+#include <hetero/backends/level_zero/detail/signals.hpp>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail::ze {
+
+struct QueueGroup {
+  std::uint32_t ordinal = 0;
+  std::size_t max_pattern = 0;
+  bool computes = false;
+};
+
+/// All of a `DevicePort` but its queues, which are built on this.
+class Device : public DevicePort {
+ public:
+  Device(std::shared_ptr<const DriverContext> context, Ref<SignalPool> events, ze_device_handle_t device,
+           std::span<const ze_device_handle_t> siblings, const Call& call)
+      : driver{std::move(context)}, signals{std::move(events)}, handle{device} {
+    api().zeDeviceGetProperties(call, handle, &general);
+    api().zeDeviceGetComputeProperties(call, handle, &compute);
+    api().zeDeviceGetModuleProperties(call, handle, &modules);
+    const auto no_memory = blank<ze_device_memory_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
+    for (const auto& memory : enumerate(api().zeDeviceGetMemoryProperties, no_memory, call, handle)) {
+      memory_ += memory.totalSize;
+    }
+    memory_ = std::max<std::size_t>(memory_, general.maxMemAllocSize);
+    choose_groups(call);
+    for (ze_device_handle_t other : siblings) {
+      ze_bool_t reachable = 0;
+      if (other != handle) {
+        api().zeDeviceCanAccessPeer(call, handle, other, &reachable);
+      }
+      if (reachable != 0) {
+        peers_.push_back(other);
+      }
+    }
+  }
+
+  static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
+  static const Device& of(const Allocation& block) noexcept {
+    return static_cast<const Device&>(block.pool->port());
+  }
+
+  const Api& api() const noexcept { return driver->api; }
+  bool is_gpu() const noexcept { return general.type == ZE_DEVICE_TYPE_GPU; }
+
+  /// Whether its commands can use the memory of `device`, which has the same driver. Null stands for the host.
+  bool reaches(ze_device_handle_t device) const noexcept {
+    return device == handle || device == nullptr || std::ranges::find(peers_, device) != peers_.end();
+  }
+
+  /// Whether a fill or a kernel can use the block, which may be null.
+  bool can_address(const Allocation* block) const noexcept {
+    return !pageable(block) && (&of(*block) == this || can_address_remote(*block));
+  }
+
+  /// A copy takes any host memory too.
+  bool can_copy(const Allocation* block) const noexcept {
+    return pageable(block) || block->kind == MemoryKind::pinned || can_address(block);
+  }
+
+  Tick clock() const noexcept {
+    const std::uint32_t bits = general.timestampValidBits;
+    return {.mask = bits == 0 || bits >= 64 ? UINT64_MAX : (std::uint64_t{1} << bits) - 1,
+            .nanoseconds_each = static_cast<double>(general.timerResolution)};
+  }
+
+  DeviceProperties properties() const final {
+    return {.name = general.name,
+            .type = is_gpu() ? DeviceType::gpu : DeviceType::other,
+            .compute_units = std::size_t{general.numSlices} * general.numSubslicesPerSlice * general.numEUsPerSubslice,
+            .memory = memory_,
+            .max_allocation = driver->relaxed_limits ? memory_ : general.maxMemAllocSize,
+            .fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0};
+  }
+
+  /// Drivers ignore or refuse a large alignment, so it is met by padding when the first address will not do.
+  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) final {
+    std::byte* memory = allocate_unaligned(kind, bytes, call);
+    if (address_of(memory) % alignment != 0) {
+      driver->free(memory);
+      memory = allocate_unaligned(kind, bytes + alignment, call);
+    }
+    return memory + (-address_of(memory) % alignment);
+  }
+
+  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept final {
+    driver->free(memory);
+  }
+
+  void close() noexcept final { kernels.clear(); }
+
+  /// The start of a driver's allocation, or null if memory is short.
+  std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const {
+    auto relaxed = blank<ze_relaxed_allocation_limits_exp_desc_t>(ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC);
+    relaxed.flags = ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE;
+    auto on_device = blank<ze_device_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
+    auto on_host = blank<ze_host_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+    // The limit on pinned memory is that of some device of the driver, not always this one.
+    if (driver->relaxed_limits && (kind == MemoryKind::pinned || bytes > general.maxMemAllocSize)) {
+      (kind == MemoryKind::pinned ? on_host.pNext : on_device.pNext) = &relaxed;
+    }
+    void* memory = nullptr;
+    const auto attempt = [&](const auto& function, auto... args) -> std::byte* {
+      const ze_result_t result = function.raw(driver->context, args..., &memory);
+      if (code_of(result) == Errc::out_of_memory || result == ZE_RESULT_ERROR_UNSUPPORTED_SIZE) {
+        return nullptr;
+      }
+      function.check(result, call);
+      return static_cast<std::byte*>(memory);
+    };
+    switch (kind) {
+      case MemoryKind::device:
+        return attempt(api().zeMemAllocDevice, &on_device, bytes, cache_line, handle);
+      case MemoryKind::pinned:
+        return attempt(api().zeMemAllocHost, &on_host, bytes, cache_line);
+      default:
+        return attempt(api().zeMemAllocShared, &on_device, &on_host, bytes, cache_line, handle);
+    }
+  }
+
+  const std::shared_ptr<const DriverContext> driver;
+  const Ref<SignalPool> signals;
+  ze_device_handle_t handle;
+  ze_device_properties_t general = blank<ze_device_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
+  ze_device_compute_properties_t compute =
+      blank<ze_device_compute_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES);
+  ze_device_module_properties_t modules =
+      blank<ze_device_module_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
+  /// The first group that computes, and the first that only copies. Each stands in for the other if that is missing.
+  QueueGroup compute_group;
+  QueueGroup copy_group;
+  KernelCache kernels;
+
+ private:
+  [[gnu::noinline]] bool can_address_remote(const Allocation& block) const noexcept {
+    return of(block).driver == driver && (block.kind == MemoryKind::pinned || reaches(of(block).handle));
+  }
+
+  void choose_groups(const Call& call) {
+    constexpr ze_command_queue_group_property_flags_t copies = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+    constexpr ze_command_queue_group_property_flags_t computes = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+    const auto none = blank<ze_command_queue_group_properties_t>(ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES);
+    const auto groups = enumerate(api().zeDeviceGetCommandQueueGroupProperties, none, call, handle);
+    const auto first_with = [&](ze_command_queue_group_property_flags_t wanted, QueueGroup otherwise) {
+      for (std::uint32_t ordinal = 0; ordinal < groups.size(); ++ordinal) {
+        if ((groups[ordinal].flags & (wanted | computes)) == wanted) {
+          return QueueGroup{ordinal, groups[ordinal].maxMemoryFillPatternSize, wanted == computes};
+        }
+      }
+      return otherwise;
+    };
+    compute_group = first_with(computes, first_with(copies, {}));
+    copy_group = first_with(copies, compute_group);
+  }
+
+  std::size_t memory_ = 0;
+  std::vector<ze_device_handle_t> peers_;
+};
+
+}  // namespace hetero::detail::ze

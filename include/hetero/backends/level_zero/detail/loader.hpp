@@ -1,0 +1,164 @@
+// The Level Zero loader, opened at run time, and its results as errors.
+#pragma once
+
+#include <level_zero/ze_api.h>
+
+#include <cstdint>
+#include <hetero/detail/base/call.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace hetero::detail::ze {
+
+inline Errc code_of(ze_result_t result) noexcept {
+  switch (result) {
+    case ZE_RESULT_ERROR_DEVICE_LOST:
+      return Errc::device_lost;
+    case ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY:
+    case ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY:
+      return Errc::out_of_memory;
+    case ZE_RESULT_ERROR_UNSUPPORTED_FEATURE:
+    case ZE_RESULT_ERROR_UNSUPPORTED_SIZE:
+    case ZE_RESULT_ERROR_UNSUPPORTED_VERSION:
+      return Errc::unsupported;
+    case ZE_RESULT_ERROR_INVALID_ARGUMENT:
+    case ZE_RESULT_ERROR_MODULE_BUILD_FAILURE:
+    case ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED:
+      return Errc::invalid_argument;
+    default:
+      return Errc::system;
+  }
+}
+
+template <class Signature>
+struct Function;
+
+/// One of the loader's functions. Calling it throws if it fails; `raw` gives the result instead.
+template <class... Params>
+struct Function<ze_result_t(Params...)> {
+  const char* name;
+  ze_result_t (*raw)(Params...) = nullptr;
+
+  void operator()(const Call& call, Params... args) const { check(raw(args...), call); }
+
+  void check(ze_result_t result, const Call& call) const {
+    if (result != ZE_RESULT_SUCCESS) [[unlikely]] {
+      fail(result, code_of(result), call);
+    }
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void fail(ze_result_t result, Errc code, const Call& call,
+                                                   std::string_view context = {}) const {
+    throw call.error(code, concat(name, " returned ", Hex{result}, context), result);
+  }
+};
+
+// From later versions of the specification than the oldest headers that we build with.
+struct InitDriversDesc {
+  std::uint32_t stype = 0x00020021;
+  const void* next = nullptr;
+  std::uint32_t driver_types = UINT32_MAX;
+};
+inline constexpr ze_command_queue_flags_t in_order_queue = 1U << 1U;
+inline constexpr std::uint32_t in_order_since = (1U << 16U) | 7U;
+
+/// The library stays loaded for good: drivers keep threads and exit handlers.
+class Loader {
+  // These come first, as the initialisers below use them.
+  Call opening_;
+  void* library_;
+
+  template <class Signature>
+  Function<Signature> optional(const char* name) const noexcept {
+    return {name, reinterpret_cast<Signature*>(dlsym(library_, name))};
+  }
+
+  template <class Signature>
+  Function<Signature> required(const char* name) const {
+    const auto function = optional<Signature>(name);
+    if (function.raw == nullptr) {
+      opening_.fail(Errc::no_device, "no Level Zero loader: the library has no ", name);
+    }
+    return function;
+  }
+
+  static void* open(const std::string& path, const Call& call) {
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+      call.fail(Errc::no_device, "no Level Zero loader: ", dlerror());  // NOLINT(concurrency-mt-unsafe): thread-local
+    }
+    return library;
+  }
+
+  bool (*tearing_down_)() = reinterpret_cast<bool (*)()>(dlsym(library_, "zelCheckIsLoaderInTearDown"));
+
+ public:
+  Loader(const std::string& path, const Call& call) : opening_{call}, library_{open(path, call)} {}
+
+  /// True once the process is so near its end that the loader must not be called.
+  bool ended() const noexcept { return tearing_down_ != nullptr && tearing_down_(); }
+
+  using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
+  Function<InitDrivers> zeInitDrivers = optional<InitDrivers>("zeInitDrivers");
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
+#define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required<decltype(::name)>(#name)
+  HETERO_DETAIL_ZE(zeInit);
+  HETERO_DETAIL_ZE(zeDriverGet);
+  HETERO_DETAIL_ZE(zeDriverGetApiVersion);
+  HETERO_DETAIL_ZE(zeDriverGetExtensionProperties);
+  HETERO_DETAIL_ZE(zeDeviceGet);
+  HETERO_DETAIL_ZE(zeDeviceGetProperties);
+  HETERO_DETAIL_ZE(zeDeviceGetComputeProperties);
+  HETERO_DETAIL_ZE(zeDeviceGetModuleProperties);
+  HETERO_DETAIL_ZE(zeDeviceGetMemoryProperties);
+  HETERO_DETAIL_ZE(zeDeviceGetCommandQueueGroupProperties);
+  HETERO_DETAIL_ZE(zeDeviceCanAccessPeer);
+  HETERO_DETAIL_ZE(zeContextCreate);
+  HETERO_DETAIL_ZE(zeContextDestroy);
+  HETERO_DETAIL_ZE(zeMemAllocDevice);
+  HETERO_DETAIL_ZE(zeMemAllocHost);
+  HETERO_DETAIL_ZE(zeMemAllocShared);
+  HETERO_DETAIL_ZE(zeMemFree);
+  HETERO_DETAIL_ZE(zeMemGetAddressRange);
+  HETERO_DETAIL_ZE(zeMemGetAllocProperties);
+  HETERO_DETAIL_ZE(zeCommandQueueCreate);
+  HETERO_DETAIL_ZE(zeCommandQueueDestroy);
+  HETERO_DETAIL_ZE(zeCommandQueueExecuteCommandLists);
+  HETERO_DETAIL_ZE(zeCommandQueueSynchronize);
+  HETERO_DETAIL_ZE(zeCommandListCreate);
+  HETERO_DETAIL_ZE(zeCommandListCreateImmediate);
+  HETERO_DETAIL_ZE(zeCommandListDestroy);
+  HETERO_DETAIL_ZE(zeCommandListClose);
+  HETERO_DETAIL_ZE(zeCommandListReset);
+  HETERO_DETAIL_ZE(zeCommandListAppendBarrier);
+  HETERO_DETAIL_ZE(zeCommandListAppendWaitOnEvents);
+  HETERO_DETAIL_ZE(zeCommandListAppendMemoryCopy);
+  HETERO_DETAIL_ZE(zeCommandListAppendMemoryCopyRegion);
+  HETERO_DETAIL_ZE(zeCommandListAppendMemoryFill);
+  HETERO_DETAIL_ZE(zeCommandListAppendWriteGlobalTimestamp);
+  HETERO_DETAIL_ZE(zeCommandListAppendLaunchKernel);
+  HETERO_DETAIL_ZE(zeEventPoolCreate);
+  HETERO_DETAIL_ZE(zeEventPoolDestroy);
+  HETERO_DETAIL_ZE(zeEventCreate);
+  HETERO_DETAIL_ZE(zeEventDestroy);
+  HETERO_DETAIL_ZE(zeEventQueryStatus);
+  HETERO_DETAIL_ZE(zeEventHostSynchronize);
+  HETERO_DETAIL_ZE(zeEventHostReset);
+  HETERO_DETAIL_ZE(zeModuleCreate);
+  HETERO_DETAIL_ZE(zeModuleDestroy);
+  HETERO_DETAIL_ZE(zeModuleBuildLogGetString);
+  HETERO_DETAIL_ZE(zeModuleBuildLogDestroy);
+  HETERO_DETAIL_ZE(zeKernelCreate);
+  HETERO_DETAIL_ZE(zeKernelDestroy);
+  HETERO_DETAIL_ZE(zeKernelGetProperties);
+  HETERO_DETAIL_ZE(zeKernelSetArgumentValue);
+  HETERO_DETAIL_ZE(zeKernelSetGroupSize);
+  HETERO_DETAIL_ZE(zeKernelSetIndirectAccess);
+  HETERO_DETAIL_ZE(zeKernelSuggestGroupSize);
+#undef HETERO_DETAIL_ZE
+};
+
+}  // namespace hetero::detail::ze

@@ -1,0 +1,165 @@
+// Markers made of a driver's events, which are created in batches and reused.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/backend/marker.hpp>
+#include <hetero/backends/level_zero/detail/driver_context.hpp>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail::ze {
+
+class SignalPool;
+
+/// Only its own queue's thread polls it; other queues just read `event`.
+class Signal final : public Marker {
+ public:
+  Signal(const Api& api, Owned<ze_event_handle_t> event, std::uint64_t* ticks) noexcept
+      : api_{&api}, event_{std::move(event)}, ticks_{ticks} {}
+  ~Signal() override = default;
+
+  ze_event_handle_t event() const noexcept { return event_.get(); }
+  std::uint64_t* ticks() const noexcept { return ticks_; }
+  const SignalPool* pool() const noexcept { return pool_.get(); }
+
+  /// Called once a list will signal the event. Takes the signals that the list waits for before that, because an event
+  /// must not be reset under a waiter.
+  void arm(const Call& call, const Tick& clock, std::vector<Ref<Marker>>& awaited) noexcept {
+    call_ = call;
+    clock_ = clock;
+    awaited_.swap(awaited);
+    state_ = State::pending;
+  }
+
+  bool reached() override {
+    if (state_ != State::pending) {
+      return true;
+    }
+    const ze_result_t result = api_->zeEventQueryStatus.raw(event());
+    if (result == ZE_RESULT_NOT_READY) {
+      return false;
+    }
+    if (result != ZE_RESULT_SUCCESS) {
+      settle();
+      api_->zeEventQueryStatus.check(result, call_);
+    }
+    finish();
+    return true;
+  }
+
+  void wait() {
+    api_->zeEventHostSynchronize(call_, event(), UINT64_MAX);
+    finish();
+  }
+
+  /// No list waits for the event any more.
+  void reset(const Call& call) {
+    settle();
+    if (state_ == State::signalled) {
+      api_->zeEventHostReset(call, event());
+      state_ = State::fresh;
+    }
+  }
+
+  Tick time() override { return {*ticks_ & clock_.mask, clock_.mask, clock_.nanoseconds_each}; }
+
+ private:
+  friend SignalPool;
+  enum class State { fresh, pending, signalled };
+
+  void finish() noexcept {
+    state_ = State::signalled;
+    awaited_.clear();
+  }
+
+  /// After an error, whatever the device is still doing must end before its memory is released.
+  void settle() noexcept {
+    if (state_ == State::pending && api_->may_destroy()) {
+      api_->zeEventHostSynchronize.raw(event(), UINT64_MAX);
+      finish();
+    }
+  }
+
+  inline void expire() noexcept override;
+
+  const Api* api_;
+  Owned<ze_event_handle_t> event_;
+  std::uint64_t* ticks_;
+  State state_ = State::fresh;
+  Call call_{};
+  Tick clock_;
+  std::vector<Ref<Marker>> awaited_;
+  Ref<SignalPool> pool_;  // while it is handed out
+  Signal* next_idle_ = nullptr;
+};
+
+/// One for each driver. Its events are visible to the host and to all of that driver's devices.
+class SignalPool final : public RefCounted {
+ public:
+  explicit SignalPool(std::shared_ptr<const DriverContext> driver) noexcept : driver_{std::move(driver)} {}
+
+  Ref<Signal> take(const Call& call) {
+    std::unique_lock lock{mutex_};
+    if (idle_ == nullptr) {
+      grow(call);
+    }
+    Ref<Signal> signal{std::exchange(idle_, idle_->next_idle_)};
+    lock.unlock();
+    signal->pool_ = Ref{this};
+    signal->reset(call);
+    return signal;
+  }
+
+ private:
+  friend Signal;
+  static constexpr std::uint32_t batch_size = 64;
+
+  struct Batch {
+    Owned<ze_event_pool_handle_t> pool;
+    Pinned<std::uint64_t> ticks;
+  };
+
+  void grow(const Call& call) {
+    const Api& api = driver_->api;
+    auto pool_desc = blank<ze_event_pool_desc_t>(ZE_STRUCTURE_TYPE_EVENT_POOL_DESC);
+    pool_desc.flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+    pool_desc.count = batch_size;
+    auto pool =
+        create(api, api.zeEventPoolCreate, api.zeEventPoolDestroy, call, driver_->context, &pool_desc, 0U, nullptr);
+    const Batch& batch =
+        batches_.emplace_back(Batch{std::move(pool), allocate_pinned<std::uint64_t>(*driver_, batch_size, call)});
+    auto desc = blank<ze_event_desc_t>(ZE_STRUCTURE_TYPE_EVENT_DESC);
+    desc.signal = desc.wait = ZE_EVENT_SCOPE_FLAG_HOST;
+    for (desc.index = 0; desc.index < batch_size; ++desc.index) {
+      auto event = create(api, api.zeEventCreate, api.zeEventDestroy, call, batch.pool.get(), &desc);
+      Signal& signal = signals_.emplace_back(api, std::move(event), &batch.ticks[desc.index]);
+      signal.release();  // an idle signal has no references
+      signal.next_idle_ = std::exchange(idle_, &signal);
+    }
+  }
+
+  void put_back(Signal& signal) noexcept {
+    const std::lock_guard lock{mutex_};
+    signal.next_idle_ = std::exchange(idle_, &signal);
+  }
+
+  // In this order, so that children are destroyed first.
+  const std::shared_ptr<const DriverContext> driver_;
+  std::vector<Batch> batches_;
+  std::deque<Signal> signals_;
+  std::mutex mutex_;
+  Signal* idle_ = nullptr;
+};
+
+inline void Signal::expire() noexcept {
+  if (const Ref<SignalPool> pool = std::move(pool_)) {
+    settle();
+    pool->put_back(*this);
+  }
+}
+
+}  // namespace hetero::detail::ze

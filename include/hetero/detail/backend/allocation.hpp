@@ -1,0 +1,76 @@
+// The record of one block of memory.
+#pragma once
+
+#include <hetero/detail/base/ref.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+namespace hetero::detail {
+
+class Pool;
+
+/// A pageable block is a layer's own host memory, on record only so that commands keep it alive.
+enum class MemoryKind { device, pinned, shared, pageable };
+
+
+/// Records last as long as their pool, so a span of a dead buffer can still be told by its generation.
+struct Allocation {
+  // Relaxed: the caller already has a reference, so nothing is published.
+  void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
+  
+  void release() noexcept {
+    if (references.fetch_sub(1) == 1) {
+      reclaim();
+    }
+  }
+
+  /// Gives it back to its pool, which the last reference does.
+  void reclaim() noexcept;
+
+  /// Notes the lists, one bit each, that an allocation must watch if it is to wait for this block.
+  void note_users(std::uint64_t lists) noexcept {
+    if ((users.load() & lists) != lists) {
+      users.fetch_or(lists);
+    }
+  }
+
+  Pool* pool = nullptr;
+  std::byte* data = nullptr;
+  std::size_t capacity = 0;
+  std::size_t alignment = 0;
+  std::size_t bytes = 0;
+  MemoryKind kind = MemoryKind::device;
+  /// Rises when the owner lets go.
+  std::atomic<std::uint32_t> generation{0};
+  /// The buffer, and each live recording that uses it. Guarded by the pool's lock.
+  std::size_t owners = 0;
+  Allocation* next_idle = nullptr;
+  std::atomic<std::uint64_t> users{0};
+  /// The owner's, and one for each command that uses the block. 0 while it is idle.
+  std::atomic<std::size_t> references{0};
+};
+
+template <>
+struct CountedAs<Allocation> {
+  using Type = Allocation;
+};
+
+struct DropBlock {
+  void operator()(Allocation* block) const noexcept;
+};
+
+/// The owner's hold on a block. Commands that use the block keep it alive after that has gone.
+using OwnedBlock = std::unique_ptr<Allocation, DropBlock>;
+
+/// Whether the memory of `block`, which may be null, is unknown to every device.
+inline bool pageable(const Allocation* block) noexcept {
+  return block == nullptr || block->kind == MemoryKind::pageable;
+}
+
+
+
+}  // namespace hetero::detail

@@ -1,0 +1,110 @@
+// The commands that a backend runs. Running one does not change it, so a recorded one can be replayed on many lists at once.
+#pragma once
+
+#include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/base/box.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/kernel/index.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <source_location>
+#include <utility>
+
+namespace hetero::detail {
+
+struct Command : Immovable {
+  /// A backend sees only the first three.
+  enum class Kind : std::uint8_t { copy, fill, launch, call, wait, signal, mark, forward, jump };
+
+  Command(Kind what, std::source_location where) noexcept : site{where}, kind{what} {}
+  virtual ~Command() = default;
+
+  /// What the user called, for a command that is not a forward or a jump.
+  Call call() const noexcept {
+    constexpr std::array names{"copy", "fill", "launch", "call", "wait", "signal", "event"};
+    return {names[static_cast<std::size_t>(kind)], site};
+  }
+
+  
+
+  template <std::derived_from<Command> Derived>
+  const Derived& as() const noexcept {
+    return static_cast<const Derived&>(*this);
+  }
+
+  std::source_location site;
+  Kind kind;
+  std::uint16_t positions = 1;  // how many commands of its list it stands for
+  std::uint32_t stride = 0;     // to the next command in its queue
+};
+
+
+
+struct CopyCommand final : Command {
+  CopyCommand(std::source_location where, const CopyShape& what, Ref<Allocation> to, Ref<Allocation> from) noexcept
+      : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
+
+  CopyShape shape;
+  /// Null for borrowed host memory.
+  Ref<Allocation> to_block;
+  Ref<Allocation> from_block;
+};
+
+
+
+/// `bytes` is a multiple of `pattern_bytes`, and not 0.
+struct FillCommand : Command {
+  FillCommand(std::source_location where, std::byte* start, std::size_t length, Ref<Allocation> owner) noexcept
+      : Command{Kind::fill, where}, to{start}, bytes{length}, block{std::move(owner)} {}
+
+  std::byte* to;
+  std::size_t bytes;
+  const std::byte* pattern = nullptr;
+  std::size_t pattern_bytes = 0;
+  /// Null for borrowed host memory.
+  Ref<Allocation> block;
+};
+
+template <std::size_t Bytes>
+struct FillWith final : FillCommand {
+  FillWith(std::source_location where, std::byte* start, std::size_t length, Ref<Allocation> owner,
+           const void* value) noexcept
+      : FillCommand{where, start, length, std::move(owner)} {
+    pattern = static_cast<const std::byte*>(std::memcpy(storage.data(), value, Bytes));
+    pattern_bytes = Bytes;
+  }
+
+  std::array<std::byte, Bytes> storage;
+};
+
+
+
+struct DeviceState;
+
+/// What is lost of a kernel's argument when a range of memory becomes a pointer.
+struct ArgumentExtent {
+  std::size_t bytes = 0;
+  bool range = false;
+  bool unchecked = false;
+};
+
+/// All that a backend is told of a launch, beside its kernel and its arguments.
+struct LaunchRequest {
+  const DeviceState& device;
+  Call call;
+  Index3 range;
+  std::size_t items;
+  std::span<const ArgumentExtent> arguments;
+};
+
+struct LaunchCommand : Command {
+  explicit LaunchCommand(const LaunchRequest& request) noexcept : Command{Kind::launch, request.call.site}, items{request.items} {}
+
+  std::size_t items;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,115 @@
+// All that a backend supplies. Core has validated every argument, and hands over only work that can run.
+#pragma once
+
+#include <hetero/core/properties.hpp>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/marker.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hetero::detail {
+
+class Runtime;
+
+
+
+inline constexpr std::size_t default_cache_limit = std::size_t{512} << 20U;
+
+/// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
+struct Loop {
+  void (*body)(const void* context, std::size_t begin, std::size_t end) = nullptr;
+  const void* context = nullptr;
+  std::size_t count = 0;
+};
+
+/// For a device that is the host: says how to run a copy, a fill or a launch. An exception is an error of the device.
+class Planner {
+ public:
+  virtual Loop plan(const Command& command) = 0;
+
+ protected:
+  ~Planner() = default;
+};
+
+/// For a device that runs on its own: one list's queue, which runs its commands in order. One thread at a time calls
+/// it. An exception fails the list. It is destroyed once its last marker has been reached or has thrown.
+class DeviceQueue : Immovable {
+ public:
+  virtual ~DeviceQueue() = default;
+
+  /// Whether the queue can run a copy, a fill or a launch by itself.
+  virtual bool takes(const Command& command) const noexcept = 0;
+
+  /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
+  /// only its memory does.
+  virtual void submit(const Command& command) = 0;
+
+  /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
+  /// after all earlier commands have finished, on a thread that may block.
+  virtual void perform(const Command& command) = 0;
+
+  /// A marker that is reached when everything so far has finished. It throws only once the device has stopped using
+  /// the memory of earlier commands.
+  virtual Ref<Marker> mark(bool timed) = 0;
+
+  /// Makes later commands wait, on the device, for another queue's marker, which may be another backend's or another
+  /// Manager's. Returns false if it cannot; core then waits on the host.
+  virtual bool follow(const Ref<Marker>& marker) = 0;
+};
+
+/// One of the two.
+struct Engine {
+  Planner* planner = nullptr;
+  std::unique_ptr<DeviceQueue> queue = nullptr;
+};
+
+/// One device. Any thread may call it, and it outlives its queues and its memory.
+class DevicePort : Immovable {
+ public:
+  virtual ~DevicePort() = default;
+
+  virtual DeviceProperties properties() const = 0;
+
+  /// `bytes` is from 1 to `max_allocation`. Returns null when memory is short.
+  virtual void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) = 0;
+
+  /// Takes the arguments that `allocate` was given. No command uses the memory any more.
+  virtual void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept = 0;
+
+  virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
+
+  /// The Manager has ended. Drops whatever refers to its pools, as they own this.
+  virtual void close() noexcept {}
+};
+
+struct DriverPort {
+  std::string name;
+  std::vector<std::shared_ptr<DevicePort>> devices;
+  
+};
+
+template <class B>
+struct InternalsOf;
+
+/// A backend is a tag with `Options`, for which `InternalsOf` is defined. Beside what is spelt out here, that has an
+/// alias template `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `LaunchCommand`,
+/// made from a `LaunchRequest`, the kernel, and the arguments with each range turned into a pointer. Its constructor
+/// throws if the launch cannot run; one with no items is made too, and dropped.
+template <class B>
+concept MeetsContract = requires(const typename B::Options& options, Runtime& runtime, const Call& call) {
+  { options.memory_limit } -> std::convertible_to<std::size_t>;
+  { options.cache_limit } -> std::convertible_to<std::size_t>;
+  { options.workers } -> std::convertible_to<std::size_t>;
+  { options.on_failure } -> std::convertible_to<FailureHandler>;
+  { options.trace } -> std::convertible_to<std::string>;
+  // Whether kernels run on the host, and so may be lambdas and take pageable memory.
+  { InternalsOf<B>::host_kernels } -> std::convertible_to<bool>;
+  // At least one device, or `Errc::no_device`.
+  { InternalsOf<B>::open(options, runtime, call) } -> std::same_as<std::vector<DriverPort>>;
+};
+
+}  // namespace hetero::detail

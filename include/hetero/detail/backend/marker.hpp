@@ -1,0 +1,27 @@
+// A device's own signal that its queue has come to a point.
+#pragma once
+
+#include <cstdint>
+#include <hetero/detail/base/ref.hpp>
+
+namespace hetero::detail {
+
+/// A reading of a device's clock, which wraps at `mask`.
+struct Tick {
+  std::uint64_t count = 0;
+  std::uint64_t mask = ~std::uint64_t{0};
+  double nanoseconds_each = 1;
+};
+
+/// Any thread may drop the last reference, also after the queue is gone. To reuse a marker, override `expire`, and
+/// `retain` it when it is handed out again.
+class Marker : public RefCounted {
+ public:
+  /// Never blocks. Once true, the host sees what the earlier commands wrote. Throws if the device has failed.
+  virtual bool reached() = 0;
+
+  /// When a timed marker was reached.
+  virtual Tick time() = 0;
+};
+
+}  // namespace hetero::detail

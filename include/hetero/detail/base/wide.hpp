@@ -1,0 +1,64 @@
+// Wide vectors, where the processor has them, and a copy that uses them.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <hetero/detail/base/arithmetic.hpp>
+
+#if defined(__x86_64__)
+#define HETERO_DETAIL_WIDE [[gnu::target("avx2")]]
+#else
+#define HETERO_DETAIL_WIDE
+#endif
+
+namespace hetero::detail {
+
+/// Whether functions marked `HETERO_DETAIL_WIDE` can run, and gain by it. AVX2 without FMA rounds as plain code does,
+/// so results do not depend on the machine; AVX-512 would bring FMA with it.
+inline bool has_wide_vectors() noexcept {
+#if defined(__x86_64__)
+  static const bool supported = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
+  return supported;
+#else
+  return false;
+#endif
+}
+
+[[gnu::always_inline]] HETERO_DETAIL_WIDE inline void copy_128(std::byte* to, const std::byte* from) noexcept {
+  using Vector [[gnu::vector_size(32)]] = long long;
+#pragma GCC unroll 2
+  for (std::size_t offset = 0; offset < 128; offset += 64) {
+    Vector low;
+    Vector high;
+    std::memcpy(&low, from + offset, sizeof low);
+    std::memcpy(&high, from + offset + 32, sizeof high);
+    std::memcpy(to + offset, &low, sizeof low);
+    std::memcpy(to + offset + 32, &high, sizeof high);
+  }
+}
+
+/// Needs `has_wide_vectors`, and at least 128 bytes. The first and last steps overlap the others, whose stores are
+/// aligned.
+HETERO_DETAIL_WIDE inline void copy_wide(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  std::size_t offset = -address_of(to) % 32;
+  if (offset != 0) {
+    copy_128(to, from);
+  }
+  for (; offset + 128 < bytes; offset += 128) {
+    copy_128(to + offset, from + offset);
+  }
+  copy_128(to + bytes - 128, from + bytes - 128);
+}
+
+/// As `memcpy`. Above 2 KiB that uses `rep movsb`, which is slow to start, and on Zen 3 twenty times slower throughout
+/// if `to` is less than 32 bytes further into its page than `from`: as a large `std::vector` is than a buffer.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  if (bytes > 2 * kib && (bytes <= 16 * kib || (address_of(to) - address_of(from) - 1) % (4 * kib) < 31) &&
+      has_wide_vectors()) {
+    copy_wide(to, from, bytes);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,202 @@
+// The state behind a Manager, with the backend erased: its threads, devices and open lists.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/detail/sync/runtime.hpp>
+#include <hetero/detail/base/access.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/memory/pool.hpp>
+#include <hetero/detail/list/list_state.hpp>
+#include <hetero/detail/list/list_state.hpp>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+
+
+class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState> {
+ public:
+  struct Settings {
+    std::size_t memory_limit;
+    std::size_t cache_limit;
+    std::size_t workers;
+    FailureHandler on_failure;
+  };
+
+  /// An open list, and how many commands it had at some moment.
+  struct ListEnd {
+    Ref<ListState> progress;
+    Position position;
+  };
+
+  /// In a forked child the context is leaked: its threads are gone, and its driver is the parent's.
+  static std::shared_ptr<ManagerState> create(Settings settings, const Call& call) {
+    if (settings.workers > Runtime::max_workers) {
+      call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
+                Runtime::max_workers);
+    }
+    std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings)}, [](ManagerState* ended) {
+                                       if (!ended->runtime_->process.forked()) {
+                                         delete ended;
+                                       }
+                                     }};
+    manager->runtime_->start(call);
+    return manager;
+  }
+
+  const Ref<Runtime>& runtime() const noexcept { return runtime_; }
+
+  const FailureHandler& on_failure() const noexcept { return settings_.on_failure; }
+
+  /// Only while the Manager is being made.
+  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
+    DeviceProperties properties = port->properties();
+    const bool limited = settings_.memory_limit != 0;
+    const std::size_t capacity = limited ? std::min(settings_.memory_limit, properties.memory) : properties.memory;
+    const auto pool = [&](std::size_t bytes, bool exact) {
+      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, settings_.cache_limit, exact});
+    };
+    devices_.push_back({.manager = this,
+                        .index = devices_.size(),
+                        .properties = std::move(properties),
+                        .memory = pool(capacity, limited),
+                        .pinned = pool(physical_memory(), false)});
+    return {shared_from_this(), &devices_.back()};
+  }
+
+  /// The block in use that `pointer` is in, if there is one.
+  Ref<Allocation> block_of(const void* pointer) const noexcept {
+    return Ref<Allocation>::adopt(addresses_->retain_block_of(pointer));
+  }
+
+  /// `block` is of this Manager.
+  DeviceState& owner_of(const Allocation& block) noexcept {
+    // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
+    return *std::find_if(devices_.begin(), devices_.end(), [&](const DeviceState& device) {
+      return device.memory.get() == block.pool || device.pinned.get() == block.pool;
+    });
+  }
+
+  void trim_all() const noexcept {
+    for (const DeviceState& device : devices_) {
+      device.memory->trim(0);
+      device.pinned->trim(0);
+    }
+  }
+
+  /// The caller must close the stream. `of_layer` says that the observer is told of its work in another way.
+  Ref<ListState> open_list(DeviceState& device, const ListOptions& options, const Call& call, bool of_layer = false) {
+    const std::uint64_t bit = std::uint64_t{1} << (streams_opened_++ % 64);
+    auto stream = make_ref<ListState>(runtime_, device.port().open_engine(options, call), settings_.on_failure, bit);
+    auto progress = make_ref<ListState>(stream);
+    auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{progress, &device, bit});
+    Observer* observer = runtime_->observer;
+    stream->open(std::move(progress), {membership, &device},
+                 observer != nullptr ? observer->opened(device.index, of_layer, call) : Ref<ToolData>{});
+    if (runtime_->scheduler != nullptr) {
+      runtime_->scheduler->enrol(*stream, of_layer);
+    }
+    return stream;
+  }
+
+  /// The lists of `device`, or of all devices if it is null, that have one of `user_bits`.
+  std::vector<ListEnd> list_ends(const DeviceState* device, std::uint64_t user_bits = ~std::uint64_t{0}) {
+    std::vector<ListEnd> ends;
+    const std::lock_guard lock{lists_mutex_};
+    for (const OpenList& list : lists_) {
+      if ((device == nullptr || list.device == device) && (list.user_bit & user_bits) != 0) {
+        ends.push_back({list.progress, list.progress->appended()});
+      }
+    }
+    return ends;
+  }
+
+  /// Waits for every list of `device`, or of all devices if it is null, and only then rethrows the first failure.
+  /// A list with another failure stays failed, for the next call.
+  void synchronize(const DeviceState* device, const Call& call) {
+    const std::vector<ListEnd> ends = list_ends(device);
+    for (const ListEnd& end : ends) {
+      if (!end.progress->reached(end.position)) {
+        refuse_wait_inside_work(call);  // before any failure is taken
+        end.progress->want(end.position);
+      }
+    }
+    Ref<Failure> first;
+    for (const ListEnd& end : ends) {
+      const Ref<Failure> failure = end.progress->await_outcome(end.position, call);
+      first = first ? first : failure;
+      if (failure && failure.get() == first.get()) {
+        end.progress->resume_after(end.position, 1);
+      }
+    }
+    if (first) {
+      first->rethrow();
+    }
+    if (runtime_->observer != nullptr) [[unlikely]] {
+      runtime_->observer->waited(nullptr);
+    }
+  }
+
+ private:
+  struct OpenList {
+    Ref<ListState> progress;
+    const DeviceState* device;
+    std::uint64_t user_bit;
+  };
+
+  /// Keeps a list on the books, and the context alive.
+  class Membership : Immovable {
+   public:
+    Membership(std::shared_ptr<ManagerState> manager, OpenList list) : manager_{std::move(manager)} {
+      const std::lock_guard lock{manager_->lists_mutex_};
+      entry_ = manager_->lists_.insert(manager_->lists_.end(), std::move(list));
+    }
+
+    ~Membership() {
+      const auto released_outside_lock = entry_->progress;
+      const std::lock_guard lock{manager_->lists_mutex_};
+      manager_->lists_.erase(entry_);
+    }
+
+   private:
+    std::shared_ptr<ManagerState> manager_;
+    std::list<OpenList>::iterator entry_;
+  };
+
+  explicit ManagerState(Settings settings)
+      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers)} {}
+
+  ~ManagerState() {
+    if (runtime_->observer != nullptr) {
+      runtime_->observer->close();
+    }
+    runtime_->stop();
+    for (const DeviceState& device : devices_) {
+      device.port().close();
+      device.memory->close();
+      device.pinned->close();
+    }
+  }
+
+  const Settings settings_;
+  const Ref<Runtime> runtime_;
+  const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
+  std::list<DeviceState> devices_;
+  std::atomic<std::uint64_t> streams_opened_{0};
+  std::mutex lists_mutex_;
+  std::list<OpenList> lists_;
+};
+
+inline const std::shared_ptr<DeviceState>& usable(const std::shared_ptr<DeviceState>& device, const Call& call) {
+  call.require(device, "device");
+  device->manager->runtime()->process.check(call);
+  return device;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,150 @@
+// One piece of a layer's work, which waits for one event after another and holds no thread meanwhile.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <hetero/detail/sync/runtime.hpp>
+#include <hetero/detail/list/failure.hpp>
+#include <hetero/detail/list/timeline.hpp>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Its timeline reaches 1 when it has finished. Somebody must hold a reference until then.
+class Activity : public Timeline, private Task, private Continuation {
+ public:
+  Point end() noexcept { return {Ref<Timeline>{this}, 1, note_}; }
+
+  /// Null unless it has been described to an observer. Without one it acts as the host.
+  const Ref<ToolData>& note() const noexcept { return note_; }
+
+  /// Takes the steps that can be taken now. Any thread may call it, at any time. A pacer takes them later.
+  void drive() noexcept {
+    if (runtime_->scheduler != nullptr) [[unlikely]] {
+      runtime_->scheduler->post(*this);
+    } else {
+      drive_here();
+    }
+  }
+
+  void drive_here() noexcept {
+    const WorkScope scope;
+    const std::lock_guard lock{driving_};
+    while (!reached(1)) {
+      if (awaited_.timeline) {
+        awaited_.timeline->unsubscribe(*this);
+      }
+      if (cancelled_.load() && awaited_.held()) {
+        finish(Failure::cancellation(call_, "its owner was destroyed while it waited for a counter"));
+      } else if (awaited_.timeline && awaited_.timeline->subscribe(*this, awaited_.position)) {
+        return;
+      } else {
+        step();
+      }
+    }
+  }
+
+  /// Fails it if it waits for a counter, now or when it is next driven.
+  bool cancel_if_held() noexcept override {
+    cancelled_.store(true);
+    drive();
+    return true;
+  }
+
+  Point blocker(Position /*point*/) noexcept override {
+    const std::lock_guard lock{awaited_lock_};
+    return awaited_;
+  }
+
+  /// Helps with what it waits for, but goes no further down: a chain of activities may be of any length.
+  void help(Position point) noexcept override {
+    drive();
+    if (const Point awaited = blocker(point); awaited.timeline && awaited.timeline->runs_work()) {
+      awaited.timeline->help(awaited.position);
+      drive();
+    } else {
+      Timeline::help(point);
+    }
+  }
+
+ protected:
+  Activity(Ref<Runtime> runtime, const Call& call) noexcept
+      : Timeline{*runtime}, Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, call_{call} {}
+
+  const Call& call() const noexcept { return call_; }
+
+  /// Before it is first driven.
+  void describe(Ref<ToolData> note) noexcept { note_ = std::move(note); }
+
+  /// Takes the next step, which runs no user code and never blocks. Returns what to wait for before the one after, or
+  /// nothing at the end. Not called again after it has thrown, or after what it returned has failed.
+  virtual std::optional<Point> proceed() = 0;
+
+  /// Runs once, just before the event finishes. `failure` is null if all went well.
+  virtual void complete(const Ref<Failure>& failure) noexcept = 0;
+
+  /// Runs once, just after.
+  virtual void after_completion() noexcept {}
+
+  virtual FailureHandler failure_handler() const = 0;
+
+ private:
+  void run(std::size_t /*unit*/) noexcept override { drive(); }
+
+  void fire() noexcept override {
+    if (runtime_->scheduler != nullptr) [[unlikely]] {
+      runtime_->scheduler->post(*this);
+    } else {
+      runtime_->workers.post(*this);
+    }
+  }
+
+  void step() noexcept {
+    if (awaited_.note && (!note_ || awaited_.edge(*runtime_).note == nullptr)) [[unlikely]] {
+      awaited_.acknowledge();
+    }
+    Ref<Failure> failure = awaited_.failure();
+    if (!failure) {
+      try {
+        if (std::optional<Point> next = proceed()) {
+          await_next(std::move(*next));
+          return;
+        }
+      } catch (...) {
+        failure = make_ref<Failure>(std::current_exception(), call_.site, failure_handler());
+      }
+    }
+    finish(failure);
+  }
+
+  void finish(const Ref<Failure>& failure) noexcept {
+    await_next({});
+    if (note_) [[unlikely]] {
+      runtime_->observer->ended(*note_, static_cast<bool>(failure));
+    }
+    complete(failure);
+    if (failure) {
+      fail_from(1, failure);
+    }
+    advance(1);
+    after_completion();
+  }
+
+  /// The previous point dies outside the lock.
+  void await_next(Point point) noexcept {
+    const std::lock_guard lock{awaited_lock_};
+    std::swap(awaited_, point);
+  }
+
+  const Ref<Runtime> runtime_;
+  const Call call_;
+  Ref<ToolData> note_;
+  std::mutex driving_;
+  SpinLock awaited_lock_;  // guards changes to `awaited_` against `blocker`
+  Point awaited_;
+  std::atomic<bool> cancelled_{false};
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,105 @@
+// The commands that a list runs by itself, and those that stand for others.
+#pragma once
+
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/marker.hpp>
+#include <hetero/detail/list/point.hpp>
+
+namespace hetero::detail {
+
+/// A backend's launch, with the blocks of its arguments.
+template <std::derived_from<Command> Launch, std::size_t Count>
+struct LaunchWithBlocks final : Launch {
+  template <class... Args>
+  explicit LaunchWithBlocks(std::array<Ref<Allocation>, Count>& held, Args&&... args)
+      : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
+ }
+
+  std::size_t item_count;
+  std::array<Ref<Allocation>, Count> blocks;
+};
+
+struct CallCommand : Command {
+  using Command::Command;
+  virtual void invoke() const = 0;
+};
+
+template <std::invocable Function>
+struct CallOf final : CallCommand {
+  template <class From>
+  CallOf(std::source_location where, From&& from)
+      : CallCommand{Kind::call, where}, function(std::forward<From>(from)) {}
+  void invoke() const override { function(); }
+
+  mutable Function function;
+};
+
+struct WaitCommand final : Command {
+  WaitCommand(std::source_location where, Point awaited) noexcept
+      : Command{Kind::wait, where}, point{std::move(awaited)} {}
+
+  Point point;
+};
+
+struct SignalCommand final : Command {
+  SignalCommand(std::source_location where, Update change) noexcept
+      : Command{Kind::signal, where}, update{std::move(change)} {}
+
+  Update update;
+};
+
+/// Written before the mark's position is reached, and read after.
+struct ClockReading final : RefCounted {
+  Tick time;
+};
+
+struct MarkCommand final : Command {
+  MarkCommand(std::source_location where, Ref<ClockReading> result) noexcept
+      : Command{Kind::mark, where}, stamp{std::move(result)} {}
+
+  /// Null if the time is not wanted.
+  Ref<ClockReading> stamp;
+};
+
+/// Stands for a command that is stored elsewhere: in a recording, or on the heap because of its size.
+struct ForwardCommand final : Command {
+  ForwardCommand(const Command& command, Ref<RefCounted> owner) noexcept
+      : Command{Kind::forward, command.site}, target{&resolve(command)}, storage{std::move(owner)} {}
+
+  static const Command& resolve(const Command& command) noexcept {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a command is never a temporary
+    return command.kind == Kind::forward ? *command.as<ForwardCommand>().target : command;
+  }
+
+  const Command* target;
+  Ref<RefCounted> storage;
+};
+
+/// All that is kept of consecutive copies that a device has been given: their blocks, each counted once.
+struct CopyRun final : Command {
+  explicit CopyRun(std::source_location where) noexcept : Command{Kind::copy, where} { positions = 0; }
+
+  /// Takes on one more copy, if it has room. `user_bit` is the list's.
+  [[gnu::always_inline]] bool extend(const CopyCommand& copy, std::uint64_t user_bit) noexcept {
+    const auto hold = [&](Allocation* block) {
+      for (Ref<Allocation>& held : blocks) {
+        if (block == nullptr || held.get() == block) {
+          return true;
+        }
+        if (!held) {
+          held = Ref{block};
+          block->note_users(user_bit);
+          return true;
+        }
+      }
+      return false;
+    };
+    const bool room = positions < UINT16_MAX && hold(copy.to_block.get()) && hold(copy.from_block.get());
+    positions = static_cast<std::uint16_t>(positions + (room ? 1 : 0));
+    return room;
+  }
+
+  std::array<Ref<Allocation>, 5> blocks;  // fills a cache line
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,91 @@
+// Follows the commands that a device has been given, by the markers between them.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/sync/waiting.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/list/timeline.hpp>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail {
+
+/// Only the thread that executes the list calls it, `marker_at` aside.
+class InFlight {
+ public:
+  bool busy() const noexcept { return last_given_ > last_finished_; }
+
+  /// Whether the command at `position` is the last that the queue was given, and no marker follows it.
+  bool ends_at(Position position) const noexcept { return last_given_ == position && last_marked_ < position; }
+
+  /// The queue has been given the command at `position`.
+  void note(Position position) noexcept { last_given_ = position; }
+
+  void mark(DeviceQueue& queue, Position position, ClockReading* stamp) {
+    Mark mark{.position = position, .marker = queue.mark(stamp != nullptr), .stamp = stamp};
+    const std::lock_guard lock{lock_};
+    marks_.push_back(std::move(mark));
+    last_given_ = last_marked_ = position;
+  }
+
+  /// Markers are not free, so a run of commands gets one only when somebody looks for its end.
+  void mark_end(DeviceQueue& queue) {
+    if (last_marked_ < last_given_) {
+      mark(queue, last_given_, nullptr);
+    }
+  }
+
+  /// The last position that the device is known to have finished.
+  Position last_finished() const noexcept { return last_finished_; }
+
+  void poll() {
+    while (!marks_.empty() && marks_.front().marker->reached()) {
+      if (marks_.front().stamp != nullptr) {
+        marks_.front().stamp->time = marks_.front().marker->time();
+      }
+      last_finished_ = marks_.front().position;
+      pop();
+    }
+  }
+
+  /// The device has failed, and will report nothing more.
+  void abandon() noexcept {
+    while (!marks_.empty()) {
+      pop();
+    }
+    last_finished_ = last_marked_ = last_given_;
+  }
+
+  Ref<Marker> marker_at(Position position) noexcept {
+    const std::lock_guard lock{lock_};
+    const auto mark =
+        // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
+        std::partition_point(marks_.begin(), marks_.end(), [=](const Mark& one) { return one.position < position; });
+    return mark != marks_.end() && mark->position == position ? mark->marker : Ref<Marker>{};
+  }
+
+ private:
+  struct Mark {
+    Position position;
+    Ref<Marker> marker;
+    ClockReading* stamp;  // its command keeps it alive
+  };
+
+  void pop() noexcept {
+    const Ref<Marker> released_outside_lock = marks_.front().marker;
+    const std::lock_guard lock{lock_};
+    marks_.pop_front();
+  }
+
+  SpinLock lock_;  // guards changes to `marks_` against `marker_at`
+  std::deque<Mark> marks_;
+  Position last_given_ = 0;
+  Position last_marked_ = 0;
+  Position last_finished_ = 0;
+};
+
+}  // namespace hetero::detail

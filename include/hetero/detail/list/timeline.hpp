@@ -1,0 +1,293 @@
+// What every event is a point on: a position that only rises, with its failures and its waiters.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/detail/base/intrusive_list.hpp>
+#include <hetero/detail/sync/runtime.hpp>
+#include <hetero/detail/sync/waiting.hpp>
+#include <hetero/detail/list/failure.hpp>
+#include <hetero/detail/backend/marker.hpp>
+#include <hetero/detail/observe/probe.hpp>
+#include <limits>
+#include <mutex>
+#include <vector>
+
+namespace hetero::detail {
+
+/// On a list's timeline, how many commands have finished. A single piece of work goes from 0 to 1.
+using Position = std::uint64_t;
+inline constexpr Position endless = std::numeric_limits<Position>::max();
+
+class Timeline;
+
+/// What an event stands for. Without a timeline it has finished.
+struct Point {
+  inline bool reached() const noexcept;
+  /// Whether it cannot be reached until somebody updates a counter.
+  inline bool held() const noexcept;
+  inline Ref<Failure> failure() const noexcept;
+  /// Ends a wait of the program for it, and so may also throw what the observer has found.
+  inline void rethrow_failure() const;
+  /// `reached`, for the program to act on: it lets paced work go on, and tells the observer.
+  inline bool poll() const noexcept;
+  /// Tells the observer that the host knows it to be reached.
+  inline void acknowledge() const noexcept;
+  /// What `runtime`'s observer is told of it.
+  inline Edge edge(const Runtime& runtime) const noexcept;
+
+  Ref<Timeline> timeline = {};
+  Position position = 0;
+  /// Null without an observer.
+  Ref<ToolData> note = {};
+};
+
+class Continuation : public ListNode {
+ public:
+  /// Runs under the timeline's lock, so it only posts a task or wakes a thread.
+  virtual void fire() noexcept = 0;
+
+ protected:
+  ~Continuation() = default;
+
+ private:
+  friend class Timeline;
+  Position awaited_ = 0;
+};
+
+struct Sleeper final : Continuation {
+  explicit Sleeper(Parker& to_wake) noexcept : parker{&to_wake} {}
+  void fire() noexcept override { parker->unpark(); }
+
+  Parker* parker;
+};
+
+/// `position_` and `first_awaited_` are sequentially consistent: `advance` writes one and reads the other, and
+/// `subscribe` does the reverse, so at least one of the two notices.
+class Timeline : public RefCounted {
+ public:
+  /// The derived class keeps `runtime` alive.
+  explicit Timeline(Runtime& runtime) noexcept : runtime_{&runtime} {}
+
+  Runtime& runtime() const noexcept { return *runtime_; }
+  Position position() const noexcept { return position_.load(); }
+  bool reached(Position point) const noexcept { return position() >= point; }
+
+  bool awaited() const noexcept { return first_awaited_.load() != endless; }
+
+  /// One thread at a time advances a timeline.
+  void advance(Position point) noexcept {
+    position_.store(point);
+    if (point >= first_awaited_.load()) {
+      fire_up_to(point);
+    }
+  }
+
+  /// Returns false, and does not subscribe, if `point` has been reached.
+  bool subscribe(Continuation& waiter, Position point) noexcept {
+    want(point);
+    const std::lock_guard lock{lock_};
+    Continuation* previous = waiters_.back();
+    while (previous != nullptr && previous->awaited_ > point) {
+      previous = static_cast<Continuation*>(previous->previous);
+    }
+    waiter.awaited_ = point;
+    waiters_.insert_after(previous, waiter);
+    note_first_waiter();
+    if (reached(point)) {
+      waiters_.erase(waiter);
+      note_first_waiter();
+      return false;
+    }
+    return true;
+  }
+
+  /// Tells the pacer, if there is one, that `point` is needed.
+  void want(Position point) const noexcept {
+    if (runtime_->scheduler != nullptr) [[unlikely]] {
+      runtime_->scheduler->want(*this, point);
+    }
+  }
+
+  /// For a loop that watches for `point` and does not wait: lets a pacer take one step.
+  void poll_scheduler(Position point) const noexcept {
+    if (runtime_->scheduler != nullptr && !reached(point)) [[unlikely]] {
+      want(point);
+      runtime_->scheduler->poll();
+    }
+  }
+
+  /// Afterwards `waiter` is not firing, and will not.
+  void unsubscribe(Continuation& waiter) noexcept {
+    const std::lock_guard lock{lock_};
+    if (waiter.linked) {
+      waiters_.erase(waiter);
+      note_first_waiter();
+    }
+  }
+
+  /// Returns whether `point` was reached in time. Only a wait without a deadline helps. With a `call`, a pacer may
+  /// throw that it can never be.
+  bool wait(Position point, Clock::time_point deadline = never, const Call* call = nullptr) {
+    if (runtime_->scheduler != nullptr) [[unlikely]] {
+      const Point awaited{Ref{this}, point};
+      runtime_->scheduler->wait({&awaited, 1}, deadline, call);
+      return reached(point);
+    }
+    if (deadline == never) {
+      help(point);
+    } else if (const auto now = Clock::now(); now < deadline) {
+      spin_until([&] { return reached(point); }, std::min(runtime_->workers.spin_budget(), deadline - now));
+    }
+    if (!reached(point)) {
+      Parker parker;
+      if (Sleeper sleeper{parker}; subscribe(sleeper, point)) {
+        runtime_->caller_polls.park(parker, deadline);
+        unsubscribe(sleeper);
+      }
+    }
+    return reached(point);
+  }
+
+  /// Fails `point` and all that follows, until `recover`. Comes before the `advance` that reaches `point`.
+  void fail_from(Position point, const Ref<Failure>& failure) noexcept {
+    const std::lock_guard lock{lock_};
+    if (failed_until() == endless) {
+      failed_ranges_.back().first = std::min(failed_ranges_.back().first, point);
+    } else {
+      failed_ranges_.push_back({.first = point, .last = endless, .failure = failure});
+      failed_until_.store(endless);
+    }
+  }
+
+  /// The last position that has failed: 0 if none has, and `endless` until `recover`.
+  Position failed_until() const noexcept { return failed_until_.load(); }
+
+  Ref<Failure> failure_at(Position point) const noexcept {
+    return point > failed_until() ? Ref<Failure>{} : find_failure(point);
+  }
+
+  /// Whether only the program can bring it on, as with a counter's condition.
+  virtual bool waits_for_user() const noexcept { return false; }
+
+  /// Whether it waits for a host function, which may block on anything.
+  virtual bool in_host_function() const noexcept { return false; }
+
+  /// Gives up the work behind it, if that waits for a counter. Returns false if the work is not the timeline's own to
+  /// give up. The work may outlast the call: wait for the timeline before freeing what it touches.
+  virtual bool cancel_if_held() noexcept { return false; }
+
+  /// Whether `help` runs work itself, and asks no other timeline to.
+  virtual bool runs_work() const noexcept { return false; }
+
+  /// What has to be reached elsewhere before this timeline can move any closer to `point`, if anything.
+  virtual Point blocker(Position /*point*/) noexcept { return {}; }
+
+  /// The device's own signal for `point`, if it has one that it will reach without the host's help.
+  virtual Ref<Marker> marker(Position /*point*/) noexcept { return {}; }
+
+  /// Spends the time before a wait sleeps, on the awaited work if possible.
+  virtual void help(Position point) noexcept {
+    spin_until([&] { return reached(point); }, runtime_->workers.spin_budget());
+  }
+
+ protected:
+  /// If a failure that covers `point` is still spreading, ends it at `end`, which is read under the lock so that it
+  /// covers every position for which `failure_at` has answered. `forget_older` says that no event can ask for those.
+  void recover(Position point, const std::atomic<Position>& end, bool forget_older) {
+    std::vector<FailedRange> forgotten;  // destroyed outside the lock, as that may call the failure handler
+    const std::lock_guard lock{lock_};
+    if (failed_until() == endless && failed_ranges_.back().first <= point) {
+      if (forget_older) {
+        forgotten = std::exchange(failed_ranges_, {failed_ranges_.back()});
+      }
+      failed_ranges_.back().last = end.load();
+      failed_until_.store(failed_ranges_.back().last);
+    }
+  }
+
+ private:
+  struct FailedRange {
+    Position first;
+    Position last;
+    Ref<Failure> failure;
+  };
+
+  // These two are apart so that their callers, which every command passes through, are small enough to inline.
+  [[gnu::noinline]] Ref<Failure> find_failure(Position point) const noexcept {
+    const std::lock_guard lock{lock_};
+    const auto range =
+        // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
+        std::partition_point(failed_ranges_.begin(), failed_ranges_.end(), [=](const FailedRange& one) { return one.last < point; });
+    return range != failed_ranges_.end() && range->first <= point ? range->failure : Ref<Failure>{};
+  }
+
+  [[gnu::noinline]] void fire_up_to(Position point) noexcept {
+    const std::lock_guard lock{lock_};
+    while (!waiters_.empty() && waiters_.front()->awaited_ <= point) {
+      Continuation& waiter = *waiters_.front();
+      waiters_.erase(waiter);
+      waiter.fire();
+    }
+    note_first_waiter(std::memory_order_relaxed);  // it only rises, and a stale value only costs a look under the lock
+  }
+
+  void note_first_waiter(std::memory_order order = std::memory_order_seq_cst) noexcept {
+    first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_, order);
+  }
+
+  // In this order, so that `position_` shares no cache line with the reference count, which waiters write.
+  Runtime* runtime_;
+  std::vector<FailedRange> failed_ranges_;
+  IntrusiveList<Continuation> waiters_;
+  mutable SpinLock lock_;
+  std::atomic<Position> failed_until_{0};
+  std::atomic<Position> position_{0};
+  std::atomic<Position> first_awaited_{endless};
+};
+
+inline bool Point::reached() const noexcept { return !timeline || timeline->reached(position); }
+
+inline bool Point::held() const noexcept {
+  for (Point point = *this; !point.reached(); point = point.timeline->blocker(point.position)) {
+    if (point.timeline->waits_for_user()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+inline Ref<Failure> Point::failure() const noexcept {
+  return timeline ? timeline->failure_at(position) : Ref<Failure>{};
+}
+
+inline void Point::rethrow_failure() const {
+  if (const Ref<Failure> cause = failure()) {
+    acknowledge();
+    cause->rethrow();
+  }
+  if (timeline && timeline->runtime().observer != nullptr) [[unlikely]] {
+    timeline->runtime().observer->waited(note.get());
+  }
+}
+
+inline bool Point::poll() const noexcept {
+  if (timeline) {
+    timeline->poll_scheduler(position);
+  }
+  return reached() && (acknowledge(), true);
+}
+
+inline void Point::acknowledge() const noexcept {
+  if (note) [[unlikely]] {
+    timeline->runtime().observer->seen(*note);
+  }
+}
+
+inline Edge Point::edge(const Runtime& runtime) const noexcept {
+  return {.note = timeline && &timeline->runtime() == &runtime ? note.get() : nullptr, .reached = reached()};
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,49 @@
+// Finding the block that a pointer is in.
+#pragma once
+
+#include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/sync/waiting.hpp>
+
+namespace hetero::detail {
+
+/// Every block of one Manager.
+class AddressMap final : public RefCounted {
+ public:
+  void insert(Allocation& block) {
+    const std::lock_guard lock{lock_};
+    by_end_.emplace(address_of(block.data) + block.capacity, &block);
+  }
+
+  void erase(const Allocation& block) noexcept {
+    const std::lock_guard lock{lock_};
+    by_end_.erase(address_of(block.data) + block.capacity);
+  }
+
+  /// Whether `pointer` is in a device's block, in use or idle.
+  bool covers(const void* pointer) noexcept {
+    const std::lock_guard lock{lock_};
+    return !pageable(find(pointer));
+  }
+
+  /// The block in use that `pointer` is in, if there is one.
+  Ref<Allocation> block_of(const void* pointer) noexcept {
+    const std::lock_guard lock{lock_};
+    Allocation* block = find(pointer);
+    std::size_t references = block != nullptr ? block->references.load() : 0;
+    while (references != 0 && !block->references.compare_exchange_weak(references, references + 1)) {
+    }
+    return Ref<Allocation>::adopt(references != 0 ? block : nullptr);
+  }
+
+ private:
+  Allocation* find(const void* pointer) const noexcept {
+    const auto entry = by_end_.upper_bound(address_of(pointer));
+    return entry != by_end_.end() && address_of(entry->second->data) <= address_of(pointer) ? entry->second : nullptr;
+  }
+
+  SpinLock lock_;
+  std::map<std::uintptr_t, Allocation*> by_end_;
+};
+
+}  // namespace hetero::detail

@@ -1,0 +1,282 @@
+// Caches a device's blocks, counts them, and frees each when its last user has finished.
+#pragma once
+
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/memory/address_map.hpp>
+#include <hetero/detail/memory/idle_blocks.hpp>
+#include <hetero/detail/sync/runtime.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <forward_list>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+namespace hetero::detail {
+
+
+
+/// Each block holds a reference to its pool, so a buffer may outlive its Manager. The backend is never called under
+/// the lock.
+class Pool final : public RefCounted {
+ public:
+  struct Limits {
+    std::size_t capacity;
+    std::size_t cache;
+    /// Blocks are not rounded up, so that every byte of a limit that the user has set can be used.
+    bool exact;
+  };
+
+  /// Blocks whose owners are gone, but which a command still holds.
+  struct Orphans {
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    std::size_t weight = 0;
+    std::uint64_t users = 0;
+    std::uint64_t freed_so_far = 0;
+  };
+
+  Pool(Ref<Runtime> runtime, Ref<AddressMap> addresses, std::shared_ptr<DevicePort> port, const Limits& limits)
+      : runtime_{std::move(runtime)},
+        addresses_{std::move(addresses)},
+        port_{std::move(port)},
+        largest_{std::min(limits.capacity, port_->properties().max_allocation)},
+        exact_{limits.exact},
+        cache_limit_{limits.cache},
+        stats_{.capacity = limits.capacity} {
+    foreign_.pool = this;
+    foreign_.references = 1;
+  }
+
+  Runtime& runtime() const noexcept { return *runtime_; }
+  DevicePort& port() const noexcept { return *port_; }
+  /// Of all the Manager's pools.
+  AddressMap& addresses() const noexcept { return *addresses_; }
+  std::size_t largest() const noexcept { return largest_; }
+
+  /// Stands for memory that the pool did not allocate: the user's own, and that of an empty buffer.
+  Allocation& foreign() noexcept { return foreign_; }
+
+  Allocation* take_nothing() noexcept {
+    retain();
+    return &foreign_;
+  }
+
+  /// A cached block, or null.
+  Allocation* take_idle(const BlockRequest& request) noexcept {
+    const std::size_t capacity = capacity_for(request.bytes);
+    const std::lock_guard lock{lock_};
+    Allocation* block = idle_.take(request, capacity);
+    return block != nullptr ? hand_out(*block, request.bytes) : nullptr;
+  }
+
+  /// A block from the backend, for which idle ones make room; null if there is none to be had.
+  Allocation* take_new(const BlockRequest& request, const Call& call) {
+    const std::size_t capacity = capacity_for(request.bytes);
+    Allocation* block = grow(request, capacity, call);
+    return block != nullptr || capacity == request.bytes ? block : grow(request, request.bytes, call);
+  }
+
+  /// The owner lets go. Never waits.
+  void drop(Allocation& block) noexcept {
+    if (runtime_->process.forked()) {
+      return;
+    }
+    if (&block == &foreign_) {
+      release();
+      return;
+    }
+    std::unique_lock lock{lock_};
+    // Relaxed: a span is checked on a thread that the user has ordered after this one.
+    block.generation.store(block.generation.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (runtime_->host) [[unlikely]] {
+ remove_owner(block);  // an orphan for a moment, so that `reclaim` tells the tools outside the lock
+      lock.unlock();
+      block.release();
+    } else if (block.references.load() == 1 || block.references.fetch_sub(1) == 1) {
+      recycle(block, lock);
+    } else {
+      remove_owner(block);
+    }
+  }
+
+  /// Makes a recording, which holds a reference, an owner too. Returns false if the block has none to join.
+  bool adopt(Allocation& block) noexcept {
+    const std::lock_guard lock{lock_};
+    block.owners += block.owners != 0 ? 1 : 0;
+    return block.owners != 0;
+  }
+
+  void disown(Allocation& block) noexcept {
+    const std::lock_guard lock{lock_};
+    remove_owner(block);
+  }
+
+  /// The last command lets go of an orphan.
+  void reclaim(Allocation& block) noexcept {
+    runtime_->host.memory(MemoryEvent::freed, {block.data, block.bytes});
+    std::unique_lock lock{lock_};
+    orphans_.bytes -= block.bytes;
+    orphans_.weight -= weight_of(block.capacity);
+    ++orphans_.freed_so_far;
+    if (--orphans_.count == 0) {
+      orphans_.users = 0;
+    }
+    recycle(block, lock);
+  }
+
+  /// Gives idle blocks back until their weight is at most `keep`.
+  void trim(std::size_t keep) noexcept {
+    std::unique_lock lock{lock_};
+    while (idle_.weight() > keep) {
+      give_back(*idle_.take_any(), lock);
+    }
+  }
+
+  /// The Manager has gone, so nothing will be allocated again.
+  void close() noexcept {
+    {
+      const std::lock_guard lock{lock_};
+      cache_limit_ = 0;
+    }
+    trim(0);
+  }
+
+  MemoryStats stats() const noexcept {
+    const std::lock_guard lock{lock_};
+    return stats_;
+  }
+
+  /// Whether `bytes` would fit if every orphan were freed.
+  bool could_fit(std::size_t bytes) const noexcept {
+    const std::lock_guard lock{lock_};
+    return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes);
+  }
+
+  Orphans orphans() const noexcept {
+    const std::lock_guard lock{lock_};
+    return orphans_;
+  }
+
+ private:
+  using Lock = std::unique_lock<SpinLock>;
+
+  std::size_t capacity_for(std::size_t bytes) const noexcept {
+    return exact_ ? bytes : std::min(size_class_of(bytes), largest_);
+  }
+
+  Allocation* hand_out(Allocation& block, std::size_t bytes) noexcept {
+    block.bytes = bytes;
+    block.owners = 1;
+    block.users.store(0, std::memory_order_relaxed);       // published by the next line
+    block.references.store(1, std::memory_order_release);  // pairs with the load in AddressMap::block_of
+    stats_.in_use += bytes;
+    stats_.peak = std::max(stats_.peak, stats_.in_use);
+    return &block;
+  }
+
+  void remove_owner(Allocation& block) noexcept {
+    if (--block.owners == 0) {
+      ++orphans_.count;
+      orphans_.bytes += block.bytes;
+      orphans_.weight += weight_of(block.capacity);
+      orphans_.users |= block.users.load();
+    }
+  }
+
+  Allocation* grow(const BlockRequest& request, std::size_t capacity, const Call& call) {
+    Lock lock{lock_};
+    while (capacity > stats_.capacity - stats_.reserved) {
+      Allocation* victim = idle_.take_any();
+      if (victim == nullptr) {
+        return nullptr;
+      }
+      give_back(*victim, lock);
+    }
+    Allocation& block = spare_ != nullptr ? *std::exchange(spare_, spare_->next_idle) : records_.emplace_front();
+    stats_.reserved += capacity;
+    lock.unlock();
+
+    block.pool = this;
+    block.data = nullptr;
+    block.capacity = capacity;
+    block.alignment = request.alignment;
+    block.kind = request.kind;
+    retain();
+    try {
+      block.data = static_cast<std::byte*>(port_->allocate(request.kind, capacity, request.alignment, call));
+      if (block.data != nullptr) {
+        addresses_->insert(block);
+      }
+    } catch (...) {
+      lock.lock();
+      give_back(block, lock);
+      throw;
+    }
+    lock.lock();
+    if (block.data == nullptr) {
+      give_back(block, lock);
+      return nullptr;
+    }
+    return hand_out(block, request.bytes);
+  }
+
+  void recycle(Allocation& block, Lock& lock) noexcept {
+    // Relaxed: the lock orders this before the next `hand_out`.
+    block.references.store(0, std::memory_order_relaxed);
+    stats_.in_use -= block.bytes;
+    if (idle_.weight() + weight_of(block.capacity) <= cache_limit_) {
+      idle_.add(block);
+    } else {
+      recycle_into_full_cache(block, lock);
+    }
+  }
+
+  [[gnu::noinline]] void recycle_into_full_cache(Allocation& block, Lock& lock) noexcept {
+    const Ref self{this};  // the last block of a closed pool takes the pool with it
+    if (weight_of(block.capacity) > cache_limit_) {
+      give_back(block, lock);
+    } else {
+      idle_.add(block);
+      while (idle_.weight() > cache_limit_) {
+        give_back(*idle_.take_any(), lock);
+      }
+    }
+    lock.unlock();
+  }
+
+  /// Lets go of the lock meanwhile. The caller holds a reference to the pool.
+  void give_back(Allocation& block, Lock& lock) noexcept {
+    stats_.reserved -= block.capacity;
+    lock.unlock();
+    if (block.data != nullptr) {
+      addresses_->erase(block);
+      port_->free(block.data, block.kind, block.capacity, block.alignment);
+    }
+    release();
+    lock.lock();
+    block.next_idle = std::exchange(spare_, &block);
+  }
+
+  const Ref<Runtime> runtime_;
+  const Ref<AddressMap> addresses_;
+  const std::shared_ptr<DevicePort> port_;
+  const std::size_t largest_;
+  const bool exact_;
+  Allocation foreign_;
+
+  alignas(cache_line) mutable SpinLock lock_;
+  std::size_t cache_limit_;
+  MemoryStats stats_;
+  Orphans orphans_;
+  IdleBlocks idle_;
+  std::forward_list<Allocation> records_;
+  Allocation* spare_ = nullptr;  // records without a block
+};
+
+
+
+}  // namespace hetero::detail

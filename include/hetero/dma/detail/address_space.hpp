@@ -1,0 +1,166 @@
+// The stores and mappings of a domain, and turning an effective address into memory.
+#pragma once
+
+#include <bit>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/sync/waiting.hpp>
+#include <hetero/detail/memory/view.hpp>
+#include <hetero/detail/memory/pool.hpp>
+#include <hetero/dma/address.hpp>
+#include <hetero/dma/detail/transport.hpp>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// Bytes, and the block that keeps them alive if they are ours.
+struct Location {
+  std::byte* data = nullptr;
+  std::size_t bytes = 0;
+  Ref<Allocation> block = {};
+  /// Set, in place of `data`, for bytes that only another process can touch.
+  Transport* transport = nullptr;
+  AreaOffset remote = {};
+
+  bool on_host() const noexcept { return transport == nullptr && !on_device(); }
+  bool on_device() const noexcept { return block && block->kind == MemoryKind::device; }
+  Location part(std::size_t offset, std::size_t length) const noexcept {
+    return {transport == nullptr ? data + offset : nullptr, length, block, transport, {remote.area, remote.offset + offset}};
+  }
+  Operand operand() const noexcept { return Operand{View<std::byte>{data, bytes, block.get()}}; }
+};
+
+/// What a transfer does to its far side.
+enum class Use : std::uint8_t { none = 0, read = 1, write = 2, both = 3 };
+
+/// Safe from any thread, once the stores have been added. Stores never change, so reaching one takes no lock.
+class AddressSpace : Immovable {
+ public:
+  struct Area {
+    AreaId id;
+    Location place;
+    Use allowed = Use::both;
+  };
+
+  /// A value that is unlikely to be another domain's.
+  static std::uint32_t fresh_serial() noexcept {
+    const auto now = static_cast<std::uint64_t>(std::chrono::nanoseconds{Clock::now().time_since_epoch()}.count());
+    return static_cast<std::uint32_t>(now * 0x9E37'79B9'7F4A'7C15 >> 36U) | 1U;
+  }
+
+  AddressSpace(std::uint32_t serial, std::uint16_t process) noexcept : first_serial_{serial}, process_{process} {}
+
+  const std::vector<Area>& stores() const noexcept { return stores_; }
+  std::uint16_t process() const noexcept { return process_; }
+
+  std::uint32_t serial() const noexcept { return first_serial_; }
+
+  void add_store(Location place, std::uint16_t process) {
+    place.remote = {id_of(stores_.size(), first_serial_, process)};
+    stores_.push_back({.id = place.remote.area, .place = std::move(place)});
+  }
+
+  AreaId map(Location place, Use allowed, const Call& call) {
+    const std::lock_guard lock{lock_};
+    if (free_slots_.empty()) {
+      if (stores_.size() + mappings_.size() == AreaId::max_slots) {
+        call.fail(Errc::out_of_memory, "the domain already has ", AreaId::max_slots, " stores and mappings");
+      }
+      mappings_.emplace_back();
+      free_slots_.reserve(mappings_.capacity());  // so that `unmap` cannot fail
+      free_slots_.push_back(mappings_.size() - 1);
+    }
+    const std::size_t slot = free_slots_.back();
+    free_slots_.pop_back();
+    serial_ += 2;  // odd, and so never that of a default address
+    mappings_[slot] = {id_of(stores_.size() + slot, serial_, process_), std::move(place), allowed};
+    return mappings_[slot].id;
+  }
+
+  void unmap(AreaId id) noexcept {
+    Area released_outside_lock;
+    const std::lock_guard lock{lock_};
+    std::swap(released_outside_lock, mappings_[id.slot - stores_.size()]);
+    free_slots_.push_back(id.slot - stores_.size());
+  }
+
+  /// Makes another process's mapping known here, until as many calls of `forget`.
+  AreaId import(const Location& place, Use allowed) {
+    const std::lock_guard lock{lock_};
+    return imports_.emplace(key_of(place.remote.area), Area{place.remote.area, place, allowed})->second.id;
+  }
+
+  void forget(AreaId id) noexcept {
+    const std::lock_guard lock{lock_};
+    imports_.erase(imports_.find(key_of(id)));
+  }
+
+  /// The store that `at` is in, or null.
+  const Area* store_of(const AreaOffset& at) const noexcept {
+    return at.area.slot < stores_.size() && stores_[at.area.slot].id == at.area ? &stores_[at.area.slot] : nullptr;
+  }
+
+  /// Throws unless all of the `bytes` at `at` lie in one store or mapping that allows `use`.
+  Location resolve(const AreaOffset& at, std::size_t bytes, Use use, const Call& call) const {
+    const Area area = find(at, call);
+    if (at.offset > area.place.bytes || bytes > area.place.bytes - at.offset) {
+      call.fail(Errc::out_of_range, bytes, " bytes at offset ", static_cast<std::int64_t>(at.offset), " of ",
+                name_of(at.area), " are outside its range [0, ", area.place.bytes, ")");
+    }
+    if (use != Use::none && area.allowed != Use::both && area.allowed != use) {
+      call.fail(Errc::invalid_argument, "the ", bytes, " bytes at offset ", at.offset, " of ", name_of(at.area),
+                " may not be ", use == Use::read || area.allowed == Use::write ? "read" : "written");
+    }
+    return area.place.part(at.offset, bytes);
+  }
+
+  std::string name_of(AreaId id) const {
+    const std::size_t slot = id.slot;
+    return slot < stores_.size() ? concat("rank ", slot, "'s store") : concat("mapping ", slot - stores_.size());
+  }
+
+ private:
+  static AreaId id_of(std::size_t slot, std::uint32_t serial, std::uint16_t process) noexcept {
+    return {.slot = slot % AreaId::max_slots, .serial = serial % AreaId::serials, .process = process};
+  }
+
+  static std::uint64_t key_of(AreaId id) noexcept { return std::bit_cast<std::uint64_t>(id); }
+
+  Area find(const AreaOffset& at, const Call& call) const {
+    if (const Area* store = store_of(at)) {
+      return *store;
+    }
+    {
+      const std::lock_guard lock{lock_};
+      const std::size_t slot = at.area.slot - stores_.size();
+      if (slot < mappings_.size() && mappings_[slot].id == at.area) {
+        return mappings_[slot];
+      }
+      if (const auto found = imports_.find(key_of(at.area)); found != imports_.end()) {
+        return found->second;
+      }
+    }
+    call.fail(Errc::out_of_range, "the address at offset ", static_cast<std::int64_t>(at.offset), " of area ",
+              Hex{at.area.serial}, " is in none of this domain's ", stores_.size(), " stores of [0, ",
+              stores_.front().place.bytes,
+              ") and none of its mappings: it is empty, another domain's, unmapped, or not imported");
+  }
+
+  const std::uint32_t first_serial_;
+  const std::uint16_t process_;
+  std::vector<Area> stores_;
+
+  alignas(cache_line) mutable SpinLock lock_;
+  std::uint32_t serial_ = first_serial_;
+  std::vector<Area> mappings_;
+  std::vector<std::size_t> free_slots_;
+  std::multimap<std::uint64_t, Area> imports_;
+};
+
+}  // namespace hetero::detail

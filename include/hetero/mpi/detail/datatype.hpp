@@ -1,0 +1,239 @@
+// An MPI datatype, decoded once, so that any thread can pack any part of it without MPI.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <gsl/util>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/mpi/detail/library.hpp>
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// The bytes of a type, in the order in which they are sent. It is as large as the type's definition, not its data.
+class TypeMap {
+ public:
+  TypeMap() = default;
+  explicit TypeMap(std::size_t contiguous_bytes) noexcept
+      : bytes_{contiguous_bytes}, end_{static_cast<std::ptrdiff_t>(contiguous_bytes)} {}
+
+  std::size_t bytes() const noexcept { return bytes_; }
+  bool contiguous() const noexcept { return parts_.empty(); }
+  /// Its lowest byte, and how far it reaches from there.
+  std::ptrdiff_t start() const noexcept { return start_; }
+  std::size_t reach() const noexcept { return static_cast<std::size_t>(end_ - start_); }
+
+  /// Appends `count` copies of `element`, the first at `offset` and each `stride` after the last.
+  TypeMap& add(const TypeMap& element, std::ptrdiff_t offset, std::size_t count = 1, std::ptrdiff_t stride = 0) {
+    const std::size_t length = count * element.bytes_;
+    const bool one_run = element.contiguous() && (count == 1 || std::cmp_equal(stride, element.bytes_));
+    if (length == 0) {
+      return *this;
+    }
+    const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * stride;
+    const std::ptrdiff_t low = offset + element.start_ + std::min<std::ptrdiff_t>(last, 0);
+    const std::ptrdiff_t high = offset + element.end_ + std::max<std::ptrdiff_t>(last, 0);
+    if (!one_run || !contiguous() || (bytes_ != 0 && low != end_)) {
+      if (contiguous() && bytes_ != 0) {
+        parts_.push_back({0, start_, 0, std::make_shared<const TypeMap>(bytes_)});
+      }
+      parts_.push_back(one_run ? Part{bytes_, offset + element.start_, 0, std::make_shared<const TypeMap>(length)}
+                               : Part{bytes_, offset, stride, std::make_shared<const TypeMap>(element)});
+    }
+    start_ = bytes_ == 0 ? low : std::min(start_, low);
+    end_ = bytes_ == 0 ? high : std::max(end_, high);
+    bytes_ += length;
+    return *this;
+  }
+
+  /// Calls `visit(offset, length)` for each run of memory that holds the `count` packed bytes from `first` on.
+  template <std::invocable<std::ptrdiff_t, std::size_t> Visit>
+  void for_each_run(std::ptrdiff_t base, std::size_t first, std::size_t count, const Visit& visit) const {
+    if (contiguous()) {
+      visit(base + start_ + static_cast<std::ptrdiff_t>(first), count);
+      return;
+    }
+    for (auto part = std::ranges::upper_bound(parts_, first, {}, &Part::before) - 1; count != 0; ++part) {
+      const std::size_t end = part + 1 == parts_.end() ? bytes_ : part[1].before;
+      const std::size_t each = part->element->bytes_;
+      std::size_t within = (first - part->before) % each;
+      for (auto index = static_cast<std::ptrdiff_t>((first - part->before) / each); count != 0 && first < end;
+           ++index) {
+        const std::size_t length = std::min(count, each - within);
+        part->element->for_each_run(base + part->offset + index * part->stride, std::exchange(within, 0), length,
+                                    visit);
+        first += length;
+        count -= length;
+      }
+    }
+  }
+
+ private:
+  /// Copies of `element`, as many as fit before the next part.
+  struct Part {
+    std::size_t before;
+    std::ptrdiff_t offset;
+    std::ptrdiff_t stride;
+    std::shared_ptr<const TypeMap> element;
+  };
+
+  std::size_t bytes_ = 0;
+  std::ptrdiff_t start_ = 0;
+  std::ptrdiff_t end_ = 0;
+  std::vector<Part> parts_;
+};
+
+struct Datatype {
+  TypeMap repeated(std::size_t count) const { return TypeMap{}.add(map, 0, count, extent); }
+
+  TypeMap map;
+  std::ptrdiff_t extent = 0;
+};
+
+inline Datatype decode(MPI_Datatype type, const Call& call);
+
+/// The arguments of the call that made a derived type.
+class TypeContents {
+ public:
+  TypeContents(MPI_Datatype type, int ints, int addresses, int types, const Call& call)
+      : ints_(static_cast<std::size_t>(ints)), addresses_(static_cast<std::size_t>(addresses)) {
+    std::vector<MPI_Datatype> handles(static_cast<std::size_t>(types));
+    check_mpi(MPI_Type_get_contents(type, ints, addresses, types, ints_.data(), addresses_.data(), handles.data()),
+              call);
+    const auto free_handles = gsl::finally([&] { std::ranges::for_each(handles, free_if_derived); });
+    for (MPI_Datatype handle : handles) {
+      types_.push_back(decode(handle, call));
+    }
+  }
+
+  TypeMap build(int combiner, const Call& call) const {
+    const std::size_t count = ints_.empty() ? 0 : size(0);
+    if (combiner == MPI_COMBINER_STRUCT) {
+      return blocks(count, [&](std::size_t i) { return std::tuple{types_[i].repeated(size(1 + i)), addresses_[i]}; });
+    }
+    const Datatype& old = types_.front();
+    switch (combiner) {
+      case MPI_COMBINER_DUP:
+      case MPI_COMBINER_RESIZED:
+        return old.map;
+      case MPI_COMBINER_CONTIGUOUS:
+        return old.repeated(count);
+      case MPI_COMBINER_VECTOR:
+        return TypeMap{}.add(old.repeated(size(1)), 0, count, ints_[2] * old.extent);
+      case MPI_COMBINER_HVECTOR:
+        return TypeMap{}.add(old.repeated(size(1)), 0, count, addresses_[0]);
+      case MPI_COMBINER_INDEXED:
+        return blocks(count, [&](std::size_t i) {
+          return std::tuple{old.repeated(size(1 + i)), ints_[1 + count + i] * old.extent};
+        });
+      case MPI_COMBINER_HINDEXED:
+        return blocks(count, [&](std::size_t i) { return std::tuple{old.repeated(size(1 + i)), addresses_[i]}; });
+      case MPI_COMBINER_INDEXED_BLOCK:
+        return blocks(count,
+                      [&](std::size_t i) { return std::tuple{old.repeated(size(1)), ints_[2 + i] * old.extent}; });
+      case MPI_COMBINER_HINDEXED_BLOCK:
+        return blocks(count, [&](std::size_t i) { return std::tuple{old.repeated(size(1)), addresses_[i]}; });
+      case MPI_COMBINER_SUBARRAY:
+        return array(count, 1, ints_[1 + 3 * count], [&](const Datatype& row, std::size_t axis) {
+          return TypeMap{}.add(row.repeated(size(1 + count + axis)), ints_[1 + 2 * count + axis] * row.extent);
+        });
+      case MPI_COMBINER_DARRAY:
+        return array(size(2), 3, ints_[3 + 4 * size(2)],
+                     [&](const Datatype& row, std::size_t axis) { return distributed_axis(row, axis); });
+      default:
+        call.fail(Errc::unsupported, "the datatype's combiner ", combiner, " is unknown");
+    }
+  }
+
+ private:
+  static void free_if_derived(MPI_Datatype type) noexcept {
+    int ints = 0;
+    int addresses = 0;
+    int types = 0;
+    int combiner = 0;
+    MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner);
+    if (types != 0 || combiner == MPI_COMBINER_STRUCT) {
+      MPI_Type_free(&type);
+    }
+  }
+
+  std::size_t size(std::size_t index) const noexcept { return static_cast<std::size_t>(ints_[index]); }
+
+  template <std::invocable<std::size_t> Block>
+  static TypeMap blocks(std::size_t count, Block block) {
+    TypeMap map;
+    for (std::size_t index = 0; index < count; ++index) {
+      const auto [element, offset] = block(index);
+      map.add(element, offset);
+    }
+    return map;
+  }
+
+  /// From the fastest axis to the slowest. The whole array's sizes start at `ints_[sizes]`.
+  template <std::invocable<const Datatype&, std::size_t> Select>
+  TypeMap array(std::size_t axes, std::size_t sizes, int order, Select select) const {
+    Datatype row = types_.front();
+    for (std::size_t step = 0; step < axes; ++step) {
+      const std::size_t axis = order == MPI_ORDER_C ? axes - 1 - step : step;
+      row = {select(row, axis), row.extent * ints_[sizes + axis]};
+    }
+    return row.map;
+  }
+
+  /// One axis of a distributed array: blocks are dealt to the processes in turn, whose grid is in row-major order.
+  TypeMap distributed_axis(const Datatype& row, std::size_t axis) const {
+    const std::size_t axes = size(2);
+    const std::size_t length = size(3 + axis);
+    const int distribution = ints_[3 + axes + axis];
+    const std::size_t processes = size(3 + 3 * axes + axis);
+    std::size_t place = size(1);
+    for (std::size_t faster = axis + 1; faster < axes; ++faster) {
+      place /= size(3 + 3 * axes + faster);
+    }
+    std::size_t block = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : divide_up(length, processes);
+    if (distribution != MPI_DISTRIBUTE_NONE && ints_[3 + 2 * axes + axis] != MPI_DISTRIBUTE_DFLT_DARG) {
+      block = size(3 + 2 * axes + axis);
+    }
+    const std::size_t first = std::min(place % processes * block, length);
+    const std::size_t round = processes * block;
+    const std::size_t whole = length - first >= block ? (length - first - block) / round + 1 : 0;
+    const std::size_t tail = std::min(first + whole * round, length);
+    const auto offset = [&](std::size_t index) { return static_cast<std::ptrdiff_t>(index) * row.extent; };
+    return TypeMap{}
+        .add(row.repeated(block), offset(first), whole, offset(round))
+        .add(row.repeated(length - tail), offset(tail));
+  }
+
+  std::vector<int> ints_;
+  std::vector<MPI_Aint> addresses_;
+  std::vector<Datatype> types_;
+};
+
+inline Datatype decode(MPI_Datatype type, const Call& call) {
+  if (type == MPI_DATATYPE_NULL) {
+    call.fail(Errc::invalid_argument, "the datatype is MPI_DATATYPE_NULL");
+  }
+  int ints = 0;
+  int addresses = 0;
+  int types = 0;
+  int combiner = 0;
+  MPI_Aint lower = 0;
+  MPI_Aint extent = 0;
+  check_mpi(MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner), call);
+  check_mpi(MPI_Type_get_extent(type, &lower, &extent), call);
+  if (types != 0) {
+    return {TypeContents{type, ints, addresses, types, call}.build(combiner, call), extent};
+  }
+  if (type == MPI_SHORT_INT) {  // the one predefined type with a hole inside
+    return {TypeMap{sizeof(short)}.add(TypeMap{sizeof(int)}, alignof(int)), extent};
+  }
+  int bytes = 0;
+  check_mpi(MPI_Type_size(type, &bytes), call);
+  return {TypeMap{static_cast<std::size_t>(bytes)}, extent};
+}
+
+}  // namespace hetero::detail

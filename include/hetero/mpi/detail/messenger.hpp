@@ -1,0 +1,323 @@
+// Requests to other ranks, each answered by that rank's own thread, whatever its program is doing.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <hetero/detail/list/counter_state.hpp>
+#include <hetero/dma/detail/transport.hpp>
+#include <hetero/mpi/detail/fabric.hpp>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// The start of a slot's payload; data follows it.
+struct Envelope {
+  enum class Kind : std::uint32_t {
+    answer,
+    refusal,
+    abort,
+    nothing,
+    put,
+    get,
+    atomic,
+    read,
+    update,
+    fail,
+    watch,
+    deliver,
+    settle
+  };
+
+  Kind kind = Kind::answer;
+  /// A domain's serial number, or what `share` gave a counter or a connection.
+  std::uint64_t object = 0;
+  AreaOffset at = {};
+  std::array<std::uint64_t, 4> values = {};
+  /// Of a promise that a later `settle` keeps.
+  std::uint64_t promise = 0;
+};
+
+/// An event that the communicator's thread finishes.
+class Promise final : public Timeline {
+ public:
+  /// `open_ended` says that it waits for the other program, not just for its thread.
+  Promise(Runtime& runtime, bool open_ended) noexcept
+      : Timeline{runtime}, runtime_{&runtime}, open_ended_{open_ended} {}
+
+  Point end() noexcept { return {Ref<Timeline>{this}, 1}; }
+  bool waits_for_user() const noexcept override { return open_ended_; }
+
+  void fulfil(const Ref<Failure>& failure) noexcept {
+    if (failure) {
+      fail_from(1, failure);
+    }
+    advance(1);
+  }
+
+ private:
+  Ref<Runtime> runtime_;
+  bool open_ended_;
+};
+
+using Data = std::span<std::byte>;
+
+inline WireError read_error(Data data) noexcept {
+  WireError error{};
+  std::memcpy(&error, data.data(), sizeof error);
+  return error;
+}
+
+/// Returns how many bytes it has written.
+inline std::size_t write_error(Data data, const WireError& error) noexcept {
+  std::memcpy(data.data(), &error, sizeof error);
+  return sizeof error;
+}
+
+/// A number of requests to one rank, sent in order. Its functions run on the communicator's thread, and may throw.
+struct RequestBatch {
+  std::size_t rank;
+  Call call;
+  std::size_t requests = 1;
+  /// Fills in request `index`, and returns how much of the data it has used.
+  std::function<std::size_t(std::size_t index, Envelope&, Data)> write;
+  std::function<void(std::size_t index, const Envelope&, Data)> read = {};
+  /// Runs once, after which no other function does.
+  std::function<void(const Ref<Failure>&)> end = {};
+
+  std::size_t sent = 0;
+  std::size_t answered = 0;
+  Ref<Failure> failure = {};
+};
+
+/// Each rank has at most half a ring of requests unanswered, so the answers always find room, and neither side can
+/// block the other. Only `post` is for other threads than the communicator's.
+class Messenger : Immovable {
+ public:
+  /// Fills in the answer to a request of `rank`, and returns how much of its data it has used. An exception refuses.
+  using Service =
+      std::function<std::size_t(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out)>;
+
+  Messenger(Fabric& fabric, Service service) : fabric_{fabric}, service_{std::move(service)}, channels_(fabric.size()) {}
+
+  std::size_t data_bytes() const noexcept { return fabric_.payload() - sizeof(Envelope); }
+  bool pending() const noexcept { return pending_.load() != 0; }
+  bool has_left(std::size_t rank) const noexcept { return channels_[rank].left; }
+
+  void post(RequestBatch batch) {
+    {
+      const std::lock_guard lock{mutex_};
+      posted_.push_back(std::move(batch));
+      count_pending(1);
+    }
+    fabric_.wake();
+  }
+
+  /// Returns whether anything moved.
+  bool step() noexcept {
+    bool moved = false;
+    for (RequestBatch& batch : take_posted()) {
+      channels_[batch.rank].batches.push_back(std::move(batch));
+    }
+    for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
+      bool traffic = false;
+      for (std::size_t count = 0; count < Ring::slots && receive(rank); ++count) {
+        traffic = true;
+      }
+      while (send(rank)) {
+        traffic = true;
+      }
+      if (traffic) {
+        channels_[rank].stalled_since = never;
+        fabric_.ring(rank, ControlBlock::messages);
+      }
+      moved = complete(rank) || traffic || moved;
+    }
+    return moved;
+  }
+
+  /// Fails the communicator if a rank has not answered for over `timeout`, and notices ranks that have left.
+  void check_stall(Clock::duration timeout) noexcept {
+    const auto now = Clock::now();
+    for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
+      Channel& channel = channels_[rank];
+      const Fabric::Peer& peer = fabric_.peer(rank);
+      channel.left =
+          channel.left || (peer.control != nullptr && peer.control->left.load() && peer.messages.in.peek() == nullptr);
+      channel.stalled_since = channel.batches.empty() ? never : std::min(channel.stalled_since, now);
+      if (timeout != Clock::duration::zero() && !channel.batches.empty() && now - channel.stalled_since > timeout) {
+        fabric_.fail(WireError::of(Errc::timeout, concat("rank ", rank, " has not answered in time")),
+                     channel.batches.front().call);
+      }
+    }
+  }
+
+  Ref<Failure> peer_left(std::size_t rank, const Call& call) const {
+    return fabric_.failure_from(WireError::of(Errc::peer_lost, concat("rank ", rank, " has destroyed its communicator")),
+                                call);
+  }
+
+ private:
+  struct Channel {
+    std::deque<RequestBatch> batches;
+    std::size_t unanswered = 0;
+    Clock::time_point stalled_since = never;
+    bool left = false;
+    bool told_of_failure = false;
+  };
+
+  void count_pending(int change) noexcept {
+    pending_ += static_cast<std::size_t>(change);
+    if (HostLink* link = fabric_.link()) {
+      link->unanswered += static_cast<std::size_t>(change);
+    }
+  }
+
+  std::vector<RequestBatch> take_posted() noexcept {
+    const std::lock_guard lock{mutex_};
+    return std::exchange(posted_, {});
+  }
+
+  Data room_in(Slot& slot) const noexcept { return {slot.payload() + sizeof(Envelope), data_bytes()}; }
+
+  void publish(std::size_t rank, Slot& slot, const Envelope& envelope, std::size_t bytes) noexcept {
+    std::memcpy(slot.payload(), &envelope, sizeof envelope);
+    slot.total = 0;
+    slot.length = static_cast<std::uint32_t>(sizeof envelope + bytes);
+    fabric_.peer(rank).messages.out.publish();
+  }
+
+  void publish(std::size_t rank, Slot& slot, Envelope::Kind kind, const WireError& error) noexcept {
+    publish(rank, slot, {.kind = kind}, write_error(room_in(slot), error));
+  }
+
+  bool send(std::size_t rank) noexcept {
+    Channel& channel = channels_[rank];
+    const bool failed = static_cast<bool>(fabric_.failure());
+    const bool must_tell = failed && fabric_.peer(rank).control == nullptr && !channel.told_of_failure;
+    const auto batch = std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.sent != one.requests; });
+    const bool may_ask = !failed && batch != channel.batches.end() && channel.unanswered < Ring::slots / 2;
+    Slot* slot = !channel.left && (must_tell || may_ask) ? fabric_.peer(rank).messages.out.vacant() : nullptr;
+    if (slot == nullptr) {
+      return false;
+    }
+    if (must_tell) {
+      channel.told_of_failure = true;
+      publish(rank, *slot, Envelope::Kind::abort, fabric_.own().error);
+      return true;
+    }
+    guard(*batch, [&] {
+      Envelope request;
+      const std::size_t bytes = batch->write(batch->sent, request, room_in(*slot));
+      publish(rank, *slot, request, bytes);
+      ++batch->sent;
+      ++channel.unanswered;
+    });
+    return true;
+  }
+
+  bool receive(std::size_t rank) noexcept {
+    HostLink::Ends& rings = fabric_.peer(rank).messages;
+    Slot* slot = rings.in.peek();
+    if (slot == nullptr) {
+      return false;
+    }
+    if (slot->total == Slot::closed) {
+      channels_[rank].left = true;
+    } else if (!fabric_.failure() && !handle(rank, *slot)) {
+      return false;
+    }
+    rings.in.consume();
+    return true;
+  }
+
+  /// Returns false if there is no room for the answer yet.
+  bool handle(std::size_t rank, Slot& slot) noexcept {
+    Envelope envelope;
+    std::memcpy(&envelope, slot.payload(), sizeof envelope);
+    const Data data = room_in(slot).first(slot.length - sizeof envelope);
+    if (envelope.kind == Envelope::Kind::abort) {
+      fabric_.fail(read_error(data));
+    } else if (envelope.kind == Envelope::Kind::answer || envelope.kind == Envelope::Kind::refusal) {
+      take_answer(channels_[rank], envelope, data);
+    } else if (Slot* room = fabric_.peer(rank).messages.out.vacant()) {
+      try {
+        Envelope answer;
+        const std::size_t bytes = service_(rank, envelope, data, answer, room_in(*room));
+        publish(rank, *room, answer, bytes);
+      } catch (...) {
+        publish(rank, *room, Envelope::Kind::refusal, WireError::of(std::current_exception()));
+      }
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void take_answer(Channel& channel, const Envelope& answer, Data data) noexcept {
+    RequestBatch& batch = *std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.answered != one.sent; });
+    --channel.unanswered;
+    const std::size_t index = batch.answered++;
+    guard(batch, [&] {
+      if (answer.kind == Envelope::Kind::refusal) {
+        const WireError error = read_error(data);
+        batch.call.fail(error.code, "rank ", batch.rank, " says: ", error.text.data());
+      }
+      if (batch.read) {
+        batch.read(index, answer, data);
+      }
+    });
+  }
+
+  /// After its first failure an errand sends no more, and only waits for the answers that are due.
+  template <std::invocable Action>
+  void guard(RequestBatch& batch, Action action) noexcept {
+    try {
+      batch.failure ? void() : action();
+    } catch (...) {
+      batch.failure = fabric_.failure_from(std::current_exception(), batch.call.site);
+      batch.requests = batch.sent;
+    }
+  }
+
+  bool complete(std::size_t rank) noexcept {
+    Channel& channel = channels_[rank];
+    bool any = false;
+    for (; !channel.batches.empty(); any = true) {
+      RequestBatch& batch = channel.batches.front();
+      const Ref<Failure> abort = fabric_.failure();
+      if (batch.answered != batch.requests && !abort && !channel.left) {
+        break;
+      }
+      batch.write = nullptr;  // so that a finished wait finds its buffers freed
+      batch.read = nullptr;
+      if (batch.end) {
+        batch.end(batch.answered == batch.requests ? batch.failure
+                   : abort                         ? abort
+                                                      : peer_left(rank, batch.call));
+      }
+      channel.batches.pop_front();
+      count_pending(-1);
+    }
+    return any;
+  }
+
+  Fabric& fabric_;
+  const Service service_;
+  std::vector<Channel> channels_;
+  std::atomic<std::size_t> pending_{0};
+  std::mutex mutex_;
+  std::vector<RequestBatch> posted_;
+};
+
+}  // namespace hetero::detail

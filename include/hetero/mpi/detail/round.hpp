@@ -1,0 +1,230 @@
+// The bytes of one all-to-all, moved a little at a time.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/dma/detail/copy_lists.hpp>
+#include <hetero/mpi/detail/fabric.hpp>
+#include <hetero/mpi/detail/pattern.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// A block goes through its ring in slots, each of which names the block's size; an empty block takes one. A long one
+/// in a `PeerBuffer` is only announced, and its receiver fetches it. No rank ever writes another's buffer, so a fast
+/// rank cannot spoil a result that is being read, and nothing is written after a failure.
+class Round {
+ public:
+  Round(Fabric& fabric, std::shared_ptr<DeviceState> device)
+      : fabric_{fabric}, copy_lists_{std::move(device)}, flows_(fabric.size()) {}
+
+  void begin(const Pattern& pattern, const Call& call) {
+    const std::size_t self = fabric_.rank();
+    check_size(self, pattern.send.blocks[self].map.bytes(), pattern.receive.blocks[self].map.bytes(), call);
+    pattern_ = &pattern;
+    open_ = 2 * flows_.size() - 1;
+    for (Flow& flow : flows_) {
+      flow.out = flow.in = {};
+    }
+  }
+
+  bool done() const noexcept { return open_ == 0; }
+
+  /// Sends to and receives from each rank once, starting with different ones on different ranks. Returns whether
+  /// anything moved.
+  bool step(const Call& call) {
+    bool moved = false;
+    const std::size_t self = fabric_.rank();
+    const auto for_each_other = [&](auto action) {
+      for (std::size_t rank = self; (rank = rank + 1 == flows_.size() ? 0 : rank + 1) != self;) {
+        if (action(rank)) {
+          moved = flows_[rank].touched = true;
+        }
+      }
+    };
+    for_each_other([&](std::size_t rank) { return !flows_[rank].out.done && send(rank, call); });
+    if (!flows_[self].in.done) {
+      copy_own(call);
+      moved = true;
+    }
+    for_each_other([&](std::size_t rank) { return !flows_[rank].in.done && receive(rank, call); });
+    // Last, as ringing waits for the stores above, which can meanwhile cross the loads on their way between cores.
+    for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
+      if (std::exchange(flows_[rank].touched, false)) {
+        fabric_.ring(rank, ControlBlock::exchanges);
+      }
+    }
+    return moved;
+  }
+
+  /// Why it cannot go on, if it cannot: a rank that it waits for has left, or else is `overdue`.
+  std::optional<WireError> stall_reason(bool overdue) noexcept {
+    std::optional<WireError> error;
+    for (std::size_t rank = flows_.size(); rank-- != 0;) {
+      Fabric::Peer& peer = fabric_.peer(rank);
+      const bool left = peer.control != nullptr && peer.control->left.load();  // first, as it writes its slots before
+      const bool silent = !flows_[rank].in.done && peer.exchanges.in.peek() == nullptr;
+      if (rank == fabric_.rank() || (!silent && (flows_[rank].out.done || peer.exchanges.out.drained()))) {
+        continue;
+      }
+      if (left) {
+        return peer_left(rank);
+      }
+      if (overdue) {
+        error = WireError::of(Errc::timeout, concat("rank ", rank, " has not arrived in time"));
+      }
+    }
+    return error;
+  }
+
+  void drop_freed_buffers() noexcept {
+    for (std::size_t rank = 0; rank < flows_.size(); ++rank) {
+      drop_freed_buffers(rank);
+    }
+  }
+
+ private:
+  /// Below this, waiting for the receiver's answer costs more than the second copy.
+  static constexpr std::size_t least_fetched = 32 * kib;
+  static constexpr std::size_t longest_copy = 256 * kib;
+
+  struct Cursor {
+    std::size_t bytes = 0;
+    bool begun = false;
+    bool done = false;
+  };
+
+  struct Flow {
+    Cursor out;
+    Cursor in;
+    bool announced = false;
+    bool touched = false;
+    std::vector<std::shared_ptr<Segment>> attached;
+    std::uint32_t freed_seen = 0;
+  };
+
+  static WireError peer_left(std::size_t rank) {
+    return WireError::of(Errc::peer_lost, concat("rank ", rank, " has destroyed its communicator"));
+  }
+
+  void check_size(std::size_t from, std::uint64_t sent, std::size_t expected, const Call& call) const {
+    if (sent == Slot::closed) {
+      call.fail(Errc::peer_lost, peer_left(from).text.data());
+    }
+    if (sent != expected) {
+      call.fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", fabric_.rank(),
+                ", which expects ", expected);
+    }
+  }
+
+  bool close(Cursor& cursor) noexcept {
+    cursor.done = true;
+    --open_;
+    return true;
+  }
+
+  bool send(std::size_t rank, const Call& call) {
+    const Side& side = pattern_->send;
+    const std::size_t total = side.blocks[rank].map.bytes();
+    Fabric::Peer& peer = fabric_.peer(rank);
+    Flow& flow = flows_[rank];
+    if (!flow.out.begun || flow.out.bytes != total) {
+      Slot* slot = peer.exchanges.out.vacant();
+      if (slot == nullptr) {
+        return false;
+      }
+      flow.announced = side.shared && peer.control != nullptr && total >= least_fetched &&
+                       side.blocks[rank].map.contiguous() && !pattern_->in_place;
+      const std::size_t length = flow.announced ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
+      side.transfer(true, rank, flow.out.bytes, slot->payload(), length, copy_lists_, call);
+      slot->total = total;
+      slot->length = static_cast<std::uint32_t>(length);
+      slot->segment = flow.announced ? side.shared->id : -1;
+      slot->offset = flow.announced ? static_cast<std::uint64_t>(side.start_of(rank) - side.shared->data) : 0;
+      peer.exchanges.out.publish();
+      peer.exchanges.in.prefetch();  // so that the two lines cross, rather than travel in turn
+      flow.out = {.bytes = flow.announced ? total : flow.out.bytes + length, .begun = true};
+      return flow.out.bytes != total || flow.announced || peer.control == nullptr || close(flow.out);
+    }
+    // The receiver may still be reading the send buffer, or MPI may need more calls to send the slots.
+    return peer.exchanges.out.drained() && close(flow.out);
+  }
+
+  bool receive(std::size_t rank, const Call& call) {
+    Ring& ring = fabric_.peer(rank).exchanges.in;
+    Slot* slot = ring.peek();
+    if (slot == nullptr) {
+      return false;
+    }
+    Flow& flow = flows_[rank];
+    const std::size_t total = pattern_->receive.blocks[rank].map.bytes();
+    check_size(rank, slot->total, total, call);
+    const bool fetch = slot->segment >= 0;
+    const std::size_t length = fetch ? std::min(total - flow.in.bytes, longest_copy) : slot->length;
+    if (pattern_->in_place && flow.in.bytes + length > flow.out.bytes) {
+      return false;  // what it would overwrite has not been sent yet
+    }
+    std::byte* source = fetch ? attached(rank, slot->segment, call) + slot->offset + flow.in.bytes : slot->payload();
+    pattern_->receive.transfer(false, rank, flow.in.bytes, source, length, copy_lists_, call);
+    flow.in.bytes += length;
+    if (!fetch || flow.in.bytes == total) {
+      ring.consume();
+    }
+    return flow.in.bytes != total || close(flow.in);
+  }
+
+  void copy_own(const Call& call) {
+    const std::size_t self = fabric_.rank();
+    const auto& [from, to, in_place] = *pattern_;
+    Cursor& cursor = flows_[self].in;
+    const std::size_t left = in_place ? 0 : to.blocks[self].map.bytes() - cursor.bytes;
+    std::size_t length = std::min(left, longest_copy);
+    if (length == 0) {
+      // Nothing to copy.
+    } else if (from.blocks[self].map.contiguous() && !from.on_device()) {
+      to.transfer(false, self, cursor.bytes, from.start_of(self) + cursor.bytes, length, copy_lists_, call);
+    } else if (to.blocks[self].map.contiguous() && !to.on_device()) {
+      from.transfer(true, self, cursor.bytes, to.start_of(self) + cursor.bytes, length, copy_lists_, call);
+    } else if (to.on_device() && from.blocks[self].map.contiguous()) {
+      move_now(copy_lists_, to.run(self, cursor.bytes, length), from.run(self, cursor.bytes, length), call);
+    } else {
+      length = std::min(length, bounce_.size());
+      from.transfer(true, self, cursor.bytes, bounce_.data(), length, copy_lists_, call);
+      to.transfer(false, self, cursor.bytes, bounce_.data(), length, copy_lists_, call);
+    }
+    cursor.bytes += length;
+    if (length == left) {
+      close(cursor);
+    }
+  }
+
+  void drop_freed_buffers(std::size_t rank) noexcept {
+    if (const ControlBlock* control = fabric_.peer(rank).control) {
+      if (const std::uint32_t freed = control->buffers_freed.load();
+          std::exchange(flows_[rank].freed_seen, freed) != freed) {
+        flows_[rank].attached.clear();
+      }
+    }
+  }
+
+  std::byte* attached(std::size_t rank, int id, const Call& call) {
+    drop_freed_buffers(rank);
+    auto& segments = flows_[rank].attached;
+    const auto found = std::ranges::find(segments, id, &Segment::id);
+    return (found != segments.end() ? *found : segments.emplace_back(Segment::attach(id, call)))->data;
+  }
+
+  Fabric& fabric_;
+  CopyLists copy_lists_;
+  const Pattern* pattern_ = nullptr;
+  std::vector<Flow> flows_;
+  std::size_t open_ = 0;  // cursors that are not done
+  std::array<std::byte, 16 * kib> bounce_{};
+};
+
+}  // namespace hetero::detail
