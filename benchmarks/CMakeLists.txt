@@ -22,5 +22,5 @@ install(PROGRAMS plot.py RENAME hetero-bench-plot TYPE BIN COMPONENT benchmarks)
 
 # all.sh times Level Zero's appends on it.
 if(NOT TARGET soft_ze)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/level_zero/driver software_driver)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/backends/level_zero/driver software_driver)
 endif()

@@ -38,8 +38,8 @@ function(hetero_add_conformance name rig)
 endfunction()
 
 # Each program compiles the library again, so tests join an existing one where they can.
-hetero_add_conformance(cpu cpu/rig.hpp conformance/host_kernels.cpp base/machine.cpp base/workers.cpp core/fork.cpp
-  core/failure_report.cpp cpu/large_commands.cpp cpu/scheduling.cpp compat/on_cpu.cpp)
+hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp core/fork.cpp
+  core/failure_report.cpp backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
 
 option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
@@ -60,9 +60,9 @@ hetero_add_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"
   COMMAND bash -c [[output=$("$0") && [ "$output" = "42 finished" ] ]] $<TARGET_FILE:static_objects>)
 
-add_subdirectory(checked)
+add_subdirectory(backends/checked)
 add_subdirectory(compile_errors)
-add_subdirectory(level_zero)
+add_subdirectory(backends/level_zero)
 add_subdirectory(mpi)
 add_subdirectory(examples)
 add_subdirectory(kernel)

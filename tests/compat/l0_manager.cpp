@@ -1,8 +1,8 @@
 // Code in the manner of L0Manager's users, on the software driver.
 #include <hetero/l0_manager.hpp>
 
+#include "backends/level_zero/posed.hpp"
 #include "compat/basic_manager.hpp"
-#include "level_zero/posed.hpp"
 
 namespace test {
 namespace {

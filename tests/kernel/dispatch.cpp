@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <hetero/dispatch.hpp>
 
+#include "backends/level_zero/posed.hpp"
 #include "kernel/kernels.hpp"
-#include "level_zero/posed.hpp"
 
 namespace test {
 namespace {

@@ -1,8 +1,8 @@
 // What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
 #include <hetero/level_zero.hpp>
 
+#include "backends/level_zero/posed.hpp"
 #include "kernel/kernels.hpp"
-#include "level_zero/posed.hpp"
 
 namespace test {
 

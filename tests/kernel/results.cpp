@@ -4,8 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "backends/level_zero/posed.hpp"
 #include "kernel/kernels.hpp"
-#include "level_zero/posed.hpp"
 
 namespace test {
 namespace {

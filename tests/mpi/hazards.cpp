@@ -1,5 +1,5 @@
 // What the checked backend finds in a program that spans processes.
-#include "checked/fixture.hpp"
+#include "backends/checked/fixture.hpp"
 #include "mpi/fixture.hpp"
 
 namespace test {

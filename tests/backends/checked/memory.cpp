@@ -1,7 +1,7 @@
 #include <hetero/compat/basic_manager.hpp>
 #include <hetero/dma.hpp>
 
-#include "checked/fixture.hpp"
+#include "backends/checked/fixture.hpp"
 
 namespace test {
 

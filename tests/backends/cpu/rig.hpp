@@ -7,4 +7,4 @@ namespace test {
 using Backend = hetero::Cpu;
 }  // namespace test
 
-#include "cpu/host_rig.hpp"
+#include "backends/cpu/host_rig.hpp"

@@ -3,7 +3,7 @@
 
 #include <hetero/level_zero.hpp>
 
-#include "level_zero/spirv_files.hpp"
+#include "backends/level_zero/spirv_files.hpp"
 
 namespace test {
 

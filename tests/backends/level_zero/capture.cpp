@@ -3,7 +3,7 @@
 #include <array>
 #include <hetero/l0_manager.hpp>
 
-#include "level_zero/posed.hpp"
+#include "backends/level_zero/posed.hpp"
 
 namespace test {
 

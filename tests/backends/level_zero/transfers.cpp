@@ -3,7 +3,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "level_zero/posed.hpp"
+#include "backends/level_zero/posed.hpp"
 
 namespace test {
 namespace {

@@ -2,7 +2,7 @@
 #include <hetero/dma.hpp>
 #include <set>
 
-#include "checked/fixture.hpp"
+#include "backends/checked/fixture.hpp"
 #include "support/environment.hpp"
 
 namespace test {

@@ -1,6 +1,6 @@
 // Finding drivers and devices, and sharing them with code that uses the raw API.
-#include "level_zero/posed.hpp"
-#include "level_zero/raw.hpp"
+#include "backends/level_zero/posed.hpp"
+#include "backends/level_zero/raw.hpp"
 
 namespace test {
 

@@ -1,7 +1,7 @@
 // The rest of a rig whose `Backend` runs kernels on the host.
 #pragma once
 
-#include "cpu/kernels.hpp"
+#include "backends/cpu/kernels.hpp"
 
 namespace test {
 

@@ -3,8 +3,8 @@
 
 #include <hetero/level_zero.hpp>
 
-#include "level_zero/driver/control.hpp"
-#include "level_zero/spirv_files.hpp"
+#include "backends/level_zero/driver/control.hpp"
+#include "backends/level_zero/spirv_files.hpp"
 #include "support/helpers.hpp"
 
 namespace test {

@@ -3,7 +3,7 @@
 #include <set>
 #include <thread>
 
-#include "level_zero/raw.hpp"
+#include "backends/level_zero/raw.hpp"
 
 using raw::caught;
 using raw::driver_slot;

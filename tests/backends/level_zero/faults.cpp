@@ -1,7 +1,7 @@
 // A driver that runs out of memory, fails a call, or loses its device.
 #include <future>
 
-#include "level_zero/posed.hpp"
+#include "backends/level_zero/posed.hpp"
 
 namespace test {
 

@@ -9,11 +9,11 @@ add_subdirectory(driver)
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
 
 # The suite links neither the loader nor the software driver, so the same program runs on real devices.
-hetero_add_conformance(conformance_level_zero level_zero/rig.hpp)
+hetero_add_conformance(conformance_level_zero backends/level_zero/rig.hpp)
 target_link_libraries(conformance_level_zero PRIVATE level_zero_kernels)
 
 hetero_add_tests(level_zero driver_kernels.cpp driver_memory.cpp driver_order.cpp capture.cpp faults.cpp modules.cpp
-  opening.cpp transfers.cpp ../compat/l0_manager.cpp)
+  opening.cpp transfers.cpp ../../compat/l0_manager.cpp)
 target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_LOADER})
 
 hetero_add_program(level_zero_static_objects static_objects.cpp)

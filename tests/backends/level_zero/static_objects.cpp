@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <hetero/level_zero.hpp>
 
-#include "level_zero/spirv_files.hpp"
+#include "backends/level_zero/spirv_files.hpp"
 
 namespace {
 

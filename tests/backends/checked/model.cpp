@@ -1,7 +1,7 @@
 // Random programs, judged by the checker and by a plain table of what is ordered before what.
 #include <bitset>
 
-#include "checked/fixture.hpp"
+#include "backends/checked/fixture.hpp"
 
 namespace test {
 

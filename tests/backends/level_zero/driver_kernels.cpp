@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "level_zero/raw.hpp"
+#include "backends/level_zero/raw.hpp"
 
 using raw::caught;
 using raw::ok;

@@ -1,7 +1,7 @@
 #include <hetero/dma.hpp>
 #include <hetero/dpa.hpp>
 
-#include "checked/fixture.hpp"
+#include "backends/checked/fixture.hpp"
 
 namespace test {
 

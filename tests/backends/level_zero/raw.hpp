@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "level_zero/driver/control.hpp"
-#include "level_zero/spirv_files.hpp"
+#include "backends/level_zero/driver/control.hpp"
+#include "backends/level_zero/spirv_files.hpp"
 #include "support/catch.hpp"
 
 namespace raw {

@@ -1,2 +1,0 @@
-hetero_add_conformance(checked checked/rig.hpp WITHOUT_HUGE ../conformance/host_kernels.cpp hazards.cpp memory.cpp
-  model.cpp scheduling.cpp)
