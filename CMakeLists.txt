@@ -39,9 +39,12 @@ if(HETERO_INSTALL)
   include(cmake/install.cmake)
 endif()
 
+# This comes first, so that the archive is built with the warnings and sanitizers of the programs.
 if(HETERO_BUILD_TESTS OR HETERO_BUILD_EXAMPLES OR HETERO_BUILD_BENCHMARKS)
   include(cmake/programs.cmake)
 endif()
+include(cmake/compiled/add.cmake)
+
 if(HETERO_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -16,7 +16,7 @@ class Hetero(ConanFile):
     settings = "os"
     options = {"with_level_zero": [True, False], "with_mpi": [True, False]}
     default_options = {"with_level_zero": False, "with_mpi": False}
-    exports_sources = "include/*", "cmake/kernels/*", "cmake/conan.cmake", "LICENSE"
+    exports_sources = "include/*", "cmake/compiled/*", "cmake/kernels/*", "cmake/conan.cmake", "LICENSE"
     no_copy_source = True
 
     def set_version(self) -> None:

@@ -7,13 +7,15 @@ include("${CMAKE_CURRENT_LIST_DIR}/kernels/add.cmake")
 # A package that was made without one of these options lacks its file.
 include("${CMAKE_CURRENT_LIST_DIR}/level_zero.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/mpi.cmake" OPTIONAL)
+include("${CMAKE_CURRENT_LIST_DIR}/compiled/add.cmake")
 
 foreach(hetero_component IN LISTS hetero_FIND_COMPONENTS)
   if(TARGET hetero::${hetero_component})
     set(hetero_${hetero_component}_FOUND TRUE)
   elseif(hetero_FIND_REQUIRED_${hetero_component})
     set(hetero_FOUND FALSE)
-    string(CONCAT hetero_NOT_FOUND_MESSAGE "There is no hetero::${hetero_component}. The components are level_zero, which "
-      "needs the Level Zero headers, and mpi, which needs MPI; each also needs its option in the package.")
+    string(CONCAT hetero_NOT_FOUND_MESSAGE "There is no hetero::${hetero_component}. The components are compiled; "
+      "level_zero, which needs the Level Zero headers; and mpi, which needs MPI. Those two also need their options in the "
+      "package.")
   endif()
 endforeach()

@@ -9,7 +9,7 @@ install(TARGETS hetero EXPORT heteroTargets)
 install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir})
 install(FILES cmake/heteroConfig.cmake ${hetero_parts} ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
   DESTINATION ${hetero_package_dir})
-install(DIRECTORY cmake/kernels DESTINATION ${hetero_package_dir})
+install(DIRECTORY cmake/compiled cmake/kernels DESTINATION ${hetero_package_dir})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,0 +1,47 @@
+# Defines hetero::compiled: the code that is not a template, as an archive that is built only if something links it.
+# The installed package runs this too, so the archive always has the compiler and the flags of the project that uses it.
+if(NOT CMAKE_CXX_COMPILER_LOADED OR TARGET hetero::compiled)
+  return()
+endif()
+
+# Functions keep the policies that they were defined under, whatever the caller's.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+
+function(_hetero_add_archive)
+  set(sources core.cpp checked.cpp dma.cpp dpa.cpp gpu.cpp)
+  set(definitions HETERO_COMPILED)
+  add_library(hetero_compiled STATIC EXCLUDE_FROM_ALL)
+  target_link_libraries(hetero_compiled PRIVATE hetero::hetero)
+
+  # These parts take the headers of their dependency, and leave linking it to the programs that use them.
+  foreach(part level_zero mpi)
+    if(TARGET hetero::${part})
+      list(APPEND sources ${part}.cpp)
+      string(TOUPPER HETERO_COMPILED_${part} definition)
+      list(APPEND definitions ${definition})
+      set(usage $<TARGET_PROPERTY:hetero::${part},INTERFACE)
+      target_include_directories(hetero_compiled SYSTEM PRIVATE ${usage}_SYSTEM_INCLUDE_DIRECTORIES>)
+      target_include_directories(hetero_compiled PRIVATE ${usage}_INCLUDE_DIRECTORIES>)
+      target_compile_definitions(hetero_compiled PRIVATE ${usage}_COMPILE_DEFINITIONS>)
+      target_compile_options(hetero_compiled PRIVATE ${usage}_COMPILE_OPTIONS>)
+    endif()
+  endforeach()
+
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  target_sources(hetero_compiled PRIVATE ${sources})
+  target_compile_definitions(hetero_compiled PUBLIC ${definitions})
+  # Without this, position-independent code could inline none of its own functions.
+  target_compile_options(hetero_compiled PRIVATE -fno-semantic-interposition)
+  # Each part stays an object of its own, so that a program links only those that it calls.
+  set_target_properties(hetero_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+endfunction()
+
+cmake_policy(POP)
+
+if(NOT TARGET hetero_compiled)
+  _hetero_add_archive()
+endif()
+# Imported, and not an alias, so that a user's library that links it can be exported.
+add_library(hetero::compiled INTERFACE IMPORTED ${hetero_import_scope})
+set_property(TARGET hetero::compiled PROPERTY INTERFACE_LINK_LIBRARIES hetero_compiled hetero::hetero)
