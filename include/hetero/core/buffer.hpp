@@ -2,13 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/core/allocate.hpp>
-#include <hetero/core/any_device.hpp>
-#include <hetero/detail/memory/view.hpp>
 #include <hetero/core/span.hpp>
 #include <span>
 #include <type_traits>
@@ -25,6 +22,7 @@ concept AnyList = requires(L& list) {
 
 namespace bases {
 
+/// What the three kinds of buffer below have in common. Any thread may make, move or destroy one.
 template <class T, MemoryKind Kind>
 class BasicBuffer : public BufferTag {
   static_assert(std::is_trivially_copyable_v<T>, "hetero: the elements of a buffer must be trivially copyable");
@@ -36,8 +34,12 @@ class BasicBuffer : public BufferTag {
  public:
   using value_type = T;
 
+  /// An empty one, which commands refuse with `invalid_state`.
   BasicBuffer() = default;
 
+  /// Allocates `size` elements. If memory is short it waits for the frees that queued work will bring, but never behind
+  /// a counter, and then throws `out_of_memory`. Throws `invalid_argument` if the size overflows or the alignment is
+  /// bad.
   BasicBuffer(const AnyDevice& device, std::size_t size, const BufferOptions& options = {}, Site site = {}) {
     const Call call{Kind == MemoryKind::device   ? "Buffer"
                     : Kind == MemoryKind::pinned ? "HostBuffer"
@@ -58,6 +60,7 @@ class BasicBuffer : public BufferTag {
     list.copy(*this, std::forward<R>(source), site);
   }
 
+  /// The memory stays where it is, so spans and commands are not affected.
   BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
 
   BasicBuffer& operator=(BasicBuffer&& other) noexcept {
@@ -72,17 +75,23 @@ class BasicBuffer : public BufferTag {
   /// False if default-constructed or moved from. A buffer of no elements is true.
   explicit operator bool() const noexcept { return block_ != nullptr; }
 
+  /// The first element; in a `Buffer`, a device address for kernels and native calls.
   T* data() noexcept { return data_; }
   const T* data() const noexcept { return data_; }
+  /// In elements.
   std::size_t size() const noexcept { return size_; }
+  /// In bytes.
   std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
+  /// Whether it has no elements.
   bool empty() const noexcept { return size_ == 0; }
 
+  /// A `DeviceSpan` of a `Buffer`, and otherwise a `std::span`. Throws `out_of_range` if it does not fit.
   Span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) {
     const Call call{"subspan", site};
     return span_of(state(call).subview(offset, count, call));
   }
 
+  /// The same, read-only.
   Span<const T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) const {
     const Call call{"subspan", site};
     return span_of(state(call).subview(offset, count, call));
@@ -115,16 +124,18 @@ class BasicBuffer : public BufferTag {
   std::size_t size_ = 0;
 };
 
-/// A contiguous range.
+/// A contiguous range. The host may use it while no command does.
 template <class T, MemoryKind Kind>
 class HostVisibleBuffer : public BasicBuffer<T, Kind> {
  public:
   using BasicBuffer<T, Kind>::BasicBuffer;
 
+  /// Its iterators are pointers.
   T* begin() noexcept { return this->data(); }
   T* end() noexcept { return this->data() + this->size(); }
   const T* begin() const noexcept { return this->data(); }
   const T* end() const noexcept { return this->data() + this->size(); }
+  /// `index` is not checked.
   T& operator[](std::size_t index) noexcept { return this->data()[index]; }
   const T& operator[](std::size_t index) const noexcept { return this->data()[index]; }
 };
@@ -142,6 +153,7 @@ class Buffer : public detail::BasicBuffer<T, detail::MemoryKind::device>, public
  public:
   using detail::BasicBuffer<T, detail::MemoryKind::device>::BasicBuffer;
 
+  /// A view of all of it.
   operator DeviceSpan<T>() & { return this->subspan(0); }
   operator DeviceSpan<const T>() const& { return this->subspan(0); }
 };

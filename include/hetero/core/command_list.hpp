@@ -1,14 +1,15 @@
-// Where commands go: a list, which runs them, or a recorder, which keeps them.
+// A queue of commands for one device.
 #pragma once
 
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/base/access.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/core/command_list.hpp>
-#include <hetero/core/event.hpp>
+#include <concepts>
+#include <hetero/core/counter.hpp>
+#include <hetero/core/launch.hpp>
+#include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
+#include <hetero/detail/core/append_launch.hpp>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace hetero {
@@ -16,74 +17,133 @@ namespace hetero {
 template <Backend B>
 class Device;
 
-/// Runs its commands in order, starting each as it is appended. One thread at a time uses a list.
+/// Runs its commands in order, starting each as it is appended. It is move-only, and one thread at a time uses it.
 /// Destroying it cancels what still waits for a counter, and waits for the rest.
+///
+/// A call that throws has appended nothing. Each throws `invalid_state` on an empty list, in a forked child, and for an
+/// argument that is empty or views a destroyed buffer; and `invalid_argument` for another Manager's buffer. A command
+/// keeps its buffers alive; other memory must outlive it. After a late failure, commands are skipped until
+/// `synchronize` has thrown it.
 template <Backend B>
-class CommandList : public detail::Commands<B, detail::ListState> {
+class CommandList {
  public:
+  /// An empty one, to be assigned to.
   CommandList() = default;
-  CommandList(CommandList&&) noexcept = default;
 
-  CommandList& operator=(CommandList&& other) noexcept {
-    CommandList replaced{std::move(other)};
-    std::swap(this->sink_, replaced.sink_);
-    return *this;
-  }
+  /// False if default-constructed or moved from.
+  explicit operator bool() const noexcept { return sink_ != nullptr; }
 
-  ~CommandList() {
-    if (this->sink_) {
-      this->sink_->close();
-    }
-  }
-
-  explicit operator bool() const noexcept { return static_cast<bool>(this->sink_); }
-
+  /// The device that made it.
   [[nodiscard]] Device<B> device(detail::Site site = {}) const {
-    detail::DeviceState& state = *this->state({"device", site}).device();
-    return detail::Access::make<Device<B>>(
-        std::shared_ptr<detail::DeviceState>{state.manager->shared_from_this(), &state});
+    return detail::Access::make<Device<B>>(device_of(state({"device", site})));
+  }
+
+  /// Copies between buffers, spans and contiguous host ranges of one element type. Throws `size_mismatch` if their
+  /// sizes differ, and `overlap` if they share a byte.
+  template <detail::Memory To, detail::Memory From>
+  void copy(To&& destination, From&& source, detail::Site site = {}) {
+    const detail::Call call{"copy", site};
+    state(call).copy(detail::writable<To, From>(destination, call),
+                     detail::Operand{detail::view_of<From>(source, call)}, sizeof(detail::ElementOf<To>), call);
+  }
+
+  /// Copies a rectangle or a box. Throws `out_of_range` if it does not fit a side, `invalid_argument` if a pitch is too
+  /// small, and `overlap` if two rows share a byte.
+  template <detail::Memory To, detail::Memory From>
+  void copy(To&& destination, From&& source, const Region& region, detail::Site site = {}) {
+    const detail::Call call{"copy", site};
+    state(call).copy(detail::writable<To, From>(destination, call),
+                     detail::Operand{detail::view_of<From>(source, call)}, region, sizeof(detail::ElementOf<To>), call);
+  }
+
+  /// Sets every element to `value`, which is copied now.
+  template <detail::Memory To>
+  void fill(To&& destination, const detail::ElementOf<To>& value, detail::Site site = {}) {
+    const detail::Call call{"fill", site};
+    state(call).template fill<sizeof value>(detail::writable<To>(destination, call), std::addressof(value), call);
+  }
+
+  /// Runs `kernel(index, args...)` for each index in `range`, in any order and on many threads at once. A range of
+  /// memory arrives as a pointer to its first element, and any other argument as a copy. Throws `invalid_argument` for
+  /// a range that is negative or overflows, and for memory that the device cannot reach.
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {
+    detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  /// The same over `{width, height}`, with an `Index2`.
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const detail::Range<Index2>& range, Kernel&& kernel, Args&&... args) {
+    detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  /// The same over `{width, height, depth}`, with an `Index3`.
+  template <std::move_constructible Kernel, class... Args>
+  void launch(const detail::Range<Index3>& range, Kernel&& kernel, Args&&... args) {
+    detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
+  /// Runs `function` on a thread of the library, in order. It may block on anything but other queued work. Its
+  /// exception is a late failure.
+  template <std::invocable Function>
+  void call(Function&& function, detail::Site site = {}) {
+    state({"call", site})
+        .template append<detail::CallOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
+  }
+
+  /// Later commands wait for `event`, which may be of any Manager, and fail if it does. The host does not wait.
+  void wait(const Event& event, detail::Site site = {}) {
+    const detail::Call call{"wait", site};
+    state(call).wait(detail::Access::state(event, call), call);
+  }
+
+  /// Updates a counter once the earlier commands have finished, or fails it if they have failed.
+  void signal(const CounterUpdate& update, detail::Site site = {}) {
+    const detail::Call call{"signal", site};
+    state(call).template append<detail::SignalCommand>(site, detail::Access::state(update, call));
+  }
+
+  /// Appends the recording's commands. Throws `invalid_argument` if it is another device's.
+  void replay(const Recording<B>& recording, detail::Site site = {}) {
+    const detail::Call call{"replay", site};
+    state(call).replay(detail::Access::state(recording, call), call);
   }
 
   /// Finishes when the commands so far have.
   [[nodiscard]] Event record_event(detail::Site site = {}) {
-    return detail::Access::make<Event>(this->state({"record_event", site}).end(site));
+    return detail::Access::make<Event>(end_of(state({"record_event", site}), site));
   }
 
   /// Takes the time when the commands so far have finished.
   [[nodiscard]] Timestamp record_time(detail::Site site = {}) {
-    detail::ListState& stream = this->state({"record_time", site});
-    auto stamp = detail::make_ref<detail::ClockReading>();
-    stream.append<detail::MarkCommand>(site, stamp);
-    return detail::Access::make<Timestamp>(detail::Access::make<Event>(stream.last_command()), std::move(stamp),
-                                           stream.device()->memory);
+    return detail::Access::make<Timestamp>(state({"record_time", site}), site);
   }
 
   /// Names, on the timeline, the commands that are appended from now on. An empty label ends that.
   void set_label(std::string_view label, detail::Site site = {}) {
-    const detail::ListState& stream = this->state({"set_label", site});
-    if (detail::ToolData* note = stream.note()) {
-      stream.runtime().observer->labelled(*note, label);
-    }
+    detail::set_label(state({"set_label", site}), label);
   }
 
-  /// Waits for the commands so far. If one has failed, rethrows that, and the list works again.
+  /// Waits for the commands so far, and may run them on this thread. If one has failed, rethrows that, and the list
+  /// works again unless its device is lost. Inside queued work it throws `invalid_state` if it would have to wait.
   void synchronize(detail::Site site = {}) {
     const detail::Call call{"synchronize", site};
-    this->state(call).synchronize(call);
+    detail::synchronize(state(call), call);
   }
 
- private:
-  friend detail::Access;
-  explicit CommandList(detail::Ref<detail::ListState> stream) noexcept
-      : detail::Commands<B, detail::ListState>{std::move(stream)} {}
-};
+ protected:
+  explicit CommandList(detail::OwnedSink sink) noexcept : sink_{std::move(sink)} {}
 
-/// What `Device::record` passes to its function.
-template <Backend B>
-class Recorder : public detail::Commands<B, detail::RecordingState>, detail::Immovable {
+  detail::OwnedSink sink_;
+
  private:
   friend detail::Access;
-  explicit Recorder(detail::Ref<detail::RecordingState> tape) noexcept : detail::Commands<B, detail::RecordingState>{std::move(tape)} {}
+
+  detail::Sink& state(const detail::Call& call) const {
+    call.require(sink_, "list");
+    sink_->check_process(call);
+    return *sink_;
+  }
 };
 
 }  // namespace hetero

@@ -1,13 +1,9 @@
+// A device of one backend.
 #pragma once
 
 #include <concepts>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/base/access.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/core/command_list.hpp>
-#include <hetero/detail/core/manager_state.hpp>
-#include <hetero/core/recording.hpp>
+#include <hetero/core/recorder.hpp>
 #include <memory>
 #include <utility>
 
@@ -17,21 +13,21 @@ namespace hetero {
 template <Backend B>
 class Device : public AnyDevice {
  public:
+  /// An empty handle.
   Device() = default;
 
+  /// A new, idle list. Throws the driver's error if it cannot make a queue.
   [[nodiscard]] CommandList<B> create_command_list(const ListOptions& options = {}, detail::Site site = {}) const {
     const detail::Call call{"create_command_list", site};
-    detail::DeviceState& device = *state(call);
-    return detail::Access::make<CommandList<B>>(device.manager->open_list(device, options, call));
+    return detail::Access::make<CommandList<B>>(detail::open_list(*state(call), options, call));
   }
 
-  /// Calls `function` once, now. The commands that it appends run at each `replay`.
+  /// Calls `function` once, now. The commands that it appends run at each `replay`. If it throws, nothing is kept.
   template <std::invocable<Recorder<B>&> Function>
   [[nodiscard]] Recording<B> record(Function&& function, detail::Site site = {}) const {
-    auto tape = detail::make_ref<detail::RecordingState>(state({"record", site}));
-    auto recorder = detail::Access::make<Recorder<B>>(tape);
+    auto recorder = detail::Access::make<Recorder<B>>(detail::open_recording(state({"record", site})));
     std::forward<Function>(function)(recorder);
-    return detail::Access::make<Recording<B>>(std::move(tape));
+    return detail::Access::make<Recording<B>>(std::move(recorder.sink_));
   }
 
  private:

@@ -1,6 +1,12 @@
 // The library's one exception type, and who hears of a failure that nobody waited for.
 #pragma once
 
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <source_location>
+#include <stdexcept>
+#include <string>
 
 namespace hetero {
 

@@ -1,21 +1,23 @@
 // Pinned host memory for standard containers.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <hetero/detail/core/allocate.hpp>
 #include <hetero/core/any_device.hpp>
-#include <hetero/detail/core/manager_state.hpp>
+#include <hetero/detail/core/raw_memory.hpp>
 #include <memory>
 #include <memory_resource>
 
 namespace hetero {
 
 /// Allocates from a device's pinned pool, and throws `Error` if it cannot. Like any memory resource, it must outlive
-/// its containers. A command keeps their memory alive, as it does a `HostBuffer`'s.
+/// its containers. A command keeps their memory alive, as it does a `HostBuffer`'s. Safe from any thread. Two of one
+/// device are equal, where there is RTTI to tell.
 class PinnedResource final : public std::pmr::memory_resource {
  public:
+  /// Allocating from it throws `invalid_state`.
   PinnedResource() = default;
+
+  /// Throws `invalid_state` if `device` is empty.
   explicit PinnedResource(const AnyDevice& device, detail::Site site = {})
       : device_{detail::Access::state(device, detail::Call{"PinnedResource", site})}, site_{site} {}
 
@@ -23,30 +25,22 @@ class PinnedResource final : public std::pmr::memory_resource {
   detail::Call call() const noexcept { return {"PinnedResource", site_}; }
 
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    const detail::BlockRequest request{detail::MemoryKind::pinned, std::max<std::size_t>(bytes, 1), alignment};
-    void* memory = detail::allocate(*detail::usable(device_, call()), request, call()).release()->data;
-    if (detail::Observer* observer = device_->manager->runtime()->observer) {
-      observer->lent(memory);
-    }
-    return memory;
+    return detail::allocate_raw(*detail::usable(device_, call()), detail::MemoryKind::pinned, bytes, alignment, call());
   }
 
   void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
-    if (device_->manager->runtime()->process.forked()) {
-      return;
-    }
-    const detail::OwnedBlock owner{device_->manager->block_of(memory).get()};
-    if (!owner) {
+    if (!detail::free_raw(*device_, memory)) {
       call().fail(Errc::invalid_argument, detail::Hex{detail::address_of(memory)}, " was not allocated here");
-    }
-    if (detail::Observer* observer = device_->manager->runtime()->observer) {
-      observer->returned(memory);
     }
   }
 
   bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
+#if defined(__cpp_rtti)
     const auto* pinned = dynamic_cast<const PinnedResource*>(&other);
     return pinned != nullptr && pinned->device_ == device_;
+#else
+    return this == &other;
+#endif
   }
 
   std::shared_ptr<detail::DeviceState> device_;

@@ -1,46 +1,33 @@
 // Commands that were checked once, to be replayed many times.
 #pragma once
 
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/base/access.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/list/recording_state.hpp>
+#include <hetero/core/backend.hpp>
+#include <hetero/detail/list/sink.hpp>
 #include <utility>
 
 namespace hetero {
 
-/// Made by `Device::record`. Any list of that device can replay it, several at once. It keeps its buffers alive, and
-/// each replay keeps it alive.
+/// Made by `Device::record`, and move-only. Any list of that device can replay it, several at once and from any
+/// threads. It keeps its buffers alive, and each replay keeps it alive, so destroying it never waits.
 template <Backend B>
 class Recording {
  public:
+  /// An empty one, which `replay` refuses.
   Recording() = default;
-  Recording(Recording&&) noexcept = default;
 
-  Recording& operator=(Recording&& other) noexcept {
-    Recording replaced{std::move(other)};
-    std::swap(tape_, replaced.tape_);
-    return *this;
-  }
-
-  ~Recording() {
-    if (tape_ && !tape_->runtime().process.forked()) {
-      tape_->disown();
-    }
-  }
-
-  explicit operator bool() const noexcept { return static_cast<bool>(tape_); }
+  /// False if default-constructed or moved from.
+  explicit operator bool() const noexcept { return sink_ != nullptr; }
 
  private:
   friend detail::Access;
-  explicit Recording(detail::Ref<detail::RecordingState> tape) noexcept : tape_{std::move(tape)} {}
+  explicit Recording(detail::OwnedSink sink) noexcept : sink_{std::move(sink)} {}
 
-  const detail::Ref<detail::RecordingState>& state(const detail::Call& call) const {
-    call.require(tape_, "recording");
-    return tape_;
+  detail::Sink& state(const detail::Call& call) const {
+    call.require(sink_, "recording");
+    return *sink_;
   }
 
-  detail::Ref<detail::RecordingState> tape_;
+  detail::OwnedSink sink_;
 };
 
 }  // namespace hetero

@@ -1,20 +1,17 @@
 // A view of device memory, and checked casts of views.
 #pragma once
 
-#include <hetero/core/any_device.hpp>
-#include <hetero/detail/memory/view.hpp>
-
-#include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
+#include <hetero/core/any_device.hpp>
+#include <hetero/detail/memory/view.hpp>
 #include <span>
 #include <type_traits>
 
 namespace hetero {
 
-
-/// A view of device memory. It does not keep its buffer alive, but a command that is given it does.
+/// A view of device memory. It does not keep its buffer alive, but a command that is given it does. A copyable
+/// value; using one whose buffer has been destroyed throws `invalid_state`.
 template <class T>
 class DeviceSpan : public detail::NoHostAccess {
   static_assert(std::is_trivially_copyable_v<T>, "hetero: the elements of a span must be trivially copyable");
@@ -22,9 +19,11 @@ class DeviceSpan : public detail::NoHostAccess {
  public:
   using element_type = T;
 
+  /// A view of no elements.
   DeviceSpan() = default;
 
   /// Views memory that was allocated elsewhere for `device`. Both must outlive the commands that use the view.
+  /// Throws `invalid_argument` if `data` is null or misaligned, or the size overflows.
   DeviceSpan(const AnyDevice& device, T* data, std::size_t size, detail::Site site = {}) {
     const detail::Call call{"DeviceSpan", site};
     detail::checked_sum(detail::address_of(data), detail::checked_product(size, sizeof(T), call), call);
@@ -35,6 +34,7 @@ class DeviceSpan : public detail::NoHostAccess {
     view_ = {data, size, &detail::foreign_block(*detail::Access::state(device, call))};
   }
 
+  /// A read-only view of the same elements.
   template <class Mutable>
     requires std::same_as<const Mutable, T>
   DeviceSpan(const DeviceSpan<Mutable>& other) noexcept
@@ -42,10 +42,14 @@ class DeviceSpan : public detail::NoHostAccess {
 
   /// A device address, for kernels and native calls.
   T* data() const noexcept { return view_.data; }
+  /// In elements.
   std::size_t size() const noexcept { return view_.size; }
+  /// In bytes.
   std::size_t size_bytes() const noexcept { return view_.size * sizeof(T); }
+  /// Whether it has no elements.
   bool empty() const noexcept { return view_.size == 0; }
 
+  /// Throws `out_of_range` if the part does not fit.
   DeviceSpan subspan(std::size_t offset, std::size_t count = std::dynamic_extent, detail::Site site = {}) const {
     return DeviceSpan{view_.subview(offset, count, {"subspan", site})};
   }
@@ -63,7 +67,7 @@ class DeviceSpan : public detail::NoHostAccess {
 };
 
 /// The same bytes as elements of `T`, which must be aligned and fill them exactly. Gives a `DeviceSpan` for device
-/// memory and a `std::span` otherwise, const if `memory` is.
+/// memory and a `std::span` otherwise, const if `memory` is. Throws `invalid_argument` or `size_mismatch`.
 template <class T, detail::Memory R>
 auto span_cast(R&& memory, detail::Site site = {}) {
   static_assert(std::is_lvalue_reference_v<R> || !std::derived_from<std::remove_cvref_t<R>, detail::BufferTag>,

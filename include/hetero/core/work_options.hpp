@@ -1,25 +1,10 @@
 // What the non-blocking calls of every layer take.
 #pragma once
 
-#include <concepts>
 #include <hetero/core/counter.hpp>
-#include <hetero/core/event.hpp>
+#include <hetero/detail/base/default_value.hpp>
 
 namespace hetero {
-namespace detail {
-
-/// A default `T` that is never destroyed, so that static destructors can use it too.
-template <std::default_initializable T>
-const T& default_value() noexcept {
-  static constinit const union Immortal {
-    constexpr Immortal() : value{} {}
-    constexpr ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-    T value;
-  } immortal;
-  return immortal.value;
-}
-
-}  // namespace detail
 
 /// Write it in the call, or as a local variable. The members are references because GCC 12 destroys an aggregate's
 /// members twice when it is written inside `co_await`.

@@ -3,17 +3,9 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/os/machine.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/backends/cpu/detail/copy.hpp>
-#include <hetero/backends/cpu/detail/fill.hpp>
 #include <hetero/backends/cpu/detail/launch.hpp>
-#include <hetero/detail/os/pages.hpp>
-#include <memory>
+#include <hetero/core/manager.hpp>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace hetero {
@@ -34,65 +26,19 @@ struct Options {
   std::string trace = {};
 };
 
-inline Loop plan(const Command& command) {
-  switch (command.kind) {
-    case Command::Kind::copy:
-      return plan_copy(command.as<CopyCommand>());
-    case Command::Kind::fill:
-      return plan_fill(command.as<FillCommand>());
-    default:
-      return command.as<LaunchCommand>().plan();
-  }
-}
-
-class Port final : public DevicePort {
- public:
-  explicit Port(DeviceProperties properties) : properties_{std::move(properties)} {}
-
-  DeviceProperties properties() const override { return properties_; }
-
-  void* allocate(MemoryKind /*kind*/, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
-    return allocate_pages(bytes, alignment);
-  }
-
-  void free(void* memory, MemoryKind /*kind*/, std::size_t bytes, std::size_t /*alignment*/) noexcept override {
-    free_pages(memory, bytes);
-  }
-
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = plan}; }
-
- private:
-  DeviceProperties properties_;
-};
-
 struct Internals {
   static constexpr bool host_kernels = true;
-  static constexpr std::size_t max_devices = 1024;
 
   template <AnyIndex I, class Kernel, class... Args>
     requires std::invocable<const Kernel&, I, const Args&...>
   using Launch = cpu::Launch<I, Kernel, Args...>;
 
-  static std::vector<DriverPort> open(const Options& options, std::size_t workers, const Call& call) {
-    if (options.devices == 0 || options.devices > max_devices) {
-      call.fail(Errc::invalid_argument, options.devices, " devices were asked for; the range is 1 to ", max_devices);
-    }
-    const DeviceProperties properties{.name = processor_name(),
-                                      .type = DeviceType::cpu,
-                                      .compute_units = workers,
-                                      .memory = physical_memory(),
-                                      .max_allocation = physical_memory(),
-                                      .fp64 = true};
-    DriverPort driver{.name = "cpu", .devices = {}};
-    for (std::size_t index = 0; index < options.devices; ++index) {
-      driver.devices.push_back(std::make_shared<Port>(properties));
-    }
-    return {driver};
-  }
+  static std::vector<DriverPort> open(const Options& options, Runtime& runtime, const Call& call);
 };
 
 }  // namespace detail::cpu
 
+/// The backend that every machine has. Its kernels are any C++ that can be called as const.
 struct Cpu {
   using Options = detail::cpu::Options;
 };
@@ -101,5 +47,9 @@ template <>
 struct detail::InternalsOf<Cpu> : detail::cpu::Internals {};
 
 static_assert(Backend<Cpu>);
+
+#if defined(HETERO_COMPILED)
+extern template Manager<Cpu>::Manager(const Options&, detail::Site);
+#endif
 
 }  // namespace hetero

@@ -1,13 +1,11 @@
 // The record of one block of memory.
 #pragma once
 
-#include <hetero/detail/base/ref.hpp>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <mutex>
+#include <hetero/detail/base/ref.hpp>
+#include <memory>
 
 namespace hetero::detail {
 
@@ -16,12 +14,17 @@ class Pool;
 /// A pageable block is a layer's own host memory, on record only so that commands keep it alive.
 enum class MemoryKind { device, pinned, shared, pageable };
 
+struct BlockRequest {
+  MemoryKind kind;
+  std::size_t bytes;
+  std::size_t alignment;
+};
 
 /// Records last as long as their pool, so a span of a dead buffer can still be told by its generation.
 struct Allocation {
   // Relaxed: the caller already has a reference, so nothing is published.
   void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
-  
+
   void release() noexcept {
     if (references.fetch_sub(1) == 1) {
       reclaim();
@@ -70,7 +73,5 @@ using OwnedBlock = std::unique_ptr<Allocation, DropBlock>;
 inline bool pageable(const Allocation* block) noexcept {
   return block == nullptr || block->kind == MemoryKind::pageable;
 }
-
-
 
 }  // namespace hetero::detail

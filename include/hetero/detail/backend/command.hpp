@@ -1,17 +1,18 @@
-// The commands that a backend runs. Running one does not change it, so a recorded one can be replayed on many lists at once.
+// The commands that a backend runs. Running one does not change it, so a recorded one can be replayed on many lists at
+// once.
 #pragma once
-
-#include <hetero/detail/backend/allocation.hpp>
-#include <hetero/detail/base/box.hpp>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/kernel/index.hpp>
 
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/base/box.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/kernel/index.hpp>
 #include <source_location>
+#include <span>
 #include <utility>
 
 namespace hetero::detail {
@@ -29,8 +30,6 @@ struct Command : Immovable {
     return {names[static_cast<std::size_t>(kind)], site};
   }
 
-  
-
   template <std::derived_from<Command> Derived>
   const Derived& as() const noexcept {
     return static_cast<const Derived&>(*this);
@@ -42,8 +41,6 @@ struct Command : Immovable {
   std::uint32_t stride = 0;     // to the next command in its queue
 };
 
-
-
 struct CopyCommand final : Command {
   CopyCommand(std::source_location where, const CopyShape& what, Ref<Allocation> to, Ref<Allocation> from) noexcept
       : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
@@ -53,8 +50,6 @@ struct CopyCommand final : Command {
   Ref<Allocation> to_block;
   Ref<Allocation> from_block;
 };
-
-
 
 /// `bytes` is a multiple of `pattern_bytes`, and not 0.
 struct FillCommand : Command {
@@ -81,8 +76,6 @@ struct FillWith final : FillCommand {
   std::array<std::byte, Bytes> storage;
 };
 
-
-
 struct DeviceState;
 
 /// What is lost of a kernel's argument when a range of memory becomes a pointer.
@@ -102,7 +95,8 @@ struct LaunchRequest {
 };
 
 struct LaunchCommand : Command {
-  explicit LaunchCommand(const LaunchRequest& request) noexcept : Command{Kind::launch, request.call.site}, items{request.items} {}
+  explicit LaunchCommand(const LaunchRequest& request) noexcept
+      : Command{Kind::launch, request.call.site}, items{request.items} {}
 
   std::size_t items;
 };

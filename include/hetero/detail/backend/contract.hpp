@@ -1,12 +1,11 @@
 // All that a backend supplies. Core has validated every argument, and hands over only work that can run.
 #pragma once
 
+#include <concepts>
+#include <cstddef>
 #include <hetero/core/properties.hpp>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
-
-#include <concepts>
-#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,8 +13,6 @@
 namespace hetero::detail {
 
 class Runtime;
-
-
 
 inline constexpr std::size_t default_cache_limit = std::size_t{512} << 20U;
 
@@ -89,7 +86,6 @@ class DevicePort : Immovable {
 struct DriverPort {
   std::string name;
   std::vector<std::shared_ptr<DevicePort>> devices;
-  
 };
 
 template <class B>

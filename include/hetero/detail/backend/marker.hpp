@@ -22,6 +22,9 @@ class Marker : public RefCounted {
 
   /// When a timed marker was reached.
   virtual Tick time() = 0;
+
+  /// Lets a queue tell its own driver's markers from all others.
+  const void* origin = nullptr;
 };
 
 }  // namespace hetero::detail

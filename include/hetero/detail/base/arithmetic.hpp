@@ -47,7 +47,8 @@ inline bool intersect(const void* a, std::size_t a_bytes, const void* b, std::si
 /// Throws `overlap` if the two sides of a copy of `bytes` do.
 inline void refuse_overlap(const void* to, const void* from, std::size_t bytes, const Call& call) {
   if (bytes != 0 && intersect(to, bytes, from, bytes)) {
-    call.fail(Errc::overlap, "the ", bytes, " bytes at ", Hex{address_of(to)}, " and at ", Hex{address_of(from)}, " overlap");
+    call.fail(Errc::overlap, "the ", bytes, " bytes at ", Hex{address_of(to)}, " and at ", Hex{address_of(from)},
+              " overlap");
   }
 }
 

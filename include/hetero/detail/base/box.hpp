@@ -1,6 +1,7 @@
 // The one description of strided memory.
 #pragma once
 
+#include <cstddef>
 
 namespace hetero::detail {
 

@@ -1,14 +1,11 @@
 // How a public call knows its caller, and reports a mistake.
 #pragma once
 
-#include <hetero/core/error.hpp>
-#include <hetero/detail/base/text.hpp>
-
 #include <concepts>
 #include <cstdint>
+#include <hetero/core/error.hpp>
+#include <hetero/detail/base/text.hpp>
 #include <source_location>
-#include <stdexcept>
-#include <string>
 #include <string_view>
 
 namespace hetero::detail {
@@ -25,8 +22,8 @@ struct Call {
 
   Error error(Errc code, std::string_view reason, std::int64_t native_status = 0) const;
 
-/// For a failed system call, whose `errno` was `status`.
-Error system_error(Errc code, std::string_view what, int status) const;
+  /// For a failed system call, whose `errno` was `status`.
+  Error system_error(Errc code, std::string_view what, int status) const;
 
   // By value, so that a check on a hot path need not keep its numbers in memory.
   template <MessagePart... Parts>  // NOLINTNEXTLINE(performance-unnecessary-value-param)

@@ -1,8 +1,15 @@
 // The text of messages.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <cstdio>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/linkage.hpp>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <system_error>
 
 namespace hetero::detail {
 
@@ -12,7 +19,10 @@ HETERO_DETAIL_INLINE std::string join(std::initializer_list<TextPart> parts) {
     const bool negative = part.kind == TextPart::Kind::negative;
     std::array<char, 24> digits{};
     if (part.kind != TextPart::Kind::text) {
-      std::snprintf(digits.data(), digits.size(), part.kind == TextPart::Kind::hex ? "0x%jx" : negative ? "-%ju" : "%ju",
+      std::snprintf(digits.data(), digits.size(),
+                    part.kind == TextPart::Kind::hex ? "0x%jx"
+                    : negative                       ? "-%ju"
+                                                     : "%ju",
                     std::uintmax_t{negative ? 0 - part.number : part.number});
     }
     text.append(part.text).append(digits.data());
@@ -30,7 +40,8 @@ HETERO_DETAIL_INLINE std::string one_line(std::string text) {
 }
 
 HETERO_DETAIL_INLINE Error Call::error(Errc code, std::string_view reason, std::int64_t native_status) const {
-  return {code, concat("hetero: ", name, ": ", reason, " (", site.file_name(), ":", site.line(), ")"), site, native_status};
+  return {code, concat("hetero: ", name, ": ", reason, " (", site.file_name(), ":", site.line(), ")"), site,
+          native_status};
 }
 
 HETERO_DETAIL_INLINE Error Call::system_error(Errc code, std::string_view what, int status) const {

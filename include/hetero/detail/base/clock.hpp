@@ -1,6 +1,7 @@
 // The clock of every deadline.
 #pragma once
 
+#include <chrono>
 
 namespace hetero::detail {
 

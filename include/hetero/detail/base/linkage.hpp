@@ -1,7 +1,6 @@
 // How the bodies in .ipp files are compiled: inline in every file, or once, into hetero::compiled.
 #pragma once
 
-
 #if defined(HETERO_DETAIL_SOURCE)
 #define HETERO_DETAIL_INLINE
 #else

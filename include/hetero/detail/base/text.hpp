@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,8 @@ struct TextPart {
   TextPart(std::string_view words) noexcept : text{words} {}
   TextPart(Hex address) noexcept : number{address.value}, kind{Kind::hex} {}
   template <std::integral Number>
-  TextPart(Number value) noexcept : number{static_cast<std::uint64_t>(value)}, kind{value < Number{} ? Kind::negative : Kind::natural} {}
+  TextPart(Number value) noexcept
+      : number{static_cast<std::uint64_t>(value)}, kind{value < Number{} ? Kind::negative : Kind::natural} {}
 
   std::string_view text;
   std::uint64_t number = 0;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdlib>
+#include <hetero/core/dispatch_options.hpp>
 #include <hetero/core/manager.hpp>
 #include <hetero/kernel/embedded.hpp>
 #include <optional>
@@ -13,22 +14,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hetero {
-
-/// Beside `backend`, these are the options of the Manager that is opened.
-struct DispatchOptions {
-  /// If empty, HETERO_BACKEND chooses; and if that is empty too, a GPU where there is one, or else the CPU.
-  std::string backend = {};
-  /// For the backends that make up their devices. Level Zero lists those that the machine has.
-  std::size_t devices = 1;
-  std::size_t memory_limit = 0;
-  std::size_t cache_limit = detail::default_cache_limit;
-  std::size_t workers = 0;
-  FailureHandler on_failure = nullptr;
-  std::string trace = {};
-};
-
-namespace detail {
+namespace hetero::detail {
 
 template <Backend B>
 struct Choice {
@@ -44,7 +30,7 @@ struct Absent {
 };
 
 template <Backend B>
-Manager<B> open_manager(const DispatchOptions& given, const Site& site) {
+Manager<B> open_backend(const DispatchOptions& given, const Site& site) {
   typename B::Options options;
   if constexpr (requires { options.devices; }) {
     options.devices = given.devices;
@@ -73,14 +59,14 @@ class Request {
   template <Backend B>
   std::optional<Manager<B>> open(const Choice<B>& choice) const {
     if (name_ == choice.name) {
-      return open_manager<B>(options_, call_.site);
+      return open_backend<B>(options_, call_.site);
     }
     if (!name_.empty() || !choice.automatic ||
         (!InternalsOf<B>::host_kernels && EmbeddedModules::tools_were_missing())) {
       return std::nullopt;
     }
     try {
-      auto manager = open_manager<B>(options_, call_.site);
+      auto manager = open_backend<B>(options_, call_.site);
       return manager.device(0).properties().type == DeviceType::gpu ? std::optional{std::move(manager)} : std::nullopt;
     } catch (const Error& error) {
       if (error.code() != Errc::no_device) {
@@ -103,7 +89,7 @@ class Request {
       call_.fail(Errc::invalid_argument, options_.backend.empty() ? "HETERO_BACKEND" : "the option backend", " is \"",
                  one_line(given_), "\"; the backends are ", valid_names);
     }
-    return open_manager<Fallback>(options_, call_.site);
+    return open_backend<Fallback>(options_, call_.site);
   }
 
  private:
@@ -132,5 +118,4 @@ std::invoke_result_t<Function, Manager<Fallback>&> dispatch_from(const std::tupl
   }
 }
 
-}  // namespace detail
-}  // namespace hetero
+}  // namespace hetero::detail

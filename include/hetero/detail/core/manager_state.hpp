@@ -2,13 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/sync/runtime.hpp>
 #include <hetero/detail/base/access.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/memory/pool.hpp>
-#include <hetero/detail/list/list_state.hpp>
+#include <hetero/detail/core/handles.hpp>
 #include <hetero/detail/list/list_state.hpp>
 #include <list>
 #include <memory>
@@ -18,34 +16,25 @@
 
 namespace hetero::detail {
 
-
-
 class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState> {
  public:
-  struct Settings {
-    std::size_t memory_limit;
-    std::size_t cache_limit;
-    std::size_t workers;
-    FailureHandler on_failure;
-  };
-
   /// An open list, and how many commands it had at some moment.
   struct ListEnd {
-    Ref<ListState> progress;
+    Ref<ListState> list;
     Position position;
   };
 
-  /// In a forked child the context is leaked: its threads are gone, and its driver is the parent's.
+  /// In a forked child the state is leaked: its threads are gone, and its driver is the parent's.
   static std::shared_ptr<ManagerState> create(Settings settings, const Call& call) {
     if (settings.workers > Runtime::max_workers) {
       call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
                 Runtime::max_workers);
     }
     std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings)}, [](ManagerState* ended) {
-                                       if (!ended->runtime_->process.forked()) {
-                                         delete ended;
-                                       }
-                                     }};
+                                            if (!ended->runtime_->process.forked()) {
+                                              delete ended;
+                                            }
+                                          }};
     manager->runtime_->start(call);
     return manager;
   }
@@ -71,9 +60,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   }
 
   /// The block in use that `pointer` is in, if there is one.
-  Ref<Allocation> block_of(const void* pointer) const noexcept {
-    return Ref<Allocation>::adopt(addresses_->retain_block_of(pointer));
-  }
+  Ref<Allocation> block_of(const void* pointer) const noexcept { return addresses_->block_of(pointer); }
 
   /// `block` is of this Manager.
   DeviceState& owner_of(const Allocation& block) noexcept {
@@ -90,28 +77,22 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     }
   }
 
-  /// The caller must close the stream. `of_layer` says that the observer is told of its work in another way.
-  Ref<ListState> open_list(DeviceState& device, const ListOptions& options, const Call& call, bool of_layer = false) {
-    const std::uint64_t bit = std::uint64_t{1} << (streams_opened_++ % 64);
-    auto stream = make_ref<ListState>(runtime_, device.port().open_engine(options, call), settings_.on_failure, bit);
-    auto progress = make_ref<ListState>(stream);
-    auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{progress, &device, bit});
-    Observer* observer = runtime_->observer;
-    stream->open(std::move(progress), {membership, &device},
-                 observer != nullptr ? observer->opened(device.index, of_layer, call) : Ref<ToolData>{});
-    if (runtime_->scheduler != nullptr) {
-      runtime_->scheduler->enrol(*stream, of_layer);
-    }
-    return stream;
+  /// The tools are told in another way of the work that an `internal` list does for a layer.
+  OwnedList open_list(DeviceState& device, const ListOptions& options, const Call& call, bool internal = false) {
+    const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
+    auto list = make_ref<ListState>(device, device.port().open_engine(options, call), settings_.on_failure, bit);
+    const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
+    list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
+    return OwnedList{list.leak()};
   }
 
   /// The lists of `device`, or of all devices if it is null, that have one of `user_bits`.
   std::vector<ListEnd> list_ends(const DeviceState* device, std::uint64_t user_bits = ~std::uint64_t{0}) {
     std::vector<ListEnd> ends;
     const std::lock_guard lock{lists_mutex_};
-    for (const OpenList& list : lists_) {
-      if ((device == nullptr || list.device == device) && (list.user_bit & user_bits) != 0) {
-        ends.push_back({list.progress, list.progress->appended()});
+    for (const OpenList& open : lists_) {
+      if ((device == nullptr || open.device == device) && (open.list->user_bit() & user_bits) != 0) {
+        ends.push_back({open.list, open.list->appended()});
       }
     }
     return ends;
@@ -122,35 +103,32 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   void synchronize(const DeviceState* device, const Call& call) {
     const std::vector<ListEnd> ends = list_ends(device);
     for (const ListEnd& end : ends) {
-      if (!end.progress->reached(end.position)) {
+      if (!end.list->reached(end.position)) {
         refuse_wait_inside_work(call);  // before any failure is taken
-        end.progress->want(end.position);
+        end.list->want(end.position);
       }
     }
     Ref<Failure> first;
     for (const ListEnd& end : ends) {
-      const Ref<Failure> failure = end.progress->await_outcome(end.position, call);
+      const Ref<Failure> failure = end.list->await_outcome(end.position, call);
       first = first ? first : failure;
       if (failure && failure.get() == first.get()) {
-        end.progress->resume_after(end.position, 1);
+        end.list->resume_after(end.position, 1);
       }
     }
     if (first) {
       first->rethrow();
     }
-    if (runtime_->observer != nullptr) [[unlikely]] {
-      runtime_->observer->waited(nullptr);
-    }
+    runtime_->host.waited();
   }
 
  private:
   struct OpenList {
-    Ref<ListState> progress;
+    Ref<ListState> list;
     const DeviceState* device;
-    std::uint64_t user_bit;
   };
 
-  /// Keeps a list on the books, and the context alive.
+  /// Keeps a list on the books, and the Manager alive.
   class Membership : Immovable {
    public:
     Membership(std::shared_ptr<ManagerState> manager, OpenList list) : manager_{std::move(manager)} {
@@ -159,7 +137,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     }
 
     ~Membership() {
-      const auto released_outside_lock = entry_->progress;
+      const auto released_outside_lock = entry_->list;
       const std::lock_guard lock{manager_->lists_mutex_};
       manager_->lists_.erase(entry_);
     }
@@ -173,9 +151,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
       : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers)} {}
 
   ~ManagerState() {
-    if (runtime_->observer != nullptr) {
-      runtime_->observer->close();
-    }
+    runtime_->host.close();
     runtime_->stop();
     for (const DeviceState& device : devices_) {
       device.port().close();
@@ -188,15 +164,9 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   const Ref<Runtime> runtime_;
   const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
   std::list<DeviceState> devices_;
-  std::atomic<std::uint64_t> streams_opened_{0};
+  std::atomic<std::uint64_t> lists_opened_{0};
   std::mutex lists_mutex_;
   std::list<OpenList> lists_;
 };
-
-inline const std::shared_ptr<DeviceState>& usable(const std::shared_ptr<DeviceState>& device, const Call& call) {
-  call.require(device, "device");
-  device->manager->runtime()->process.check(call);
-  return device;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
-}
 
 }  // namespace hetero::detail

@@ -2,10 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/core/allocate.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/memory/pool.hpp>
+#include <hetero/detail/memory/device_state.hpp>
 #include <memory>
 #include <span>
 #include <utility>
@@ -33,7 +30,7 @@ inline OwnedBlock adopt_pageable(const DeviceState& device, std::span<std::byte>
   const auto port = std::make_shared<OneBlock>();
   port->memory = memory;
   port->owner = std::move(owner);
-  const auto pool = make_ref<Pool>(device.manager->runtime(), Ref{&device.memory->addresses()}, port,
+  const auto pool = make_ref<Pool>(Ref{&device.runtime()}, Ref{&device.memory->addresses()}, port,
                                    Pool::Limits{.capacity = memory.size(), .cache = 0, .exact = true});
   return OwnedBlock{memory.empty() ? nullptr : pool->take_new({MemoryKind::pageable, memory.size(), cache_line}, call)};
 }

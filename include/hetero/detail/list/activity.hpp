@@ -2,10 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <exception>
-#include <hetero/detail/sync/runtime.hpp>
-#include <hetero/detail/list/failure.hpp>
-#include <hetero/detail/list/timeline.hpp>
+#include <hetero/detail/list/blocker.hpp>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -15,12 +14,12 @@ namespace hetero::detail {
 /// Its timeline reaches 1 when it has finished. Somebody must hold a reference until then.
 class Activity : public Timeline, private Task, private Continuation {
  public:
-  Point end() noexcept { return {Ref<Timeline>{this}, 1, note_}; }
+  Point end() noexcept { return {Ref<Timeline>{this}, 1, probe_}; }
 
-  /// Null unless it has been described to an observer. Without one it acts as the host.
-  const Ref<ToolData>& note() const noexcept { return note_; }
+  /// Empty unless it has been described to the tools. Until then it acts as the host.
+  const Probe& probe() const noexcept { return probe_; }
 
-  /// Takes the steps that can be taken now. Any thread may call it, at any time. A pacer takes them later.
+  /// Takes the steps that can be taken now. Any thread may call it, at any time. A scheduler takes them later.
   void drive() noexcept {
     if (runtime_->scheduler != nullptr) [[unlikely]] {
       runtime_->scheduler->post(*this);
@@ -32,17 +31,8 @@ class Activity : public Timeline, private Task, private Continuation {
   void drive_here() noexcept {
     const WorkScope scope;
     const std::lock_guard lock{driving_};
-    while (!reached(1)) {
-      if (awaited_.timeline) {
-        awaited_.timeline->unsubscribe(*this);
-      }
-      if (cancelled_.load() && awaited_.held()) {
-        finish(Failure::cancellation(call_, "its owner was destroyed while it waited for a counter"));
-      } else if (awaited_.timeline && awaited_.timeline->subscribe(*this, awaited_.position)) {
-        return;
-      } else {
-        step();
-      }
+    while (!reached(1) && blocker_.poll(cancelled_.load())) {
+      step();
     }
   }
 
@@ -53,10 +43,7 @@ class Activity : public Timeline, private Task, private Continuation {
     return true;
   }
 
-  Point blocker(Position /*point*/) noexcept override {
-    const std::lock_guard lock{awaited_lock_};
-    return awaited_;
-  }
+  Point blocker(Position /*point*/) noexcept override { return blocker_.point(); }
 
   /// Helps with what it waits for, but goes no further down: a chain of activities may be of any length.
   void help(Position point) noexcept override {
@@ -76,7 +63,7 @@ class Activity : public Timeline, private Task, private Continuation {
   const Call& call() const noexcept { return call_; }
 
   /// Before it is first driven.
-  void describe(Ref<ToolData> note) noexcept { note_ = std::move(note); }
+  void describe(Probe probe) noexcept { probe_ = std::move(probe); }
 
   /// Takes the next step, which runs no user code and never blocks. Returns what to wait for before the one after, or
   /// nothing at the end. Not called again after it has thrown, or after what it returned has failed.
@@ -102,28 +89,19 @@ class Activity : public Timeline, private Task, private Continuation {
   }
 
   void step() noexcept {
-    if (awaited_.note && (!note_ || awaited_.edge(*runtime_).note == nullptr)) [[unlikely]] {
-      awaited_.acknowledge();
-    }
-    Ref<Failure> failure = awaited_.failure();
+    Ref<Failure> failure =
+        blocker_.leave(probe_).failure(call_, "its owner was destroyed while it waited for a counter");
     if (!failure) {
       try {
         if (std::optional<Point> next = proceed()) {
-          await_next(std::move(*next));
+          blocker_.set(std::move(*next));
           return;
         }
       } catch (...) {
         failure = make_ref<Failure>(std::current_exception(), call_.site, failure_handler());
       }
     }
-    finish(failure);
-  }
-
-  void finish(const Ref<Failure>& failure) noexcept {
-    await_next({});
-    if (note_) [[unlikely]] {
-      runtime_->observer->ended(*note_, static_cast<bool>(failure));
-    }
+    probe_.end(static_cast<bool>(failure));
     complete(failure);
     if (failure) {
       fail_from(1, failure);
@@ -132,18 +110,11 @@ class Activity : public Timeline, private Task, private Continuation {
     after_completion();
   }
 
-  /// The previous point dies outside the lock.
-  void await_next(Point point) noexcept {
-    const std::lock_guard lock{awaited_lock_};
-    std::swap(awaited_, point);
-  }
-
   const Ref<Runtime> runtime_;
   const Call call_;
-  Ref<ToolData> note_;
+  Probe probe_;
   std::mutex driving_;
-  SpinLock awaited_lock_;  // guards changes to `awaited_` against `blocker`
-  Point awaited_;
+  Blocker blocker_{*this};
   std::atomic<bool> cancelled_{false};
 };
 

@@ -2,10 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <hetero/detail/sync/runtime.hpp>
 #include <hetero/detail/list/activity.hpp>
-#include <hetero/core/event.hpp>
-#include <hetero/detail/list/timeline.hpp>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -22,8 +19,8 @@ class ActivitySet final : public Timeline {
   Position add(Ref<Activity> activity) {
     const std::lock_guard lock{mutex_};
     const Position number = added_.load() + 1;
-    if (const Ref<ToolData>& added = activity->note()) [[unlikely]] {
-      note_ = note_ ? runtime_->observer->joined(*note_, *added) : added;
+    if (activity->probe()) [[unlikely]] {
+      probe_ = probe_ ? probe_.join({activity->probe()}) : activity->probe();
     }
     pending_.emplace_hint(pending_.end(), number, std::move(activity));
     added_.store(number);
@@ -50,13 +47,13 @@ class ActivitySet final : public Timeline {
   /// The point at which everything added so far has finished.
   Point end() noexcept {
     catch_up();
-    if (runtime_->observer == nullptr && reached(added_.load()) && failed_until() != endless) {
+    if (!runtime_->host && reached(added_.load()) && failed_until() != endless) {
       return {};
     }
     const std::lock_guard lock{mutex_};
     const Position count = added_.load();
-    // Position 0 has been reached and never fails, but carries the note.
-    return {Ref<Timeline>{this}, reached(count) && failed_until() != endless ? 0 : count, note_};
+    // Position 0 has been reached and never fails, but carries the probe.
+    return {Ref<Timeline>{this}, reached(count) && failed_until() != endless ? 0 : count, probe_};
   }
 
   /// Waits for everything so far, and rethrows the first failure that no earlier call has.
@@ -69,9 +66,7 @@ class ActivitySet final : public Timeline {
         last.acknowledge();
         failure->rethrow();
       }
-      if (runtime_->observer != nullptr) [[unlikely]] {
-        runtime_->observer->waited(last.note.get());
-      }
+      (last.probe ? last.probe : runtime_->host).waited();
     }
   }
 
@@ -111,7 +106,7 @@ class ActivitySet final : public Timeline {
   const Ref<Runtime> runtime_;
   std::mutex mutex_;
   std::map<Position, Ref<Activity>> pending_;
-  Ref<ToolData> note_;  // of the point at which all have finished
+  Probe probe_;  // of the point at which all have finished
   std::atomic<Position> added_{0};
 };
 

@@ -7,13 +7,20 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/sync/waiting.hpp>
-#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/list/commands.hpp>
 #include <new>
 #include <utility>
 
 namespace hetero::detail {
+
+/// Only a hint: any address will do.
+inline void prefetch_for_writing([[maybe_unused]] std::uintptr_t address) noexcept {
+#if defined(__x86_64__)
+  asm("prefetchw (%0)" : : "r"(address));  // without -march, the builtin would fetch it only for reading
+#elif defined(__aarch64__)
+  asm("prfm pstl1keep, [%0]" : : "r"(address));
+#endif
+}
 
 /// One producer pushes, and one consumer reads and later pops. The owner tells the consumer how many there are, and
 /// pops them all in the end.
@@ -36,8 +43,8 @@ class CommandQueue : Immovable {
   template <std::derived_from<Command> C, class... Args>
   const Command& push(Args&&... args) {
     if constexpr (sizeof(C) > largest_in_place || alignof(C) > cache_line) {
-      auto box = make_ref<Box<C>>(std::forward<Args>(args)...);
-      return push<ForwardCommand>(box->command, box);
+      auto stored = make_ref<OnHeap<C>>(std::forward<Args>(args)...);
+      return push<ForwardCommand>(stored->command, stored);
     } else {
       // Whole lines, so that the producer never writes one that the consumer is reading.
       constexpr auto stride = static_cast<std::uint32_t>(round_up(sizeof(C), cache_line));
@@ -55,15 +62,18 @@ class CommandQueue : Immovable {
   }
 
   /// The first command that has not been passed.
-  const Command& peek() noexcept {
-    while (at(read_).kind == Command::Kind::jump) {
-      read_ = at(read_).as<Jump>().segment->bytes.data();
-    }
-    return ForwardCommand::resolve(at(read_));
-  }
+  const Command& peek() noexcept { return skip_jumps(read_); }
 
   /// Moves past the command that `peek` gave.
   void pass() noexcept { read_ += at(read_).stride; }
+
+  /// Visits the `count` oldest commands. Several threads may do so at once, if nobody pushes or pops.
+  template <std::invocable<const Command&> Visit>
+  void for_each(std::size_t count, Visit visit) const {
+    for (std::byte* place = oldest_; count != 0; --count, place += at(place).stride) {
+      visit(skip_jumps(place));
+    }
+  }
 
   /// Destroys the oldest command, and returns its `positions`.
   std::size_t pop() noexcept {
@@ -92,13 +102,20 @@ class CommandQueue : Immovable {
   };
 
   template <std::derived_from<Command> C>
-  struct Box final : RefCounted {
+  struct OnHeap final : RefCounted {
     template <class... Args>
-    explicit Box(Args&&... args) : command(std::forward<Args>(args)...) {}
+    explicit OnHeap(Args&&... args) : command(std::forward<Args>(args)...) {}
     C command;
   };
 
   static Command& at(std::byte* place) noexcept { return *std::launder(reinterpret_cast<Command*>(place)); }
+
+  static const Command& skip_jumps(std::byte*& place) noexcept {
+    while (at(place).kind == Command::Kind::jump) {
+      place = at(place).as<Jump>().segment->bytes.data();
+    }
+    return ForwardCommand::resolve(at(place));
+  }
 
   [[gnu::noinline]] void add_segment() {
     Segment* segment = spare_.exchange(nullptr);

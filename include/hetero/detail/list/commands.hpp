@@ -1,9 +1,15 @@
 // The commands that a list runs by itself, and those that stand for others.
 #pragma once
 
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/list/point.hpp>
+#include <source_location>
+#include <utility>
 
 namespace hetero::detail {
 
@@ -13,9 +19,7 @@ struct LaunchWithBlocks final : Launch {
   template <class... Args>
   explicit LaunchWithBlocks(std::array<Ref<Allocation>, Count>& held, Args&&... args)
       : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
- }
 
-  std::size_t item_count;
   std::array<Ref<Allocation>, Count> blocks;
 };
 
@@ -55,10 +59,10 @@ struct ClockReading final : RefCounted {
 
 struct MarkCommand final : Command {
   MarkCommand(std::source_location where, Ref<ClockReading> result) noexcept
-      : Command{Kind::mark, where}, stamp{std::move(result)} {}
+      : Command{Kind::mark, where}, reading{std::move(result)} {}
 
   /// Null if the time is not wanted.
-  Ref<ClockReading> stamp;
+  Ref<ClockReading> reading;
 };
 
 /// Stands for a command that is stored elsewhere: in a recording, or on the heap because of its size.

@@ -3,10 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <hetero/detail/sync/runtime.hpp>
 #include <hetero/detail/base/thresholds.hpp>
-#include <hetero/core/event.hpp>
-#include <hetero/detail/list/failure.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <mutex>
 #include <source_location>
@@ -14,63 +11,41 @@
 
 namespace hetero::detail {
 
-enum class Change { none, set, add };
-
-struct Condition {
-  enum class Test { at_least, greater_than, not_equal };
-
-  Test test;
-  std::uint64_t operand;
-  std::uint64_t mask = ~std::uint64_t{0};
-
-  bool met_by(std::uint64_t value) const noexcept {
-    value &= mask;
-    return test == Test::at_least ? value >= operand : test == Test::greater_than ? value > operand : value != operand;
-  }
-
-  /// No smaller value meets it, so an update need look only at the conditions up to its own value.
-  std::uint64_t floor() const noexcept {
-    return test == Test::not_equal ? 0 : operand + (test == Test::greater_than && operand != endless ? 1 : 0);
-  }
-};
-
 /// Every update tests the conditions under the lock, so none misses a value that lasts only a moment.
 /// Another process's counter overrides the four operations.
 class CounterState : public RefCounted {
  public:
   CounterState(Ref<Runtime> runtime, std::uint64_t value, std::source_location site)
-      : runtime_{std::move(runtime)},
-        note_{runtime_->observer != nullptr ? runtime_->observer->relay() : Ref<ToolData>{}},
-        site_{site},
-        value_{value} {}
+      : runtime_{std::move(runtime)}, probe_{runtime_->host.make_counter()}, site_{site}, value_{value} {}
 
   Runtime& runtime() const noexcept { return *runtime_; }
+  const Probe& probe() const noexcept { return probe_; }
 
   // Pairs with the release in update.
   std::uint64_t current() const noexcept { return value_.load(std::memory_order_acquire); }
 
+  /// Whether it stands for another process's counter.
+  virtual bool imported() const noexcept { return false; }
+
   virtual std::uint64_t value(const Call& /*call*/) const { return current(); }
 
-  /// `value`, for the program to act on: it lets paced work go on, and tells the observer.
+  /// `value`, for the program to act on: it lets a scheduler go on, and tells the tools.
   std::uint64_t poll(const Call& call) const {
-    if (!note_) [[likely]] {
-      return value(call);
-    }
     if (runtime_->scheduler != nullptr) {
       runtime_->scheduler->poll();
     }
     const std::uint64_t latest = value(call);
-    runtime_->observer->seen(*note_);
+    probe_.seen();
     return latest;
   }
 
-  void update(Change change, std::uint64_t operand) noexcept { update(change, operand, nullptr); }
+  void update(Change change, std::uint64_t operand) noexcept { update(change, operand, {}); }
 
-  /// `author` is the note of the list or the work that makes the change, if that is not the host.
-  virtual void update(Change change, std::uint64_t operand, ToolData* author) noexcept {
+  /// `author` is the list or the work that makes the change, or empty for the host.
+  virtual void update(Change change, std::uint64_t operand, const Probe& author) noexcept {
     const std::lock_guard lock{lock_};
-    if (note_) [[unlikely]] {
-      runtime_->observer->updated(*note_, author);
+    if (probe_) [[unlikely]] {
+      probe_.update({author});
     }
     const std::uint64_t updated = change == Change::add ? current() + operand : operand;
     value_.store(updated, std::memory_order_release);  // pairs with the acquire in current
@@ -98,13 +73,11 @@ class CounterState : public RefCounted {
     Ref<Wait> wait;  // outlives the lock, which its destructor takes
     const std::lock_guard lock{lock_};
     const bool met = condition.met_by(failure_ ? last_good_value_ : current());
-    if (met && !note_) {
+    if (met && !probe_) {
       return {};
     }
     wait = make_ref<Wait>(*this, condition);
-    if (note_) [[unlikely]] {
-      wait->note = runtime_->observer->relay();
-    }
+
     if (met) {
       meet(*wait);
     } else if (failure_) {
@@ -113,8 +86,8 @@ class CounterState : public RefCounted {
     } else {
       waits_.insert(*wait, condition.floor());
     }
-    Ref<ToolData> note = wait->note;
-    return {.timeline = std::move(wait), .position = 1, .note = std::move(note)};
+    Probe probe = wait->probe;
+    return {std::move(wait), 1, std::move(probe)};
   }
 
   /// Fails what still waits, once nobody is left who could update the value.
@@ -146,13 +119,11 @@ class CounterState : public RefCounted {
 
     Ref<CounterState> counter;
     Condition condition;
-    Ref<ToolData> note;
+    Probe probe = runtime().host.make_counter();
   };
 
   void meet(Wait& wait) noexcept {
-    if (note_) [[unlikely]] {
-      runtime_->observer->met(*wait.note, *note_);
-    }
+    wait.probe.update({probe_});
     finish(wait);
   }
 
@@ -162,7 +133,7 @@ class CounterState : public RefCounted {
   }
 
   Ref<Runtime> runtime_;
-  Ref<ToolData> note_;
+  Probe probe_;
   std::source_location site_;
   SpinLock lock_;
   std::atomic<std::uint64_t> value_;
@@ -188,31 +159,21 @@ class CounterOwner final : public RefCounted {
   Ref<CounterState> counter_;
 };
 
-struct Update {
-  Ref<CounterOwner> owner;
-  Change change = Change::none;
-  std::uint64_t operand = 0;
-
-  /// As below, for work that `runtime`'s observer knows as `author`.
-  void settle(const Ref<Failure>& failure, const Runtime& runtime, ToolData* author) const noexcept {
-    if (author == nullptr || !owner) [[likely]] {
-      settle(failure);
-    } else if (!failure && &owner->counter().runtime() == &runtime) {
-      owner->counter().update(change, operand, author);
-    } else {
-      runtime.observer->seen(*author);  // the order leaves its sight, so the host has to carry it
-      settle(failure);
-    }
+inline void Update::settle(const Ref<Failure>& failure, const Probe& author) const noexcept {
+  if (!owner) {
+    return;
   }
-
-  /// Makes the change, or passes on the failure of the work that it was to report.
-  void settle(const Ref<Failure>& failure) const noexcept {
-    if (owner && failure) {
-      owner->counter().fail(failure);
-    } else if (owner) {
-      owner->counter().update(change, operand);
-    }
+  CounterState& counter = owner->counter();
+  if (!failure && (!author || author.shares_tools(counter.probe()))) [[likely]] {
+    counter.update(change, operand, author);
+    return;
   }
-};
+  author.seen();  // the order leaves the sight of its tools, so the host has to carry it
+  if (failure) {
+    counter.fail(failure);
+  } else {
+    counter.update(change, operand);
+  }
+}
 
 }  // namespace hetero::detail

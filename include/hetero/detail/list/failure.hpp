@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdio>
 #include <exception>
-#include <functional>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/sync/waiting.hpp>
@@ -12,12 +11,7 @@
 #include <string_view>
 #include <utility>
 
-namespace hetero {
-
-/// Hears of a late failure that no wait rethrew, once nothing is left that could. May run on any thread.
-using FailureHandler = std::function<void(std::exception_ptr)>;
-
-namespace detail {
+namespace hetero::detail {
 
 class Failure final : public RefCounted {
  public:
@@ -78,5 +72,4 @@ class Failure final : public RefCounted {
   std::atomic<bool> seen_{false};
 };
 
-}  // namespace detail
-}  // namespace hetero
+}  // namespace hetero::detail

@@ -3,12 +3,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/sync/waiting.hpp>
 #include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/list/timeline.hpp>
-#include <memory>
+#include <hetero/detail/list/commands.hpp>
+#include <hetero/detail/sync/waiting.hpp>
 #include <mutex>
 #include <utility>
 
@@ -23,10 +20,10 @@ class InFlight {
   bool ends_at(Position position) const noexcept { return last_given_ == position && last_marked_ < position; }
 
   /// The queue has been given the command at `position`.
-  void note(Position position) noexcept { last_given_ = position; }
+  void add(Position position) noexcept { last_given_ = position; }
 
-  void mark(DeviceQueue& queue, Position position, ClockReading* stamp) {
-    Mark mark{.position = position, .marker = queue.mark(stamp != nullptr), .stamp = stamp};
+  void mark(DeviceQueue& queue, Position position, ClockReading* reading) {
+    Mark mark{.position = position, .marker = queue.mark(reading != nullptr), .reading = reading};
     const std::lock_guard lock{lock_};
     marks_.push_back(std::move(mark));
     last_given_ = last_marked_ = position;
@@ -44,8 +41,8 @@ class InFlight {
 
   void poll() {
     while (!marks_.empty() && marks_.front().marker->reached()) {
-      if (marks_.front().stamp != nullptr) {
-        marks_.front().stamp->time = marks_.front().marker->time();
+      if (marks_.front().reading != nullptr) {
+        marks_.front().reading->time = marks_.front().marker->time();
       }
       last_finished_ = marks_.front().position;
       pop();
@@ -72,7 +69,7 @@ class InFlight {
   struct Mark {
     Position position;
     Ref<Marker> marker;
-    ClockReading* stamp;  // its command keeps it alive
+    ClockReading* reading;  // its command keeps it alive
   };
 
   void pop() noexcept {

@@ -1,329 +1,225 @@
-// The state behind a CommandList: appending, which thread executes, waiting, and closing.
+// The state behind a CommandList. list_issue.ipp says what each command does, and list_schedule.ipp which thread does
+// it.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/sync/runtime.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/list/list_state.hpp>
-#include <hetero/detail/list/list_state.hpp>
+#include <exception>
+#include <hetero/detail/list/blocker.hpp>
+#include <hetero/detail/list/in_flight.hpp>
+#include <hetero/detail/list/parallel_loop.hpp>
+#include <hetero/detail/list/sink.hpp>
+#include <hetero/detail/memory/device_state.hpp>
 #include <memory>
+#include <source_location>
 #include <utility>
 
 namespace hetero::detail {
 
-struct DeviceState;
-
-/// An attendant is a run of this task that is queued or running, and a helper is a thread that waits for the list. Each
-/// of them calls `rouse` after it stops counting as one, so whoever makes work runnable need only see that one exists.
-/// All of these accesses are sequentially consistent.
-class ListState final : public Executor {
+/// A command is appended, then issued (run, skipped, or given to the device), then retired (destroyed, and its position
+/// published). Whichever thread holds `executing_` issues and retires. A command that cannot go on parks the list,
+/// which then holds no thread until `resume`.
+///
+/// The flags and counts are sequentially consistent. Parking sets `parked_` and then tests its condition, while the
+/// other side meets the condition and then clears `parked_`; so a needless resume can happen, but a missed one cannot.
+/// Each run of the task, and each waiting thread that helps, calls `schedule` after it has stopped counting as one, so
+/// whoever makes work runnable need only see that one exists.
+///
+/// References are for those who can ask about failures: the handle, the Manager and events. Those that nobody saw are
+/// reported when the last goes. Threads that only run the list hold a `Pin`, so that they never delay the report.
+class ListState final : public Timeline, public Sink, private Task, private Continuation {
  public:
-  /// Copies and fills up to this size take less time than handing them to another core.
-  static constexpr std::size_t small_bytes = 64 * kib;
+  /// Keeps the object. Once the list has been closed, a pin must not be turned into a reference.
+  struct Pin {
+    ListState* operator->() const noexcept { return list; }
+    ListState& operator*() const noexcept { return *list; }
 
-  ListState(Ref<Runtime> runtime, Engine engine, FailureHandler on_failure, std::uint64_t user_bit)
-      : Executor{std::move(runtime), std::move(engine), std::move(on_failure)}, user_bit_{user_bit} {}
+    Ref<RefCounted> count;
+    ListState* list = nullptr;
+  };
 
-  /// The stream holds `progress` and `device` until it is closed.
-  void open(Ref<ListState> progress, std::shared_ptr<DeviceState> device, Ref<ToolData> note) noexcept {
-    timeline_ = std::move(progress);
+  ListState(const DeviceState& device, Engine engine, FailureHandler on_failure, std::uint64_t user_bit)
+      : Timeline{device.runtime()},
+        Sink{*device.memory},
+        Task{pins_},
+        runtime_{&device.runtime()},
+        planner_{engine.planner},
+        user_bit_{user_bit},
+        queue_{std::move(engine.queue)},
+        on_failure_{std::move(on_failure)} {}
+
+  /// `list` is the state of a `CommandList`, not of a `Recorder`.
+  static ListState& of(Sink& list) noexcept { return static_cast<ListState&>(list); }
+
+  /// The list holds `device` until it is closed.
+  void open(std::shared_ptr<DeviceState> device, Probe probe) noexcept {
     device_ = std::move(device);
-    note_ = std::move(note);
+    probe_ = std::move(probe);
   }
 
-  const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
-  ListState& progress() const noexcept { return static_cast<ListState&>(*timeline_); }
-  std::uint64_t user_bit() const noexcept { return user_bit_; }
-  void note_use(Allocation& block) const noexcept { block.note_users(user_bit_); }
-
-  /// Whether the appender may move `bytes` itself, at once.
-  bool can_skip_queue(std::size_t bytes) const noexcept {
-    return bytes <= small_bytes && !on_device() && !note_ && settled();
-  }
-
-  void run_now(const Command& command) const {
-    const Loop loop = planner_(command);
-    loop.body(loop.context, 0, loop.count);
-  }
-
-  template <std::derived_from<Command> C, class... Args>
-  void append(Args&&... args) {
-    const Command& command = commands_.push<C>(std::forward<Args>(args)...);
-    if (note_) [[unlikely]] {
-      announce(ForwardCommand::resolve(command));
-    }
-    publish(lock_as_appender());
-  }
-
-  bool takes_copies_at_once() const noexcept { return on_device() && !note_; }
-
-  /// Appends `copy` by giving it straight to the device, or returns false. It keeps the blocks, but not `copy`.
-  [[gnu::always_inline]] bool submit_copy(const CopyCommand& copy) noexcept {
-    if (!lock_as_appender()) {
-      return false;
-    }
-    if (!submit_at_once(copy, count_ + 1, user_bit_)) {
-      unlock();
-      rouse();
-      return false;
-    }
-    ++count_;
-    poll_if_needed();
-    end_append(true);
-    return true;
-  }
+  // For the thread that uses the list.
 
   /// The point at which everything appended so far has finished.
-  Point end(std::source_location site) {
-    if (!note_ && settled()) {
-      return {};
-    }
-    if (on_device() || note_) {
-      append<MarkCommand>(site, Ref<ClockReading>{});
-    }
-    return last_command();
+  Point end(std::source_location site);
+  Point last_command() noexcept { return {Ref<Timeline>{this}, count_, last_probe_}; }
+  /// Whether the appender may move `bytes` itself, at once.
+  bool can_skip_queue(std::size_t bytes) const noexcept {
+    return bytes <= small_bytes && !on_device() && !probe_ && settled();
   }
+  void note_use(Allocation& block) noexcept override { block.note_users(user_bit_); }
+  void synchronize(const Call& call);
+  /// Cancels what waits for a counter, and waits for the rest, or defers that. Then drops the handle's reference.
+  void close() noexcept override;
+  /// Only while the list is open, on a device that runs on its own.
+  const DeviceQueue& queue() const noexcept { return *queue_; }
 
-  Point last_command() const noexcept { return {timeline_, count_, last_note_}; }
+  // For any thread.
 
-  /// For a pacer: issues the next command, if it can go.
-  void step_once() noexcept {
-    if (try_lock()) {
-      execute_and_poll(Role::runner, timeline_ ? timeline_->position() + 1 : 0, nullptr);
-      unlock();
-    }
+  using Timeline::wait;
+  Pin pin() noexcept { return {Ref<RefCounted>{&pins_}, this}; }
+  const Probe& probe() const noexcept { return probe_; }
+  std::uint64_t user_bit() const noexcept { return user_bit_; }
+  Position appended() const noexcept { return appended_.load(); }
+  bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
+  bool closing() const noexcept { return closing_.load(); }
+  bool device_lost() const noexcept { return device_lost_.load(); }
+  /// For a scheduler: issues the next command, if it can go.
+  void step_once() noexcept;
+
+  /// Waits for `point`. Returns its failure, unless the list has recovered from that.
+  Ref<Failure> await_outcome(Position point, const Call& call);
+  /// Lets the list work again after a failure at `point`. The caller holds `own_references` to it.
+  void resume_after(Position point, std::size_t own_references);
+  /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.
+  bool will_reach(Position point) noexcept { return !reached(point) && !blocker(point).held(); }
+  /// The same, but false once a host function has stopped the list for a second: it may be waiting for the caller.
+  bool is_progressing(Position point) noexcept;
+
+  bool in_host_function() const noexcept override { return !call_returned_.load(); }
+  bool runs_work() const noexcept override { return true; }
+  Point blocker(Position point) noexcept override;
+  Ref<Marker> marker(Position point) noexcept override {
+    return failure_at(point) ? Ref<Marker>{} : in_flight_.marker_at(point);
   }
-
-  void synchronize(const Call& call) const {
-    if (!settled()) {
-      if (const Ref<Failure> failure = progress().await_outcome(count_, call)) {
-        progress().resume_after(count_, 0);
-        failure->rethrow();
-      }
-    }
-    progress().conclude_wait();
-  }
-
-  /// Cancels what waits for a counter, and waits for the rest, or defers that.
-  void close() noexcept {
-    if (runtime_->process.forked()) {
-      return;
-    }
-    closing_.store(true);
-    // Outlasts the deferred waits, so that the Manager ends on this thread and not on the timers'.
-    const std::shared_ptr<DeviceState> device = device_;
-    // A list that this one waits for may come to a counter later, and tells nobody. So look again from time to time.
-    runtime_->finish_or_defer([self = Ref{this}](Clock::duration timeout) { return self->try_close(timeout); });
-  }
-
-  void help(const Timeline& timeline, Position point) noexcept override {
-    if (runtime_->scheduler != nullptr) {
-      return;
-    }
-    const auto work_or_end = [&] {
-      if (on_device()) {
-        execute_once(Role::runner, point);
-      }
-      return timeline.reached(point) || has_work();
-    };
-    ++helpers_;
-    while (spin_until(work_or_end, runtime_->workers.spin_budget()) && !timeline.reached(point)) {
-      step(point, nullptr, [&](std::size_t /*pieces*/) { return timeline.reached(point); });
-    }
-    --helpers_;
-    rouse();
-  }
+  void help(Position point) noexcept override;
 
  private:
-  static constexpr Clock::duration shortest_poll = std::chrono::microseconds{20};
-  static constexpr Clock::duration longest_poll = std::chrono::milliseconds{1};
-  static constexpr Position longest_backlog = 256 * kib;
+  using Kind = Command::Kind;
 
+  /// An appender runs no user code, not even a destructor.
+  enum class Role { appender, runner };
+
+  /// The references count as one pin together.
+  struct Pins final : RefCounted {
+    explicit Pins(ListState& owner) noexcept : list{&owner} {}
+    void expire() noexcept override { delete list; }
+
+    ListState* list;
+  };
+
+  ~ListState() override = default;
+
+  void expire() noexcept override {
+    forget_failures();
+    pins_.release();
+  }
+
+  bool on_device() const noexcept { return planner_ == nullptr; }
   /// Idle, and not failed.
-  bool settled() const noexcept { return timeline_->reached(count_) && timeline_->failed_until() != endless; }
+  bool settled() const noexcept { return reached(count_) && failed_until() != endless; }
+  // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after `unlock`.
+  Position issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
+  bool unretired() const noexcept { return retired_ < issued(); }
   bool has_work() const noexcept { return runnable() || loop_.joinable(); }
-
+  bool try_lock() noexcept { return !executing_.exchange(true); }
+  void unlock() noexcept { executing_.store(false); }
   /// An appender gives a device its commands itself.
-  [[gnu::always_inline]] bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
+  bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
 
-  /// Counts the command that was just pushed, and sees to it that it runs.
-  void publish(bool locked) noexcept {
-    if (locked) {
-      appended_.store(++count_, std::memory_order_release);  // pairs with the load in `appended`
-      execute_and_poll(Role::appender, endless, nullptr);
-    } else {
-      appended_.store(++count_);
-    }
-    end_append(locked);
+  void fire() noexcept override { resume(); }
+  void resume() noexcept {
+    parked_.store(false);
+    schedule();
   }
 
-  void end_append(bool locked) noexcept {
-    if (locked && !unlock_if_all_issued()) {
-      unlock();
-      rouse();
-    } else if (!locked && attendants_.load() == 0) {
-      rouse();
-    }
-    if (count_ % 1024 == 0) {
-      limit_backlog();
-    }
-  }
+  // In list_schedule.ipp.
+  void publish(const Command& command) noexcept override;
+  void note_replay(RecordingState& recording) override;
+  bool copy_now(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept override;
+  bool fill_now(const FillCommand& fill) override;
+  void run(std::size_t unit) noexcept override;
+  void schedule() noexcept;
+  [[gnu::noinline]] inline bool submit_copy(const Operand& to, const Operand& from, const CopyShape* strided,
+                                            const Call& call) noexcept;
+  inline void end_append(bool locked) noexcept;
+  [[gnu::noinline]] inline void limit_backlog() noexcept;
+  inline void step(Position limit, TimeSlice* slice) noexcept;
+  inline bool execute_once(Position limit, TimeSlice* slice = nullptr) noexcept;
+  inline void poll_if_needed() noexcept;
+  inline void poll_after(Clock::duration delay);
+  inline void poll(Clock::duration delay, Position seen);
+  inline bool try_close(Clock::duration timeout) noexcept;
 
-  [[gnu::noinline]] void announce(const Command& command) noexcept {
-    const Edge awaited = command.kind == Kind::wait ? command.as<WaitCommand>().point.edge(*runtime_) : Edge{};
-    last_note_ = runtime_->observer->appended(*note_, command, awaited);
-    if (runtime_->scheduler != nullptr) {
-      const bool unexplained = awaited.note == nullptr && !awaited.reached;
-      runtime_->scheduler->appending(*this, count_ + 1,
-                                 command.kind == Kind::call || command.kind == Kind::signal || unexplained);
-    }
-  }
+  // In list_issue.ipp. All but `run_call` are under the lock.
+  inline void execute(Role role, Position limit, TimeSlice* slice = nullptr) noexcept;
+  inline void retire() noexcept;
+  inline bool issue(Role role, Position position) noexcept;
+  [[gnu::always_inline]] inline bool issue_at_once(const CopyCommand& copy, Position position) noexcept;
+  [[gnu::noinline]] inline bool start_run(const CopyCommand& first) noexcept;
+  inline void submit(const Command& command, Position position);
+  inline bool run_on_host(const Command& command, Position position);
+  inline bool run_blocking(const Command& command);
+  inline void run_call(const Command& command) noexcept;
+  inline bool complete(const std::exception_ptr& exception);
+  inline void mark(const MarkCommand& command, Position position);
+  inline bool wait_for(const WaitCommand& command, Position position);
+  inline void fail(Position position, std::source_location site, bool of_device) noexcept;
+  template <std::predicate Ready>
+  bool park_unless(Ready ready) noexcept;
+  template <std::invocable Query>
+  void watch_device(Query query) noexcept;
 
-  void rouse() noexcept override {
-    if (runtime_->scheduler != nullptr) [[unlikely]] {
-      runtime_->scheduler->roused(*this);
-      return;
-    }
-    const std::size_t for_loop = loop_.wanted();
-    const std::size_t wanted = for_loop != 0 ? for_loop - std::min(for_loop, helpers_.load()) : runnable() ? 1 : 0;
-    if (const std::size_t present = attendants_.load(); present < wanted) {
-      attendants_ += wanted - present;
-      runtime_->workers.post(*this, wanted - present);
-    }
-  }
-
-  void run(std::size_t /*unit*/) noexcept override {
-    Workers& workers = runtime_->workers;
-    TimeSlice turn{workers};
-    for (Position seen = 0;;) {
-      seen = appended();
-      step(endless, &turn, [&](std::size_t pieces) { return pieces != 0 && turn.over(); });
-      // A new command restarts the spin even if a helper takes it, or the next append would have to wake this thread.
-      // A device's appender needs no worker, and a spinning one would only slow it down.
-      if (has_work() ? turn.over() : on_device() || !workers.spin_for_work([&] { return appended() != seen || has_work(); })) {
-        break;
-      }
-    }
-    --attendants_;
-    rouse();
-  }
-
-  /// A helper has no `turn`.
-  template <std::predicate<std::size_t> Stop>
-  void step(Position limit, TimeSlice* turn, Stop stop) noexcept {
-    if (loop_.joinable()) {
-      const WorkScope scope;
-      const auto start = note_ ? Clock::now() : Clock::time_point{};
-      const bool finished = loop_.work(turn == nullptr, stop, [this] { rouse(); });
-      if (note_) [[unlikely]] {
-        runtime_->observer->worked(*note_, start);
-      }
-      if (finished) {
-        parked_.store(false);
-      }
-    }
-    if (runnable() && execute_once(Role::runner, limit, turn) && loop_.wanted() > 1) {
-      rouse();
-    }
-  }
-
-  /// Returns false if another thread is executing.
-  bool execute_once(Role role, Position limit, TimeSlice* turn = nullptr) noexcept {
-    if (!try_lock()) {
-      return false;
-    }
-    execute_and_poll(role, limit, turn);
-    unlock();
-    return true;
-  }
-
-  void execute_and_poll(Role role, Position limit, TimeSlice* turn) noexcept {
-    const WorkScope scope;
-    execute(role, limit, turn);
-    poll_if_needed();
-  }
-
-  void poll_if_needed() noexcept {
-    if (unretired() && !std::exchange(polling_, true)) {
-      poll_after(shortest_poll);
-    }
-  }
-
-  /// The delay grows with the wait, so the end of a long command is seen at most a quarter late, or a millisecond.
-  void poll_after(Clock::duration delay) {
-    runtime_->timers.after(delay, [self = Ref{this}, delay, seen = appended()] { self->poll(delay, seen); });
-  }
-
-  void poll(Clock::duration delay, Position seen) {
-    bool again = true;
-    if (try_lock()) {
-      if (unretired() && appended() != seen && delay < longest_poll && !timeline_->awaited()) {
-        delay *= 2;  // nobody sleeps on the list, so keep out of a busy appender's way for a while
-      } else if (unretired()) {
-        const Position before = timeline_->position();
-        execute(Role::runner, endless);
-        delay = timeline_->position() != before ? shortest_poll : delay;
-      }
-      again = polling_ = unretired();
-      unlock();
-      rouse();
-    }
-    if (again) {
-      poll_after(std::min(delay + delay / 4, longest_poll));
-    }
-  }
-
-  /// Slows a producer that is far ahead, unless that could wait for the producer itself.
-  [[gnu::noinline]] void limit_backlog() const noexcept {
-    const auto too_long = [&] { return count_ - timeline_->position() > longest_backlog; };
-    for (Backoff backoff; too_long() && !WorkScope::active() && progress().is_progressing(count_);) {
-      if (runtime_->scheduler != nullptr) {
-        timeline_->wait(count_ - longest_backlog, Clock::now() + longest_poll);
-      }
-      backoff.pause();
-    }
-  }
-
-  /// May end the Manager, and report failures that nobody saw.
-  bool try_close(Clock::duration timeout) noexcept {
-    resume();
-    timeline_->want(count_);
-    if (timeout != Clock::duration::zero()) {
-      help(*timeline_, count_);
-      timeline_->wait(count_, Clock::now() + timeout);
-    }
-    if (!timeline_->reached(count_)) {
-      return false;
-    }
-    for (Backoff backoff; !try_lock();) {
-      backoff.pause();
-    }
-    shut_down();
-    if (note_) {
-      runtime_->observer->closed(*note_);
-    }
-    if (runtime_->scheduler != nullptr) {
-      runtime_->scheduler->withdraw(*this);
-    }
-    const auto device = std::move(device_);
-    const auto timeline = std::move(timeline_);
-    unlock();
-    return true;
-  }
-
-  bool polling_ = false;  // guarded by the executor's lock
-
-  alignas(cache_line) Position count_ = 0;  // the producer's own copy of `appended_`
+  // Grouped by who writes them, so that the appender and the runner share few cache lines.
+  const Ref<Runtime> runtime_;
+  Planner* const planner_;
   const std::uint64_t user_bit_;
-  Ref<ToolData> last_note_;
-  std::shared_ptr<DeviceState> device_;
-  std::atomic<std::size_t> attendants_{0};
+  Probe probe_;
+  std::atomic<bool> closing_{false};
+  ParallelLoop loop_;
+
+  alignas(cache_line) std::atomic<Position> appended_{0};
+
+  alignas(cache_line) std::atomic<bool> parked_{false};
+  std::atomic<bool> executing_{false};
+  bool started_ = false;  // the next command has begun: its loop is open, its function called, or its point set
+  bool polling_ = false;
+  std::atomic<Position> issued_{0};
+  Position retired_ = 0;
+  Position last_begun_ = 0;         // that the tools have heard of
+  std::source_location last_site_;  // of the last command that the device was given
+  CopyRun* run_ = nullptr;          // the latest, which lives while `run_end_` is in flight
+  Position run_end_ = 0;
+  std::unique_ptr<DeviceQueue> queue_;
+  InFlight in_flight_;
+  Blocker blocker_{*this};
+  FailureHandler on_failure_;
+  std::exception_ptr call_exception_;
+  std::atomic<bool> call_returned_{true};
+  std::atomic<bool> device_lost_{false};
+  SpinLock watch_lock_;  // guards the next two, which are for `is_progressing`
+  Position watched_position_ = endless;
+  Clock::time_point watched_since_;
+  Pins pins_{*this};
+
+  alignas(cache_line) Position count_ = 0;  // the appender's own copy of `appended_`
+  Probe last_probe_;
+  std::atomic<std::size_t> runs_{0};  // of the task, queued or running
   std::atomic<std::size_t> helpers_{0};
 };
+
+/// Destroying it closes the list.
+using OwnedList = std::unique_ptr<ListState, CloseSink>;
 
 }  // namespace hetero::detail

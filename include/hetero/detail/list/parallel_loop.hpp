@@ -8,9 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/sync/waiting.hpp>
-#include <hetero/detail/backend/contract.hpp>
 #include <mutex>
 #include <utility>
 
@@ -133,7 +133,8 @@ class alignas(cache_line) ParallelLoop {
     for (Unclaimed left = left_.load();;) {
       const std::size_t available = left.back - left.front;
       const std::size_t fair = available / (2 * std::size_t{threads_});
-      auto size = static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, limits.least, limits.most)));
+      auto size =
+          static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, limits.least, limits.most)));
       if (size >= 4 * aligned_items && size != available) {
         size -= (from_back ? size - left.back : size + left.front) % aligned_items;
       }

@@ -1,116 +1,103 @@
-// Checks and appends copies and fills, with the element type and the backend erased.
+// What a list and a recording have in common: taking commands, with the element type and the backend erased.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/base/wide.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/memory/view.hpp>
+#include <hetero/core/properties.hpp>
 #include <hetero/core/region.hpp>
-#include <hetero/detail/list/list_state.hpp>
-#include <hetero/detail/list/recording_state.hpp>
+#include <hetero/detail/list/command_queue.hpp>
+#include <hetero/detail/memory/view.hpp>
+#include <memory>
+#include <source_location>
+#include <string_view>
+#include <utility>
 
 namespace hetero::detail {
 
-template <class S>
-concept Sink = std::same_as<S, ListState> || std::same_as<S, RecordingState>;
+class RecordingState;
 
-inline void check_owner(const Runtime& runtime, const Operand& memory, const Call& call) {
-  if (memory.block != nullptr && &memory.block->pool->runtime() != &runtime) {
-    call.fail(Errc::invalid_argument, "the ", memory.bytes, " bytes at ", Hex{address_of(memory.data)},
-              " belong to another Manager");
+/// A call that throws has appended nothing.
+class Sink : Immovable {
+ public:
+  /// Copies and fills up to this size take less time than handing them to another core.
+  static constexpr std::size_t small_bytes = 64 * kib;
+
+  /// Keeps the Manager alive. Null once a list has been closed.
+  const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
+
+  /// Throws in a forked child.
+  void check_process(const Call& call) const;
+
+  /// Keeps `memory` alive for a command, if it is ours. Throws if it is another Manager's.
+  Ref<Allocation> hold(const Operand& memory, const Call& call);
+
+  template <std::derived_from<Command> C, class... Args>
+  void append(Args&&... args) {
+    publish(commands_.push<C>(std::forward<Args>(args)...));
   }
-}
 
-/// Keeps `memory` alive for a command, if it is ours.
-template <Sink S>
-Ref<Allocation> hold(S& sink, const Operand& memory) {
-  Ref<Allocation> block{memory.block};
-  if (!block && memory.bytes != 0) {
-    block = sink.device()->manager->block_of(memory.data);
-  }
-  if (block) {
-    sink.note_use(*block);
-  }
-  return block;
-}
+  /// `element` is the size of one.
+  void copy(const Operand& to, const Operand& from, std::size_t element, const Call& call);
+  void copy(const Operand& to, const Operand& from, const Region& region, std::size_t element, const Call& call);
 
-/// The command only borrows the blocks: counting references would be half of what a device's append costs.
-[[gnu::always_inline]] inline bool submit_copy(ListState& list, const CopyShape& shape, const Operand& to,
-                                               const Operand& from, const Call& call) noexcept {
-  const auto find = [&](const Operand& memory) {
-    return memory.block == nullptr ? list.device()->manager->block_of(memory.data) : Ref<Allocation>{};
-  };
-  const Ref<Allocation> to_found = find(to);
-  const Ref<Allocation> from_found = find(from);
-  CopyCommand copy{call.site, shape, Ref<Allocation>::adopt(to_found ? to_found.get() : to.block),
-                   Ref<Allocation>::adopt(from_found ? from_found.get() : from.block)};
-  const bool submitted = list.submit_copy(copy);
-  copy.to_block.leak();
-  copy.from_block.leak();
-  return submitted;
-}
-
-/// `shape` is a function, so that the shape is built where it is needed.
-template <Sink S, std::invocable Shape>
-[[gnu::noinline]] void queue_copy(S& sink, Shape shape, const Operand& to, const Operand& from, const Call& call) {
-  if constexpr (std::same_as<S, ListState>) {
-    if (sink.takes_copies_at_once() && submit_copy(sink, shape(), to, from, call)) {
+  template <std::size_t PatternBytes>
+  void fill(const Operand& to, const void* pattern, const Call& call) {
+    if (check(to, call); to.bytes == 0) {
       return;
     }
-  }
-  sink.template append<CopyCommand>(call.site, shape(), hold(sink, to), hold(sink, from));
-}
-
-template <Sink S>
-void append_copy(S& sink, const Operand& to, const Operand& from, std::size_t element, const Call& call) {
-  check_owner(sink.runtime(), to, call);
-  check_owner(sink.runtime(), from, call);
-  if (to.bytes != from.bytes) {
-    call.fail(Errc::size_mismatch, "the destination has ", to.bytes / element, " elements and the source ",
-              from.bytes / element);
-  }
-  if (to.bytes == 0) {
-    return;
-  }
-  if (intersect(to.data, to.bytes, from.data, from.bytes)) {
-    call.fail(Errc::overlap, "the ", to.bytes, " bytes at ", Hex{address_of(to.data)}, " and at ",
-              Hex{address_of(from.data)}, " overlap");
-  }
-  if constexpr (std::same_as<S, ListState>) {
-    if (sink.can_skip_queue(to.bytes)) {
-      copy_bytes(to.data, from.data, to.bytes);
-      return;
+    if constexpr (PatternBytes <= small_bytes) {
+      if (fill_now(FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern})) {
+        return;
+      }
     }
+    append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, hold(to, call), pattern);
   }
-  queue_copy(sink, [&] { return CopyShape{.to = to.data, .from = from.data, .width = to.bytes}; }, to, from, call);
-}
 
-template <Sink S>
-void append_region(S& sink, const Operand& to, const Operand& from, const Region& region, std::size_t element,
-                   const Call& call) {
-  check_owner(sink.runtime(), to, call);
-  check_owner(sink.runtime(), from, call);
-  if (region.width != 0 && region.height != 0 && region.depth != 0) {
-    const CopyShape shape = shape_of(to, from, region, element, call);
-    queue_copy(sink, [&] { return shape; }, to, from, call);
-  }
-}
+  void wait(const Point& point, const Call& call);
+  void replay(Sink& recording, const Call& call);
 
-template <std::size_t PatternBytes, Sink S>
-void append_fill(S& sink, const Operand& to, const void* pattern, const Call& call) {
-  check_owner(sink.runtime(), to, call);
-  if (to.bytes == 0) {
-    return;
+  /// The handle lets go, and must not use it again.
+  virtual void close() noexcept = 0;
+
+ protected:
+  explicit Sink(Pool& pool) : pool_{&pool} {}
+  ~Sink() = default;
+
+  /// Counts the command that was just pushed.
+  virtual void publish(const Command& command) noexcept = 0;
+  virtual void note_use(Allocation& block) = 0;
+  virtual void note_replay(RecordingState& recording) = 0;
+
+  /// These do or start the work without queueing a command, or return false. `strided` is null for a contiguous copy.
+  virtual bool copy_now(const Operand& /*to*/, const Operand& /*from*/, const CopyShape* /*strided*/,
+                        const Call& /*call*/) noexcept {
+    return false;
   }
-  if constexpr (std::same_as<S, ListState> && PatternBytes <= ListState::small_bytes) {
-    if (sink.can_skip_queue(to.bytes)) {
-      sink.run_now(FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern});
-      return;
-    }
-  }
-  sink.template append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, hold(sink, to), pattern);
-}
+  virtual bool fill_now(const FillCommand& /*fill*/) { return false; }
+
+  Pool* pool_;  // the device's
+  std::shared_ptr<DeviceState> device_;
+  CommandQueue commands_;
+
+ private:
+  void check(const Operand& memory, const Call& call) const;
+  void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const Call& call);
+};
+
+struct CloseSink {
+  void operator()(Sink* sink) const noexcept { sink->close(); }
+};
+
+using OwnedSink = std::unique_ptr<Sink, CloseSink>;
+
+OwnedSink open_list(DeviceState& device, const ListOptions& options, const Call& call);
+OwnedSink open_recording(std::shared_ptr<DeviceState> device);
+
+// What only a list does.
+Point end_of(Sink& list, std::source_location site);
+void set_label(Sink& list, std::string_view label);
+void synchronize(Sink& list, const Call& call);
+/// A handle to the list's device that does not keep the list on its Manager's books.
+std::shared_ptr<DeviceState> device_of(const Sink& list);
 
 }  // namespace hetero::detail

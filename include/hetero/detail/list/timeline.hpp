@@ -3,46 +3,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <hetero/detail/base/intrusive_list.hpp>
-#include <hetero/detail/sync/runtime.hpp>
-#include <hetero/detail/sync/waiting.hpp>
-#include <hetero/detail/list/failure.hpp>
 #include <hetero/detail/backend/marker.hpp>
-#include <hetero/detail/observe/probe.hpp>
-#include <limits>
+#include <hetero/detail/list/failure.hpp>
+#include <hetero/detail/list/point.hpp>
+#include <hetero/detail/sync/runtime.hpp>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail {
-
-/// On a list's timeline, how many commands have finished. A single piece of work goes from 0 to 1.
-using Position = std::uint64_t;
-inline constexpr Position endless = std::numeric_limits<Position>::max();
-
-class Timeline;
-
-/// What an event stands for. Without a timeline it has finished.
-struct Point {
-  inline bool reached() const noexcept;
-  /// Whether it cannot be reached until somebody updates a counter.
-  inline bool held() const noexcept;
-  inline Ref<Failure> failure() const noexcept;
-  /// Ends a wait of the program for it, and so may also throw what the observer has found.
-  inline void rethrow_failure() const;
-  /// `reached`, for the program to act on: it lets paced work go on, and tells the observer.
-  inline bool poll() const noexcept;
-  /// Tells the observer that the host knows it to be reached.
-  inline void acknowledge() const noexcept;
-  /// What `runtime`'s observer is told of it.
-  inline Edge edge(const Runtime& runtime) const noexcept;
-
-  Ref<Timeline> timeline = {};
-  Position position = 0;
-  /// Null without an observer.
-  Ref<ToolData> note = {};
-};
 
 class Continuation : public ListNode {
  public:
@@ -104,14 +73,14 @@ class Timeline : public RefCounted {
     return true;
   }
 
-  /// Tells the pacer, if there is one, that `point` is needed.
+  /// Tells the scheduler, if there is one, that `point` is needed.
   void want(Position point) const noexcept {
     if (runtime_->scheduler != nullptr) [[unlikely]] {
       runtime_->scheduler->want(*this, point);
     }
   }
 
-  /// For a loop that watches for `point` and does not wait: lets a pacer take one step.
+  /// For a loop that watches for `point` and does not wait: lets a scheduler take one step.
   void poll_scheduler(Position point) const noexcept {
     if (runtime_->scheduler != nullptr && !reached(point)) [[unlikely]] {
       want(point);
@@ -128,7 +97,7 @@ class Timeline : public RefCounted {
     }
   }
 
-  /// Returns whether `point` was reached in time. Only a wait without a deadline helps. With a `call`, a pacer may
+  /// Returns whether `point` was reached in time. Only a wait without a deadline helps. With a `call`, a scheduler may
   /// throw that it can never be.
   bool wait(Position point, Clock::time_point deadline = never, const Call* call = nullptr) {
     if (runtime_->scheduler != nullptr) [[unlikely]] {
@@ -208,6 +177,13 @@ class Timeline : public RefCounted {
     }
   }
 
+  /// Reports the failures that nobody saw. No event is left to ask for them.
+  void forget_failures() noexcept {
+    std::vector<FailedRange> forgotten;  // as in `recover`
+    const std::lock_guard lock{lock_};
+    forgotten.swap(failed_ranges_);
+  }
+
  private:
   struct FailedRange {
     Position first;
@@ -220,7 +196,8 @@ class Timeline : public RefCounted {
     const std::lock_guard lock{lock_};
     const auto range =
         // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
-        std::partition_point(failed_ranges_.begin(), failed_ranges_.end(), [=](const FailedRange& one) { return one.last < point; });
+        std::partition_point(failed_ranges_.begin(), failed_ranges_.end(),
+                             [=](const FailedRange& one) { return one.last < point; });
     return range != failed_ranges_.end() && range->first <= point ? range->failure : Ref<Failure>{};
   }
 
@@ -268,8 +245,8 @@ inline void Point::rethrow_failure() const {
     acknowledge();
     cause->rethrow();
   }
-  if (timeline && timeline->runtime().observer != nullptr) [[unlikely]] {
-    timeline->runtime().observer->waited(note.get());
+  if (timeline) {
+    (probe ? probe : timeline->runtime().host).waited();
   }
 }
 
@@ -280,14 +257,29 @@ inline bool Point::poll() const noexcept {
   return reached() && (acknowledge(), true);
 }
 
-inline void Point::acknowledge() const noexcept {
-  if (note) [[unlikely]] {
-    timeline->runtime().observer->seen(*note);
+inline Edge Point::edge() const noexcept { return {probe, reached()}; }
+
+inline void refuse_wait_inside_work(const Call& call) {
+  if (WorkScope::active()) {
+    call.fail(Errc::invalid_state, "a kernel, handler or host function must not wait for other queued work");
   }
 }
 
-inline Edge Point::edge(const Runtime& runtime) const noexcept {
-  return {.note = timeline && &timeline->runtime() == &runtime ? note.get() : nullptr, .reached = reached()};
+/// A wait of the program. Returns whether `point` was reached in time, well or badly.
+inline bool await(Timeline& timeline, Position point, Clock::time_point deadline, const Call& call) {
+  if (timeline.reached(point)) {
+    return true;
+  }
+  if (deadline == Clock::time_point::min()) {
+    timeline.poll_scheduler(point);
+    return timeline.reached(point);
+  }
+  refuse_wait_inside_work(call);
+  return timeline.wait(point, deadline, &call);
+}
+
+inline bool await(const Point& point, Clock::time_point deadline, const Call& call) {
+  return !point.timeline || await(*point.timeline, point.position, deadline, call);
 }
 
 }  // namespace hetero::detail

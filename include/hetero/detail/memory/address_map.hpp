@@ -1,9 +1,13 @@
 // Finding the block that a pointer is in.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/sync/waiting.hpp>
+#include <map>
+#include <mutex>
 
 namespace hetero::detail {
 

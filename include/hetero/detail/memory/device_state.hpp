@@ -1,6 +1,7 @@
 // One device of a Manager, with the backend erased.
 #pragma once
 
+#include <cstddef>
 #include <hetero/detail/memory/pool.hpp>
 #include <hetero/detail/memory/view.hpp>
 
@@ -8,7 +9,7 @@ namespace hetero::detail {
 
 class ManagerState;
 
-/// A `std::shared_ptr` to one keeps its whole context alive.
+/// A `std::shared_ptr` to one keeps its whole Manager alive.
 struct DeviceState {
   ManagerState* manager;
   std::size_t index;
@@ -18,13 +19,14 @@ struct DeviceState {
   Ref<Pool> pinned;
 
   Runtime& runtime() const noexcept { return memory->runtime(); }
- DevicePort& port() const noexcept { return memory->port(); }
+  DevicePort& port() const noexcept { return memory->port(); }
 };
 
 /// Throws unless `memory` is borrowed, or of the Manager that `pool` belongs to.
 inline void check_owner(const Pool& pool, const Operand& memory, const Call& call) {
   if (memory.block != nullptr && &memory.block->pool->runtime() != &pool.runtime()) {
-    call.fail(Errc::invalid_argument, "the ", memory.bytes, " bytes at ", Hex{address_of(memory.data)}, " belong to another Manager");
+    call.fail(Errc::invalid_argument, "the ", memory.bytes, " bytes at ", Hex{address_of(memory.data)},
+              " belong to another Manager");
   }
 }
 

@@ -5,16 +5,11 @@
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <utility>
 
 namespace hetero::detail {
-
-struct BlockRequest {
-  MemoryKind kind;
-  std::size_t bytes;
-  std::size_t alignment;
-};
 
 /// What a block counts for against a bound. The floor bounds the number of tiny blocks too.
 inline std::size_t weight_of(std::size_t capacity) noexcept { return std::max(capacity, 4 * kib); }

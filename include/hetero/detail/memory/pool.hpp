@@ -1,23 +1,20 @@
 // Caches a device's blocks, counts them, and frees each when its last user has finished.
 #pragma once
 
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/memory/address_map.hpp>
-#include <hetero/detail/memory/idle_blocks.hpp>
-#include <hetero/detail/sync/runtime.hpp>
-
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <forward_list>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/memory/address_map.hpp>
+#include <hetero/detail/memory/idle_blocks.hpp>
+#include <hetero/detail/sync/runtime.hpp>
 #include <memory>
 #include <mutex>
 #include <utility>
 
 namespace hetero::detail {
-
-
 
 /// Each block holds a reference to its pool, so a buffer may outlive its Manager. The backend is never called under
 /// the lock.
@@ -93,7 +90,7 @@ class Pool final : public RefCounted {
     // Relaxed: a span is checked on a thread that the user has ordered after this one.
     block.generation.store(block.generation.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (runtime_->host) [[unlikely]] {
- remove_owner(block);  // an orphan for a moment, so that `reclaim` tells the tools outside the lock
+      remove_owner(block);  // an orphan for a moment, so that `reclaim` tells the tools outside the lock
       lock.unlock();
       block.release();
     } else if (block.references.load() == 1 || block.references.fetch_sub(1) == 1) {
@@ -276,7 +273,5 @@ class Pool final : public RefCounted {
   std::forward_list<Allocation> records_;
   Allocation* spare_ = nullptr;  // records without a block
 };
-
-
 
 }  // namespace hetero::detail

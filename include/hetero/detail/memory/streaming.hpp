@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstring>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/base/wide.hpp>
+#include <hetero/detail/os/machine.hpp>
 
 namespace hetero::detail {
 

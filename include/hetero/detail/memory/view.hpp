@@ -1,16 +1,18 @@
 // What counts as a range of memory: buffers, device spans, and any contiguous host range.
 #pragma once
 
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <gsl/span>
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/access.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
-
-#include <concepts>
-#include <cstddef>
-#include <gsl/span>
 #include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace hetero::detail {
 
@@ -63,19 +65,13 @@ struct NoHostAccess {
   void end() const = delete;                    // hetero: the host cannot touch device memory; copy it with a list
 };
 
-}  // namespace bases
-
-using bases::NoHostAccess;
-
-
-namespace bases {
-
 /// The base of every buffer.
 struct BufferTag {};
 
 }  // namespace bases
 
 using bases::BufferTag;
+using bases::NoHostAccess;
 
 template <class R>
 concept OnDevice = std::derived_from<std::remove_cvref_t<R>, NoHostAccess>;
@@ -132,8 +128,11 @@ struct Operand {
   Allocation* block;
 };
 
-template <Memory R>
+/// The destination of a command, whose source, if it has one, is a `From`.
+template <Memory R, Memory From = R>
 Operand writable(std::remove_reference_t<R>& destination, const Call& call) {
+  static_assert(std::same_as<const ElementOf<R>, const ElementOf<From>>,
+                "hetero: the two ranges have different element types; convert one with span_cast");
   static_assert(!std::is_const_v<ElementOf<R>>, "hetero: the destination, which comes first, is read-only");
   return Operand{view_of<R>(destination, call)};
 }

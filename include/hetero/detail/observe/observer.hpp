@@ -1,10 +1,13 @@
 // What a tool implements to hear of all that a Manager does: the timeline, and the checked backend.
 #pragma once
 
+#include <cstddef>
 #include <hetero/detail/base/box.hpp>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/clock.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <span>
+#include <string_view>
 
 namespace hetero::detail {
 
@@ -38,12 +41,14 @@ enum class MemoryEvent { allocated, freed, raw, returned };
 class Observer : public ToolData {
  public:
   /// The commands of an `internal` list carry out a layer's work, which has been described already.
-  virtual Ref<ToolData> open_list(ToolData& host, ListState& list, std::size_t device, bool internal, const Call& call) = 0;
+  virtual Ref<ToolData> open_list(ToolData& host, ListState& list, std::size_t device, bool internal,
+                                  const Call& call) = 0;
   virtual void label(ToolData& /*list*/, std::string_view /*text*/) {}
   /// Gives the data of the point just after the command.
   virtual Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) noexcept = 0;
   /// A layer's work, ordered only by its two edges.
-  virtual Ref<ToolData> post(ToolData& host, std::span<const MemoryAccess> accesses, Agent agent, const Edge& first, const Edge& second, const Call& call) = 0;
+  virtual Ref<ToolData> post(ToolData& host, std::span<const MemoryAccess> accesses, Agent agent, const Edge& first,
+                             const Edge& second, const Call& call) = 0;
   /// Gives the data of the point at which `earlier` and `later` have both finished.
   virtual Ref<ToolData> join(ToolData& earlier, const Edge& later) = 0;
   /// Gives the data of a counter, or of a condition on one.

@@ -1,7 +1,11 @@
 // How the library tells its tools what it does.
 #pragma once
 
+#include <cstddef>
 #include <hetero/detail/observe/observer.hpp>
+#include <span>
+#include <string_view>
+#include <utility>
 
 namespace hetero::detail {
 
@@ -22,15 +26,22 @@ class Probe {
   /// Null if it is empty, or of another Manager.
   ToolData* data_for(const Observer* observer) const noexcept {
     ToolData* data = data_.get();
-    return data == nullptr || data->observer == observer ? data : data->sibling && data->sibling->observer == observer ? data->sibling.get() : nullptr;
+    return data == nullptr || data->observer == observer          ? data
+           : data->sibling && data->sibling->observer == observer ? data->sibling.get()
+                                                                  : nullptr;
   }
 
   /// Whether the same tools know both, and so can order one after the other.
   bool shares_tools(const Probe& other) const noexcept { return data_ && other.data_for(data_->observer) != nullptr; }
 
-  Probe open_list(ListState& list, std::size_t device, bool internal, const Call& call) const { return ask(&Observer::open_list, list, device, internal, call); }
-  Probe append(const Command& command, const Edge& awaited) const noexcept { return ask(&Observer::append, command, awaited); }
-  Probe post(std::span<const MemoryAccess> accesses, Agent agent, const Edge& first, const Edge& second, const Call& call) const {
+  Probe open_list(ListState& list, std::size_t device, bool internal, const Call& call) const {
+    return ask(&Observer::open_list, list, device, internal, call);
+  }
+  Probe append(const Command& command, const Edge& awaited) const noexcept {
+    return ask(&Observer::append, command, awaited);
+  }
+  Probe post(std::span<const MemoryAccess> accesses, Agent agent, const Edge& first, const Edge& second,
+             const Call& call) const {
     return ask(&Observer::post, accesses, agent, first, second, call);
   }
   Probe join(const Edge& later) const { return ask(&Observer::join, later); }
@@ -41,10 +52,16 @@ class Probe {
   void end(bool failed) const noexcept { tell(&Observer::end, failed); }
   void ran(const Call& call, Clock::time_point start) const noexcept { tell(&Observer::ran, call, start); }
   void update(const Edge& author) const noexcept { tell(&Observer::update, author); }
-  void access(std::span<const MemoryAccess> accesses, const Call& call) const { tell(&Observer::access, accesses, call); }
+  void access(std::span<const MemoryAccess> accesses, const Call& call) const {
+    tell(&Observer::access, accesses, call);
+  }
   void seen() const noexcept { tell(&Observer::see, false); }
-  void request(std::size_t device, std::size_t bytes, const Call& call) const { tell(&Observer::request, device, bytes, call); }
-  void memory(MemoryEvent event, Box block, const Call& call = {}) const noexcept { tell(&Observer::memory, event, block, call); }
+  void request(std::size_t device, std::size_t bytes, const Call& call) const {
+    tell(&Observer::request, device, bytes, call);
+  }
+  void memory(MemoryEvent event, Box block, const Call& call = {}) const noexcept {
+    tell(&Observer::memory, event, block, call);
+  }
   void close() const noexcept { tell(&Observer::close); }
 
   /// The last tool hears first: the wait has happened, even if another fails it.
@@ -91,7 +108,8 @@ struct Edge {
 /// Tells the tools that this thread has spent a scope on a list's command, or as the host on `call`.
 class TimeSpent : Immovable {
  public:
-  explicit TimeSpent(const Probe& probe, const Call& call = {}) noexcept : probe_{probe}, call_{call}, start_{probe ? Clock::now() : Clock::time_point{}} {}
+  explicit TimeSpent(const Probe& probe, const Call& call = {}) noexcept
+      : probe_{probe}, call_{call}, start_{probe ? Clock::now() : Clock::time_point{}} {}
   ~TimeSpent() { probe_.ran(call_, start_); }
 
  private:

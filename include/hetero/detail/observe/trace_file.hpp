@@ -1,17 +1,15 @@
 // A Trace Event file that is whole JSON after every write, so that a crash loses only the last events.
 #pragma once
 
-#include <hetero/detail/os/file.hpp>
-
-
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/json.hpp>
-#include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/file.hpp>
+#include <hetero/detail/os/machine.hpp>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -85,7 +83,8 @@ class TraceFile : Immovable {
   void refuse_if(int error, const Call& call) const {
     if (error != 0) {
       const std::string reason = error == EINVAL ? "it is not a regular file" : std::generic_category().message(error);
-      throw call.error(Errc::invalid_argument, concat("cannot write the trace ", json_string(path_), ": ", reason), error);
+      throw call.error(Errc::invalid_argument, concat("cannot write the trace ", json_string(path_), ": ", reason),
+                       error);
     }
   }
 

@@ -1,24 +1,24 @@
 // The observer that draws the timeline. It keeps only what is still pending, and streams the rest to a file.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/observe/probe.hpp>
 #include <hetero/detail/observe/trace_file.hpp>
 #include <hetero/detail/os/thread.hpp>
-
-
-#include <algorithm>
-#include <array>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <utility>
 
@@ -28,9 +28,10 @@ class Tracer final : public Observer {
  public:
   Tracer(const std::string& path, const Call& call) : file_{std::in_place, path, call} {}
 
-  Ref<ToolData> open_list(ToolData& /*host*/, ListState& /*list*/, std::size_t device, bool internal, const Call& call) override {
- auto list = make_ref<List>();
- list->is_list = true;
+  Ref<ToolData> open_list(ToolData& /*host*/, ListState& /*list*/, std::size_t device, bool internal,
+                          const Call& call) override {
+    auto list = make_ref<List>();
+    list->is_list = true;
     const std::lock_guard lock{mutex_};
     list->track = first_list_track + lists_;
     name_track(list->track, concat("device ", device, internal ? " transfers " : " list ", lists_++, " (",
@@ -92,7 +93,8 @@ class Tracer final : public Observer {
     slice((overtaken ? list.previous : list.current)->what, {this_thread(), nanoseconds(start)}, false);
   }
 
-  Ref<ToolData> post(ToolData& /*host*/, std::span<const MemoryAccess> accesses, Agent /*agent*/, const Edge& first, const Edge& second, const Call& call) override {
+  Ref<ToolData> post(ToolData& /*host*/, std::span<const MemoryAccess> accesses, Agent /*agent*/, const Edge& first,
+                     const Edge& second, const Call& call) override {
     auto entry = make_ref<Entry>();
     entry->what = describe(accesses, call);
     entry->causes = {source_of(first), source_of(second)};
@@ -101,7 +103,7 @@ class Tracer final : public Observer {
 
   Ref<ToolData> join(ToolData& /*earlier*/, const Edge& later) override { return source_of(later); }
 
- void access(ToolData& /*host*/,std::span<const MemoryAccess> accesses, const Call& call) override {
+  void access(ToolData& /*host*/, std::span<const MemoryAccess> accesses, const Call& call) override {
     const std::lock_guard lock{mutex_};
     slice(describe(accesses, call), {this_thread(), now()}, false);
   }
@@ -116,15 +118,18 @@ class Tracer final : public Observer {
 
   /// So that a program which never destroys its Manager still leaves all that it waited for.
   void see(ToolData& /*subject*/, bool ends_wait) override {
- const std::lock_guard lock{mutex_};
- if (ends_wait && file_) {
+    const std::lock_guard lock{mutex_};
+    if (ends_wait && file_) {
       file_->flush();
     }
   }
 
   void close(ToolData& subject) noexcept override {
- const std::lock_guard lock{mutex_};
- if (!subject.is_list) { file_.reset(); } }
+    const std::lock_guard lock{mutex_};
+    if (!subject.is_list) {
+      file_.reset();
+    }
+  }
 
  private:
   static constexpr std::int64_t first_list_track = 5'000'000;  // above every thread's number
@@ -172,7 +177,7 @@ class Tracer final : public Observer {
 
   Ref<ToolData> source_of(const Edge& edge) const noexcept { return Ref{edge.probe.data_for(this)}; }
 
- static std::int64_t nanoseconds(Clock::time_point time) noexcept {
+  static std::int64_t nanoseconds(Clock::time_point time) noexcept {
     return std::chrono::nanoseconds{time.time_since_epoch()}.count();
   }
 
@@ -227,9 +232,10 @@ class Tracer final : public Observer {
     const std::int64_t end = std::max(now(), start.time + 2);
     const std::string command = json_string(what.call.name);
     write_event("X", start.track, R"("cat":"hetero","name":)", what.label ? *what.label : command, R"(,"ts":)",
-         microseconds(start.time), R"(,"dur":)", microseconds(end - start.time), R"(,"args":{"command":)", command,
-         R"(,"site":)", json_string(concat(what.call.site.file_name(), ":", what.call.site.line())),
-         what.unit != nullptr ? concat(",\"", what.unit, "\":", what.size) : "", failed ? R"(,"failed":true})" : "}");
+                microseconds(start.time), R"(,"dur":)", microseconds(end - start.time), R"(,"args":{"command":)",
+                command, R"(,"site":)", json_string(concat(what.call.site.file_name(), ":", what.call.site.line())),
+                what.unit != nullptr ? concat(",\"", what.unit, "\":", what.size) : "",
+                failed ? R"(,"failed":true})" : "}");
     return end;
   }
 

@@ -5,8 +5,11 @@
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <unistd.h>
-
+#include <cstddef>
 #include <hetero/detail/base/call.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
 
 namespace hetero::detail {
 
@@ -42,7 +45,9 @@ class File : public FileDescriptor {
   int try_lock() const noexcept { return flock(number(), LOCK_EX | LOCK_NB) == 0 ? 0 : errno; }
 
   /// `EINVAL` if it is not a regular file.
-  int truncate(std::size_t bytes) const noexcept { return ftruncate(number(), static_cast<off_t>(bytes)) == 0 ? 0 : errno; }
+  int truncate(std::size_t bytes) const noexcept {
+    return ftruncate(number(), static_cast<off_t>(bytes)) == 0 ? 0 : errno;
+  }
 
   bool starts_with(std::string_view text) const {
     std::string start(text.size(), '\0');

@@ -3,7 +3,6 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
-
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <new>

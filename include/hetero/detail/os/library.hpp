@@ -2,8 +2,8 @@
 #pragma once
 
 #include <dlfcn.h>
-
 #include <hetero/detail/base/call.hpp>
+#include <string>
 
 namespace hetero::detail {
 
@@ -11,7 +11,8 @@ namespace hetero::detail {
 class SharedLibrary {
  public:
   /// Throws `no_device`, with `what` as the thing that is missing.
-  SharedLibrary(const std::string& path, const char* what, const Call& call) : handle_{dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)} {
+  SharedLibrary(const std::string& path, const char* what, const Call& call)
+      : handle_{dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)} {
     if (handle_ == nullptr) {
       call.fail(Errc::no_device, "no ", what, ": ", dlerror());  // NOLINT(concurrency-mt-unsafe): thread-local
     }

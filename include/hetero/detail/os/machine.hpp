@@ -3,10 +3,10 @@
 
 #include <sched.h>
 #include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <hetero/detail/base/arithmetic.hpp>
@@ -93,7 +93,8 @@ struct CpuSet {
 
 /// How many threads can run at once, by the affinity mask and the cgroup quota.
 inline std::size_t usable_cores() {
-  return std::clamp<std::size_t>(CpuSet::of_this_thread().count(), 1, cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup"));
+  return std::clamp<std::size_t>(CpuSet::of_this_thread().count(), 1,
+                                 cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup"));
 }
 
 inline std::int64_t process_number() noexcept { return getpid(); }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <hetero/detail/base/arithmetic.hpp>
+#include <span>
 
 namespace hetero::detail {
 
@@ -14,7 +14,8 @@ inline constexpr std::size_t huge_page = 2 * mib;
 
 /// Filled with zeros; empty when memory is short.
 inline std::span<std::byte> map_pages(std::size_t bytes, bool accessible = true) noexcept {
-  void* pages = mmap(nullptr, bytes, accessible ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* pages =
+      mmap(nullptr, bytes, accessible ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages != MAP_FAILED ? std::span{static_cast<std::byte*>(pages), bytes} : std::span<std::byte>{};
 }
 
@@ -30,7 +31,9 @@ inline bool protect_pages(std::span<std::byte> pages, bool accessible) noexcept 
 }
 
 /// Advice: without it the memory is only slower.
-inline void prefer_huge_pages(std::span<std::byte> pages) noexcept { madvise(pages.data(), pages.size(), MADV_HUGEPAGE); }
+inline void prefer_huge_pages(std::span<std::byte> pages) noexcept {
+  madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+}
 
 /// Null when memory is short.
 inline void* allocate_pages(std::size_t bytes, std::size_t alignment) noexcept {

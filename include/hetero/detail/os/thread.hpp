@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 #include <unistd.h>
-
+#include <array>
+#include <cstdint>
+#include <string>
 
 namespace hetero::detail {
 

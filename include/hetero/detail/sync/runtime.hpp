@@ -1,22 +1,19 @@
 // All the threads of one Manager.
 #pragma once
 
-#include <hetero/detail/observe/probe.hpp>
-#include <hetero/detail/os/thread.hpp>
-#include <hetero/detail/sync/scheduler.hpp>
-
-
 #include <atomic>
 #include <chrono>
-#include <concepts>
 #include <cstddef>
 #include <functional>
-#include <hetero/detail/sync/blocking_jobs.hpp>
-#include <hetero/detail/sync/caller_polls.hpp>
 #include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/observe/probe.hpp>
 #include <hetero/detail/os/fork_guard.hpp>
 #include <hetero/detail/os/machine.hpp>
-#include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/thread.hpp>
+#include <hetero/detail/sync/blocking_jobs.hpp>
+#include <hetero/detail/sync/caller_polls.hpp>
+#include <hetero/detail/sync/scheduler.hpp>
 #include <hetero/detail/sync/timers.hpp>
 #include <hetero/detail/sync/workers.hpp>
 #include <system_error>
@@ -25,8 +22,6 @@
 #include <vector>
 
 namespace hetero::detail {
-
-
 
 /// Its threads run from `start` to `stop`. The object lives on for as long as a buffer or an event refers to it.
 class Runtime final : public RefCounted {
@@ -96,8 +91,8 @@ class Runtime final : public RefCounted {
   Timers timers;
   Workers workers;
   /// Both are usually empty, and are set while the Manager is being made. The scheduler is part of one of the tools.
- Probe host;
- Scheduler* scheduler = nullptr;
+  Probe host;
+  Scheduler* scheduler = nullptr;
 
  private:
   static constexpr Clock::duration retry_interval = std::chrono::milliseconds{1};

@@ -1,9 +1,11 @@
 // What a backend implements to decide when everything happens, as the checked one does.
 #pragma once
 
+#include <cstdint>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/clock.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <span>
 
 namespace hetero::detail {
 

@@ -1,35 +1,22 @@
 // The ways in which a thread waits: spinning, a spin lock, and sleeping in the kernel.
 #pragma once
 
-#include <hetero/detail/base/clock.hpp>
-#include <hetero/detail/os/futex.hpp>
-
-
 #include <atomic>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <ctime>
+#include <hetero/detail/base/clock.hpp>
+#include <hetero/detail/os/futex.hpp>
 #include <thread>
 
 namespace hetero::detail {
-
-
 
 inline void cpu_relax() noexcept {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("isb");
-#endif
-}
-
-/// Only a hint: any address will do.
-inline void prefetch_for_writing([[maybe_unused]] std::uintptr_t address) noexcept {
-#if defined(__x86_64__)
-  asm("prefetchw (%0)" : : "r"(address));  // without -march, the builtin would fetch it only for reading
-#elif defined(__aarch64__)
-  asm("prfm pstl1keep, [%0]" : : "r"(address));
 #endif
 }
 

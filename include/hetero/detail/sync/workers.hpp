@@ -23,8 +23,8 @@ class Task : public ListNode {
   /// `owner`, usually the derived object, is kept alive while a run is queued or running.
   explicit Task(const RefCounted& owner) noexcept : owner_{&owner} {}
 
-  /// Runs on the worker numbered `unit`, once for each posted run. Never blocks, and returns soon after its `TimeSlice` is
-  /// over.
+  /// Runs on the worker numbered `unit`, once for each posted run. Never blocks, and returns soon after its `TimeSlice`
+  /// is over.
   virtual void run(std::size_t unit) noexcept = 0;
 
  protected:

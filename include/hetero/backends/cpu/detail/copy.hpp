@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/memory/streaming.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/backend/command.hpp>
 
 namespace hetero::detail::cpu {
 
@@ -18,9 +18,9 @@ inline std::size_t unit_for(std::size_t bytes) noexcept { return bytes >= 64 * m
 /// Rows of `Width` to 2 * `Width` bytes, as moves of a fixed size. A call to `memcpy` would cost more than the row.
 template <std::size_t Width>
 void copy_short_rows(std::byte* to, const std::byte* from, std::size_t rows, const CopyShape& shape) noexcept {
-  const std::size_t to_pitch = shape.to_pitch.row;
-  const std::size_t from_pitch = shape.from_pitch.row;
-  const std::size_t last = shape.width - Width;
+  const std::size_t to_pitch = shape.to.row_pitch;
+  const std::size_t from_pitch = shape.from.row_pitch;
+  const std::size_t last = shape.to.width - Width;
   if (last == 0) {
 #pragma GCC unroll 4
     for (std::size_t row = 0; row < rows; ++row) {
@@ -40,9 +40,9 @@ void copy_rows(std::byte* to, const std::byte* from, std::size_t rows, const Cop
                bool streaming) noexcept {
   if constexpr (Width > 32) {
     for (std::size_t row = 0; row < rows; ++row) {
-      copy_bytes(to + row * shape.to_pitch.row, from + row * shape.from_pitch.row, shape.width, streaming);
+      copy_bytes(to + row * shape.to.row_pitch, from + row * shape.from.row_pitch, shape.to.width, streaming);
     }
-  } else if (shape.width < 2 * Width) {
+  } else if (shape.to.width < 2 * Width) {
     copy_short_rows<Width>(to, from, rows, shape);
   } else {
     copy_rows<2 * Width>(to, from, rows, shape, streaming);
@@ -52,16 +52,16 @@ void copy_rows(std::byte* to, const std::byte* from, std::size_t rows, const Cop
 /// Copies the bytes from `begin` to `end`, counted as if the rows were packed.
 inline void copy_part(const CopyShape& shape, std::size_t begin, std::size_t end, bool streaming) noexcept {
   while (begin < end) {
-    const std::size_t x = begin % shape.width;
-    const std::size_t y = begin / shape.width % shape.height;
-    const std::size_t z = begin / shape.width / shape.height;
-    std::byte* to = shape.to + z * shape.to_pitch.slice + y * shape.to_pitch.row + x;
-    const std::byte* from = shape.from + z * shape.from_pitch.slice + y * shape.from_pitch.row + x;
-    if (const std::size_t rows = std::min((end - begin) / shape.width, shape.height - y); x == 0 && rows != 0) {
+    const std::size_t x = begin % shape.to.width;
+    const std::size_t y = begin / shape.to.width % shape.to.height;
+    const std::size_t z = begin / shape.to.width / shape.to.height;
+    std::byte* to = shape.to.data + z * shape.to.slice_pitch + y * shape.to.row_pitch + x;
+    const std::byte* from = shape.from.data + z * shape.from.slice_pitch + y * shape.from.row_pitch + x;
+    if (const std::size_t rows = std::min((end - begin) / shape.to.width, shape.to.height - y); x == 0 && rows != 0) {
       copy_rows(to, from, rows, shape, streaming);
-      begin += rows * shape.width;
+      begin += rows * shape.to.width;
     } else {
-      const std::size_t bytes = std::min(shape.width - x, end - begin);
+      const std::size_t bytes = std::min(shape.to.width - x, end - begin);
       copy_bytes(to, from, bytes, streaming);
       begin += bytes;
     }
@@ -74,10 +74,10 @@ inline void copy_part(const CopyShape& shape, std::size_t begin, std::size_t end
 inline Loop plan_copy(const CopyCommand& command) noexcept {
   const auto body = [](const void* context, std::size_t begin, std::size_t end) {
     const auto& shape = *static_cast<const CopyShape*>(context);
-    const std::size_t bytes = shape.bytes();
+    const std::size_t bytes = shape.to.bytes();
     copy_part(shape, begin * unit_for(bytes), std::min(end * unit_for(bytes), bytes), should_stream(2 * bytes));
   };
-  const std::size_t bytes = command.shape.bytes();
+  const std::size_t bytes = command.shape.to.bytes();
   return {.body = body, .context = &command.shape, .count = divide_up(bytes, unit_for(bytes))};
 }
 

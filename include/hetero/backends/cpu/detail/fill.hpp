@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <hetero/backends/cpu/detail/copy.hpp>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/memory/streaming.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/backends/cpu/detail/copy.hpp>
 #include <numeric>
 #include <span>
 

@@ -4,42 +4,39 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/memory/streaming.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/core/launch.hpp>
-#include <source_location>
+#include <hetero/detail/base/wide.hpp>
+#include <hetero/detail/core/launch_arguments.hpp>
 #include <tuple>
 #include <utility>
 
 namespace hetero::detail::cpu {
 
-struct LaunchCommand : Command {
-  using Command::Command;
+struct HostLaunch : LaunchCommand {
+  using LaunchCommand::LaunchCommand;
   virtual Loop plan() const noexcept = 0;
 };
 
-template <AnyIndex I, class Kernel, class... Args>
-class Launch : public LaunchCommand {
+template <std::derived_from<HostLaunch> Base, AnyIndex I, class Kernel, class... Args>
+class BasicLaunch : public Base {
  public:
   template <class From>
-  Launch(std::source_location where, const Index3& size, From&& kernel, const Args&... args)
-      : LaunchCommand{Kind::launch, where}, size_{size}, kernel_(std::forward<From>(kernel)), args_{args...} {}
+  BasicLaunch(const LaunchRequest& request, From&& kernel, const Args&... args)
+      : Base{request}, size_{request.range}, kernel_(std::forward<From>(kernel)), args_{args...} {}
 
   Loop plan() const noexcept final {
-    return {.body = has_wide_vectors() ? run_wide : run_plain, .context = this, .count = size_.x * size_.y * size_.z};
+    return {.body = has_wide_vectors() ? run_wide : run_plain, .context = this, .count = this->items};
   }
 
  private:
   using Each = std::index_sequence_for<Args...>;
 
   static void run_plain(const void* self, std::size_t begin, std::size_t end) {
-    static_cast<const Launch*>(self)->unpack(begin, end, Each{});
+    static_cast<const BasicLaunch*>(self)->unpack(begin, end, Each{});
   }
 
   // Flattened, as a kernel that is not inlined would keep the narrow vectors that it was compiled with.
   HETERO_DETAIL_WIDE [[gnu::flatten]] static void run_wide(const void* self, std::size_t begin, std::size_t end) {
-    static_cast<const Launch*>(self)->unpack(begin, end, Each{});
+    static_cast<const BasicLaunch*>(self)->unpack(begin, end, Each{});
   }
 
   template <std::size_t... N>
@@ -94,5 +91,8 @@ class Launch : public LaunchCommand {
   Kernel kernel_;
   std::tuple<Args...> args_;
 };
+
+template <AnyIndex I, class Kernel, class... Args>
+using Launch = BasicLaunch<HostLaunch, I, Kernel, Args...>;
 
 }  // namespace hetero::detail::cpu

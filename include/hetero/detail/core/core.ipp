@@ -1,0 +1,9 @@
+// Every body of core.
+#pragma once
+
+#include <hetero/detail/base/call.ipp>
+#include <hetero/detail/core/allocate.ipp>
+#include <hetero/detail/core/event.ipp>
+#include <hetero/detail/core/manager.ipp>
+#include <hetero/detail/list/list_schedule.ipp>
+#include <hetero/detail/list/sink.ipp>

@@ -1,0 +1,89 @@
+// A launch's range, and what a kernel receives for each argument.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <hetero/core/backend.hpp>
+#include <hetero/detail/memory/view.hpp>
+#include <type_traits>
+
+namespace hetero::detail {
+
+template <class I>
+concept AnyIndex = std::same_as<I, Index> || std::same_as<I, Index2> || std::same_as<I, Index3>;
+
+/// Also carries the call site, which cannot follow a pack of arguments.
+template <AnyIndex I>
+struct Range {
+  template <std::integral X>
+    requires std::same_as<I, Index>
+  Range(X x, Site where = {}) : site{where}, size{side(x), 1, 1} {}
+
+  template <std::integral X, std::integral Y>
+    requires std::same_as<I, Index2>
+  Range(X x, Y y, Site where = {}) : site{where}, size{side(x), side(y), 1} {}
+
+  template <std::integral X, std::integral Y, std::integral Z>
+    requires std::same_as<I, Index3>
+  Range(X x, Y y, Z z, Site where = {}) : site{where}, size{side(x), side(y), side(z)} {}
+
+  Range(Index2 sides, Site where = {})
+    requires std::same_as<I, Index2>
+      : Range{sides.x, sides.y, where} {}
+
+  Range(Index3 sides, Site where = {})
+    requires std::same_as<I, Index3>
+      : Range{sides.x, sides.y, sides.z, where} {}
+
+  Call call() const noexcept { return {"launch", site}; }
+
+  std::size_t items() const {
+    return size.z == 0 ? 0 : checked_product(checked_product(size.x, size.y, call()), size.z, call());
+  }
+
+  Site site;
+  Index3 size;
+
+ private:
+  template <std::integral Number>
+  Index side(Number length) const {
+    if constexpr (std::is_signed_v<Number>) {
+      if (length < 0) {
+        call().fail(Errc::invalid_argument, "the range ", length, " is negative");
+      }
+    }
+    return static_cast<Index>(length);
+  }
+};
+
+/// A range reaches the kernel as a pointer. One that holds its elements in itself, as `std::array` does, is a value.
+template <class A>
+concept PassedAsPointer = Memory<A> && (std::is_array_v<std::remove_cvref_t<A>> || Lasting<std::remove_cvref_t<A>> ||
+                                        !std::is_trivially_copyable_v<std::remove_cvref_t<A>>);
+
+template <class A>
+struct Received : std::decay<A> {};
+
+template <PassedAsPointer A>
+struct Received<A> : std::add_pointer<ElementOf<A>> {};
+
+/// What `unchecked` gives. The host has no use for it.
+template <class T>
+class Unchecked : public NoHostAccess {
+ public:
+  explicit Unchecked(const View<T>& view) noexcept : view_{view} {}
+
+  T* data() const noexcept { return view_.data; }
+  std::size_t size() const noexcept { return view_.size; }
+
+ private:
+  friend Access;
+  const View<T>& state(const Call& call) const { return view_.alive(call); }
+
+  View<T> view_;
+};
+
+template <Backend B, AnyIndex I, class Kernel, class... Args>
+using LaunchOf = typename InternalsOf<B>::template Launch<I, std::decay_t<Kernel>, typename Received<Args>::type...>;
+
+}  // namespace hetero::detail

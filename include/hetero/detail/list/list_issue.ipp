@@ -1,0 +1,273 @@
+// What each command of a list does, and what a failure does to the rest.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <exception>
+#include <hetero/detail/list/counter_state.hpp>
+#include <hetero/detail/list/list_state.hpp>
+#include <new>
+#include <source_location>
+#include <utility>
+
+namespace hetero::detail {
+
+template <std::predicate Ready>
+bool ListState::park_unless(Ready ready) noexcept {
+  if (!ready()) {
+    parked_.store(true);
+    if (!ready()) {
+      return false;
+    }
+  }
+  if (parked_.load()) {
+    parked_.store(false);
+  }
+  return true;
+}
+
+/// If the device reports an error, nothing that it still had can be trusted.
+template <std::invocable Query>
+void ListState::watch_device(Query query) noexcept {
+  try {
+    query();
+  } catch (...) {
+    fail(std::max(retired_, in_flight_.last_finished()) + 1, last_site_, true);
+    in_flight_.abandon();
+  }
+}
+
+/// Issues the commands up to `limit` that can go now, or until a worker's `slice` is over.
+inline void ListState::execute(Role role, Position limit, TimeSlice* slice) noexcept {
+  const WorkScope scope;
+  if (role != Role::appender && unretired()) {
+    watch_device([&] { in_flight_.poll(); });
+    retire();
+    if (!unretired()) {
+      parked_.store(false);  // the next command may have waited for this, and lie beyond `limit`
+    }
+  }
+  for (const Position last = std::min(limit, appended()); issued() < last && issue(role, issued() + 1);) {
+    commands_.pass();
+    issued_.store(issued() + 1, std::memory_order_relaxed);  // `unlock` publishes it
+    if (role != Role::appender) {
+      retire();
+    }
+    if (slice != nullptr && slice->over()) {
+      break;
+    }
+  }
+  if (in_flight_.busy() && (role != Role::appender || parked_.load())) {
+    watch_device([&] { in_flight_.mark_end(*queue_); });
+  }
+}
+
+/// Commands die before their position is published, so a finished wait finds their buffers freed.
+inline void ListState::retire() noexcept {
+  const Position finished = in_flight_.busy() ? in_flight_.last_finished() : issued();
+  if (retired_ < finished) {
+    while (retired_ < finished) {
+      if (probe_) [[unlikely]] {
+        probe_.end(static_cast<bool>(failure_at(retired_ + 1)));
+      }
+      retired_ += commands_.pop();
+    }
+    advance(finished);
+  }
+}
+
+/// Returns false if the command at `position` has to be tried again.
+inline bool ListState::issue(Role role, Position position) noexcept {
+  const Command& command = commands_.peek();
+  const auto drained = [&] { return park_unless([&] { return !unretired(); }); };
+  if ((command.kind == Kind::call || command.kind == Kind::signal) && (!drained() || role == Role::appender)) {
+    return false;
+  }
+  if (probe_ && std::exchange(last_begun_, position) != position) [[unlikely]] {
+    probe_.begin();
+  }
+  const Ref<Failure> failure = failure_at(position);
+  if (command.kind == Kind::signal) {
+    command.as<SignalCommand>().update.settle(failure, probe_);
+    return true;
+  }
+  if (failure) {
+    return park_unless([] { return true; });
+  }
+  try {
+    if (command.kind == Kind::wait) {
+      return wait_for(command.as<WaitCommand>(), position);
+    }
+    if (command.kind == Kind::call) {
+      return run_blocking(command);
+    }
+    if (command.kind == Kind::mark) {
+      mark(command.as<MarkCommand>(), position);
+    } else if (!on_device()) {
+      return run_on_host(command, position);
+    } else if (started_ || !queue_->takes(command)) [[unlikely]] {
+      return (started_ || drained()) && run_blocking(command);
+    } else {
+      submit(command, position);
+    }
+  } catch (...) {
+    fail(position, command.site, on_device() && command.kind != Kind::call);
+  }
+  return true;
+}
+
+/// For the appender: appends and issues `copy` at `position`, or returns false if it cannot go to the device now. Only
+/// its blocks are kept, in a run. A run never spans a marker, so it is retired whole.
+inline bool ListState::issue_at_once(const CopyCommand& copy, Position position) noexcept {
+  if (issued() + 1 != position || failed_until() >= position || !queue_->takes(copy)) {
+    return false;
+  }
+  const bool extended = run_end_ + 1 == position && in_flight_.ends_at(run_end_) && run_->extend(copy, user_bit_);
+  if (!extended && !start_run(copy)) {
+    return false;
+  }
+  run_end_ = position;
+  appended_.store(position, std::memory_order_release);  // pairs with the load in `appended`
+  try {
+    submit(copy, position);
+  } catch (...) {
+    fail(position, copy.site, true);
+  }
+  issued_.store(position, std::memory_order_relaxed);  // the unlock publishes it
+  return true;
+}
+
+inline bool ListState::start_run(const CopyCommand& first) noexcept try {
+  run_ = &const_cast<CopyRun&>(commands_.push<CopyRun>(first.site).as<CopyRun>());
+  commands_.peek();
+  commands_.pass();
+  return run_->extend(first, user_bit_);
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+inline void ListState::submit(const Command& command, Position position) {
+  in_flight_.add(position);  // first, as a submission that throws may have started in part
+  last_site_ = command.site;
+  queue_->submit(command);
+}
+
+inline bool ListState::run_on_host(const Command& command, Position position) {
+  if (started_) {
+    return park_unless([&] { return loop_.finished(); }) && complete(loop_.take_exception());
+  }
+  Loop loop;
+  try {
+    loop = planner_->plan(command);
+  } catch (...) {
+    fail(position, command.site, true);
+    return true;
+  }
+  if (loop.count == 1) {
+    const TimeSpent spent{probe_};
+    loop.body(loop.context, 0, 1);
+    return true;
+  }
+  started_ = true;
+  parked_.store(true);  // first, as another thread may finish the loop at once
+  loop_.open(loop, runtime_->workers.count());
+  return false;
+}
+
+/// For a host function, and for a command that the device's queue has to perform.
+inline bool ListState::run_blocking(const Command& command) {
+  if (!started_) {
+    call_returned_.store(false);
+    try {
+      runtime_->run_blocking([self = pin(), &command] { self->run_call(command); });
+    } catch (...) {
+      call_returned_.store(true);
+      throw;
+    }
+    started_ = true;
+  }
+  return park_unless([&] { return call_returned_.load(); }) && complete(std::exchange(call_exception_, nullptr));
+}
+
+inline void ListState::run_call(const Command& command) noexcept {
+  const WorkScope scope;
+  try {
+    if (command.kind == Kind::call) {
+      command.as<CallCommand>().invoke();
+    } else {
+      queue_->perform(command);
+    }
+  } catch (...) {
+    call_exception_ = std::current_exception();
+  }
+  call_returned_.store(true);
+  resume();
+}
+
+inline bool ListState::complete(const std::exception_ptr& exception) {
+  started_ = false;
+  if (exception) {
+    std::rethrow_exception(exception);
+  }
+  return true;
+}
+
+inline void ListState::mark(const MarkCommand& command, Position position) {
+  if (on_device()) {
+    in_flight_.mark(*queue_, position, command.reading.get());
+  } else if (command.reading) {
+    const std::chrono::nanoseconds now = Clock::now().time_since_epoch();
+    command.reading->time.count = static_cast<std::uint64_t>(now.count());
+  }
+}
+
+inline bool ListState::wait_for(const WaitCommand& command, Position position) {
+  const Point& point = command.point;
+  if (!started_ && !point.reached()) {
+    // A tool must hear of the awaited command's end before this one's, so under one the host does the waiting.
+    if (const Ref<Marker> marker = on_device() && !probe_ ? point.timeline->marker(point.position) : Ref<Marker>{}) {
+      parked_.store(false);
+      if (queue_->follow(marker)) {
+        in_flight_.add(position);
+        return true;
+      }
+    }
+    // Earlier commands finish first, so that a list which counts as held has nothing more to free.
+    if (!park_unless([&] { return !unretired(); })) {
+      return false;
+    }
+    started_ = true;
+    blocker_.set(point);
+  }
+  if (!park_unless([&] { return blocker_.poll(closing_.load()); })) {
+    return false;
+  }
+  const Ref<Failure> failure =
+      std::exchange(started_, false)
+          ? blocker_.leave(probe_).failure(command.call(), "the list was destroyed while it waited for a counter")
+          : (point.pass_to(probe_), point.failure());
+  if (failure) {
+    fail_from(position, failure);
+  }
+  return true;
+}
+
+/// Called while an exception is being handled. Only one `of_device` can say that the device is lost.
+inline void ListState::fail(Position position, std::source_location site, bool of_device) noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    if (of_device && error.code() == Errc::device_lost) {
+      device_lost_.store(true);
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): any other exception only fails the list
+  }
+  if (!failure_at(position)) {
+    fail_from(position, make_ref<Failure>(std::current_exception(), site, on_failure_));
+  }
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,82 @@
+// The checks of copies, waits and replays.
+#pragma once
+
+#include <cstddef>
+#include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/list/recording_state.hpp>
+#include <hetero/detail/list/timeline.hpp>
+#include <hetero/detail/memory/region_shape.hpp>
+#include <memory>
+#include <utility>
+
+namespace hetero::detail {
+
+HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
+
+HETERO_DETAIL_INLINE void Sink::check(const Operand& memory, const Call& call) const {
+  check_owner(*pool_, memory, call);
+}
+
+HETERO_DETAIL_INLINE Ref<Allocation> Sink::hold(const Operand& memory, const Call& call) {
+  check(memory, call);
+  Ref<Allocation> block = block_of(*pool_, memory);
+  if (block) {
+    note_use(*block);
+  }
+  return block;
+}
+
+HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std::size_t element, const Call& call) {
+  check(to, call);
+  check(from, call);
+  if (to.bytes != from.bytes) {
+    call.fail(Errc::size_mismatch, "the destination has ", to.bytes / element, " elements and the source ",
+              from.bytes / element);
+  }
+  refuse_overlap(to.data, from.data, to.bytes, call);
+  if (to.bytes != 0 && !copy_now(to, from, nullptr, call)) {
+    queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, call);
+  }
+}
+
+HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, const Region& region, std::size_t element,
+                                     const Call& call) {
+  check(to, call);
+  check(from, call);
+  if (region.width == 0 || region.height == 0 || region.depth == 0) {
+    return;
+  }
+  if (const CopyShape shape = shape_of(to, from, region, element, call); !copy_now(to, from, &shape, call)) {
+    queue_copy(shape, to, from, call);
+  }
+}
+
+// Apart, so that a copy which skips the queue stays small.
+[[gnu::noinline]] HETERO_DETAIL_INLINE void Sink::queue_copy(const CopyShape& shape, const Operand& to,
+                                                             const Operand& from, const Call& call) {
+  append<CopyCommand>(call.site, shape, hold(to, call), hold(from, call));
+}
+
+HETERO_DETAIL_INLINE void Sink::wait(const Point& point, const Call& call) {
+  if (!point.reached() || point.failure() || point.probe) {
+    append<WaitCommand>(call.site, point);
+  }
+}
+
+HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
+  if (recording.device_ != device_) {
+    call.fail(Errc::invalid_argument, "the recording is for device ", recording.device_->index,
+              recording.device_->manager == device_->manager ? "" : " of another Manager", ", not for device ",
+              device_->index);
+  }
+  auto& recorded = static_cast<RecordingState&>(recording);
+  note_replay(recorded);
+  recorded.commands_.for_each(
+      recorded.count(), [&](const Command& command) { append<ForwardCommand>(command, Ref<RefCounted>{&recorded}); });
+}
+
+HETERO_DETAIL_INLINE OwnedSink open_recording(std::shared_ptr<DeviceState> device) {
+  return OwnedSink{new RecordingState{std::move(device)}};
+}
+
+}  // namespace hetero::detail
