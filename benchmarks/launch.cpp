@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
+#include <hetero/detail/sync/waiting.hpp>
 
 #include <algorithm>
 #include <atomic>

@@ -29,12 +29,15 @@ constexpr std::tuple choices{
 
 }  // namespace detail
 
-/// Opens one backend, and returns `function(manager)`, which is compiled for all of them.
+/// Opens one backend, and returns `function(manager)`, which is compiled for all of them and runs on this thread.
+/// Throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and otherwise as
+/// `Manager` does.
 template <std::invocable<Manager<Cpu>&> Function>
 decltype(auto) dispatch(const DispatchOptions& options, Function&& function, detail::Site site = {}) {
   return detail::dispatch_from<Cpu, 0>(detail::choices, {options, site}, std::forward<Function>(function));
 }
 
+/// The same with the default options.
 template <std::invocable<Manager<Cpu>&> Function>
 decltype(auto) dispatch(Function&& function, detail::Site site = {}) {
   return hetero::dispatch({}, std::forward<Function>(function), site);

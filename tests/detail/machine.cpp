@@ -38,14 +38,20 @@ TEST_CASE("the number of workers follows the affinity mask, or the option", "[ma
   const auto workers = [](std::size_t asked) {
     return hetero::Manager<hetero::Cpu>{{.workers = asked}}.device(0).properties().compute_units;
   };
-  const ChildResult on_one_core = in_child([&] {
-    cpu_set_t mask{};
-    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &mask);
-    sched_setaffinity(0, sizeof mask, &mask);
-    return static_cast<int>(workers(0));
-  });
-  CHECK(on_one_core.status == 1);
-  CHECK(workers(0) == hetero::detail::usable_cores());
+  const std::size_t quota =
+      hetero::detail::cgroup_cores(hetero::detail::read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
+  cpu_set_t allowed{};
+  REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+  // Each core that joins the mask brings one more worker, until a quota stops that.
+  cpu_set_t mask{};
+  for (std::size_t core = 0, cores = 0; core < CPU_SETSIZE && cores < 8; ++core) {
+    if (CPU_ISSET(core, &allowed)) {
+      CPU_SET(core, &mask);
+      const ChildResult child =
+          in_child([&] { return sched_setaffinity(0, sizeof mask, &mask) == 0 ? static_cast<int>(workers(0)) : 0; });
+      CHECK(child.status == static_cast<int>(std::min(++cores, quota)));
+    }
+  }
   CHECK(workers(5) == 5);
 }
 

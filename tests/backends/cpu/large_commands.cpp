@@ -1,6 +1,7 @@
 // The paths that only large commands take: streaming stores, and pieces that end in the middle of a row or a pattern.
 #include <array>
 #include <cstring>
+#include <hetero/backends/cpu/detail/fill.hpp>
 
 #include "support/helpers.hpp"
 
@@ -21,7 +22,7 @@ TEST_CASE("the streaming and the portable paths write the same bytes", "[cpu]") 
     std::byte* to = std::as_writable_bytes(std::span{actual}).data() + offset;
     const bool copy = round % 2 == 0;
     if (copy) {
-      cpu::copy_part({.to = to, .from = std::as_bytes(pattern).data(), .width = bytes}, 0, bytes, streaming);
+      cpu::copy_part(hetero::detail::CopyShape::contiguous(to, pattern.data(), bytes), 0, bytes, streaming);
     } else {
       (streaming ? cpu::fill_streaming : cpu::fill_cached)(to, bytes, std::as_bytes(pattern));
     }

@@ -2,7 +2,10 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <hetero/detail/os/machine.hpp>
+#include <hetero/detail/sync/waiting.hpp>
 #include <latch>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -119,22 +122,25 @@ TEST_CASE("an idle Manager's threads all sleep, and stay asleep", "[scheduling]"
   list.call([] {});
   list.synchronize();
   list.wait(gate.at_least(1));
-  // The state of each of our threads, and how often it has been switched out.
+  // For each of our threads, its state and how often it has been switched out.
   const auto survey = [] {
-    std::string result;
+    std::map<std::string, std::string> threads;
     for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
       const std::string status = hetero::detail::read_system_file(thread.path() / "status");
       if (status.starts_with("Name:\thetero-")) {
-        result += hetero::detail::rest_of_line(status, "State:\t");
-        result += hetero::detail::rest_of_line(status, "\nvoluntary_ctxt_switches:");
+        threads[thread.path()]
+            .append(hetero::detail::rest_of_line(status, "State:\t"))
+            .append(hetero::detail::rest_of_line(status, "\nvoluntary_ctxt_switches:"));
       }
     }
-    return result;
+    return threads;
   };
   CHECK(eventually([&] {
-    const std::string before = survey();
+    const auto before = survey();
     std::this_thread::sleep_for(100ms);
-    return std::ranges::count(before, 'S') == 5 && survey() == before;
+    const auto asleep = [](const auto& thread) { return thread.second.starts_with('S'); };
+    return before.size() >= manager.device(0).properties().compute_units && std::ranges::all_of(before, asleep) &&
+           survey() == before;
   }));
 }
 

@@ -3,12 +3,11 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstdlib>
 #include <hetero/core/dispatch_options.hpp>
 #include <hetero/core/manager.hpp>
 #include <hetero/kernel/embedded.hpp>
+#include <initializer_list>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -46,23 +45,15 @@ Manager<B> open_backend(const DispatchOptions& given, const Site& site) {
 /// What the caller of `dispatch` wants.
 class Request {
  public:
-  Request(const DispatchOptions& options, Site site) : options_{options}, call_{"dispatch", site} {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the library never changes the environment
-    const char* variable = std::getenv("HETERO_BACKEND");
-    given_ = !options.backend.empty() || variable == nullptr ? options.backend : variable;
-    for (const char letter : given_) {
-      name_ += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    }
-  }
+  Request(const DispatchOptions& options, Site site) noexcept : options_{options}, call_{"dispatch", site} {}
 
   /// The Manager, if this is the backend to use.
   template <Backend B>
   std::optional<Manager<B>> open(const Choice<B>& choice) const {
-    if (name_ == choice.name) {
+    if (names(choice.name)) {
       return open_backend<B>(options_, call_.site);
     }
-    if (!name_.empty() || !choice.automatic ||
-        (!InternalsOf<B>::host_kernels && EmbeddedModules::tools_were_missing())) {
+    if (!choice.automatic || !names("") || (!InternalsOf<B>::host_kernels && EmbeddedModules::tools_were_missing())) {
       return std::nullopt;
     }
     try {
@@ -76,37 +67,31 @@ class Request {
     }
   }
 
-  void refuse_if_named(const Absent& choice) const {
-    if (name_ == choice.name) {
-      call_.fail(Errc::no_device, "the program was built without ", choice.name, "; ", choice.remedy);
-    }
-  }
+  void refuse_if_named(const Absent& choice) const;
 
   /// For when no backend was taken.
   template <Backend Fallback>
-  Manager<Fallback> open_fallback(std::string_view valid_names) const {
-    if (!name_.empty()) {
-      call_.fail(Errc::invalid_argument, options_.backend.empty() ? "HETERO_BACKEND" : "the option backend", " is \"",
-                 one_line(given_), "\"; the backends are ", valid_names);
-    }
+  Manager<Fallback> open_fallback(std::initializer_list<std::string_view> valid_names) const {
+    refuse_any_name(valid_names);
     return open_backend<Fallback>(options_, call_.site);
   }
 
  private:
+  std::string_view given() const noexcept;
+  /// In any case.
+  bool names(std::string_view backend) const noexcept;
+  void refuse_any_name(std::initializer_list<std::string_view> valid_names) const;
+
   const DispatchOptions& options_;
   Call call_;
-  std::string given_;
-  std::string name_;
 };
 
 template <Backend Fallback, std::size_t Next, class Function, class... Choices>
 std::invoke_result_t<Function, Manager<Fallback>&> dispatch_from(const std::tuple<Choices...>& all,
                                                                  const Request& request, Function&& function) {
   if constexpr (Next == sizeof...(Choices)) {
-    const auto names = [](const auto& first, const auto&... rest) {
-      return concat(first.name, concat(", ", rest.name)...);
-    };
-    auto manager = request.open_fallback<Fallback>(std::apply(names, all));
+    auto manager =
+        std::apply([&](const auto&... each) { return request.open_fallback<Fallback>({each.name...}); }, all);
     return std::forward<Function>(function)(manager);
   } else {
     if constexpr (std::same_as<std::tuple_element_t<Next, std::tuple<Choices...>>, Absent>) {

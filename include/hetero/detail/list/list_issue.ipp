@@ -140,7 +140,7 @@ inline bool ListState::issue_at_once(const CopyCommand& copy, Position position)
   return true;
 }
 
-inline bool ListState::start_run(const CopyCommand& first) noexcept try {
+[[gnu::noinline]] inline bool ListState::start_run(const CopyCommand& first) noexcept try {
   run_ = &const_cast<CopyRun&>(commands_.push<CopyRun>(first.site).as<CopyRun>());
   commands_.peek();
   commands_.pass();

@@ -53,7 +53,7 @@ inline void ListState::end_append(bool locked) noexcept {
 }
 
 /// Slows a producer that is far ahead, unless that could wait for the producer itself.
-inline void ListState::limit_backlog() noexcept {
+[[gnu::noinline]] inline void ListState::limit_backlog() noexcept {
   for (Backoff backoff; count_ - position() > longest_backlog && !WorkScope::active() && is_progressing(count_);) {
     if (runtime_->scheduler != nullptr) {
       wait(count_ - longest_backlog, Clock::now() + longest_poll);
@@ -83,8 +83,8 @@ HETERO_DETAIL_INLINE bool ListState::copy_now(const Operand& to, const Operand& 
 }
 
 /// The command only borrows the blocks: counting references would be half of what a device's append costs.
-inline bool ListState::submit_copy(const Operand& to, const Operand& from, const CopyShape* strided,
-                                   const Call& call) noexcept {
+[[gnu::noinline]] inline bool ListState::submit_copy(const Operand& to, const Operand& from, const CopyShape* strided,
+                                                     const Call& call) noexcept {
   const Ref<Allocation> to_found = to.block == nullptr ? block_of(*pool_, to) : Ref<Allocation>{};
   const Ref<Allocation> from_found = from.block == nullptr ? block_of(*pool_, from) : Ref<Allocation>{};
   if (!lock_as_appender()) {

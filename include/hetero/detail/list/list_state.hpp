@@ -151,10 +151,9 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   bool fill_now(const FillCommand& fill) override;
   void run(std::size_t unit) noexcept override;
   void schedule() noexcept;
-  [[gnu::noinline]] inline bool submit_copy(const Operand& to, const Operand& from, const CopyShape* strided,
-                                            const Call& call) noexcept;
+  bool submit_copy(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept;
   inline void end_append(bool locked) noexcept;
-  [[gnu::noinline]] inline void limit_backlog() noexcept;
+  void limit_backlog() noexcept;
   inline void step(Position limit, TimeSlice* slice) noexcept;
   inline bool execute_once(Position limit, TimeSlice* slice = nullptr) noexcept;
   inline void poll_if_needed() noexcept;
@@ -167,7 +166,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   inline void retire() noexcept;
   inline bool issue(Role role, Position position) noexcept;
   [[gnu::always_inline]] inline bool issue_at_once(const CopyCommand& copy, Position position) noexcept;
-  [[gnu::noinline]] inline bool start_run(const CopyCommand& first) noexcept;
+  bool start_run(const CopyCommand& first) noexcept;
   inline void submit(const Command& command, Position position);
   inline bool run_on_host(const Command& command, Position position);
   inline bool run_blocking(const Command& command);
