@@ -106,7 +106,8 @@ void overlap(benchmark::State& state, const hetero::AnyDevice& device, bool with
   const auto away = [&](Clock::duration time) {
     if (with_kernel) {
       list.launch(1, [end = Clock::now() + time](hetero::Index /*i*/) {
-        hetero::detail::spin_until([&] { return Clock::now() >= end; }, std::chrono::hours{1});
+        while (Clock::now() < end) {
+        }
       });
       list.synchronize();
     } else {

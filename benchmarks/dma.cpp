@@ -1,5 +1,5 @@
 // Put and get, with completion, beside Open MPI. Each side uses the memory that it allocates for the purpose, a store
-// or the window of a second process, and the same buffer at the near end.
+// or the window of a second process, and the same buffer at the local end.
 #include <mpi.h>
 
 #include <algorithm>
@@ -60,35 +60,35 @@ void transfer(benchmark::State& state, const hetero::AnyDevice& device, bool put
   const hetero::dma::Domain domain{device, {.ranks = 2, .store_bytes = bytes}};
   auto endpoint = domain.create_endpoint();
   const hetero::dma::EffectiveAddress there = domain.effective(1, {});
-  hetero::HostBuffer<Word> near{device, bytes / sizeof(Word)};
+  hetero::HostBuffer<Word> local{device, bytes / sizeof(Word)};
 
   bool by_mpi = false;
   const auto move = [&](bool with_mpi, bool outward) {
     by_mpi = with_mpi;
     if (const auto count = static_cast<int>(bytes); with_mpi) {
-      outward ? MPI_Put(near.data(), count, MPI_BYTE, target_rank, 0, count, MPI_BYTE, window)
-              : MPI_Get(near.data(), count, MPI_BYTE, target_rank, 0, count, MPI_BYTE, window);
+      outward ? MPI_Put(local.data(), count, MPI_BYTE, target_rank, 0, count, MPI_BYTE, window)
+              : MPI_Get(local.data(), count, MPI_BYTE, target_rank, 0, count, MPI_BYTE, window);
       MPI_Win_flush(target_rank, window);
     } else {
-      outward ? endpoint.put(there, near) : endpoint.get(near, there);
+      outward ? endpoint.put(there, local) : endpoint.get(local, there);
     }
   };
   // The source holds a sequence that is new each time, so that no earlier transfer can pass for this one.
   Word first = 0;
   const auto reset = [&] {
-    std::iota(near.begin(), near.end(), ++first);
+    std::iota(local.begin(), local.end(), ++first);
     if (!put) {
       move(false, true);
       move(true, true);
-      std::ranges::fill(near, 0);
+      std::ranges::fill(local, 0);
     }
   };
   const auto check = [&](std::size_t /*times*/) {
     if (put) {
-      std::ranges::fill(near, 0);
+      std::ranges::fill(local, 0);
       move(by_mpi, false);
     }
-    return std::ranges::equal(near, std::views::iota(first, first + near.size()));
+    return std::ranges::equal(local, std::views::iota(first, first + local.size()));
   };
   compare(state, {.target = target,
                   .times = std::clamp<std::size_t>(2 * largest / bytes, 1, 20'000),

@@ -1,4 +1,5 @@
 // hetero against the raw calls that do the same, on a Level Zero device.
+#include <hetero/backends/level_zero/detail/stream.hpp>
 #include <hetero/level_zero.hpp>
 
 #include <algorithm>
@@ -32,7 +33,7 @@ class RawList {
     require_success(zeDriverGetApiVersion(driver, &version));
     in_order_ = version >= ZE_MAKE_VERSION(1, 7);
     const auto& hardware =
-        hetero::detail::ze::Hardware::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+        hetero::detail::ze::Device::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
     auto queue = hetero::detail::ze::queue_desc(hardware.compute_group);
     queue.flags = in_order_ ? hetero::detail::ze::in_order_queue : 0;
     require_success(zeCommandListCreateImmediate(context, handle, &queue, &list_));

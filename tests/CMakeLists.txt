@@ -12,51 +12,66 @@ if(CMAKE_CROSSCOMPILING AND Catch2_VERSION MATCHES "^2")
   set(catch_main catch_main)
 endif()
 
-# hetero_add_tests(name sources...) makes a CTest test of each Catch2 test case that is not tagged [huge].
-function(hetero_add_tests name)
-  hetero_add_program(${name} ${ARGN})
+# hetero_add_test_program(name [HEADER_ONLY] sources...)
+function(hetero_add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HEADER_ONLY "" "")
+  hetero_add_program(${name} ${arg_UNPARSED_ARGUMENTS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  if(NOT arg_HEADER_ONLY)
+    target_link_libraries(${name} PRIVATE hetero::compiled)
+  endif()
+endfunction()
+
+# hetero_add_tests(name [HEADER_ONLY] sources...) makes a CTest test of each Catch2 test case that is not tagged [huge].
+function(hetero_add_tests name)
+  hetero_add_test_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ${catch_main})
   catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
 endfunction()
 
-# hetero_add_conformance(name rig [WITHOUT_HUGE] sources...) runs the conformance suite on the backend that the header
-# `rig` describes.
+# hetero_add_conformance(name rig [HEADER_ONLY] [WITHOUT_HUGE] [WITHOUT_LAYERS] sources...) runs the conformance suite,
+# and the tests of DMA and DPA, on the backend that the header `rig` describes.
 function(hetero_add_conformance name rig)
-  cmake_parse_arguments(PARSE_ARGV 2 arg WITHOUT_HUGE "" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "WITHOUT_HUGE;WITHOUT_LAYERS" "" "")
   set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs
     timeline)
   list(TRANSFORM suite PREPEND conformance/)
-  list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services)
+  if(NOT arg_WITHOUT_LAYERS)
+    list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services)
+  endif()
   list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/\\0.cpp")
   hetero_add_tests(${name} ${suite} ${arg_UNPARSED_ARGUMENTS})
   if(NOT arg_WITHOUT_HUGE)
     # These take over 4 GiB each, so they run one at a time, and not under the sanitizers.
-    catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+    catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/"
+      PROPERTIES LABELS huge RESOURCE_LOCK memory COST 20)
   endif()
   target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
 endfunction()
 
-# Each program compiles the library again, so tests join an existing one where they can.
-hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp core/fork.cpp
-  core/failure_report.cpp backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+# Each program compiles Catch2's headers and ours again, so tests join an existing one where they can.
+hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp
+  core/fork.cpp core/failure_report.cpp backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
 
 option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
   return()
 endif()
 
-# The other programs would take far longer to optimise than to run.
-option(HETERO_OPTIMISE_TESTS "Build the CPU backend's tests with -O2" OFF)
+# The tests' own code would take far longer to optimise than to run.
+option(HETERO_OPTIMISE_TESTS "Build the library with -O2 for the tests" OFF)
 if(HETERO_OPTIMISE_TESTS)
-  target_compile_options(cpu PRIVATE -O2)
+  target_compile_options(hetero_compiled PRIVATE -O2)
 endif()
+
+hetero_add_conformance(header_only backends/cpu/rig.hpp HEADER_ONLY WITHOUT_HUGE WITHOUT_LAYERS
+  conformance/host_kernels.cpp)
 
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 add_test(NAME "cpu/all, on one core"
   COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]~[.]']] $<TARGET_FILE:cpu>)
 
-hetero_add_program(static_objects core/static_objects.cpp)
+hetero_add_test_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"
   COMMAND bash -c [[output=$("$0") && [ "$output" = "42 finished" ] ]] $<TARGET_FILE:static_objects>)
 
@@ -67,3 +82,4 @@ add_subdirectory(mpi)
 add_subdirectory(examples)
 add_subdirectory(kernel)
 add_subdirectory(libraries)
+add_subdirectory(released)

@@ -3,3 +3,7 @@
 
 #include <hetero/backends/checked/checked.hpp>
 #include <hetero/hetero.hpp>
+
+#if !defined(HETERO_COMPILED)
+#include <hetero/backends/checked/detail/checked.ipp>
+#endif

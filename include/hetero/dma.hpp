@@ -4,3 +4,7 @@
 #include <hetero/dma/domain.hpp>
 #include <hetero/dma/views.hpp>
 #include <hetero/hetero.hpp>
+
+#if !defined(HETERO_COMPILED)
+#include <hetero/dma/detail/dma.ipp>
+#endif

@@ -9,3 +9,7 @@
 #include <hetero/dpa/hash_table.hpp>
 #include <hetero/dpa/interrupt.hpp>
 #include <hetero/dpa/message_queue.hpp>
+
+#if !defined(HETERO_COMPILED)
+#include <hetero/dpa/detail/dpa.ipp>
+#endif

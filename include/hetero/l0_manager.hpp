@@ -2,5 +2,5 @@
 // memory calls on any backend.
 #pragma once
 
-#include <hetero/compat/basic_manager.hpp>
 #include <hetero/compat/manager.hpp>
+#include <hetero/level_zero.hpp>

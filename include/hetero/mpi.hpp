@@ -4,3 +4,7 @@
 #include <hetero/dpa.hpp>
 #include <hetero/mpi/communicator.hpp>
 #include <hetero/mpi/peer_buffer.hpp>
+
+#if !defined(HETERO_COMPILED_MPI)
+#include <hetero/mpi/detail/mpi.ipp>
+#endif

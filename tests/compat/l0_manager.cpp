@@ -137,15 +137,15 @@ TEST_CASE("mistakes with L0Manager's lists and modules are exceptions") {
   const auto module = basic_module(*devices[0]);
   const auto kernel = module->create_kernel("saxpy", 1, 1, 1);
   const auto list = devices[0]->create_command_list();
-  std::int8_t* near = manager.allocateDeviceMem(16, 0);
-  std::int8_t* far = manager.allocateDeviceMem(16, 1);
+  std::int8_t* local = manager.allocateDeviceMem(16, 0);
+  std::int8_t* remote = manager.allocateDeviceMem(16, 1);
   double wide = 1;
   std::uint8_t junk[8]{};
   expect_l0_error(Errc::invalid_argument, {"argument 0", "8 bytes"},
-                  [&] { list->launch(*kernel, {1, 1, 1}, &wide, &near, &near); });
+                  [&] { list->launch(*kernel, {1, 1, 1}, &wide, &local, &local); });
   expect_l0_error(Errc::size_mismatch, {"takes 3"}, [&] { list->launch(*kernel, {1, 1, 1}); });
-  expect_l0_error(Errc::invalid_argument, {"copyDeviceToDevice"}, [&] { list->copy(near, far, 16); });
-  expect_l0_error(Errc::overlap, {}, [&] { list->copy(near, near + 1, 8); });
+  expect_l0_error(Errc::invalid_argument, {"copyDeviceToDevice"}, [&] { list->copy(local, remote, 16); });
+  expect_l0_error(Errc::overlap, {}, [&] { list->copy(local, local + 1, 8); });
   expect_l0_error(Errc::invalid_argument, {"another device"}, [&] { list->submit(*devices[1]->command_queue()); });
   expect_l0_error(Errc::invalid_argument, {"no kernel"}, [&] { module->create_kernel("absent", 1, 1, 1); });
   expect_l0_error(Errc::out_of_range, {"1024"}, [&] { module->create_kernel("saxpy", 1024, 1, 1); });
@@ -154,7 +154,7 @@ TEST_CASE("mistakes with L0Manager's lists and modules are exceptions") {
 
   soft_ze::fail("zeCommandQueueExecuteCommandLists", ZE_RESULT_ERROR_UNKNOWN);
   CHECK_THROWS_AS(list->submit(*devices[0]->command_queue()), l0::L0Exception);
-  expect_l0_error(Errc::invalid_state, {"submitted again"}, [&] { list->copy(near, junk, 8); });
+  expect_l0_error(Errc::invalid_state, {"submitted again"}, [&] { list->copy(local, junk, 8); });
   list->submit(*devices[0]->command_queue());
 }
 

@@ -61,7 +61,7 @@ CONFORMANCE("a bad address, rank or length gives the valid range, and moves no b
   CHECK(all_are(ones, 1));
 }
 
-CONFORMANCE("bad domains, handles and near sides are refused", "[dma]") {
+CONFORMANCE("bad domains, handles and local sides are refused", "[dma]") {
   DmaBench<TestType> bench{{.store_bytes = 64}};
   const Bench<TestType> stranger;
   expect_error(Errc::invalid_argument, {"65537", "65536"}, [&] { dma::Domain{bench.device, {.ranks = 65'537}}; });

@@ -17,13 +17,13 @@ CONFORMANCE("every size at every alignment moves exactly its bytes", "[dma]") {
     bench.endpoint.put(bench.at(0), guards);
     for (std::size_t shift = 0; shift < alignments; ++shift) {
       const std::size_t offset = shift * cell + 16 + shift;
-      const auto near = std::span{source}.subspan((shift + size / 16) % alignments, size);
-      std::ranges::copy(near, expected.begin() + static_cast<std::ptrdiff_t>(offset));
+      const auto local = std::span{source}.subspan((shift + size / 16) % alignments, size);
+      std::ranges::copy(local, expected.begin() + static_cast<std::ptrdiff_t>(offset));
       if ((size + shift) % 2 == 0) {
-        bench.endpoint.put(bench.at(0, offset), near);
+        bench.endpoint.put(bench.at(0, offset), local);
         bench.endpoint.get(std::span{back}.subspan(offset, size), bench.at(0, offset));
       } else {
-        const hetero::Event put = bench.endpoint.iput(bench.at(0, offset), near);
+        const hetero::Event put = bench.endpoint.iput(bench.at(0, offset), local);
         bench.endpoint.iget(std::span{back}.subspan(offset, size), bench.at(0, offset), {.after = put});
       }
     }

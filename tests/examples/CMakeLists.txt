@@ -1,4 +1,4 @@
-# Every example as it stands, each in a namespace of one program, which compiles the library once for them all.
+# Every example as it stands, each in a namespace of one program, which compiles the headers once for them all.
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
@@ -24,7 +24,7 @@ endforeach()
 list(REMOVE_DUPLICATES includes)
 list(JOIN includes "\n" includes)
 configure_file(examples.cpp.in examples.cpp @ONLY)
-hetero_add_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
+hetero_add_test_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
 hetero_add_kernels(examples ${kernels})
 target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(examples PRIVATE hetero::level_zero hetero::mpi)

@@ -1,4 +1,6 @@
 // What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
+#include <hetero/backends/gpu/queue.hpp>
+#include <hetero/backends/level_zero/detail/signals.hpp>
 #include <hetero/level_zero.hpp>
 
 #include "backends/level_zero/posed.hpp"
@@ -22,6 +24,23 @@ TEST_CASE("a module is built once for each device, whoever launches it first") {
   CHECK(all_are(results, Ints{2, 1}));
   CHECK(soft_ze::calls("zeModuleCreate") == 2);
   CHECK(soft_ze::calls("zeKernelCreate") == 2);
+}
+
+TEST_CASE("each kernel, and each listed type of a template, has a module of its own") {
+  Posed posed;
+  hetero::Buffer<int> ints{posed.list, Ints{0}};
+  hetero::Buffer<float> floats{posed.list, std::vector{0.F}};
+  hetero::Buffer<std::int16_t> shorts{posed.list, std::vector<std::int16_t>{0}};
+  const auto builds = [&](const auto& kernel, auto&&... arguments) {
+    const std::size_t before = soft_ze::calls("zeModuleCreate");
+    posed.list.launch(1, kernel, arguments...);
+    return soft_ze::calls("zeModuleCreate") - before;
+  };
+  CHECK(builds(v1::sign, ints) == 1);
+  CHECK(builds(v2::sign, ints) == 1);
+  CHECK(builds(add<float>, 1.F, floats) == 1);
+  CHECK(builds(add<std::int16_t>, std::int16_t{1}, shorts) == 1);
+  CHECK(builds(add<float>, 1.F, floats) == 0);
 }
 
 TEST_CASE("a launch that cannot run is refused at the call, and the list goes on") {
@@ -55,21 +74,15 @@ TEST_CASE("a prime range above 2^32 runs to its end") {
 }
 
 TEST_CASE("a range is cut up on each axis to fit a device's limits") {
-  using hetero::detail::ze::Cover;
-  const ze_device_compute_properties_t limits{.maxTotalGroupSize = 16,
-                                              .maxGroupSizeX = 4,
-                                              .maxGroupSizeY = 2,
-                                              .maxGroupSizeZ = 16,
-                                              .maxGroupCountX = 3,
-                                              .maxGroupCountY = 2,
-                                              .maxGroupCountZ = 1};
+  namespace gpu = hetero::detail::gpu;
+  const gpu::Limits limits{.grid = {.group_size = {4, 2, 16}, .groups = {3, 2, 1}}, .group_items = 16};
   Ints visits(std::size_t{29} * 11 * 5);
-  Cover{{29, 11, 5}, limits}.for_each_piece([&](const Cover::Triple& origin, const hetero::detail::ze::Grid& grid) {
+  gpu::for_each_tile({29, 11, 5}, limits, [&](const hetero::Index3& origin, const gpu::Grid& grid) {
     const auto [wide, high, deep] = grid.groups;
     CHECK((grid.group_size == std::array{4U, 2U, 2U} && wide <= 3 && high <= 2 && deep == 1));
-    for (std::size_t z = origin[2]; z < std::min(origin[2] + 2UL * deep, 5UL); ++z) {
-      for (std::size_t y = origin[1]; y < std::min(origin[1] + 2UL * high, 11UL); ++y) {
-        for (std::size_t x = origin[0]; x < std::min(origin[0] + 4UL * wide, 29UL); ++x) {
+    for (std::size_t z = origin.z; z < std::min(origin.z + 2UL * deep, 5UL); ++z) {
+      for (std::size_t y = origin.y; y < std::min(origin.y + 2UL * high, 11UL); ++y) {
+        for (std::size_t x = origin.x; x < std::min(origin.x + 4UL * wide, 29UL); ++x) {
           ++visits[(z * 11 + y) * 29 + x];
         }
       }
@@ -86,16 +99,21 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
   REQUIRE(device.properties().name.starts_with("Intel"));
   REQUIRE(device.properties().fp64);
   const detail::DeviceState& state = *detail::Access::state(device, call);
-  REQUIRE(std::ranges::distance(detail::EmbeddedModules{}) == 18);
+  auto& gpu = detail::gpu::Device::of(state);
+  std::string built;
   for (const detail::EmbeddedModule* module : detail::EmbeddedModules{}) {
-    CHECK_NOTHROW(detail::ze::build_once(state, *module, module->key, call.site));
+    CHECK_NOTHROW(gpu.kernel_of(state, *module, module->key, call.site));
+    built += module->key;
+  }
+  // The kernels that ask the most of a compiler were among them.
+  for (const std::string name : {"maths", "reduce", "cook"}) {
+    CHECK(built.find("hetero_kernel_" + name) != std::string::npos);
   }
 
   using Launch = detail::LaunchOf<LevelZero, hetero::Index, decltype(count_visits), int*>;
   hetero::Buffer<int> visits{device, 1009};
-  auto& hardware = detail::ze::Hardware::of(state);
-  detail::ze::Queue queue{hardware, hardware.compute_group, call};
-  const Launch launch{call.site, {1009, 1, 1}, Launch::prepare(state, call, count_visits, visits.data()), nullptr};
+  detail::gpu::Queue queue{gpu, false, call};
+  const Launch launch{{state, call, {1009, 1, 1}, 1009, {}}, count_visits, visits.data()};
   CHECK_NOTHROW(queue.submit(launch));
   CHECK_NOTHROW(static_cast<detail::ze::Signal&>(*queue.mark(false)).wait());
 }

@@ -69,6 +69,20 @@ CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is writt
   CHECK((job.rank == 0 || all_are(received, 0U)));
 }
 
+CONFORMANCE("destroying a communicator cancels an exchange that waits for a counter", "[.mpi]") {
+  Ranks<TestType> job;
+  const hetero::Counter shared{job.device};
+  job.world.share(shared);
+  Words values(job.size);
+  const hetero::Event held =
+      job.world.ialltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT, {.after = job.gate.at_least(1)});
+  meet(job.gate.at_least(1));
+  job.world = {};
+  expect_error(Errc::cancelled, {"destroyed its communicator while an exchange waited"}, [&] { held.wait(); });
+  expect_error(Errc::cancelled, {"destroyed its communicator while an exchange waited"},
+               [&] { shared.at_least(1).wait(); });
+}
+
 /// Needs a launcher that keeps survivors alive. Each of them prints a line, as none can finalize.
 CONFORMANCE("a rank that is killed is named, and leaves no memory behind", "[.][mpi-kill]") {
   Ranks<TestType> job;

@@ -76,17 +76,17 @@ TEST_CASE("a get from another process may write pinned memory, once it is that m
   check_twins(Errc::hazard, [](Stage& s) {
     const mpi::Communicator world{s.device, (Job::get(), MPI_COMM_WORLD)};
     const dma::Domain domain = world.create_domain({.store_bytes = 8 * kib, .device_stores = true});
-    hetero::HostBuffer<std::uint8_t> near{s.device, domain.store_bytes()};
+    hetero::HostBuffer<std::uint8_t> local{s.device, domain.store_bytes()};
     const auto meet_again = gsl::finally([&] { world.barrier(); });
     auto endpoint = domain.create_endpoint();
     s.blame_next();
-    s.a.fill(near, 1);
+    s.a.fill(local, 1);
     const hetero::Event after = s.faulty ? hetero::Event{} : s.a.record_event();
     s.blame_next();
-    endpoint.iget(near, domain.effective((world.rank() + 1) % world.size(), {}), {.after = after});
+    endpoint.iget(local, domain.effective((world.rank() + 1) % world.size(), {}), {.after = after});
     s.a.synchronize();
     endpoint.quiet();
-    CHECK(all_are(near, 0));
+    CHECK(all_are(local, 0));
   });
 }
 
@@ -103,7 +103,7 @@ TEST_CASE("a peer may read what a list has written, however it has learnt that",
   hetero::Buffer<int> values{job.device, 100};
   const dma::Mapping own = domain.map(values);
   const hetero::Counter filled{job.device};
-  const dma::Mapping far = job.world.import(job.from_all(job.world.share(own))[0]);
+  const dma::Mapping remote = job.world.import(job.from_all(job.world.share(own))[0]);
   const hetero::Counter far_filled = job.world.import(job.from_all(job.world.share(filled))[0]);
   const hetero::Counter reads{job.device};
   const hetero::Counter far_reads = job.world.import(job.from_all(job.world.share(reads))[0]);
@@ -118,7 +118,7 @@ TEST_CASE("a peer may read what a list has written, however it has learnt that",
       REQUIRE(eventually([&] { return way == 1 ? far_filled.value() == 1 : exchanged.ready(); }));
     }
     std::vector<int> seen(values.size());
-    domain.create_endpoint().get(seen, far.address());
+    domain.create_endpoint().get(seen, remote.address());
     CHECK(all_are(seen, 8));
     far_reads.add(1);
   }

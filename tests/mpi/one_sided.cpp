@@ -40,7 +40,7 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   dma::Mapping own = domain.map(memory);
   const auto descriptors = job.from_all(job.world.share(own));
   const dma::Mapping first = job.world.import(descriptors[0]);
-  const dma::Mapping far = job.world.import(descriptors[job.next]);
+  const dma::Mapping remote = job.world.import(descriptors[job.next]);
   const hetero::Counter tell_first = job.world.import(job.from_all(job.world.share(finished))[0]);
   auto endpoint = domain.create_endpoint();
   if (job.rank == 0 && Job::get().level == MPI_THREAD_MULTIPLE) {
@@ -48,18 +48,18 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   }
   const auto values = random_values<std::uint64_t>(15'000, job.rank);
   std::vector<std::uint64_t> back(values.size());
-  endpoint.put(far.address() + 64, values);
-  endpoint.get(back, far.address() + 64);
+  endpoint.put(remote.address() + 64, values);
+  endpoint.get(back, remote.address() + 64);
   CHECK(same(back, values));
-  endpoint.get(std::span{back}.first(2), dma::Strided{far.address() + 64, 8, 80});
+  endpoint.get(std::span{back}.first(2), dma::Strided{remote.address() + 64, 8, 80});
   CHECK(back[1] == values[10]);
-  endpoint.put(std::vector<dma::Extent>{{domain.effective(job.rank, {8}), 8}, {far.address() + 8, 8}},
+  endpoint.put(std::vector<dma::Extent>{{domain.effective(job.rank, {8}), 8}, {remote.address() + 8, 8}},
                std::span{values}.first(2));
   CHECK(dma::store<std::uint64_t>(domain, job.rank, {8}, 1)[0] == values[0]);
-  CHECK(endpoint.exchange(far.address() + 8, 0) == values[1]);
+  CHECK(endpoint.exchange(remote.address() + 8, 0) == values[1]);
   endpoint.fetch_add(first.address(), 1);
   endpoint.fetch_add(domain.effective(0, {}), 2);
-  expect_error(Errc::out_of_range, {"[0, 160000)"}, [&] { endpoint.put(far.address() + 159'999, values); });
+  expect_error(Errc::out_of_range, {"[0, 160000)"}, [&] { endpoint.put(remote.address() + 159'999, values); });
   tell_first.add(1);
   tell_first.at_least(job.size).wait();
   CHECK(tell_first.value() == job.size);
@@ -69,7 +69,7 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   job.world.barrier();
   own = {};
   job.world.barrier();
-  expect_error(Errc::out_of_range, {"unmapped"}, [&] { endpoint.put(far.address(), values); });
+  expect_error(Errc::out_of_range, {"unmapped"}, [&] { endpoint.put(remote.address(), values); });
   job.world.barrier();
 }
 

@@ -71,7 +71,7 @@ std::string_view name_of(const hetero::Manager<B>& /*manager*/) {
 
 void dispatch() {
   const auto name = [](auto& manager) { return name_of(manager); };
-  const char* wanted = std::getenv("HETERO_BACKEND");  // NOLINT(concurrency-mt-unsafe): nothing sets a variable
+  const char* wanted = std::getenv("HETERO_BACKEND");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   EXPECT(wanted != nullptr && hetero::dispatch(name) == wanted && hetero::dispatch(name, released::here) == wanted);
   EXPECT(hetero::dispatch({.backend = "CPU"}, name, released::here) == "cpu");
   EXPECT(hetero::dispatch<decltype((name))>({.backend = "checked"}, name) == "checked");
@@ -100,17 +100,28 @@ void dispatch() {
   EXPECT(value == 3);
 }
 
-std::vector<hetero::Index> order_of_items(std::uint64_t seed) {
+std::vector<hetero::Index> order_of_items(const Checked::Options& options) {
   std::vector<hetero::Index> order;
-  const hetero::Manager<Checked> manager{{.seed = seed}};
+  const hetero::Manager<Checked> manager{options};
   auto list = manager.device(0).create_command_list();
   list.launch(64, [&](hetero::Index i) { order.push_back(i); });
   list.synchronize();
   return order;
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe): no Manager is open when a variable changes
+void variables() {
+  const auto seeded = order_of_items({.seed = 5});
+  const released::TemporaryFile trace;
+  EXPECT(setenv("HETERO_SEED", "5", 1) == 0 && setenv("HETERO_TRACE", trace.path.c_str(), 1) == 0);
+  EXPECT(order_of_items({}) == seeded && contains(released::read_file(trace.path), "launch"));
+  EXPECT(unsetenv("HETERO_SEED") == 0 && unsetenv("HETERO_TRACE") == 0 && order_of_items({}) != seeded);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 void checked() {
-  EXPECT(order_of_items(1) == order_of_items(1) && order_of_items(1) != order_of_items(2));
+  const auto first_order = order_of_items({.seed = 1});
+  EXPECT(order_of_items({.seed = 1}) == first_order && order_of_items({.seed = 2}) != first_order);
   const hetero::Manager<Checked> manager{{.devices = 1,
                                           .memory_limit = 1U << 20U,
                                           .cache_limit = 0,
@@ -139,5 +150,6 @@ void checked() {
 
 int main() {
   dispatch();
+  variables();
   checked();
 }

@@ -1,9 +1,8 @@
 // The error of the L0Manager interface. It needs no Level Zero header.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
-#include <hetero/detail/list/failure.hpp>
+#include <hetero/detail/base/call.hpp>
 #include <source_location>
 
 namespace l0 {
@@ -11,9 +10,10 @@ namespace l0 {
 /// Everything in namespace `l0` throws this.
 class L0Exception : public hetero::Error {
  public:
+  /// With the same code, message, site and native status.
   explicit L0Exception(const hetero::Error& error) : hetero::Error{error} {}
 
-  /// From a `ze_result_t`.
+  /// From a `ze_result_t`, which becomes the native status. The code is `system`.
   explicit L0Exception(std::int64_t status, std::source_location site = std::source_location::current())
       : hetero::Error{hetero::detail::Call{"Level Zero", site}.error(
             hetero::Errc::system,
@@ -22,16 +22,3 @@ class L0Exception : public hetero::Error {
 };
 
 }  // namespace l0
-
-namespace hetero::detail::compat {
-
-template <std::invocable Body>
-decltype(auto) translating_errors(const Body& body) {
-  try {
-    return body();
-  } catch (const Error& error) {
-    throw l0::L0Exception{error};
-  }
-}
-
-}  // namespace hetero::detail::compat

@@ -1,36 +1,11 @@
-// Addresses in a DMA domain. All are trivially copyable, and all offsets are bytes.
+// Addresses in a DMA domain. All are trivially copyable, all offsets are bytes, and no call throws.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <hetero/detail/base/access.hpp>
+#include <hetero/dma/detail/area.hpp>
 
-namespace hetero {
-namespace detail {
-
-/// Names a store or a mapping. The serial numbers of a domain start at a random value and differ from one mapping to
-/// the next, so that an address of another domain, or of a mapping that is gone, finds nothing.
-struct AreaId {
-  static constexpr std::uint32_t max_slots = 1U << 20U;
-  static constexpr std::uint32_t serials = 1U << 28U;
-
-  std::uint64_t slot : 20 = 0;  // a store's rank; mappings follow
-  std::uint64_t serial : 28 = 0;
-  std::uint64_t process : 16 = 0;  // where the memory is
-
-  friend bool operator==(const AreaId&, const AreaId&) = default;
-};
-
-struct AreaOffset {
-  AreaId area;
-  std::uint64_t offset = 0;
-
-  friend bool operator==(const AreaOffset&, const AreaOffset&) = default;
-};
-
-}  // namespace detail
-
-namespace dma {
+namespace hetero::dma {
 
 /// A byte of a rank's store, as that rank knows it.
 struct LocalAddress {
@@ -66,18 +41,17 @@ class EffectiveAddress {
   detail::AreaOffset place_;
 };
 
-/// Bytes that lie together. A range of these is the far side of a gather or a scatter.
+/// Bytes that lie together. A range of these is the remote side of a gather or a scatter.
 struct Extent {
   EffectiveAddress address;
   std::size_t bytes = 0;
 };
 
-/// The far side of a strided transfer: blocks of `block` bytes, whose starts are `stride` bytes apart.
+/// The remote side of a strided transfer: blocks of `block` bytes, whose starts are `stride` bytes apart.
 struct Strided {
   EffectiveAddress address;
   std::size_t block = 0;
   std::size_t stride = 0;
 };
 
-}  // namespace dma
-}  // namespace hetero
+}  // namespace hetero::dma

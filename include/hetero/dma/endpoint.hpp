@@ -3,118 +3,111 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/wide.hpp>
-#include <hetero/detail/base/access.hpp>
 #include <hetero/core/event.hpp>
-#include <hetero/detail/memory/view.hpp>
 #include <hetero/core/work_options.hpp>
-#include <hetero/dma/address.hpp>
-#include <hetero/dma/detail/endpoint_state.hpp>
+#include <hetero/detail/base/wide.hpp>
+#include <hetero/detail/memory/view.hpp>
+#include <hetero/dma/detail/remote_range.hpp>
 #include <memory>
 #include <type_traits>
-#include <utility>
+
+namespace hetero::detail {
+class DomainState;
+class EndpointState;
+}  // namespace hetero::detail
 
 namespace hetero::dma {
 
 /// Move-only, for one thread at a time. Its transfers are unordered, except by `fence`, `quiet` and their events.
-/// Destroying it cancels those that still wait for a counter, and waits for the rest.
+/// Destroying it cancels those that still wait for a counter, and waits for the rest. The calls of an empty one throw
+/// `invalid_state`, as does a call inside a kernel or a host function that would have to wait.
 ///
-/// The far side of a transfer is an `EffectiveAddress`, a `Strided`, or a contiguous range of `Extent`s, which is read
-/// at the call. The near side is any range that a list can copy, and gives the size.
+/// The remote side of a transfer is an `EffectiveAddress`, a `Strided`, or a contiguous range of `Extent`s, which is
+/// read at the call. The local side is any range that a list can copy, and gives the size. A transfer is checked whole
+/// before a byte moves, and throws:
+/// - `out_of_range` for bytes that are not all in one store or live mapping;
+/// - `invalid_argument` for what a mapping does not allow, an empty block or one longer than its stride, or another
+///   Manager's memory;
+/// - `size_mismatch` for extents or blocks that do not add up to the local side, and `overlap` if the two sides do.
 class Endpoint {
  public:
   Endpoint() = default;
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
-  /// Returns when the bytes are there.
+  /// Returns when the bytes are there. Rethrows the failure of the transfer, or of one before a `fence`.
   template <detail::RemoteSide Remote, detail::Memory Local>
   void put(const Remote& destination, const Local& source, detail::Site site = {}) {
     const detail::Call call{"put", site};
-    run(destination, detail::Operand{detail::view_of<const Local&>(source, call)}, detail::Use::write, call);
+    transfer(destination, detail::Operand{detail::view_of<const Local&>(source, call)}, detail::Use::write, call);
   }
 
+  /// As `put`, in the other direction.
   template <detail::Memory Local, detail::RemoteSide Remote>
   void get(Local&& destination, const Remote& source, detail::Site site = {}) {
     const detail::Call call{"get", site};
-    run(source, detail::writable<Local>(destination, call), detail::Use::read, call);
+    transfer(source, detail::writable<Local>(destination, call), detail::Use::read, call);
   }
 
-  /// The source must not change until the event has finished.
+  /// Does not wait. The source must live, and not change, until the event has finished.
   template <detail::RemoteSide Remote, detail::Memory Local>
   Event iput(const Remote& destination, Local&& source, const WorkOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"iput", site};
-    return post(destination, detail::Operand{detail::view_of<Local>(source, call)}, detail::Use::write, options, call);
+    return post(detail::RemoteRange{destination}, detail::Operand{detail::view_of<Local>(source, call)},
+                detail::Use::write, options, call);
   }
 
+  /// Does not wait. The destination must live, and not be used, until the event has finished.
   template <detail::Memory Local, detail::RemoteSide Remote>
   Event iget(Local&& destination, const Remote& source, const WorkOptions& options = {}, detail::Site site = {}) {
     const detail::Call call{"iget", site};
-    return post(source, detail::writable<Local>(destination, call), detail::Use::read, options, call);
+    return post(detail::RemoteRange{source}, detail::writable<Local>(destination, call), detail::Use::read, options,
+                call);
   }
 
-  /// The three atomics block, need an address aligned to 8, and return the old value.
-  std::uint64_t fetch_add(EffectiveAddress word, std::uint64_t amount, detail::Site site = {}) {
-    return atomic(word, {Atomic::fetch_add, amount}, {"fetch_add", site});
-  }
+  /// Blocks, and returns the old value. Throws as `put` does, and `invalid_argument` unless `word` is aligned to 8.
+  std::uint64_t fetch_add(EffectiveAddress word, std::uint64_t amount, detail::Site site = {});
 
-  std::uint64_t exchange(EffectiveAddress word, std::uint64_t value, detail::Site site = {}) {
-    return atomic(word, {Atomic::exchange, value}, {"exchange", site});
-  }
+  /// As `fetch_add`, but stores `value`.
+  std::uint64_t exchange(EffectiveAddress word, std::uint64_t value, detail::Site site = {});
 
+  /// As `exchange`, but only if the word holds `expected`.
   std::uint64_t compare_exchange(EffectiveAddress word, std::uint64_t expected, std::uint64_t value,
-                                 detail::Site site = {}) {
-    return atomic(word, {Atomic::compare_exchange, value, expected}, {"compare_exchange", site});
-  }
+                                 detail::Site site = {});
 
   /// Later transfers and atomics start after the earlier ones have finished, and fail if one has. Does not wait.
-  void fence(detail::Site site = {}) { state({"fence", site}).fence(); }
+  void fence(detail::Site site = {});
 
   /// Waits for every transfer so far, and rethrows the first failure since the last `quiet`.
-  void quiet(detail::Site site = {}) {
-    const detail::Call call{"quiet", site};
-    state(call).quiet(call);
-  }
+  void quiet(detail::Site site = {});
 
  private:
   friend detail::Access;
-  using Atomic = detail::AtomicOp::Kind;
+  using Close = void (*)(detail::EndpointState*);
 
-  explicit Endpoint(std::shared_ptr<detail::DomainState> domain)
-      : state_{new detail::EndpointState{std::move(domain)}} {}
+  explicit Endpoint(std::shared_ptr<detail::DomainState> domain);
 
-  detail::EndpointState& state(const detail::Call& call) const {
-    call.require(state_, "endpoint");
-    state_->runtime().process.check(call);
-    return *state_;
-  }
-
+  /// The copy of the common case is inline, so that one of a constant size becomes a move instruction.
   template <detail::RemoteSide Remote>
-  [[gnu::always_inline]] void run(const Remote& remote, const detail::Operand& local, detail::Use use,
-                                  const detail::Call& call) {
-    detail::EndpointState& endpoint = state(call);
+  [[gnu::always_inline]] void transfer(const Remote& remote, const detail::Operand& local, detail::Use use,
+                                       const detail::Call& call) {
     if constexpr (std::is_same_v<Remote, EffectiveAddress>) {
-      if (std::byte* there = endpoint.direct(detail::Access::state(remote), local)) {
-        detail::copy_bytes(use == detail::Use::write ? there : local.data, use == detail::Use::write ? local.data : there,
-                           local.bytes);
+      if (std::byte* there = direct(remote, local, call)) {
+        const bool put = use == detail::Use::write;
+        detail::copy_bytes(put ? there : local.data, put ? local.data : there, local.bytes);
         return;
       }
     }
-    endpoint.run(endpoint.plan(remote, local, use, call), call);
+    run(detail::RemoteRange{remote}, local, use, call);
   }
 
-  template <detail::RemoteSide Remote>
-  Event post(const Remote& remote, const detail::Operand& local, detail::Use use, const WorkOptions& options,
-             const detail::Call& call) {
-    detail::EndpointState& endpoint = state(call);
-    return detail::Access::make<Event>(endpoint.post(endpoint.plan(remote, local, use, call), options, call));
-  }
+  detail::EndpointState& state(const detail::Call& call) const;
+  std::byte* direct(const EffectiveAddress& remote, const detail::Operand& local, const detail::Call& call) const;
+  void run(const detail::RemoteRange& remote, const detail::Operand& local, detail::Use use, const detail::Call& call);
+  Event post(const detail::RemoteRange& remote, const detail::Operand& local, detail::Use use,
+             const WorkOptions& options, const detail::Call& call);
 
-  std::uint64_t atomic(EffectiveAddress word, const detail::AtomicOp& op, const detail::Call& call) {
-    return state(call).atomic(detail::Access::state(word), op, call);
-  }
-
-  std::unique_ptr<detail::EndpointState, detail::EndpointState::Close> state_;
+  std::unique_ptr<detail::EndpointState, Close> state_{nullptr, nullptr};
 };
 
 }  // namespace hetero::dma

@@ -1,38 +1,29 @@
-// Direct views of stores and mappings. Each is valid while its domain or mapping lives.
+// Direct views of stores and mappings, for any thread. Each is valid while its domain or mapping lives. They throw
+// `out_of_range` unless the elements lie in one store or mapping, `invalid_argument` if they are misaligned or the
+// mapping does not allow their use, and `unsupported` for memory of the other kind or of another process.
 #pragma once
 
 #include <cstddef>
-#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/core/span.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/dma/domain.hpp>
 #include <span>
 #include <type_traits>
 
-namespace hetero {
-namespace detail {
+namespace hetero::detail {
+View<std::byte> view_bytes(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t bytes, Use use,
+                           bool on_host, const Call& call);
 
 template <class T>
 View<T> view_at(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t count, bool on_host,
                 const Call& call) {
-  const AddressSpace& space = Access::state(domain, call)->space;
-  const AreaOffset& at = Access::state(address);
-  const Location place =
-      space.resolve(at, checked_product(count, sizeof(T), call), std::is_const_v<T> ? Use::read : Use::write, call);
-  if (count != 0 && place.transport != nullptr) {
-    call.fail(Errc::unsupported, space.name_of(at.area),
-              " can be reached only by transfers, as another process has it");
-  }
-  if (count != 0 && place.on_device() == on_host) {
-    call.fail(Errc::unsupported, space.name_of(at.area),
-              on_host ? " is in device memory, which the host cannot touch" : " is in host memory");
-  }
-  const std::uint32_t generation = place.block ? place.block->generation.load() : 0;
-  return View<std::byte>{place.data, place.bytes, place.block.get(), generation}.template cast<T>(call);
+  const Use use = std::is_const_v<T> ? Use::read : Use::write;
+  return view_bytes(domain, address, checked_product(count, sizeof(T), call), use, on_host, call)
+      .template cast<T>(call);
 }
+}  // namespace hetero::detail
 
-}  // namespace detail
-
-namespace dma {
+namespace hetero::dma {
 
 /// `count` elements of a store in host memory.
 template <class T>
@@ -55,5 +46,4 @@ std::span<T> direct(const Domain& domain, EffectiveAddress address, std::size_t 
   return {detail::view_at<T>(domain, address, count, true, {"direct", site}).data, count};
 }
 
-}  // namespace dma
-}  // namespace hetero
+}  // namespace hetero::dma

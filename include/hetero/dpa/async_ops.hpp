@@ -1,42 +1,29 @@
 // A queue of copies and posted waits.
 #pragma once
 
-#include <hetero/core/event.hpp>
-#include <hetero/dma/address.hpp>
-#include <hetero/dpa/detail/handle.hpp>
-#include <hetero/dpa/detail/work_queue.hpp>
+#include <hetero/dpa/queue_options.hpp>
 #include <memory>
 
 namespace hetero::dpa {
 
 /// A copyable handle, safe from any thread. Its operations run in order, and each gives a completion. Destroying the
-/// last handle flushes it, cancels what waits for a counter, and waits for the rest.
+/// last handle flushes it, cancels what waits for a counter, and waits for the rest. Its calls throw what
+/// `QueueOptions` lists, and those of an empty handle `invalid_state`.
 class AsyncOps {
  public:
   AsyncOps() = default;
 
-  explicit AsyncOps(const Context& context, const QueueOptions& options = {}, detail::Site site = {}) {
-    const detail::Call call{"AsyncOps", site};
-    const detail::ContextBinding& home = detail::Access::state(context, call);
-    domain_ = home.domain;
-    queue_ = detail::Handle{detail::make_ref<detail::WorkQueue>(home, options, call)};
-  }
+  /// It uses the domain and the device of `context`.
+  explicit AsyncOps(const Context& context, const QueueOptions& options = {}, detail::Site site = {});
 
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
+  /// Throws `unsupported` if both sides are in other processes.
   void copy(const dma::Extent& destination, const dma::Extent& source, Submit submit = Submit::flush,
-            detail::Site site = {}) const {
-    const detail::Call call{"copy", site};
-    detail::WorkQueue& queue = queue_.working(call);
-    queue.post(
-        {.call = call, .submit = submit, .plan = detail::plan_copy(*domain_, destination, *domain_, source, call)});
-  }
+            detail::Site site = {}) const;
 
   /// Completes when `event` has finished. Later operations wait for it too.
-  void wait(const Event& event, Submit submit = Submit::flush, detail::Site site = {}) const {
-    const detail::Call call{"wait", site};
-    queue_.working(call).post({.call = call, .submit = submit, .wait = detail::Access::state(event, call)});
-  }
+  void wait(const Event& event, Submit submit = Submit::flush, detail::Site site = {}) const;
 
  private:
   std::shared_ptr<detail::DomainState> domain_;

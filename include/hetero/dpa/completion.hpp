@@ -1,98 +1,61 @@
 // One element of a completion queue.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/access.hpp>
-#include <hetero/detail/list/failure.hpp>
-#include <hetero/dpa/context.hpp>
-#include <optional>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/dpa/detail/completion_record.hpp>
 #include <span>
 #include <utility>
 
-namespace hetero {
-namespace dpa {
-
-/// The first six have DOCA's numbers.
-enum class CompletionType : std::uint8_t {
-  /// Any posted operation has finished.
-  send = 0,
-  receive_write_immediate = 1,
-  receive_send = 2,
-  receive_send_immediate = 3,
-  send_error = 0xD,
-  receive_error = 0xE,
-  message = 0x10,
-  doorbell = 0x11,
-};
-
-}  // namespace dpa
-
-namespace detail {
-
-struct CompletionRecord {
-  dpa::CompletionType type = dpa::CompletionType::send;
-  std::uint64_t user_data = 0;
-  std::size_t bytes = 0;
-  std::size_t operations = 1;
-  std::optional<std::uint32_t> immediate = std::nullopt;
-  std::array<std::byte, max_message_bytes> message = {};
-  std::size_t message_bytes = 0;
-  Ref<Failure> failure = {};
-};
-
-}  // namespace detail
-
-namespace dpa {
+namespace hetero::dpa {
 
 /// A value; it stays valid after its slot has been acked.
 class Completion {
  public:
   Completion() = default;
 
-  CompletionType type() const noexcept { return report_.type; }
+  /// Says which of `immediate`, `message` and `rethrow` apply.
+  CompletionType type() const noexcept { return record_.type; }
 
   /// That of the queue, connection, producer or doorbell that it came from.
-  std::uint64_t user_data() const noexcept { return report_.user_data; }
+  std::uint64_t user_data() const noexcept { return record_.user_data; }
 
   /// How many bytes were moved or received.
-  std::size_t bytes() const noexcept { return report_.bytes; }
+  std::size_t bytes() const noexcept { return record_.bytes; }
 
   /// How many posted operations it stands for: more than 1 after `Submit::optimize_reports`.
-  std::size_t operations() const noexcept { return report_.operations; }
+  std::size_t operations() const noexcept { return record_.operations; }
 
+  /// What the other end sent along. Throws `invalid_state` if it sent none.
   std::uint32_t immediate(detail::Site site = {}) const {
-    if (!report_.immediate) {
-      detail::Call{"immediate", site}.fail(Errc::invalid_state, "a completion of type ", static_cast<int>(type()),
-                                           " has none");
+    if (!record_.immediate) {
+      has_none({"immediate", site});
     }
-    return *report_.immediate;
+    return *record_.immediate;
   }
 
-  /// A view into this object.
+  /// A view into this object. Throws `invalid_state` unless the type is `message`.
   std::span<const std::byte> message(detail::Site site = {}) const {
     if (type() != CompletionType::message) {
-      detail::Call{"message", site}.fail(Errc::invalid_state, "a completion of type ", static_cast<int>(type()),
-                                         " has none");
+      has_none({"message", site});
     }
-    return std::span{report_.message}.first(report_.message_bytes);
+    return std::span{record_.message}.first(record_.message_bytes);
   }
 
   /// Throws the cause of an error completion, and does nothing for any other.
-  void rethrow() const {
-    if (report_.failure) {
-      report_.failure->rethrow();
-    }
-  }
+  void rethrow() const;
 
  private:
   friend detail::Access;
-  explicit Completion(detail::CompletionRecord report) noexcept : report_{std::move(report)} {}
+  explicit Completion(detail::CompletionRecord record) noexcept : record_{std::move(record)} {}
 
-  detail::CompletionRecord report_;
+  [[noreturn]] void has_none(const detail::Call& call) const {
+    call.fail(Errc::invalid_state, "a completion of type ", static_cast<int>(type()), " has none");
+  }
+
+  detail::CompletionRecord record_;
 };
 
-}  // namespace dpa
-}  // namespace hetero
+}  // namespace hetero::dpa

@@ -1,67 +1,42 @@
+// A table that many kernels share.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <hetero/dpa/context.hpp>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <unordered_map>
+
+namespace hetero::detail {
+struct HashTableState;
+}  // namespace hetero::detail
 
 namespace hetero::dpa {
 
-/// From `uint32` to `uint64`, with a fixed capacity. A copyable handle, safe from any thread.
+/// From `uint32` to `uint64`, with a fixed capacity. A copyable handle, safe from any thread. The calls of an empty
+/// handle throw `invalid_state`.
 class HashTable {
  public:
   HashTable() = default;
 
-  HashTable(const Context& context, std::size_t capacity, detail::Site site = {}) {
-    const detail::Call call{"HashTable", site};
-    table_ = std::make_shared<Table>(detail::Ref{&detail::Access::state(context, call).context->runtime()},
-                                     detail::checked_capacity(capacity, call));
-  }
+  /// Throws `invalid_argument` for a capacity of 0, or beyond the context's `limits`.
+  HashTable(const Context& context, std::size_t capacity, detail::Site site = {});
 
   explicit operator bool() const noexcept { return table_ != nullptr; }
 
-  /// Replaces the value of a key that is there. A new key in a full table is `Errc::out_of_memory`.
-  void add(std::uint32_t key, std::uint64_t value, detail::Site site = {}) const {
-    const detail::Call call{"add", site};
-    const auto lock = locked(call);
-    if (table_->entries.size() == table_->capacity && !table_->entries.contains(key)) {
-      call.fail(Errc::out_of_memory, "the key ", key, " is new, and all ", table_->capacity, " entries are taken");
-    }
-    table_->entries[key] = value;
-  }
+  /// Replaces the value of a key that is there. Throws `out_of_memory` for a new key in a full table.
+  void add(std::uint32_t key, std::uint64_t value, detail::Site site = {}) const;
 
-  [[nodiscard]] std::optional<std::uint64_t> find(std::uint32_t key, detail::Site site = {}) const {
-    const auto lock = locked({"find", site});
-    const auto entry = table_->entries.find(key);
-    return entry != table_->entries.end() ? std::optional{entry->second} : std::nullopt;
-  }
+  /// A missing key is no error.
+  [[nodiscard]] std::optional<std::uint64_t> find(std::uint32_t key, detail::Site site = {}) const;
 
   /// Returns whether the key was there.
-  bool remove(std::uint32_t key, detail::Site site = {}) const {
-    const auto lock = locked({"remove", site});
-    return table_->entries.erase(key) != 0;
-  }
+  bool remove(std::uint32_t key, detail::Site site = {}) const;
 
  private:
-  struct Table {
-    Table(detail::Ref<detail::Runtime> owner, std::size_t most) : runtime{std::move(owner)}, capacity{most} {}
+  detail::HashTableState& state(const detail::Call& call) const;
 
-    detail::Ref<detail::Runtime> runtime;
-    std::size_t capacity;
-    std::mutex mutex;
-    std::unordered_map<std::uint32_t, std::uint64_t> entries;
-  };
-
-  std::unique_lock<std::mutex> locked(const detail::Call& call) const {
-    call.require(table_, "table");
-    table_->runtime->process.check(call);
-    return std::unique_lock{table_->mutex};
-  }
-
-  std::shared_ptr<Table> table_;
+  std::shared_ptr<detail::HashTableState> table_;
 };
 
 }  // namespace hetero::dpa

@@ -1,33 +1,18 @@
 // What a kernel knows of the thread that runs it.
 #pragma once
 
-#include <cstdarg>
+#include <array>
 #include <cstddef>
-#include <gsl/util>
-#include <hetero/detail/base/call.hpp>
+#include <cstdint>
 #include <hetero/detail/base/access.hpp>
-#include <hetero/dpa/detail/log.hpp>
-#include <hetero/dpa/detail/context_state.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/dpa/detail/thread_info.hpp>
 
-namespace hetero {
-namespace detail {
+namespace hetero::dpa {
 
-struct ThreadInfo {
-  ContextState* context;
-  std::size_t rank;
-  std::size_t size;
-  bool launched;
-  void* local_storage = nullptr;
-  std::size_t unit = 0;
-};
+enum class LogLevel { disable = 10, error = 30, warning = 40, info = 50, debug = 60 };
 
-struct [[nodiscard("hetero: this does nothing without co_await")]] Yield {};
-
-}  // namespace detail
-
-namespace dpa {
-
-/// Valid while its kernel runs.
+/// Valid while its kernel runs, and only in that kernel.
 class Self {
  public:
   /// In the launch or the group. A thread on its own is rank 0 of 1.
@@ -37,31 +22,27 @@ class Self {
   /// The execution unit that it is on now.
   std::size_t unit() const noexcept { return info_->unit; }
 
-  /// Only in a launched kernel: `co_await self.yield()` lets other work run.
+  /// `co_await self.yield()` lets other work run. Throws `invalid_state` in a thread's handler.
   detail::Yield yield(detail::Site site = {}) const {
     only(info_->launched, "a launched kernel", {"yield", site});
     return {};
   }
 
-  /// Only in a thread's handler: the pointer that its options gave.
+  /// The pointer that the thread's options gave. Throws `invalid_state` in a launched kernel.
   void* local_storage(detail::Site site = {}) const {
     only(!info_->launched, "a thread's handler", {"local_storage", site});
     return info_->local_storage;
   }
 
-  /// Writes one whole line.
+  /// Writes one whole line. Throws `invalid_argument` if it cannot be formatted, and `system` if it cannot be written.
   // NOLINTNEXTLINE(modernize-avoid-variadic-functions): only so does the compiler check the format
-  [[gnu::format(printf, 3, 4)]] void log(LogLevel level, const char* format, ...) const {
-    std::va_list arguments;
-    va_start(arguments, format);
-    const auto end = gsl::finally([&] { va_end(arguments); });
-    info_->context->log().log(level, format, arguments);
-  }
+  [[gnu::format(printf, 3, 4)]] void log(LogLevel level, const char* format, ...) const;
 
-  void trace(const detail::TraceRecord& record, detail::Site site = {}) const {
-    info_->context->log().trace(record, {"trace", site});
-  }
-  void flush_trace(detail::Site site = {}) const { info_->context->log().flush({"flush_trace", site}); }
+  /// Adds a record to the context's buffer. Writes the buffer if it is full, and throws `system` if that fails.
+  void trace(const std::array<std::uint64_t, 5>& record, detail::Site site = {}) const;
+
+  /// Writes the buffer now, and throws `system` if that fails.
+  void flush_trace(detail::Site site = {}) const;
 
  private:
   friend detail::Access;
@@ -76,5 +57,4 @@ class Self {
   const detail::ThreadInfo* info_;
 };
 
-}  // namespace dpa
-}  // namespace hetero
+}  // namespace hetero::dpa

@@ -1,4 +1,6 @@
-// Atomic operations on a buffer's elements. Each returns the value before it, and orders no other access.
+// Atomic operations on a buffer's elements, for any number of work-items at once. Each takes the address of an integer
+// or a floating-point number of 4 or 8 bytes, returns the value before it, orders no other access, and never throws.
+// Keep the element in a `Buffer`: some GPUs have no atomics on host memory, and a local variable will not do.
 #pragma once
 
 #include <bit>
@@ -37,7 +39,7 @@ T atomic_update(T* address, Change change) noexcept {
 
 }  // namespace detail
 
-/// Integers wrap.
+/// Stores the sum. Integers wrap.
 template <detail::AtomicNumber T>
 T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
   if constexpr (std::integral<T>) {
@@ -47,16 +49,19 @@ T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
   }
 }
 
+/// Stores `value` if it is less than the element.
 template <detail::AtomicNumber T>
 T atomic_min(T* address, std::type_identity_t<T> value) noexcept {
   return detail::atomic_update(address, [value](T before) { return value < before ? value : before; });
 }
 
+/// Stores `value` if it is greater than the element.
 template <detail::AtomicNumber T>
 T atomic_max(T* address, std::type_identity_t<T> value) noexcept {
   return detail::atomic_update(address, [value](T before) { return before < value ? value : before; });
 }
 
+/// Stores `value`, whatever the element was.
 template <detail::AtomicNumber T>
 T atomic_exchange(T* address, std::type_identity_t<T> value) noexcept {
   return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.exchange(detail::bits_of(value)));

@@ -6,6 +6,10 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
 
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
+/// The first parameter is an `Index`, an `Index2` or an `Index3`. The others are pointers, or trivially copyable values
+/// or `const` references to them, of at most 960 bytes in all. The body runs on many threads at once, and must not
+/// throw, allocate or recurse. A launch on a GPU throws `unsupported` unless the file was given to
+/// `hetero_add_kernels`.
 #define HETERO_KERNEL(name, ...)                                                \
   HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
   inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name> name{}; \
@@ -13,7 +17,7 @@
   inline void hetero_kernel_##name::hetero_run(__VA_ARGS__)
 
 /// `HETERO_KERNEL_TEMPLATE(name, T, (int, float), hetero::Index i, T* x) { body }` defines `name<int>` and
-/// `name<float>`.
+/// `name<float>`, each under the rules of `HETERO_KERNEL`. A type that is not listed does not compile.
 #define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                          \
   template <class T>                                                                         \
   HETERO_DETAIL_BODY(name, __VA_ARGS__);                                                     \

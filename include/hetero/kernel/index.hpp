@@ -3,6 +3,7 @@
 
 namespace hetero {
 
+/// `std::size_t`, without a header.
 using Index = decltype(sizeof(0));
 
 /// `x` varies fastest.

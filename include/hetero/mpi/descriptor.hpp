@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/access.hpp>
 #include <hetero/core/counter.hpp>
 #include <hetero/dma/mapping.hpp>
 #include <hetero/dpa/connection.hpp>
@@ -29,7 +28,8 @@ concept Shareable = std::same_as<T, dma::Mapping> || std::same_as<T, Counter> ||
 
 namespace mpi {
 
-/// Trivially copyable. It is valid on the ranks of the communicator whose `share` made it.
+/// A trivially copyable value. It is valid on the ranks of the communicator whose `share` made it; a default one on
+/// none.
 template <detail::Shareable T>
 class Descriptor {
  public:

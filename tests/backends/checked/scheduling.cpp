@@ -1,4 +1,6 @@
 #include <atomic>
+#include <filesystem>
+#include <fstream>
 #include <hetero/dma.hpp>
 #include <set>
 
@@ -29,6 +31,17 @@ std::string run_order(const Options& options) {
   }
   endpoint.quiet();
   return order + std::to_string(last.value());
+}
+
+/// How many of the process's threads are not the library's. A sanitizer may have one of its own.
+std::size_t threads_of_program() {
+  std::size_t count = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string name;
+    std::ifstream{thread.path() / "comm"} >> name;
+    count += name.empty() || name.starts_with("hetero-") ? 0U : 1U;
+  }
+  return count;
 }
 
 }  // namespace
@@ -135,10 +148,10 @@ TEST_CASE("a deadlock is reported at once only if no other thread could end it",
   expect_error(Errc::deadlock, {"ms, and no other thread"}, [&] { wait_with_helper(20ms, false); });
 
   const Stage s{{.deadlock_timeout = 1s}};
-  const bool alone = hetero::detail::process_statistic(20) == 3 + s.device.properties().compute_units;
   const hetero::Counter gate{s.device};
-  // A sanitizer may have a thread of its own.
-  expect_error(Errc::deadlock, {alone ? "there is no other thread" : " ms"}, [&] { gate.at_least(1).wait(); });
+  const auto wait = [&] { gate.at_least(1).wait(); };
+  expect_error(Errc::deadlock, {"no other thread"}, wait);  // by now, every thread has its name
+  expect_error(Errc::deadlock, {threads_of_program() == 1 ? "there is no other thread" : " ms"}, wait);
   expect_error(Errc::invalid_argument, {"deadlock_timeout"}, [] { Stage{{.deadlock_timeout = 0s}}; });
 }
 

@@ -16,7 +16,7 @@ hetero_add_tests(level_zero driver_kernels.cpp driver_memory.cpp driver_order.cp
   opening.cpp transfers.cpp ../../compat/l0_manager.cpp)
 target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_LOADER})
 
-hetero_add_program(level_zero_static_objects static_objects.cpp)
+hetero_add_test_program(level_zero_static_objects static_objects.cpp)
 target_link_libraries(level_zero_static_objects PRIVATE level_zero_kernels)
 
 foreach(program conformance_level_zero level_zero level_zero_static_objects)

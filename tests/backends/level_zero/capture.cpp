@@ -1,6 +1,8 @@
 // Intel's own driver, writing to a file in place of a GPU. It validates and compiles, but moves no data, and its event
 // queries never succeed. So these tests go below the CommandList, which polls, and wait by blocking.
 #include <array>
+#include <hetero/backends/gpu/queue.hpp>
+#include <hetero/backends/level_zero/detail/signals.hpp>
 #include <hetero/l0_manager.hpp>
 
 #include "backends/level_zero/posed.hpp"
@@ -21,19 +23,17 @@ TEST_CASE("Intel's driver accepts our allocations, copies, fills, modules and la
   std::vector<std::byte> pageable(bytes);
   CHECK(detail::address_of(on_device.data()) % (2 * mib) == 0);
   CHECK(detail::address_of(pinned.data()) % (64 * kib) == 0);
-  const auto block = [&](const auto& buffer) {
-    return detail::Access::state(device, call)->context->block_of(buffer.data());
-  };
+  const detail::DeviceState& state = *detail::Access::state(device, call);
+  const auto block = [&](const auto& buffer) { return state.memory->addresses().block_of(buffer.data()); };
 
   const Module module{device, spirv_path("basic")};
   const Kernel saxpy = module.kernel("saxpy");
   const Kernel sum = module.kernel("sum_groups", {.group_size = {16, 1, 1}});
   expect_error(Errc::unsupported, {"double precision"}, [&] { Module{device, spirv_path("fp64")}; });
 
-  auto& hardware = detail::ze::Hardware::of(*detail::Access::state(device, call));
-  for (const auto& group : {hardware.compute_group, hardware.copy_group}) {
-    detail::ze::Queue queue{hardware, group, call};
-    detail::ze::Queue follower{hardware, hardware.compute_group, call};
+  for (const bool copy_engine : {false, true}) {
+    detail::gpu::Queue queue{detail::gpu::Device::of(state), copy_engine, call};
+    detail::gpu::Queue follower{detail::gpu::Device::of(state), false, call};
     const auto run = [&](const detail::Command& command) {
       CHECK_NOTHROW(queue.takes(command) ? queue.submit(command) : queue.perform(command));
       const auto marker = queue.mark(true);
@@ -42,8 +42,9 @@ TEST_CASE("Intel's driver accepts our allocations, copies, fills, modules and la
       CHECK_NOTHROW(static_cast<detail::ze::Signal&>(*marker).wait());
     };
     const auto copy = [&](auto& to, auto& from, std::size_t width, std::size_t height = 1, std::size_t depth = 1) {
-      run(detail::CopyCommand{
-          call.site, {to.data(), from.data(), width, height, depth, {128, 1024}, {256, 2048}}, block(to), block(from)});
+      const detail::CopyShape shape{{to.data(), width, height, depth, 128, 1024},
+                                    {from.data(), width, height, depth, 256, 2048}};
+      run(detail::CopyCommand{call.site, shape, block(to), block(from)});
     };
     copy(on_device, pageable, bytes);
     copy(pinned, on_device, bytes);
@@ -59,8 +60,8 @@ TEST_CASE("Intel's driver accepts our allocations, copies, fills, modules and la
     run(detail::FillWith<32>{call.site, on_device.data(), bytes, block(on_device), pattern.data()});
 
     const auto launch = [&]<class... Args>(const Kernel& kernel, Args... args) {
-      CHECK_NOTHROW(detail::ze::Launch<Args...>::check(*detail::Access::state(device, call), call, kernel, args...));
-      run(detail::ze::Launch<Args...>{call.site, {1024, 1, 1}, kernel, args...});
+      const detail::LaunchRequest request{state, call, {1024, 1, 1}, 1024, {}};
+      CHECK_NOTHROW(run(detail::ze::ModuleLaunch<Args...>{request, kernel, args...}));
     };
     launch(saxpy, 2.0F, pinned.data(), on_device.data() + 64);
     launch(sum, on_device.data(), LocalMemory{64}, shared.data());

@@ -1,5 +1,6 @@
 // Loading SPIR-V and launching its kernels.
 #include <cstring>
+#include <hetero/backends/level_zero/detail/spirv.hpp>
 #include <numeric>
 
 #include "backends/level_zero/posed.hpp"

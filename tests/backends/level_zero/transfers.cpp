@@ -1,6 +1,7 @@
 // What is particular to Level Zero in memory, copies, fills and ordering.
 #include <array>
 #include <cstring>
+#include <hetero/detail/list/timeline.hpp>
 #include <numeric>
 
 #include "backends/level_zero/posed.hpp"

@@ -1,75 +1,57 @@
 // The checked backend: the CPU's commands, run as the least forgiving device would, and watched.
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/checked/detail/checker.hpp>
+#include <cstdint>
 #include <hetero/backends/checked/detail/launch.hpp>
-#include <hetero/backends/checked/detail/memory.hpp>
-#include <hetero/backends/checked/detail/options.hpp>
+#include <hetero/core/backend.hpp>
 #include <hetero/detail/backend/contract.hpp>
-#include <hetero/backends/cpu/cpu.hpp>
-#include <memory>
-#include <utility>
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace hetero {
-namespace detail::checked {
 
-class Port final : public DevicePort {
- public:
-  Port(DeviceProperties properties, std::shared_ptr<Memory> memory)
-      : properties_{std::move(properties)}, memory_{std::move(memory)} {
-    properties_.name = "Checked " + properties_.name;
-  }
+/// A device that runs the CPU's kernels as late as it may, in a seeded order, and reports a GPU's bugs.
+///
+/// Beyond what every backend throws: a wait throws `hazard` for a race, a read of unwritten memory or a write outside
+/// a buffer, and `deadlock` if it has no time limit and nothing can end it; a launch that is given pageable memory
+/// throws `invalid_argument`. Touching memory that a GPU would not allow aborts the process.
+struct Checked {
+  /// The first six are those of `Cpu`. The Manager throws `invalid_argument` for a value out of range.
+  struct Options {
+    std::size_t devices = 1;
+    std::size_t memory_limit = 0;
+    std::size_t cache_limit = detail::default_cache_limit;
+    /// They run only the threads of layers. Commands run on one thread of the device's own.
+    std::size_t workers = 0;
+    /// It also takes findings that no wait threw, and the process then does not fail.
+    FailureHandler on_failure = nullptr;
+    std::string trace = {};
 
-  DeviceProperties properties() const override { return properties_; }
-
-  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
-    return memory_->map(kind, bytes, alignment);
-  }
-
-  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
-    memory_->unmap(memory);
-  }
-
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = cpu::plan}; }
-
- private:
-  DeviceProperties properties_;
-  std::shared_ptr<Memory> memory_;
+    /// Chooses the order of work. By default HETERO_SEED, or else 0.
+    std::optional<std::uint64_t> seed = std::nullopt;
+    /// Above 0. How long nothing may be able to run before an untimed wait gives up on other threads and processes.
+    std::chrono::duration<double> deadlock_timeout = std::chrono::seconds{10};
+    /// This allocation, counted from 1, throws `out_of_memory`. 0 means none.
+    std::uint64_t fail_allocation = 0;
+    /// The device is lost at this copy, fill or launch, counted from 1 as they are appended. 0 means never.
+    std::uint64_t lose_device_at = 0;
+  };
 };
 
-struct Internals {
+template <>
+struct detail::InternalsOf<Checked> {
   static constexpr bool host_kernels = true;
 
   template <AnyIndex I, class Kernel, class... Args>
     requires std::invocable<const Kernel&, I, const Args&...>
   using Launch = checked::Launch<I, Kernel, Args...>;
 
-  static std::vector<DriverPort> open(const Options& options, std::size_t workers, const Call& call) {
-    if (!(options.deadlock_timeout.count() > 0)) {
-      call.fail(Errc::invalid_argument, "deadlock_timeout must be above 0");
-    }
-    const auto memory = std::make_shared<Memory>();
-    DriverPort driver = cpu::Internals::open({.devices = options.devices}, workers, call).front();
-    for (std::shared_ptr<DevicePort>& device : driver.devices) {
-      device = std::make_shared<Port>(device->properties(), memory);
-    }
-    driver.name = "checked";
-    driver.conductor = make_ref<Checker>(options, seed_of(options, call), memory);
-    return {driver};
-  }
+  static std::vector<DriverPort> open(const Checked::Options& options, Runtime& runtime, const Call& call);
 };
-
-}  // namespace detail::checked
-
-struct Checked {
-  using Options = detail::checked::Options;
-};
-
-template <>
-struct detail::InternalsOf<Checked> : detail::checked::Internals {};
 
 static_assert(Backend<Checked>);
 

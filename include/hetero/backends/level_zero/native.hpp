@@ -1,11 +1,9 @@
 // The driver's handles behind our objects. They stay ours: do not destroy them.
+// Each call throws `invalid_state` for an empty object, and is for the threads that may use that object.
 #pragma once
 
-#include <hetero/detail/base/access.hpp>
-#include <hetero/core/command_list.hpp>
-#include <hetero/core/device.hpp>
-#include <hetero/backends/level_zero/level_zero.hpp>
 #include <hetero/backends/level_zero/module.hpp>
+#include <hetero/core/command_list.hpp>
 
 namespace hetero::level_zero {
 
@@ -15,24 +13,16 @@ struct NativeDevice {
   ze_device_handle_t device;
 };
 
-inline NativeDevice native(const Device<LevelZero>& device, detail::Site site = {}) {
-  const auto& hardware = detail::ze::Device::of(*detail::Access::state(device, detail::Call{"native", site}));
-  return {hardware.driver->driver, hardware.driver->context, hardware.handle};
-}
+/// All of a Manager's devices on one driver share the context.
+NativeDevice native(const Device<LevelZero>& device, detail::Site site = {});
 
 /// An immediate list. Append to it only between `synchronize` and the next use of `list`, and wait for what you append.
-inline ze_command_list_handle_t native(const CommandList<LevelZero>& list, detail::Site site = {}) {
-  return static_cast<const detail::ze::Queue&>(detail::Access::state(list, detail::Call{"native", site}).queue())
-      .handle();
-}
+ze_command_list_handle_t native(const CommandList<LevelZero>& list, detail::Site site = {});
 
-inline ze_module_handle_t native(const Module& module, detail::Site site = {}) {
-  return detail::Access::state(module, detail::Call{"native", site})->handle.get();
-}
+/// Valid while the module, or a kernel of it, lives.
+ze_module_handle_t native(const Module& module, detail::Site site = {});
 
 /// Each launch sets its arguments and group size. Use it only while no launch of it is queued.
-inline ze_kernel_handle_t native(const Kernel& kernel, detail::Site site = {}) {
-  return detail::Access::state(kernel, detail::Call{"native", site})->entry->handle();
-}
+ze_kernel_handle_t native(const Kernel& kernel, detail::Site site = {});
 
 }  // namespace hetero::level_zero

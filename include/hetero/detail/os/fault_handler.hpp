@@ -1,8 +1,7 @@
-// What checking needs of the whole process: the handler of memory faults, and a failing exit status.
+// The process's handler of memory faults, and a way to make its exit status a failure.
 #pragma once
 
 #include <unistd.h>
-
 #include <concepts>
 #include <csignal>
 #include <cstdio>
@@ -13,20 +12,20 @@
 #include <string_view>
 #include <utility>
 
-namespace hetero::detail::checked {
+namespace hetero::detail {
 
 inline void print_in_handler(std::string_view text) noexcept {
   [[maybe_unused]] const auto written = write(STDERR_FILENO, text.data(), text.size());  // a failure has no listener
 }
 
-/// One Manager's checker.
+/// An owner of protected pages.
 class FaultListener : public ListNode {
  public:
   /// Runs in the fault handler. Returns true if the access can be made again, and false if the address is not its own.
   /// Otherwise it reports, and aborts.
   virtual bool handle_fault(const void* address) noexcept = 0;
 
-  /// The process is exiting, and the Manager has not ended. Returns whether it has printed any finding.
+  /// The process is exiting, and this is still listening. Returns whether the exit must fail.
   virtual bool report_at_exit() noexcept = 0;
 
   /// A forked child ignores its parent's.
@@ -99,7 +98,8 @@ class FaultHandler : Immovable {
     FaultHandler& self = instance();
     const std::lock_guard lock{self.mutex_};
     self.watching_exit_ = false;
-    if (self.any_listener([](FaultListener& listener) { return listener.report_at_exit(); }) || self.failed_ == getpid()) {
+    if (self.any_listener([](FaultListener& listener) { return listener.report_at_exit(); }) ||
+        self.failed_ == getpid()) {
       std::fflush(nullptr);
       std::_Exit(EXIT_FAILURE);
     }
@@ -133,4 +133,4 @@ class FaultHandler : Immovable {
   pid_t failed_ = 0;
 };
 
-}  // namespace hetero::detail::checked
+}  // namespace hetero::detail

@@ -3,16 +3,15 @@
 
 #include <sys/ipc.h>
 #include <sys/shm.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
+#include <gsl/util>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/machine.hpp>
 #include <memory>
-#include <system_error>
 
 namespace hetero::detail {
 
@@ -22,25 +21,26 @@ class Segment : Immovable {
  public:
   /// Filled with zeros.
   static std::shared_ptr<Segment> create(std::size_t bytes, const Call& call) {
-    const int id =
-        bytes <= physical_memory() ? shmget(IPC_PRIVATE, std::max<std::size_t>(bytes, 1), 0600) : (errno = ENOMEM, -1);
-    check(id >= 0, Errc::out_of_memory, concat("cannot make ", bytes, " bytes of shared memory"), call);
-    void* memory = shmat(id, nullptr, 0);
-    const int status = errno;
-    shmctl(id, IPC_RMID, nullptr);
-    errno = status;
-    return std::make_shared<Segment>(id, memory, bytes, call);
+    const bool fits = bytes <= physical_memory();
+    const int id = fits ? shmget(IPC_PRIVATE, std::max<std::size_t>(bytes, 1), 0600) : -1;
+    if (const int status = fits ? errno : ENOMEM; id < 0) {
+      throw call.system_error(Errc::out_of_memory, concat("cannot make ", bytes, " bytes of shared memory"), status);
+    }
+    const auto remove = gsl::finally([id] { shmctl(id, IPC_RMID, nullptr); });
+    return std::make_shared<Segment>(id, bytes, call);
   }
 
   static std::shared_ptr<Segment> attach(int id, const Call& call) {
     shmid_ds status{};
     shmctl(id, IPC_STAT, &status);
-    return std::make_shared<Segment>(id, shmat(id, nullptr, 0), status.shm_segsz, call);
+    return std::make_shared<Segment>(id, status.shm_segsz, call);
   }
 
-  Segment(int segment_id, void* memory, std::size_t length, const Call& call)
-      : id{segment_id}, data{static_cast<std::byte*>(memory)}, bytes{length} {
-    check(address_of(memory) != ~std::uintptr_t{0}, Errc::system, "cannot attach shared memory", call);
+  Segment(int segment_id, std::size_t length, const Call& call)
+      : id{segment_id}, data{static_cast<std::byte*>(shmat(id, nullptr, 0))}, bytes{length} {
+    if (address_of(data) == ~std::uintptr_t{0}) {
+      throw call.system_error(Errc::system, "cannot attach shared memory", errno);
+    }
   }
 
   ~Segment() { shmdt(data); }
@@ -48,13 +48,6 @@ class Segment : Immovable {
   const int id;
   std::byte* const data;
   const std::size_t bytes;
-
- private:
-  static void check(bool success, Errc code, std::string_view what, const Call& call) {
-    if (const int status = errno; !success) {
-      throw call.system_error(code, what, status);
-    }
-  }
 };
 
 }  // namespace hetero::detail

@@ -5,11 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/sync/waiting.hpp>
 #include <hetero/detail/memory/view.hpp>
-#include <hetero/detail/memory/pool.hpp>
-#include <hetero/dma/address.hpp>
 #include <hetero/dma/detail/transport.hpp>
 #include <map>
 #include <mutex>
@@ -31,13 +27,14 @@ struct Location {
   bool on_host() const noexcept { return transport == nullptr && !on_device(); }
   bool on_device() const noexcept { return block && block->kind == MemoryKind::device; }
   Location part(std::size_t offset, std::size_t length) const noexcept {
-    return {transport == nullptr ? data + offset : nullptr, length, block, transport, {remote.area, remote.offset + offset}};
+    return {transport == nullptr ? data + offset : nullptr,
+            length,
+            block,
+            transport,
+            {remote.area, remote.offset + offset}};
   }
   Operand operand() const noexcept { return Operand{View<std::byte>{data, bytes, block.get()}}; }
 };
-
-/// What a transfer does to its far side.
-enum class Use : std::uint8_t { none = 0, read = 1, write = 2, both = 3 };
 
 /// Safe from any thread, once the stores have been added. Stores never change, so reaching one takes no lock.
 class AddressSpace : Immovable {
@@ -56,18 +53,26 @@ class AddressSpace : Immovable {
 
   AddressSpace(std::uint32_t serial, std::uint16_t process) noexcept : first_serial_{serial}, process_{process} {}
 
-  const std::vector<Area>& stores() const noexcept { return stores_; }
+  std::size_t ranks() const noexcept { return stores_.size(); }
+  std::size_t store_bytes() const noexcept { return stores_.front().place.bytes; }
   std::uint16_t process() const noexcept { return process_; }
-
   std::uint32_t serial() const noexcept { return first_serial_; }
 
+  /// For the next rank. `process` is the one that has the memory.
   void add_store(Location place, std::uint16_t process) {
+    if (place.data != nullptr) {
+      ranks_by_end_.emplace(address_of(place.data) + place.bytes, ranks());
+    }
     place.remote = {id_of(stores_.size(), first_serial_, process)};
     stores_.push_back({.id = place.remote.area, .place = std::move(place)});
   }
 
+  /// Another process's memory keeps the name that it has there, and may be mapped many times over.
   AreaId map(Location place, Use allowed, const Call& call) {
     const std::lock_guard lock{lock_};
+    if (place.transport != nullptr) {
+      return imports_.emplace(key_of(place.remote.area), Area{place.remote.area, place, allowed})->second.id;
+    }
     if (free_slots_.empty()) {
       if (stores_.size() + mappings_.size() == AreaId::max_slots) {
         call.fail(Errc::out_of_memory, "the domain already has ", AreaId::max_slots, " stores and mappings");
@@ -83,22 +88,33 @@ class AddressSpace : Immovable {
     return mappings_[slot].id;
   }
 
-  void unmap(AreaId id) noexcept {
+  void unmap(AreaId id, bool imported) noexcept {
     Area released_outside_lock;
     const std::lock_guard lock{lock_};
+    if (imported) {
+      imports_.erase(imports_.find(key_of(id)));
+      return;
+    }
     std::swap(released_outside_lock, mappings_[id.slot - stores_.size()]);
     free_slots_.push_back(id.slot - stores_.size());
   }
 
-  /// Makes another process's mapping known here, until as many calls of `forget`.
-  AreaId import(const Location& place, Use allowed) {
-    const std::lock_guard lock{lock_};
-    return imports_.emplace(key_of(place.remote.area), Area{place.remote.area, place, allowed})->second.id;
+  AreaId store_id(std::size_t rank, const Call& call) const {
+    if (rank >= ranks()) {
+      call.fail(Errc::out_of_range, "rank ", static_cast<std::int64_t>(rank), " is outside [0, ", ranks(), ")");
+    }
+    return stores_[rank].id;
   }
 
-  void forget(AreaId id) noexcept {
-    const std::lock_guard lock{lock_};
-    imports_.erase(imports_.find(key_of(id)));
+  /// Throws unless `pointer` is in a store.
+  AreaOffset locate(const void* pointer, const Call& call) const {
+    const std::uintptr_t address = address_of(pointer);
+    const auto found = ranks_by_end_.upper_bound(address);
+    if (found == ranks_by_end_.end() || address < found->first - store_bytes()) {
+      call.fail(Errc::out_of_range, "the pointer ", Hex{address}, " is in none of the ", ranks(), " stores of [0, ",
+                store_bytes(), ")");
+    }
+    return {stores_[found->second].id, address - (found->first - store_bytes())};
   }
 
   /// The store that `at` is in, or null.
@@ -147,14 +163,14 @@ class AddressSpace : Immovable {
       }
     }
     call.fail(Errc::out_of_range, "the address at offset ", static_cast<std::int64_t>(at.offset), " of area ",
-              Hex{at.area.serial}, " is in none of this domain's ", stores_.size(), " stores of [0, ",
-              stores_.front().place.bytes,
+              Hex{at.area.serial}, " is in none of this domain's ", ranks(), " stores of [0, ", store_bytes(),
               ") and none of its mappings: it is empty, another domain's, unmapped, or not imported");
   }
 
   const std::uint32_t first_serial_;
   const std::uint16_t process_;
-  std::vector<Area> stores_;
+  std::vector<Area> stores_;  // all of one size
+  std::map<std::uintptr_t, std::size_t> ranks_by_end_;
 
   alignas(cache_line) mutable SpinLock lock_;
   std::uint32_t serial_ = first_serial_;

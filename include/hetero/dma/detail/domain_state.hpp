@@ -1,20 +1,13 @@
-// The state behind a Domain.
+// The state behind a Domain, and behind a Mapping.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <gsl/util>
-#include <hetero/detail/core/allocate.hpp>
-#include <hetero/detail/list/sink.hpp>
-#include <hetero/detail/core/manager_state.hpp>
-#include <hetero/dma/detail/address_space.hpp>
 #include <hetero/dma/detail/copy_lists.hpp>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail {
 
@@ -25,7 +18,7 @@ class DomainState : Immovable {
   DomainState(std::shared_ptr<DeviceState> device, std::uint32_t serial, std::uint16_t process)
       : home{std::move(device)}, space{serial, process}, atomics{home} {}
 
-  Runtime& runtime() const noexcept { return *home->manager->runtime(); }
+  Runtime& runtime() const noexcept { return home->runtime(); }
 
   /// Adds the next rank's store, filled with zeros.
   void add_store(DeviceState& device, std::size_t bytes, MemoryKind kind, const Call& call) {
@@ -33,51 +26,21 @@ class DomainState : Immovable {
     const Location place{block->data, bytes, bytes != 0 ? Ref{block.get()} : Ref<Allocation>{}};
     if (kind == MemoryKind::device || (bytes > ListState::small_bytes && !WorkScope::active())) {
       refuse_wait_inside_work(call);
-      const Ref<ListState> stream = device.manager->open_list(device, {}, call);
-      const auto close = gsl::finally([&] { stream->close(); });
+      const OwnedList list = device.manager->open_list(device, {}, call);
+
       constexpr std::byte zero{};
-      append_fill<1>(*stream, place.operand(), &zero, call);
-      stream->synchronize(call);
+      list->fill<1>(place.operand(), &zero, call);
+      list->synchronize(call);
     } else if (bytes != 0) {
       std::memset(place.data, 0, bytes);
     }
-    add_store(place, space.process());
-  }
-
-  void add_store(const Location& place, std::uint16_t process) {
-    if (place.data != nullptr) {
-      ranks_by_end_.emplace(address_of(place.data) + place.bytes, space.stores().size());
-    }
-    space.add_store(place, process);
-  }
-
-  const AddressSpace::Area& store(std::size_t rank, const Call& call) const {
-    if (rank >= space.stores().size()) {
-      call.fail(Errc::out_of_range, "rank ", static_cast<std::int64_t>(rank), " is outside [0, ", space.stores().size(),
-                ")");
-    }
-    return space.stores()[rank];
-  }
-
-  AreaOffset locate(const void* pointer, const Call& call) const {
-    if (const auto found = ranks_by_end_.upper_bound(address_of(pointer)); found != ranks_by_end_.end()) {
-      const AddressSpace::Area& area = space.stores()[found->second];
-      if (address_of(pointer) >= address_of(area.place.data)) {
-        return {area.id, address_of(pointer) - address_of(area.place.data)};
-      }
-    }
-    call.fail(Errc::out_of_range, "the pointer ", Hex{address_of(pointer)}, " is in none of the ",
-              space.stores().size(), " stores of [0, ", space.stores().front().place.bytes, ")");
+    space.add_store(place, space.process());
   }
 
   /// Checks the user's memory, and keeps it alive if it is ours.
   Location hold(const Operand& memory, const Call& call) const {
-    check_owner(runtime(), memory, call);
-    if (memory.bytes == 0) {
-      return {.data = memory.data};
-    }
-    return {memory.data, memory.bytes,
-            memory.block != nullptr ? Ref{memory.block} : home->manager->block_of(memory.data)};
+    check_owner(*home->memory, memory, call);
+    return {memory.data, memory.bytes, memory.bytes != 0 ? block_of(*home->memory, memory) : Ref<Allocation>{}};
   }
 
   /// The process that has the word checks its alignment.
@@ -106,15 +69,35 @@ class DomainState : Immovable {
   AddressSpace space;
   /// Every atomic on device memory goes through these.
   CopyLists atomics;
+};
 
- private:
-  std::map<std::uintptr_t, std::size_t> ranks_by_end_;
+/// What the handles of a Mapping share.
+struct MappingState : Immovable {
+  MappingState(std::shared_ptr<DomainState> owner, const Location& place, Use use, const Call& call)
+      : domain{std::move(owner)},
+        id{domain->space.map(place, use, call)},
+        bytes{place.bytes},
+        allowed{use},
+        imported{place.transport != nullptr} {}
+
+  ~MappingState() {
+    if (!domain->runtime().process.forked()) {
+      const std::lock_guard lock{domain->remote_access};
+      domain->space.unmap(id, imported);
+    }
+  }
+
+  std::shared_ptr<DomainState> domain;
+  AreaId id;
+  std::size_t bytes;
+  Use allowed;
+  bool imported;
 };
 
 /// A forked child leaks it, as it does the Manager's state.
-template <class... Args>
-std::shared_ptr<DomainState> make_domain(Args&&... args) {
-  return {new DomainState{std::forward<Args>(args)...}, [](DomainState* domain) {
+inline std::shared_ptr<DomainState> make_domain(std::shared_ptr<DeviceState> device, std::uint32_t serial,
+                                                std::uint16_t process) {
+  return {new DomainState{std::move(device), serial, process}, [](DomainState* domain) {
             if (!domain->runtime().process.forked()) {
               delete domain;
             }

@@ -3,12 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/list/activity.hpp>
-#include <hetero/detail/list/activity_set.hpp>
 #include <hetero/core/work_options.hpp>
+#include <hetero/detail/list/activity_set.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
-#include <hetero/dma/detail/copy_lists.hpp>
-#include <hetero/dma/detail/plan.hpp>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -18,16 +15,14 @@ namespace hetero::detail {
 class EndpointState : Immovable {
  public:
   /// Cancels the transfers that wait for a counter, and waits for the rest.
-  struct Close {
-    void operator()(EndpointState* endpoint) const noexcept {
-      if (!endpoint->runtime_.process.forked()) {
-        const std::shared_ptr<DeviceState> keeps_manager = endpoint->domain_->home;
-        endpoint->runtime_.finish_or_defer([endpoint](Clock::duration timeout) {
-          return endpoint->transfers_->try_close(timeout) && (delete endpoint, true);
-        });
-      }
+  static void close(EndpointState* endpoint) noexcept {
+    if (!endpoint->runtime_.process.forked()) {
+      const std::shared_ptr<DeviceState> keeps_manager = endpoint->domain_->home;
+      endpoint->runtime_.finish_or_defer([endpoint](Clock::duration timeout) {
+        return endpoint->transfers_->try_close(timeout) && (delete endpoint, true);
+      });
     }
-  };
+  }
 
   explicit EndpointState(std::shared_ptr<DomainState> domain)
       : domain_{std::move(domain)},
@@ -37,10 +32,10 @@ class EndpointState : Immovable {
 
   const Runtime& runtime() const noexcept { return runtime_; }
 
-  /// The far side of the common case, a small transfer to a store that can be done at once and is valid; else null.
+  /// The remote side of the common case, a small transfer to a store that can be done at once and is valid; else null.
   std::byte* direct(const AreaOffset& at, const Operand& local) const noexcept {
     const AddressSpace::Area* store = domain_->space.store_of(at);
-    if (store == nullptr || fence_.timeline || runtime_.observer != nullptr || local.bytes - 1 >= ListState::small_bytes ||
+    if (store == nullptr || fence_.timeline || runtime_.host || local.bytes - 1 >= ListState::small_bytes ||
         !store->place.on_host() || at.offset > store->place.bytes || local.bytes > store->place.bytes - at.offset) {
       return nullptr;
     }
@@ -52,9 +47,8 @@ class EndpointState : Immovable {
     return intersect(remote, local.bytes, local.data, local.bytes) ? nullptr : remote;
   }
 
-  template <RemoteSide Remote>
-  [[gnu::noinline]] Plan plan(const Remote& remote, const Operand& local, Use use, const Call& call) const {
-    return PlanBuilder{domain_->space, domain_->hold(local, call), use, call}.plan(remote);
+  [[gnu::noinline]] Plan plan(const RemoteRange& remote, const Operand& local, Use use, const Call& call) const {
+    return plan_transfer(domain_->space, remote, domain_->hold(local, call), use, call);
   }
 
   void run(const Plan& plan, const Call& call) {
@@ -73,11 +67,10 @@ class EndpointState : Immovable {
   Point post(Plan plan, const WorkOptions& options, const Call& call) {
     const Point& after = Access::state(options.after, call);
     const Update& then = Access::state(options.then, call);
-    if (!fence_.note && fence_.reached() && !fence_.failure()) {
+    if (!fence_.probe && fence_.reached() && !fence_.failure()) {
       fence_ = {};
     }
-    if (runtime_.observer == nullptr && CopyLists::caller_does(plan) && !fence_.timeline && after.reached() &&
-        !after.failure()) {
+    if (!runtime_.host && CopyLists::caller_does(plan) && !fence_.timeline && after.reached() && !after.failure()) {
       after.acknowledge();
       plan.run_here();
       then.settle({});
@@ -89,8 +82,8 @@ class EndpointState : Immovable {
     return transfer->end();
   }
 
-  std::uint64_t atomic(const AreaOffset& at, const AtomicOp& op, const Call& call) {
-    const Location word = domain_->word_at(at, call);
+  std::uint64_t atomic(const dma::EffectiveAddress& address, const AtomicOp& op, const Call& call) {
+    const Location word = domain_->word_at(Access::state(address), call);
     if (!word.on_host()) {
       refuse_wait_inside_work(call);
     }
@@ -126,9 +119,9 @@ class EndpointState : Immovable {
           fence_{endpoint.fence_},
           after_{std::move(after)},
           then_{std::move(then)} {
-      if (Observer* observer = runtime().observer) [[unlikely]] {
+      if (const Probe& host = runtime().host) [[unlikely]] {
         const Agent agent = plan_.transport() != nullptr ? Agent::host : Agent::device;
-        describe(observer->posted(plan_.accesses(), agent, {fence_.edge(runtime()), after_.edge(runtime())}, call));
+        describe(host.post(plan_.accesses(), agent, fence_.edge(), after_.edge(), call));
       }
     }
 
@@ -146,9 +139,7 @@ class EndpointState : Immovable {
             fence_.acknowledge();  // the other process will learn of these, and its requests act as the host
             after_.acknowledge();
           }
-          if (note()) [[unlikely]] {
-            runtime().observer->began(*note());
-          }
+          probe().begin();
           return endpoint_.copy_lists_.start_described(plan_, call());
         default:
           return std::nullopt;
@@ -158,10 +149,10 @@ class EndpointState : Immovable {
     void complete(const Ref<Failure>& failure) noexcept override {
       plan_ = {};
       fence_ = after_ = {};
-      std::exchange(then_, {}).settle(failure, runtime(), note().get());
+      std::exchange(then_, {}).settle(failure, probe());
     }
 
-    // The endpoint may be gone as soon as the ledger has heard.
+    // The endpoint may be gone as soon as its set has heard.
     void after_completion() noexcept override { std::exchange(transfers_, {})->finish(number, failure_at(1)); }
 
     FailureHandler failure_handler() const override { return endpoint_.domain_->home->manager->on_failure(); }

@@ -4,9 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
 #include <hetero/detail/list/timeline.hpp>
-#include <hetero/dma/address.hpp>
+#include <hetero/dma/detail/area.hpp>
 #include <memory>
 
 namespace hetero::detail {

@@ -7,14 +7,14 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
-#include <hetero/detail/sync/runtime.hpp>
-#include <hetero/detail/list/failure.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/dpa/detail/log.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <source_location>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <tuple>
 #include <utility>
@@ -22,14 +22,31 @@
 
 namespace hetero::detail {
 
+inline constexpr std::size_t max_threads = std::size_t{1} << 20U;
+inline constexpr std::size_t max_capacity = std::size_t{1} << 24U;
+
+inline std::size_t checked_capacity(std::size_t capacity, const Call& call) {
+  if (capacity == 0 || capacity > max_capacity) {
+    call.fail(Errc::invalid_argument, "the capacity ", capacity, " is outside [1, ", max_capacity, "]");
+  }
+  return capacity;
+}
+
+inline std::string kernel_name(std::string_view given, std::source_location site) {
+  return concat("the kernel ", given.empty() ? "" : concat("'", one_line(std::string{given}), "' "), "from ",
+                site.file_name(), ":", site.line());
+}
+
 /// A launch, a thread or a queue. Any thread may call it, more than once.
 class ContextMember {
  public:
+  inline ContextState& context() const noexcept;
+
   /// The context has failed. `at_once` says not to wait for user code that is running, as that may never return.
-  virtual void abort(const Ref<Failure>& failure, bool at_once) noexcept = 0;
+  virtual void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept {}
 
   /// Its last handle or its context is going. Cancels what is parked, and returns whether nothing runs any more.
-  virtual bool try_close(const Ref<Failure>& cancellation) noexcept = 0;
+  virtual bool try_close(const Ref<Failure>& /*cancellation*/) noexcept { return true; }
 
   /// Moves its transfers on, on a thread that has nothing better to do. Returns whether one is still on its way.
   virtual bool progress() noexcept { return false; }
@@ -42,22 +59,23 @@ class ContextMember {
   std::atomic<Clock::time_point> running_since{never};
 
  protected:
+  inline explicit ContextMember(ContextState& context) noexcept;
   ~ContextMember() = default;
+
+  const Ref<ContextState> context_;
 };
 
-/// Residents refer to it, and may outlive the context's handles.
+/// Members refer to it, and may outlive the context's handles.
 class ContextState final : public RefCounted {
  public:
-  ContextState(Ref<Runtime> runtime, FailureHandler on_failure, Clock::duration max_run_time,
-             std::unique_ptr<Log> log, std::source_location site)
-      : runtime_{std::move(runtime)},
+  ContextState(Runtime& runtime, FailureHandler on_failure, const dpa::ContextOptions& options, const Call& call)
+      : log{options, call},
+        runtime_{&runtime},
         on_failure_{std::move(on_failure)},
-        max_run_time_{max_run_time},
-        log_{std::move(log)},
-        site_{site} {}
+        max_run_time_{options.max_run_time},
+        site_{call.site} {}
 
   Runtime& runtime() const noexcept { return *runtime_; }
-  Log& log() const noexcept { return *log_; }
 
   Ref<Failure> failure() const noexcept {
     if (!failed_.load()) {
@@ -68,11 +86,14 @@ class ContextState final : public RefCounted {
   }
 
   /// Throws why the context cannot be used, if it cannot.
-  void check(const Call& call) const {
-    runtime_->process.check(call);
+  void rethrow_failure() const {
     if (const Ref<Failure> cause = failure()) {
       cause->rethrow();
     }
+  }
+
+  Ref<Failure> failure_from(const Error& error) const {
+    return failure_from(std::make_exception_ptr(error), error.where());
   }
 
   Ref<Failure> failure_from(std::exception_ptr exception, std::source_location site) const {
@@ -96,25 +117,16 @@ class ContextState final : public RefCounted {
     released_outside_lock = members_.extract(&member);
   }
 
-  /// A kernel has thrown `exception`.
-  void kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
-    const Ref<Failure> earlier = failure();
-    if (exception == cancellation_->exception() && !earlier) {
-      return;
-    }
-    if (!earlier || earlier->exception() != exception) {
+  /// A kernel has thrown `exception`. Returns what has ended it: the context's first failure, or its cancellation.
+  Ref<Failure> kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
+    if (exception != cause()->exception()) {
       fail(failure_from(exception, site), false);
     }
-  }
-
-  /// What has ended a kernel that threw.
-  Ref<Failure> cause() const noexcept {
-    const Ref<Failure> earlier = failure();
-    return earlier ? earlier : cancellation_;
+    return cause();
   }
 
   /// A launch has failed, perhaps only because its event did.
-  void note_failed_launch(const Ref<Failure>& cause) noexcept {
+  void record_failed_launch(const Ref<Failure>& cause) noexcept {
     const std::lock_guard lock{mutex_};
     failed_launch_ = failed_launch_ ? failed_launch_ : cause;
   }
@@ -142,7 +154,7 @@ class ContextState final : public RefCounted {
 
   /// `queue` waits for a transfer or an event, and so needs a thread to go on; or it has stopped doing so.
   template <std::derived_from<ContextMember> R>
-  void note_in_flight(R& queue, bool in_flight) noexcept {
+  void set_in_flight(R& queue, bool in_flight) noexcept {
     const std::lock_guard lock{mutex_};
     in_flight ? void(in_flight_.emplace(&queue, Ref<const RefCounted>{&queue})) : void(in_flight_.erase(&queue));
     count_transfer(in_flight);
@@ -174,6 +186,10 @@ class ContextState final : public RefCounted {
     return moving;
   }
 
+  /// Whether its last handle has gone. What is parked is then failed with `cancellation`.
+  bool closing() const noexcept { return closing_.load(); }
+  const Ref<Failure>& cancellation() const noexcept { return cancellation_; }
+
   /// Ends a kernel that polls for what may never come, as one that waits for it would be.
   void cancel_if_closing() const {
     if (closing_.load()) {
@@ -195,10 +211,10 @@ class ContextState final : public RefCounted {
   template <std::derived_from<ContextMember> R>
   void close(R& member) noexcept {
     runtime_->finish_or_defer(
-        [self = Ref{this}, closing = Ref{&member}](Clock::duration timeout) {
-          const bool closed = closing->try_close(self->cancellation("its last handle was destroyed"));
+        [self = Ref{this}, last = Ref{&member}](Clock::duration timeout) {
+          const bool closed = last->try_close(self->cancelled("its last handle was destroyed"));
           if (closed) {
-            self->remove(*closing);
+            self->remove(*last);
           }
           return pause_unless(closed, timeout);
         },
@@ -221,7 +237,7 @@ class ContextState final : public RefCounted {
       return false;
     }
     try {
-      log_->flush({"Context", site_});
+      log.flush({"Context", site_});
     } catch (...) {
       failure_from(std::current_exception(), site_);  // dropped, and so reported
     }
@@ -233,6 +249,8 @@ class ContextState final : public RefCounted {
     lock.unlock();
     return true;
   }
+
+  Log log;
 
  private:
   using Members = std::map<ContextMember*, Ref<const RefCounted>>;
@@ -250,7 +268,8 @@ class ContextState final : public RefCounted {
     return {map.begin(), map.end()};
   }
 
-  Ref<Failure> cancellation(const char* reason) const { return Failure::cancellation({"Context", site_}, reason); }
+  Ref<Failure> cancelled(const char* reason) const { return Failure::cancellation({"Context", site_}, reason); }
+  Ref<Failure> cause() const noexcept { return failed_.load() ? failure() : cancellation_; }
   bool watched() const noexcept { return max_run_time_ != Clock::duration::zero(); }
 
   bool progress_own() {
@@ -291,9 +310,9 @@ class ContextState final : public RefCounted {
       const Clock::time_point since = member->running_since.load();
       if (since != never && Clock::now() - since > max_run_time_) {
         const auto limit = std::chrono::duration_cast<std::chrono::microseconds>(max_run_time_).count();
-        const Error error =
-            Call{"watchdog", site_}.error(Errc::timeout, concat(member->name(), " has run for over ", limit, " us"));
-        fail(failure_from(std::make_exception_ptr(error), site_), true);
+        fail(failure_from(Call{"watchdog", site_}.error(Errc::timeout,
+                                                        concat(member->name(), " has run for over ", limit, " us"))),
+             true);
         return;
       }
       running |= since != never;
@@ -306,9 +325,9 @@ class ContextState final : public RefCounted {
   const Ref<Runtime> runtime_;
   const FailureHandler on_failure_;
   const Clock::duration max_run_time_;
-  const std::unique_ptr<Log> log_;
+
   const std::source_location site_;
-  const Ref<Failure> cancellation_ = cancellation("the context was destroyed");
+  const Ref<Failure> cancellation_ = cancelled("the context was destroyed");
   std::atomic<bool> closing_{false};
   std::atomic<bool> queues_stopped_{false};
   std::atomic<std::size_t> transfers_{0};
@@ -322,6 +341,25 @@ class ContextState final : public RefCounted {
   Members members_;
   Members in_flight_;
   std::map<const ContextState*, Ref<ContextState>> peers_;
+};
+
+inline ContextMember::ContextMember(ContextState& context) noexcept : context_{&context} {}
+inline ContextState& ContextMember::context() const noexcept { return *context_; }
+
+/// What a context gives to the things that are made from it.
+struct ContextBinding {
+  /// For the last handle.
+  static void close(const ContextBinding* home) noexcept {
+    if (Runtime& runtime = home->context->runtime(); !runtime.process.forked()) {
+      const auto keeps_manager = home->device;
+      runtime.finish_or_defer(
+          [home](Clock::duration timeout) { return home->context->try_close(timeout) && (delete home, true); });
+    }
+  }
+
+  Ref<ContextState> context;
+  std::shared_ptr<DomainState> domain;
+  std::shared_ptr<DeviceState> device;
 };
 
 }  // namespace hetero::detail

@@ -1,127 +1,130 @@
-// One thread of a launch whose kernel is a coroutine.
+// A launch whose kernel is a coroutine, and its threads.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <exception>
-#include <hetero/detail/list/timeline.hpp>
-#include <hetero/dpa/self.hpp>
-#include <hetero/dpa/task.hpp>
-#include <hetero/dpa/detail/wakeable.hpp>
-#include <mutex>
+#include <deque>
+#include <hetero/dpa/detail/launch.hpp>
 #include <optional>
-#include <source_location>
 #include <utility>
 
 namespace hetero::detail {
 
-/// What a strand needs of its launch.
-class FiberOwner {
- public:
-  virtual dpa::Task call_kernel(dpa::Self self) const = 0;
-  virtual std::source_location site() const noexcept = 0;
-  /// Whether the launch has failed, so that no more of its code may run.
-  virtual bool aborted() const noexcept = 0;
-  /// Fails the launch if its context is being destroyed. `parked_on` is null for a yield.
-  virtual void cancel_if_closing(const Point* parked_on) noexcept = 0;
-  virtual void kernel_threw(const std::exception_ptr& exception) noexcept = 0;
-  virtual void thread_ended() noexcept = 0;
-
- protected:
-  ~FiberOwner() = default;
-};
-
 class Fiber final : public Wakeable {
  public:
-  Fiber(const RefCounted& keep_alive, FiberOwner& launch, const ThreadInfo& info) noexcept
-      : Wakeable{keep_alive, info.context->runtime().workers}, launch_{&launch}, info_{info} {}
+  Fiber(Launch& launch, ThreadBody<dpa::Task>& kernel, const ThreadInfo& info) noexcept
+      : Wakeable{static_cast<RefCounted&>(launch), launch.runtime().workers},
+        launch_{&launch},
+        kernel_{&kernel},
+        info_{info} {}
 
   /// What it is parked on: nothing if it has ended, and a reached point if it can run.
-  std::optional<Point> blocker() noexcept {
-    const std::lock_guard lock{lock_};
-    const Point* point = parked_on_.load();
-    return ended_ ? std::nullopt : std::optional{point != nullptr ? *point : Point{}};
+  std::optional<Point> blocker() const noexcept {
+    return ended_.load() ? std::nullopt : std::optional{blocker_.point()};
   }
 
  private:
   using Reason = Suspension::Reason;
 
   void step(std::size_t unit) noexcept override {
-    if (ended_) {
+    if (ended_.load() || !wait_is_over()) {
       return;
     }
-    const Point none;
-    const Point& parked_on = parked_on_.load() != nullptr ? *parked_on_.load() : none;
-    if (!parked_on.reached()) {
-      launch_->cancel_if_closing(&parked_on);
-    }
-    // A suspended frame goes only once neither what it waits for nor a queue of its context can write into it.
+    // A suspended frame goes only once no queue of its context can write into it.
     const bool aborted = launch_->aborted();
-    const bool abandoned = aborted && parked_on.held() && !parked_on.timeline->cancel_if_held();
-    if ((!parked_on.reached() && !abandoned) || (aborted && task_ && !info_.context->queues_idle())) {
+    if (aborted && task_ && !info_.context->queues_idle()) {
       return;
     }
-    unpark();
+    if (Point* awaited = std::exchange(request_.awaited, nullptr)) {
+      *awaited = blocker_.leave().point;
+    }
     info_.unit = unit;
-    try {
-      const TimeSpent traced{info_.context->runtime(), {"kernel", launch_->site()}};
-      if (!aborted && resume()) {
-        return;
-      }
-    } catch (...) {
-      launch_->kernel_threw(std::current_exception());
+    request_.reason = Reason::none;
+    if (!aborted && info_.rank < info_.size) {
+      launch_->run_user_code([this] { resume(); });
     }
-    task_.reset();
-    {
-      const std::lock_guard lock{lock_};
-      ended_ = true;
+    if (request_.reason == Reason::none) {
+      task_.reset();
+      ended_.store(true);
+      launch_->runner_ended();
     }
-    launch_->thread_ended();
   }
 
-  /// Returns false when the kernel has ended.
-  bool resume() {
-    const Call call{"launch", {}};
-    if (!task_) {
-      Access::state(task_.emplace(launch_->call_kernel(Access::make<dpa::Self>(info_))), call).start(request_, nullptr);
+  /// A wait for a counter is given up when the launch or its context ends. The awaited work may write into the frame,
+  /// so if that can be cancelled, its end is waited for.
+  bool wait_is_over() noexcept {
+    if (!launch_->aborted() && !info_.context->closing()) {
+      return blocker_.poll(false);
     }
-    for (request_.reason = Reason::none; request_.next && request_.reason == Reason::none;) {
+    if (!blocker_.poll(true)) {
+      return false;
+    }
+    const Point point = blocker_.point();
+    return point.reached() || (launch_->cancel(), !point.timeline->cancel_if_held());
+  }
+
+  /// Runs the kernel until it suspends, or ends and so leaves no reason.
+  void resume() {
+    if (!task_) {
+      TaskPromise::start(task_.emplace(kernel_->run(Access::make<dpa::Self>(info_))), request_, nullptr,
+                         {"launch", {}});
+    }
+    while (request_.next && request_.reason == Reason::none) {
       request_.next.resume();
     }
+    if (request_.reason == Reason::none) {
+      TaskPromise::rethrow(*task_);
+      return;
+    }
     if (request_.reason == Reason::event) {
-      park(*request_.awaited);
-    } else if (request_.reason == Reason::yield) {
-      launch_->cancel_if_closing(nullptr);
-      wake();
-    } else {
-      Access::state(*task_, call).rethrow();
+      blocker_.set(std::move(*request_.awaited));
+    } else if (info_.context->closing()) {
+      launch_->cancel();
     }
-    return request_.reason != Reason::none;
-  }
-
-  void park(const Point& point) noexcept {
-    parked_on_.store(&point, std::memory_order_release);  // pairs with the load in `blocker`
-    if (!point.timeline->subscribe(*this, point.position)) {
+    if (blocker_.poll(false)) {
       wake();
     }
   }
 
-  /// Comes before the frame, which holds the point, goes on or is destroyed.
-  void unpark() noexcept {
-    if (const Point* point = parked_on_.load()) {
-      point->timeline->unsubscribe(*this);
-      const std::lock_guard lock{lock_};
-      parked_on_.store(nullptr, std::memory_order_relaxed);  // the unlock publishes it
-    }
-  }
-
-  FiberOwner* launch_;
+  Launch* launch_;
+  ThreadBody<dpa::Task>* kernel_;
   ThreadInfo info_;
   std::optional<dpa::Task> task_;
   Suspension request_;
-  SpinLock lock_;  // keeps the point alive for `blocker`, and guards `ended_`
-  std::atomic<const Point*> parked_on_{nullptr};
-  bool ended_ = false;
+  Blocker blocker_{*this};
+  std::atomic<bool> ended_{false};
+};
+
+class FiberLaunch final : public Launch {
+ public:
+  FiberLaunch(ContextState& context, const dpa::LaunchOptions& options, OwnedBody<dpa::Task> kernel, const Call& call)
+      : Launch{context, options, max_threads, call}, kernel_{std::move(kernel)} {
+    for (std::size_t rank = 0; rank < runners(); ++rank) {
+      fibers_.emplace_back(*this, *kernel_, info(rank));
+    }
+  }
+
+ private:
+  void start_threads() noexcept override { wake_threads(); }
+  void wake_threads() noexcept override { std::ranges::for_each(fibers_, &Fiber::wake); }
+  void destroy_kernel() noexcept override { kernel_.reset(); }
+
+  Point threads_blocker() noexcept override {
+    Point found;
+    for (const Fiber& fiber : fibers_) {
+      if (const std::optional<Point> parked_on = fiber.blocker()) {
+        found = *parked_on;
+        if (found.reached() || !found.timeline->waits_for_user()) {
+          break;
+        }
+      }
+    }
+    return found;
+  }
+
+  OwnedBody<dpa::Task> kernel_;
+  std::deque<Fiber> fibers_;
 };
 
 }  // namespace hetero::detail

@@ -2,13 +2,23 @@
 #pragma once
 
 #include <concepts>
-#include <hetero/dpa/detail/context_state.hpp>
+#include <hetero/detail/base/call.hpp>
+#include <hetero/detail/base/ref.hpp>
 #include <memory>
+#include <utility>
 
 namespace hetero::detail {
 
-/// What the copies of a public handle share. The last one closes the resident, which has a `context()`.
-template <std::derived_from<ContextMember> R>
+class CompletionState;
+class ContextMember;
+class DoorbellState;
+class Inbox;
+class ThreadState;
+class WorkQueue;
+struct InterruptState;
+
+/// What the copies of a public handle share. The last one closes the member. Only the calls need the definition of `R`.
+template <class R>
 class Handle {
  public:
   Handle() = default;
@@ -16,11 +26,11 @@ class Handle {
   explicit Handle(Ref<R> member) {
     member->context().add(*member);
     member_ = {member.leak(), [](R* last) {
-                   if (!last->context().runtime().process.forked()) {
-                     last->context().close(*last);
-                     last->release();
-                   }
-                 }};
+                 if (!last->context().runtime().process.forked()) {
+                   last->context().close(*last);
+                   last->release();
+                 }
+               }};
   }
 
   explicit operator bool() const noexcept { return member_ != nullptr; }
@@ -32,13 +42,19 @@ class Handle {
     return *member_;
   }
 
+  /// Rethrows it.
   R& working(const Call& call) const {
-    get(call).context().check(call);
+    get(call).context().rethrow_failure();
     return *member_;
   }
 
  private:
   std::shared_ptr<R> member_;
 };
+
+template <std::derived_from<ContextMember> R, class... Args>
+Handle<R> make_handle(Args&&... args) {
+  return Handle{make_ref<R>(std::forward<Args>(args)...)};
+}
 
 }  // namespace hetero::detail

@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <deque>
 #include <hetero/dma/detail/address_space.hpp>
-#include <hetero/dpa/completion_queue.hpp>
-#include <hetero/dpa/detail/wakeable.hpp>
+#include <hetero/dpa/detail/completion_state.hpp>
 #include <mutex>
 #include <optional>
+#include <source_location>
 #include <utility>
 
 namespace hetero::detail {
@@ -17,15 +17,14 @@ namespace hetero::detail {
 /// Holds posted receives, for one sender, or credits, for many.
 class Inbox final : public RefCounted, public ContextMember {
  public:
-  Inbox(Ref<ContextState> context, Ref<CompletionState> queue, std::uint64_t own_id, std::size_t capacity) noexcept
-      : completions{std::move(queue)}, id{own_id}, context_{std::move(context)}, capacity_{capacity} {}
-
-  ContextState& context() const noexcept { return *context_; }
+  /// `queue` may be null.
+  Inbox(ContextState& context, CompletionState* queue, std::uint64_t own_id, std::size_t capacity) noexcept
+      : ContextMember{context}, completions{queue}, id{own_id}, capacity_{capacity} {}
 
   void post_receive(Location buffer, const Call& call) {
     std::unique_lock lock{mutex_};
     if (peer_lost_) {
-      call.fail(Errc::peer_lost, "the other end has been destroyed or has failed");
+      throw peer_lost(call);
     }
     if (receives_.size() == capacity_) {
       call.fail(Errc::queue_full, "all ", capacity_, " receives are posted");
@@ -105,6 +104,10 @@ class Inbox final : public RefCounted, public ContextMember {
   const std::uint64_t id;
 
  private:
+  static Error peer_lost(const Call& call) {
+    return call.error(Errc::peer_lost, "the other end has been destroyed or has failed");
+  }
+
   void check_open(const Call& call) const {
     if (closed_) {
       call.fail(Errc::peer_lost, "the other end, with the user data ", id, ", has been destroyed or has failed");
@@ -116,9 +119,9 @@ class Inbox final : public RefCounted, public ContextMember {
     std::unique_lock lock{mutex_};
     peer_lost_ = true;
     const std::deque<Location> unfilled = std::exchange(receives_, {});
-    const Error error = Call{"receive", site_}.error(Errc::peer_lost, "the other end has been destroyed or has failed");
+    const Error error = peer_lost({"receive", site_});
     lock.unlock();
-    const Ref<Failure> failure = context_->failure_from(std::make_exception_ptr(error), error.where());
+    const Ref<Failure> failure = context_->failure_from(error);
     failure->report();  // spare receives are usual when a connection ends, and need no report
     for (std::size_t count = 0; count < unfilled.size() && completions; ++count) {
       completions->push({.type = dpa::CompletionType::receive_error, .user_data = id, .failure = failure}, nullptr);
@@ -133,7 +136,6 @@ class Inbox final : public RefCounted, public ContextMember {
     }
   }
 
-  const Ref<ContextState> context_;
   const std::size_t capacity_;
   std::atomic<std::size_t> filling_{0};
   mutable std::mutex mutex_;

@@ -6,66 +6,38 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
-#include <deque>
+#include <exception>
+#include <hetero/detail/list/blocker.hpp>
 #include <hetero/detail/list/counter_state.hpp>
-#include <hetero/core/work_options.hpp>
-#include <hetero/dpa/detail/fiber.hpp>
 #include <hetero/dpa/detail/context_state.hpp>
+#include <hetero/dpa/detail/wakeable.hpp>
 #include <mutex>
-#include <optional>
+#include <source_location>
 #include <string>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 
-namespace hetero {
-namespace dpa {
-
-/// Like `WorkOptions`, it refers to what it is given.
-struct LaunchOptions {
-  /// Up to 1,048,576. With none, the launch still orders and signals.
-  std::size_t threads = 1;
-  const Event& after = detail::default_value<Event>();
-  const CounterUpdate& then = detail::default_value<CounterUpdate>();
-  /// For the watchdog's message.
-  std::string_view name = {};
-};
-
-}  // namespace dpa
-
-namespace detail {
-
-template <class K>
-concept WaitingKernel = std::same_as<std::invoke_result_t<const K&, dpa::Self>, dpa::Task>;
-
-template <class K>
-concept LaunchKernel = WaitingKernel<K> || std::is_void_v<std::invoke_result_t<const K&, dpa::Self>>;
-
-inline std::string kernel_name(std::string_view given, std::source_location site) {
-  return concat("the kernel ", given.empty() ? "" : concat("'", one_line(std::string{given}), "' "), "from ",
-                site.file_name(), ":", site.line());
-}
+namespace hetero::detail {
 
 /// Its timeline reaches 1 at the end. Its own wake-ups lead up to the start; from there on, its threads carry it.
-class Launch : public Timeline, public ContextMember, private Wakeable, protected FiberOwner {
+class Launch : public Timeline, public ContextMember, private Wakeable {
  public:
-  static constexpr std::size_t max_threads = std::size_t{1} << 20U;
-
-  void submit() {
+  Event submit() {
     context_->add(*this);
     wake_here();
+    return Access::make<Event>(launch_end());
   }
 
   Point launch_end() noexcept final { return {Ref<Timeline>{this}, 1}; }
-  std::string name() const final { return kernel_name(name_, site_); }
+  std::string name() const final { return kernel_name(name_, site); }
+
+  /// Whether it has failed, so that no more of its code may run.
+  bool aborted() const noexcept { return aborted_.load(); }
 
   void abort(const Ref<Failure>& failure, bool at_once) noexcept final {
-    bool first = false;
-    {
-      const std::lock_guard lock{mutex_};
-      first = !aborted_.exchange(true);
-      failure_ = first ? failure : failure_;
-    }
+    std::unique_lock lock{mutex_};
+    const bool first = !aborted_.exchange(true);
+    failure_ = first ? failure : failure_;
+    lock.unlock();
     if (at_once) {
       publish();
     }
@@ -74,148 +46,80 @@ class Launch : public Timeline, public ContextMember, private Wakeable, protecte
     }
   }
 
-  bool try_close(const Ref<Failure>& cancellation) noexcept final {
-    {
-      const std::lock_guard lock{mutex_};
-      cancellation_ = cancellation;
-    }
-    closing_.store(true);
+  /// For a launch that is parked while its context is being destroyed.
+  void cancel() noexcept { abort(context_->cancellation(), false); }
+
+  bool try_close(const Ref<Failure>& /*cancellation*/) noexcept final {
     wake_all();
     return ended_.load() || aborted();
   }
 
   /// A launch is held when it waits for a counter to start, or when all its threads do.
-  Point blocker(Position /*point*/) noexcept final {
-    if (!started_.load()) {
-      const std::lock_guard lock{mutex_};
-      return after_;
-    }
-    Point found;
-    for (Fiber& fiber : fibers_) {
-      if (const std::optional<Point> parked_on = fiber.blocker()) {
-        found = *parked_on;
-        if (found.reached() || !found.timeline->waits_for_user()) {
-          break;
-        }
-      }
-    }
-    return found;
-  }
+  Point blocker(Position /*point*/) noexcept final { return started_.load() ? threads_blocker() : after_.point(); }
 
- protected:
-  Launch(Ref<ContextState> context, const dpa::LaunchOptions& options, bool waiting, const Call& call)
-      : Timeline{context->runtime()},
-        Wakeable{static_cast<RefCounted&>(*this), context->runtime().workers},
-        context_{std::move(context)},
-        threads_{options.threads},
-        name_{options.name},
-        site_{call.site},
-        after_{Access::state(options.after, call)},
-        then_{Access::state(options.then, call)} {
-    if (threads_ > max_threads) {
-      call.fail(Errc::invalid_argument, threads_, " threads were asked for; the most is ", max_threads);
-    }
-    for (std::size_t rank = 0; waiting && rank < threads_; ++rank) {
-      fibers_.emplace_back(static_cast<RefCounted&>(*this), static_cast<FiberOwner&>(*this), info(rank));
+  /// Runs some of the kernel's code, whose exception fails the context.
+  template <std::invocable Code>
+  void run_user_code(Code code) noexcept {
+    try {
+      const TimeSpent traced{runtime().host, {"kernel", site}};
+      code();
+    } catch (...) {
+      abort(context_->kernel_failed(std::current_exception(), site), false);
     }
   }
 
-  virtual void run_kernel(dpa::Self self) const = 0;
-  virtual void destroy_kernel() noexcept = 0;
-
- private:
-  /// Runs the threads of a kernel that never waits. Each of its runs counts as one thread of the launch.
-  struct Team final : detail::Task {
-    explicit Team(Launch& owner) noexcept : Task{static_cast<RefCounted&>(owner)}, launch{&owner} {}
-    void run(std::size_t unit) noexcept override { launch->run_threads(unit); }
-
-    Launch* launch;
-  };
-
-  ThreadInfo info(std::size_t rank) const noexcept { return {context_.get(), rank, threads_, true}; }
-  std::source_location site() const noexcept final { return site_; }
-  bool aborted() const noexcept final { return aborted_.load(); }
-
-  bool runs_user_code() const noexcept final { return false; }
-
-  void step(std::size_t /*unit*/) noexcept final {
-    if (started_.load()) {
-      return;
-    }
-    if (after_.timeline) {
-      after_.timeline->unsubscribe(*this);
-      cancel_if_closing(&after_);
-      if (!aborted() && after_.timeline->subscribe(*this, after_.position)) {
-        return;
-      }
-    }
-    if (after_.reached()) {
-      after_.acknowledge();
-    }
-    if (const Ref<Failure> failure = after_.reached() ? after_.failure() : Ref<Failure>{}) {
-      abort(failure, false);
-    }
-    start();
-  }
-
-  void start() noexcept {
-    Workers& workers = runtime().workers;
-    const std::size_t runs = std::clamp<std::size_t>(threads_, 1, workers.count());
-    live_.store(fibers_.empty() ? runs : threads_);
-    context_->watch(*this);
-    std::unique_lock lock{mutex_};
-    const Point released_outside_lock = std::exchange(after_, {});
-    started_.store(true);
-    lock.unlock();
-    if (fibers_.empty()) {
-      workers.post(team_, runs);
-    }
-    std::ranges::for_each(fibers_, &Fiber::wake);
-  }
-
-  void run_threads(std::size_t unit) noexcept {
-    for (TimeSlice turn{runtime().workers}; !aborted();) {
-      ThreadInfo place = info(next_rank_++);
-      if (place.rank >= threads_) {
-        break;
-      }
-      try {
-        const TimeSpent traced{runtime(), {"kernel", site_}};
-        place.unit = unit;
-        run_kernel(Access::make<dpa::Self>(place));
-      } catch (...) {
-        kernel_threw(std::current_exception());
-      }
-      if (turn.over()) {
-        runtime().workers.post(team_);
-        return;
-      }
-    }
-    thread_ended();
-  }
-
-  void cancel_if_closing(const Point* parked_on) noexcept final {
-    if (closing_.load() && (parked_on == nullptr || parked_on->held())) {
-      std::unique_lock lock{mutex_};
-      const Ref<Failure> cancellation = cancellation_;
-      lock.unlock();
-      abort(cancellation, false);
-    }
-  }
-
-  void kernel_threw(const std::exception_ptr& exception) noexcept final {
-    context_->kernel_failed(exception, site_);
-    abort(context_->cause(), false);
-  }
-
-  void thread_ended() noexcept final {
-    if (--live_ == 0) {
+  void runner_ended() noexcept {
+    if (--runners_ == 0) {
       context_->unwatch(*this);
       destroy_kernel();
       publish();
       ended_.store(true);
       context_->remove(*this);
     }
+  }
+
+  const std::source_location site;
+
+ protected:
+  /// The threads are run by up to `most_runners` fibers or tasks. Even a launch of no threads has one, so that its
+  /// kernel is destroyed on a worker.
+  Launch(ContextState& context, const dpa::LaunchOptions& options, std::size_t most_runners, const Call& call)
+      : Timeline{context.runtime()},
+        ContextMember{context},
+        Wakeable{static_cast<RefCounted&>(*this), context.runtime().workers},
+        site{call.site},
+        threads_{options.threads},
+        name_{options.name},
+        runners_{std::clamp<std::size_t>(threads_, 1, most_runners)},
+        then_{Access::state(options.then, call)} {
+    after_.set(Access::state(options.after, call));
+  }
+
+  std::size_t runners() const noexcept { return runners_.load(); }
+  ThreadInfo info(std::size_t rank) const noexcept { return {context_.get(), rank, threads_, true}; }
+
+  virtual void start_threads() noexcept = 0;
+  /// Makes those that are parked look at their state again.
+  virtual void wake_threads() noexcept {}
+  virtual Point threads_blocker() noexcept { return {}; }
+  virtual void destroy_kernel() noexcept = 0;
+
+ private:
+  bool runs_user_code() const noexcept final { return false; }
+
+  void step(std::size_t /*unit*/) noexcept final {
+    if (started_.load() || (!aborted() && !after_.poll(context_->closing()))) {
+      return;
+    }
+    const auto [after, cancelled] = after_.leave();
+    if (cancelled) {
+      cancel();
+    } else if (const Ref<Failure> failure = after.reached() ? after.failure() : Ref<Failure>{}) {
+      abort(failure, false);
+    }
+    context_->watch(*this);
+    started_.store(true);
+    start_threads();
   }
 
   /// Finishes the event, unless the watchdog has.
@@ -228,20 +132,13 @@ class Launch : public Timeline, public ContextMember, private Wakeable, protecte
     lock.unlock();
     std::exchange(then_, {}).settle(failure);
     if (failure) {
-      context_->note_failed_launch(failure);
+      context_->record_failed_launch(failure);
       fail_from(1, failure);
     }
     advance(1);
   }
 
-  /// Makes whatever is parked look at its state again.
-  void wake_all() noexcept {
-    if (started_.load()) {
-      std::ranges::for_each(fibers_, &Fiber::wake);
-    } else {
-      wake();
-    }
-  }
+  void wake_all() noexcept { started_.load() ? wake_threads() : wake(); }
 
   /// What a thread waits for may come to a counter later, and tells nobody.
   void wake_until_ended() noexcept {
@@ -251,54 +148,55 @@ class Launch : public Timeline, public ContextMember, private Wakeable, protecte
     }
   }
 
-  const Ref<ContextState> context_;
   const std::size_t threads_;
   const std::string name_;
-  const std::source_location site_;
-  std::deque<Fiber> fibers_;
-  Team team_{*this};
-  std::atomic<std::size_t> next_rank_{0};
-  std::atomic<std::size_t> live_{0};
+  std::atomic<std::size_t> runners_;  // that have not ended
   std::atomic<bool> started_{false};
   std::atomic<bool> aborted_{false};
-  std::atomic<bool> closing_{false};
   std::atomic<bool> published_{false};
   std::atomic<bool> ended_{false};
-
-  std::mutex mutex_;  // guards the next three; `after_` is only changed by `step`, which reads it freely
-  Point after_;
-  Ref<Failure> failure_;
-  Ref<Failure> cancellation_;
+  Blocker after_{*this};
   Update then_;
+  std::mutex mutex_;  // guards `failure_`
+  Ref<Failure> failure_;
 };
 
-template <LaunchKernel Kernel>
-class LaunchWith final : public Launch {
+/// Of a kernel that never waits. A few runs of one task take its threads in turn.
+class PlainLaunch final : public Launch {
  public:
-  template <class From>
-  LaunchWith(Ref<ContextState> context, const dpa::LaunchOptions& options, From&& kernel, const Call& call)
-      : Launch{std::move(context), options, WaitingKernel<Kernel>, call},
-        kernel_{std::in_place, std::forward<From>(kernel)} {}
+  PlainLaunch(ContextState& context, const dpa::LaunchOptions& options, OwnedBody<void> kernel, const Call& call)
+      : Launch{context, options, context.runtime().workers.count(), call}, kernel_{std::move(kernel)} {}
 
  private:
-  dpa::Task call_kernel([[maybe_unused]] dpa::Self self) const override {
-    if constexpr (WaitingKernel<Kernel>) {
-      return (*kernel_)(self);  // NOLINT(bugprone-unchecked-optional-access): it lives until the last thread has ended
-    } else {
-      std::terminate();  // it has no strands
-    }
-  }
+  struct Runner final : detail::Task {
+    explicit Runner(PlainLaunch& owner) noexcept : Task{static_cast<RefCounted&>(owner)}, launch{&owner} {}
+    void run(std::size_t unit) noexcept override { launch->run_threads(unit); }
 
-  void run_kernel([[maybe_unused]] dpa::Self self) const override {
-    if constexpr (!WaitingKernel<Kernel>) {
-      (*kernel_)(self);  // NOLINT(bugprone-unchecked-optional-access): as above
-    }
-  }
+    PlainLaunch* launch;
+  };
 
+  void start_threads() noexcept override { runtime().workers.post(runner_, runners()); }
   void destroy_kernel() noexcept override { kernel_.reset(); }
 
-  std::optional<Kernel> kernel_;
+  void run_threads(std::size_t unit) noexcept {
+    for (TimeSlice slice{runtime().workers}; !aborted();) {
+      ThreadInfo thread = info(next_rank_++);
+      if (thread.rank >= thread.size) {
+        break;
+      }
+      thread.unit = unit;
+      run_user_code([&] { kernel_->run(Access::make<dpa::Self>(thread)); });
+      if (slice.over()) {
+        runtime().workers.post(runner_);
+        return;
+      }
+    }
+    runner_ended();
+  }
+
+  OwnedBody<void> kernel_;
+  Runner runner_{*this};
+  std::atomic<std::size_t> next_rank_{0};
 };
 
-}  // namespace detail
-}  // namespace hetero
+}  // namespace hetero::detail

@@ -1,30 +1,21 @@
 // A context's log and trace.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdarg>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/base/ref.hpp>
+#include <hetero/dpa/context.hpp>
 #include <memory>
 #include <mutex>
+#include <source_location>
 #include <string>
-#include <system_error>
 #include <utility>
 
-namespace hetero {
-namespace dpa {
-
-enum class LogLevel { disable = 10, error = 30, warning = 40, info = 50, debug = 60 };
-
-}  // namespace dpa
-
-namespace detail {
+namespace hetero::detail {
 
 using TraceRecord = std::array<std::uint64_t, 5>;
 
@@ -33,8 +24,9 @@ class Output {
  public:
   Output(const std::string& path, const Call& call) : name_{path.empty() ? "stdout" : path} {
     if (!path.empty()) {
-      opened_.reset(std::fopen(path.c_str(), "ae"));
-      check(opened_ != nullptr, "cannot open ", call);
+      std::FILE* file = std::fopen(path.c_str(), "ae");
+      check(file != nullptr, "cannot open ", call);
+      opened_.reset(file, std::fclose);
     }
   }
 
@@ -46,38 +38,36 @@ class Output {
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const noexcept { std::fclose(file); }
-  };
-
   void check(bool success, const char* what, const Call& call) const {
     if (const int status = errno; !success) {
-      throw call.error(Errc::system, concat(what, name_, ": ", std::generic_category().message(status)), status);
+      throw call.system_error(Errc::system, concat(what, name_), status);
     }
   }
 
   std::string name_;
-  std::unique_ptr<std::FILE, Close> opened_;
+  std::shared_ptr<std::FILE> opened_;
 };
 
 class Log : Immovable {
  public:
-  Log(dpa::LogLevel first_level, const std::string& log_file, const std::string& trace_file, const Call& call)
-      : level{first_level}, site_{call.site}, log_{log_file, call}, trace_{trace_file, call} {}
+  Log(const dpa::ContextOptions& options, const Call& call)
+      : level{options.log_level}, site_{call.site}, log_{options.log_file, call}, trace_{options.trace_file, call} {}
 
-  [[gnu::format(printf, 3, 0)]] void log(dpa::LogLevel severity, const char* format, std::va_list arguments) const {
+  [[gnu::format(printf, 3, 0)]] void write(dpa::LogLevel severity, const char* format, std::va_list arguments) const {
     using enum dpa::LogLevel;
     if (severity > level.load() || severity == disable) {
       return;
     }
     const Call call{"log", site_};
-    char* formatted = nullptr;
-    const int length = vasprintf(&formatted, format, arguments);
+    std::va_list measured;
+    va_copy(measured, arguments);
+    const int length = std::vsnprintf(nullptr, 0, format, measured);
+    va_end(measured);
     if (length < 0) {
       call.fail(Errc::invalid_argument, "cannot format '", format, "'");
     }
-    const std::unique_ptr<char, void (*)(void*)> owner{formatted, std::free};
-    std::string text{formatted, static_cast<std::size_t>(length)};
+    std::string text(static_cast<std::size_t>(length), '\0');
+    std::vsnprintf(text.data(), text.size() + 1, format, arguments);
     text.erase(text.find_last_not_of('\n') + 1);
     const char* name = severity == error     ? "error"
                        : severity == warning ? "warning"
@@ -120,5 +110,4 @@ class Log : Immovable {
   std::size_t count_ = 0;
 };
 
-}  // namespace detail
-}  // namespace hetero
+}  // namespace hetero::detail

@@ -3,8 +3,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <hetero/detail/sync/waiting.hpp>
-#include <hetero/detail/sync/workers.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <optional>
 

@@ -4,43 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <hetero/detail/list/counter_state.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
-#include <hetero/dma/detail/plan.hpp>
-#include <hetero/dpa/completion_queue.hpp>
 #include <hetero/dpa/detail/inbox.hpp>
+#include <hetero/dpa/queue_options.hpp>
 #include <memory>
 #include <optional>
 #include <utility>
 
-namespace hetero {
-namespace dpa {
-
-/// These have DOCA's numbers, and combine with `|`.
-enum class Submit : unsigned {
-  /// It waits for the next operation that has `flush`.
-  none = 0,
-  flush = 1,
-  /// If it succeeds, it is counted in the next completion and has none of its own.
-  optimize_reports = 2,
-};
-
-constexpr Submit operator|(Submit a, Submit b) noexcept {
-  return static_cast<Submit>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
-}
-
-struct QueueOptions {
-  /// Where its completions go. Without one there are none, and errors go to the Manager's `on_failure`.
-  CompletionQueue completions = {};
-  /// What its completions carry.
-  std::uint64_t user_data = 0;
-  /// Operations that are posted and have not completed; on a connection, as many receives again.
-  std::size_t capacity = 256;
-};
-
-}  // namespace dpa
-
-namespace detail {
+namespace hetero::detail {
 
 /// A default extent stands for no bytes.
 inline Location location_of(const DomainState& domain, const dma::Extent& extent, Use use, const Call& call) {
@@ -57,13 +28,10 @@ inline Plan plan_copy(const Location& to, const Location& from, const Call& call
   if (to.transport != nullptr && from.transport != nullptr) {
     call.fail(Errc::unsupported, "both sides of the copy of ", to.bytes, " bytes are in other processes");
   }
-  if (to.bytes != 0 && to.transport == from.transport && intersect(to.data, to.bytes, from.data, from.bytes)) {
-    call.fail(Errc::overlap, "the ", to.bytes, " bytes at ", Hex{address_of(to.data)}, " and at ",
-              Hex{address_of(from.data)}, " overlap");
+  if (to.transport == from.transport) {
+    refuse_overlap(to.data, from.data, to.bytes, call);
   }
-  Plan plan;
-  plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
-  return plan;
+  return {to, from};
 }
 
 inline Plan plan_copy(const DomainState& to_domain, const dma::Extent& to, const DomainState& from_domain,
@@ -78,11 +46,7 @@ struct Addition {
     return started.end;
   }
 
-  Plan plan_result() const {
-    Plan plan;
-    plan.add({result, {reinterpret_cast<std::byte*>(started.old.get()), result.bytes, {}}, result.bytes, 1});
-    return plan;
-  }
+  Plan plan_result() const { return {result, {reinterpret_cast<std::byte*>(started.old.get()), result.bytes}}; }
 
   std::shared_ptr<DomainState> domain;
   Location word;
@@ -98,8 +62,8 @@ class RemoteEnd : Immovable {
 
   /// Reached once that end has fetched `payload` into a receive, and been given `arrival`. `refused` is set before
   /// then if the receive was too short.
-  virtual Point deliver(const CompletionRecord& arrival, const dma::Extent& payload, const std::shared_ptr<bool>& refused,
-                        const Call& call) const = 0;
+  virtual Point deliver(const CompletionRecord& arrival, const dma::Extent& payload,
+                        const std::shared_ptr<bool>& refused, const Call& call) const = 0;
 };
 
 /// The parts that it has are done in the order of the members.
@@ -114,13 +78,6 @@ struct Work {
     arrival.user_data = receiver->id;
   }
 
-  void map_payload(const std::shared_ptr<DomainState>& domain) {
-    if (payload.transport != nullptr) {
-      call.fail(Errc::unsupported, "the ", payload.bytes, " bytes to send are in another process");
-    }
-    mapped_payload = Access::make<dma::Mapping>(domain, payload, Use::read, call);
-  }
-
   /// Returns false if no receive is posted yet.
   bool claim_receive(Wakeable& sender, const ContextState& context) {
     inbox->count_filling(true);
@@ -130,9 +87,8 @@ struct Work {
     if (!buffer) {
       release_receive();
     } else if (payload.bytes > buffer->bytes) {
-      const Error error =
-          call.error(Errc::size_mismatch, concat(payload.bytes, " bytes do not fit in a receive of ", buffer->bytes));
-      refusal = context.failure_from(std::make_exception_ptr(error), call.site);
+      refusal = context.failure_from(
+          call.error(Errc::size_mismatch, concat(payload.bytes, " bytes do not fit in a receive of ", buffer->bytes)));
     } else if (payload.bytes != 0) {
       plan = plan_copy(buffer->part(0, payload.bytes), payload, call);
     }
@@ -153,7 +109,7 @@ struct Work {
   Location payload = {};
   Plan plan = {};
   std::unique_ptr<Addition> addition = {};
-  /// Stands for the claim and the delivery, where the other end is in another process. `mapped_payload` maps the payload for it.
+  /// Stands for the claim and the delivery, where the other end is in another process and fetches `mapped_payload`.
   std::shared_ptr<const RemoteEnd> remote = {};
   dma::Mapping mapped_payload = {};
   Update signal = {};
@@ -171,5 +127,4 @@ struct Work {
   Ref<Failure> refusal = {};
 };
 
-}  // namespace detail
-}  // namespace hetero
+}  // namespace hetero::detail

@@ -3,17 +3,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <hetero/detail/list/counter_state.hpp>
-#include <hetero/dma/detail/copy_lists.hpp>
-#include <hetero/dpa/completion_queue.hpp>
-#include <hetero/dpa/detail/inbox.hpp>
+#include <exception>
+#include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/detail/work.hpp>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 namespace hetero::detail {
@@ -24,14 +22,13 @@ namespace hetero::detail {
 class WorkQueue final : public RefCounted, public ContextMember, private Wakeable {
  public:
   WorkQueue(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call)
-      : Wakeable{static_cast<RefCounted&>(*this), home.context->runtime().workers},
-        context_{home.context},
+      : ContextMember{*home.context},
+        Wakeable{static_cast<RefCounted&>(*this), home.context->runtime().workers},
+        id{options.user_data},
         completions_{options.completions ? &Access::state(options.completions, call) : nullptr},
-        id_{options.user_data},
+
         capacity_{checked_capacity(options.capacity, call)},
         copy_lists_{std::make_unique<CopyLists>(home.device)} {}
-
-  ContextState& context() const noexcept { return *context_; }
 
   /// `admit` may throw, and is called only if there is room.
   template <std::invocable Admit = void(*)()>
@@ -76,9 +73,7 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
   }
 
   bool progress() noexcept override {
-    std::unique_lock lock{mutex_};
-    const Point awaited = awaited_;
-    lock.unlock();
+    const Point awaited = blocker_.point();
     if (awaited.timeline) {
       awaited.timeline->poll_scheduler(awaited.position);
     }
@@ -92,6 +87,8 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
     }
     return awaited.timeline && !awaited.held();
   }
+
+  const std::uint64_t id;
 
  private:
   enum class Stage { wait, claim, move, add, store_old, forward, signal, deliver, report };
@@ -179,8 +176,9 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
     } else if (stage_ == Stage::forward) {
       if (work.remote) {
         work.refused_remotely = std::make_shared<bool>();
-        const dma::Extent payload =
-            work.mapped_payload ? dma::Extent{work.mapped_payload.address(), work.mapped_payload.size_bytes()} : dma::Extent{};
+        const dma::Extent payload = work.mapped_payload
+                                        ? dma::Extent{work.mapped_payload.address(), work.mapped_payload.size_bytes()}
+                                        : dma::Extent{};
         await(work.remote->deliver(work.arrival, payload, work.refused_remotely, work.call));
       }
     } else if (work.addition) {
@@ -192,9 +190,9 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
 
   bool deliver(Work& work, const Ref<Failure>& closing) {
     // A receive that was taken hears of an error too. Without one, the other end has nothing to be told.
-    const bool took_receive = work.receive_taken;
+
     work.release_receive();
-    if (!work.inbox || !work.inbox->completions || (failure_ && !took_receive)) {
+    if (!work.inbox || !work.inbox->completions || (failure_ && !work.receive_taken)) {
       return true;
     }
     if (const Ref<Failure>& failure = failure_ ? failure_ : work.refusal) {
@@ -215,10 +213,10 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       return true;
     }
     const CompletionRecord done{.type = failure ? dpa::CompletionType::send_error : dpa::CompletionType::send,
-                      .user_data = id_,
-                      .bytes = failure ? 0 : std::max(work.plan.bytes(), work.payload.bytes),
-                      .operations = merged_ + 1,
-                      .failure = failure};
+                                .user_data = id,
+                                .bytes = failure ? 0 : std::max(work.plan.bytes(), work.payload.bytes),
+                                .operations = merged_ + 1,
+                                .failure = failure};
     reporting_.store(true);
     if (completions_ && !completions_->push(done, closing ? nullptr : this)) {
       reporting_.store(false);
@@ -230,45 +228,40 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
 
   void await(Point point) noexcept {
     if (point.timeline) {
-      context_->note_in_flight(*this, true);
-      point.timeline->subscribe(*this, point.position);
-      const std::lock_guard lock{mutex_};
-      awaited_ = std::move(point);
+      context_->set_in_flight(*this, true);
+      blocker_.set(std::move(point));
+      waiting_ = true;
     }
   }
 
   bool pass_awaited(Work& work, const Ref<Failure>& closing) noexcept {
-    if (!awaited_.timeline) {
+    if (!waiting_) {
       return true;
     }
     // A transfer has to end first, but a posted wait can be given up.
-    const bool given_up =
-        closing && !awaited_.reached() && (awaited_.held() || (aborted_.load() && stage_ == Stage::claim));
-    if (!given_up && !awaited_.reached()) {
+    if (!blocker_.poll(static_cast<bool>(closing)) && !(closing && aborted_.load() && stage_ == Stage::claim)) {
       return false;
     }
-    awaited_.timeline->unsubscribe(*this);
-    if (!given_up) {
-      awaited_.acknowledge();
-    }
+    const auto [point, cancelled] = blocker_.leave();
+    const bool given_up = cancelled || !point.reached();
     const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
-    (refused ? work.refusal : failure_) = given_up ? closing : awaited_.failure();
-    context_->note_in_flight(*this, false);
-    Point released_outside_lock;
-    const std::lock_guard lock{mutex_};
-    std::swap(released_outside_lock, awaited_);
+    (refused ? work.refusal : failure_) = given_up ? closing : point.failure();
+    context_->set_in_flight(*this, false);
+    waiting_ = false;
     return true;
   }
 
-  const Ref<ContextState> context_;
   const Ref<CompletionState> completions_;
-  const std::uint64_t id_;
+
   const std::size_t capacity_;
   std::atomic<bool> aborted_{false};
   /// The oldest operation's slot counts as free already, as whoever sees its completion may post at once.
   std::atomic<bool> reporting_{false};
 
+  Blocker blocker_{*this};
+
   // Only `step` uses these.
+  bool waiting_ = false;
   Stage stage_ = Stage::wait;
   std::size_t merged_ = 0;
   Ref<Failure> failure_;
@@ -276,7 +269,7 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
   std::mutex mutex_;
   std::deque<Work> posted_;
   std::size_t flushed_ = 0;
-  Point awaited_;  // only changed by `step`, which reads it freely
+
   Ref<Failure> closing_;
   std::unique_ptr<CopyLists> copy_lists_;  // goes once nothing is posted
 };

@@ -3,46 +3,47 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <hetero/mpi/detail/datatype.hpp>
-#include <hetero/mpi/detail/pattern.hpp>
+#include <cstdint>
 #include <hetero/mpi/detail/session.hpp>
 #include <memory>
+#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail {
 
-/// One buffer of a call. Without `counts`, every block has `count` elements, and follows the last.
+/// One buffer of a call. With a `count`, every block has that many elements and follows the last; else the arrays say.
 struct BufferArguments {
   const void* buffer;
   MPI_Datatype type;
-  int count = 0;
+  std::optional<int> count;
   const int* counts = nullptr;
   const int* displacements = nullptr;
-  bool varying = false;
 };
 
-/// Block `i` is for the rank `partners[i]`.
-inline Side side_of(const Session& session, std::span<const std::size_t> partners, const BufferArguments& given,
-                    const char* name, const Call& call) {
-  if (given.varying && (given.counts == nullptr || given.displacements == nullptr)) {
+struct Arguments {
+  BufferArguments send;
+  BufferArguments receive;
+};
+
+inline Side side_of(const Session& session, const BufferArguments& given, const char* name, const Call& call) {
+  if (!given.count && (given.counts == nullptr || given.displacements == nullptr)) {
     call.fail(Errc::invalid_argument, "the ", name, " counts or displacements are null");
   }
   const Datatype type = decode(given.type, call);
-  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(session.fabric.size())};
+  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(session.fabric->size())};
   const std::byte* first_byte = nullptr;
   std::size_t total = 0;
-  for (std::size_t index = 0; index < partners.size(); ++index) {
-    const int count = given.varying ? given.counts[index] : given.count;
+  for (std::size_t index = 0; index < session.partners.size(); ++index) {
+    const int count = given.count ? *given.count : given.counts[index];
     if (count < 0) {
       call.fail(Errc::invalid_argument, "the ", name, " count ", count, " is negative");
     }
     total += checked_product(static_cast<std::size_t>(count), type.map.bytes(), call);
     const std::ptrdiff_t elements =
-        given.varying ? given.displacements[index] : static_cast<std::ptrdiff_t>(index) * count;
-    Side::Block& block =
-        side.blocks[partners[index]] = {elements * type.extent, type.repeated(static_cast<std::size_t>(count))};
+        given.count ? static_cast<std::ptrdiff_t>(index) * count : given.displacements[index];
+    Side::Block& block = side.blocks[static_cast<std::size_t>(session.partners[index])] = {
+        elements * type.extent, type.repeated(static_cast<std::size_t>(count))};
     if (first_byte == nullptr && block.map.bytes() != 0) {
       block.map.for_each_run(block.offset, 0, 1,
                              [&](std::ptrdiff_t offset, std::size_t /*length*/) { first_byte = side.at(offset); });
@@ -54,8 +55,8 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
   }
 
   side.streams = should_stream(2 * total);
-  side.allocation = session.device->manager->block_of(first_byte);
-  side.shared = session.peer_memory_at(first_byte);
+  side.allocation = block_of(*session.device->memory, Operand{View<const std::byte>{first_byte, total}});
+  side.shared = session.peer_segment_at(first_byte);
   const auto known =
       side.allocation ? std::span{side.allocation->data, side.allocation->bytes} : std::span<std::byte>{};
   for (std::size_t rank = 0; rank < side.blocks.size() && !known.empty(); ++rank) {
@@ -74,43 +75,30 @@ inline Side side_of(const Session& session, std::span<const std::size_t> partner
 
 /// Of blocks without gaps; those with gaps may interleave.
 inline void check_overlap(const Pattern& pattern, const Call& call) {
-  struct Span {
-    std::uintptr_t begin;
-    std::uintptr_t end;
-    bool written;
-  };
-  std::vector<Span> spans;
-  spans.reserve(2 * pattern.send.blocks.size());
-  for (const Side* side : {&pattern.send, &pattern.receive}) {
-    for (const Side::Block& block : side->blocks) {
-      if (const auto begin = address_of(side->at(block.offset + block.map.start()));
-          block.map.contiguous() && block.map.bytes() != 0) {
-        spans.push_back({begin, begin + block.map.bytes(), side == &pattern.receive});
-      }
-    }
-  }
-  std::ranges::sort(spans, {}, &Span::begin);
+  std::vector<MemoryAccess> blocks = pattern.accesses();
+  std::ranges::sort(blocks, {}, &MemoryAccess::data);
   std::uintptr_t read_end = 0;
   std::uintptr_t written_end = 0;
-  for (const Span& span : spans) {
-    if (span.begin < written_end || (span.written && span.begin < read_end)) {
-      call.fail(Errc::overlap, "the block at ", Hex{span.begin}, " overlaps another, and one of them is received into");
+  for (const MemoryAccess& block : blocks) {
+    const std::uintptr_t begin = address_of(block.data);
+    if (begin < written_end || (block.writes && begin < read_end)) {
+      call.fail(Errc::overlap, "the block at ", Hex{begin}, " overlaps another, and one of them is received into");
     }
-    std::uintptr_t& end = span.written ? written_end : read_end;
-    end = std::max(end, span.end);
+    std::uintptr_t& end = block.writes ? written_end : read_end;
+    end = std::max(end, begin + block.width);
   }
 }
 
-inline std::shared_ptr<const Pattern> pattern_of(const Session& session, std::span<const std::size_t> partners,
-                                                 const BufferArguments& send, const BufferArguments& receive,
-                                                 const Call& call) {
+inline std::shared_ptr<const Pattern> pattern_of(const Session& session, const Arguments& given, const Call& call) {
   require_mpi(call);
   auto pattern = std::make_shared<Pattern>();
-  pattern->receive = side_of(session, partners, receive, "receive", call);
-  pattern->in_place = send.buffer == MPI_IN_PLACE;
-  pattern->receive.streams &= !pattern->in_place;  // sending has just brought those lines into the cache
-  pattern->send = pattern->in_place ? pattern->receive : side_of(session, partners, send, "send", call);
-  if (!pattern->in_place) {
+  pattern->receive = side_of(session, given.receive, "receive", call);
+  pattern->in_place = given.send.buffer == MPI_IN_PLACE;
+  if (pattern->in_place) {
+    pattern->receive.streams = false;  // sending has just brought those lines into the cache
+    pattern->send = pattern->receive;
+  } else {
+    pattern->send = side_of(session, given.send, "send", call);
     check_overlap(*pattern, call);
   }
   return pattern;

@@ -8,7 +8,6 @@
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -96,13 +95,27 @@ struct Datatype {
 
 inline Datatype decode(MPI_Datatype type, const Call& call);
 
+/// How a type was made, and from how many arguments of each kind.
+struct TypeEnvelope {
+  explicit TypeEnvelope(MPI_Datatype type) noexcept {
+    status = MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner);
+  }
+
+  int ints = 0;
+  int addresses = 0;
+  int types = 0;
+  int combiner = 0;
+  int status = MPI_SUCCESS;
+};
+
 /// The arguments of the call that made a derived type.
 class TypeContents {
  public:
-  TypeContents(MPI_Datatype type, int ints, int addresses, int types, const Call& call)
-      : ints_(static_cast<std::size_t>(ints)), addresses_(static_cast<std::size_t>(addresses)) {
-    std::vector<MPI_Datatype> handles(static_cast<std::size_t>(types));
-    check_mpi(MPI_Type_get_contents(type, ints, addresses, types, ints_.data(), addresses_.data(), handles.data()),
+  TypeContents(MPI_Datatype type, const TypeEnvelope& made, const Call& call)
+      : ints_(static_cast<std::size_t>(made.ints)), addresses_(static_cast<std::size_t>(made.addresses)) {
+    std::vector<MPI_Datatype> handles(static_cast<std::size_t>(made.types));
+    check_mpi(MPI_Type_get_contents(type, made.ints, made.addresses, made.types, ints_.data(), addresses_.data(),
+                                    handles.data()),
               call);
     const auto free_handles = gsl::finally([&] { std::ranges::for_each(handles, free_if_derived); });
     for (MPI_Datatype handle : handles) {
@@ -112,9 +125,6 @@ class TypeContents {
 
   TypeMap build(int combiner, const Call& call) const {
     const std::size_t count = ints_.empty() ? 0 : size(0);
-    if (combiner == MPI_COMBINER_STRUCT) {
-      return blocks(count, [&](std::size_t i) { return std::tuple{types_[i].repeated(size(1 + i)), addresses_[i]}; });
-    }
     const Datatype& old = types_.front();
     switch (combiner) {
       case MPI_COMBINER_DUP:
@@ -123,20 +133,15 @@ class TypeContents {
       case MPI_COMBINER_CONTIGUOUS:
         return old.repeated(count);
       case MPI_COMBINER_VECTOR:
-        return TypeMap{}.add(old.repeated(size(1)), 0, count, ints_[2] * old.extent);
       case MPI_COMBINER_HVECTOR:
-        return TypeMap{}.add(old.repeated(size(1)), 0, count, addresses_[0]);
+        return TypeMap{}.add(old.repeated(size(1)), 0, count, displacement(2, 0));
       case MPI_COMBINER_INDEXED:
-        return blocks(count, [&](std::size_t i) {
-          return std::tuple{old.repeated(size(1 + i)), ints_[1 + count + i] * old.extent};
-        });
       case MPI_COMBINER_HINDEXED:
-        return blocks(count, [&](std::size_t i) { return std::tuple{old.repeated(size(1 + i)), addresses_[i]}; });
+      case MPI_COMBINER_STRUCT:
+        return blocks(count, true);
       case MPI_COMBINER_INDEXED_BLOCK:
-        return blocks(count,
-                      [&](std::size_t i) { return std::tuple{old.repeated(size(1)), ints_[2 + i] * old.extent}; });
       case MPI_COMBINER_HINDEXED_BLOCK:
-        return blocks(count, [&](std::size_t i) { return std::tuple{old.repeated(size(1)), addresses_[i]}; });
+        return blocks(count, false);
       case MPI_COMBINER_SUBARRAY:
         return array(count, 1, ints_[1 + 3 * count], [&](const Datatype& row, std::size_t axis) {
           return TypeMap{}.add(row.repeated(size(1 + count + axis)), ints_[1 + 2 * count + axis] * row.extent);
@@ -151,24 +156,24 @@ class TypeContents {
 
  private:
   static void free_if_derived(MPI_Datatype type) noexcept {
-    int ints = 0;
-    int addresses = 0;
-    int types = 0;
-    int combiner = 0;
-    MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner);
-    if (types != 0 || combiner == MPI_COMBINER_STRUCT) {
+    if (const TypeEnvelope made{type}; made.types != 0 || made.combiner == MPI_COMBINER_STRUCT) {
       MPI_Type_free(&type);
     }
   }
 
   std::size_t size(std::size_t index) const noexcept { return static_cast<std::size_t>(ints_[index]); }
 
-  template <std::invocable<std::size_t> Block>
-  static TypeMap blocks(std::size_t count, Block block) {
+  /// In bytes. A type gives its displacements as addresses, or else in elements, from `ints_[first]` on.
+  std::ptrdiff_t displacement(std::size_t first, std::size_t index) const noexcept {
+    return addresses_.empty() ? ints_[first + index] * types_.front().extent : addresses_[index];
+  }
+
+  /// The blocks have one length or, if `varying`, one each. Only a struct has a type for each.
+  TypeMap blocks(std::size_t count, bool varying) const {
     TypeMap map;
     for (std::size_t index = 0; index < count; ++index) {
-      const auto [element, offset] = block(index);
-      map.add(element, offset);
+      const Datatype& type = types_[types_.size() == 1 ? 0 : index];
+      map.add(type.repeated(size(varying ? 1 + index : 1)), displacement(varying ? 1 + count : 2, index));
     }
     return map;
   }
@@ -217,16 +222,13 @@ inline Datatype decode(MPI_Datatype type, const Call& call) {
   if (type == MPI_DATATYPE_NULL) {
     call.fail(Errc::invalid_argument, "the datatype is MPI_DATATYPE_NULL");
   }
-  int ints = 0;
-  int addresses = 0;
-  int types = 0;
-  int combiner = 0;
+  const TypeEnvelope made{type};
   MPI_Aint lower = 0;
   MPI_Aint extent = 0;
-  check_mpi(MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner), call);
+  check_mpi(made.status, call);
   check_mpi(MPI_Type_get_extent(type, &lower, &extent), call);
-  if (types != 0) {
-    return {TypeContents{type, ints, addresses, types, call}.build(combiner, call), extent};
+  if (made.types != 0) {
+    return {TypeContents{type, made, call}.build(made.combiner, call), extent};
   }
   if (type == MPI_SHORT_INT) {  // the one predefined type with a hole inside
     return {TypeMap{sizeof(short)}.add(TypeMap{sizeof(int)}, alignof(int)), extent};

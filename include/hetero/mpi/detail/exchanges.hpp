@@ -5,14 +5,15 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <exception>
+#include <hetero/detail/list/blocker.hpp>
 #include <hetero/detail/list/counter_state.hpp>
-#include <hetero/mpi/detail/fabric.hpp>
-#include <hetero/mpi/detail/pattern.hpp>
 #include <hetero/mpi/detail/round.hpp>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -30,8 +31,11 @@ class Exchanges final : public Timeline, private Continuation {
   Position started() const noexcept { return started_.load(); }
   bool pending() const noexcept { return !reached(started()); }
 
-  /// Whether a thread of the program is taking the steps, or is about to.
-  bool has_helper() const noexcept { return helpers_.load() != 0; }
+  /// Whether one is pending, and no thread of the program is taking its steps or is about to.
+  bool unattended() const noexcept { return helpers_.load() == 0 && pending(); }
+
+  /// Set when the last handle has gone. An exchange that a counter holds back then fails at its next step.
+  std::atomic<bool> closing{false};
 
   /// Set by the communicator's thread before it sleeps for long. It reads `started` after, and `start` does the
   /// reverse.
@@ -48,8 +52,8 @@ class Exchanges final : public Timeline, private Continuation {
       lock.lock();
       --helpers_;
     }
-    Ref<ToolData> note = runtime().observer != nullptr ? describe(*pattern, after, call) : Ref<ToolData>{};
-    queue_.push_back({std::move(pattern), after, then, call, note, std::exchange(last_note_, note)});
+    Probe probe = runtime().host ? describe(*pattern, after, call) : Probe{};
+    queue_.push_back({std::move(pattern), after, then, call, probe, std::exchange(last_probe_, probe)});
     const Position position = started() + 1;
     started_.store(position);
     if (quick && queue_.size() == 1) {
@@ -63,7 +67,7 @@ class Exchanges final : public Timeline, private Continuation {
     if (thread_sleeps.load() || then.owner) {
       fabric_->wake();
     }
-    return {Ref<Timeline>{this}, position, std::move(note)};
+    return {Ref<Timeline>{this}, position, std::move(probe)};
   }
 
   /// Returns whether anything moved.
@@ -75,7 +79,7 @@ class Exchanges final : public Timeline, private Continuation {
   /// Fails the communicator if the oldest exchange waits for a rank that has left, or has waited for over `timeout`.
   void check_stall(Clock::duration timeout) noexcept {
     const std::unique_lock lock{lock_, std::try_to_lock};
-    if (!lock || !running_ || fabric_->failure()) {
+    if (!lock || stage_ != Stage::running || fabric_->failure()) {
       return;
     }
     const auto now = Clock::now();
@@ -89,7 +93,7 @@ class Exchanges final : public Timeline, private Continuation {
 
   /// Lets go of what peers have freed.
   void drop_freed_buffers() noexcept {
-    if (const std::unique_lock lock{lock_, std::try_to_lock}; lock && !running_) {
+    if (const std::unique_lock lock{lock_, std::try_to_lock}; lock && stage_ != Stage::running) {
       round_->drop_freed_buffers();
     }
   }
@@ -101,29 +105,25 @@ class Exchanges final : public Timeline, private Continuation {
     released_outside_lock = std::move(round_);
   }
 
-  Point blocker(Position /*point*/) noexcept override {
-    const std::lock_guard lock{blocker_lock_};
-    return blocker_;
-  }
+  Point blocker(Position /*point*/) noexcept override { return blocker_.point(); }
 
   void help(Position point) noexcept override {
-    constexpr std::chrono::microseconds timeout{200};
-    const bool spins = !fabric_->oversubscribed() && fabric_->link() == nullptr;
+    const std::chrono::microseconds idle_limit{fabric_->oversubscribed() ? 2000 : 200};
     HostLink* link = fabric_->link();
+    const bool spins = !fabric_->oversubscribed() && link == nullptr;
     ++helpers_;
     Clock::time_point idle_since = never;
     for (std::size_t looks = 1; !reached(point); ++looks) {
-      const bool linked = link != nullptr && link->poll();
-      if (linked) {
+      const bool carried = link != nullptr && link->poll();
+      if (carried) {
         fabric_->wake();  // it may have been a message
       }
-      if (try_step() || linked) {
+      if (try_step() || carried) {
         idle_since = never;
         looks = 0;
       } else if (spins && looks % 128 != 0) {
         cpu_relax();
-      } else if (idle_since = std::min(idle_since, Clock::now());
-                 Clock::now() - idle_since < (fabric_->oversubscribed() ? 10 : 1) * timeout) {
+      } else if (idle_since = std::min(idle_since, Clock::now()); Clock::now() - idle_since < idle_limit) {
         std::this_thread::yield();
       } else {
         break;
@@ -135,19 +135,21 @@ class Exchanges final : public Timeline, private Continuation {
   }
 
  private:
+  /// Of the oldest exchange.
+  enum class Stage { queued, waiting, running };
+
   struct Exchange {
     std::shared_ptr<const Pattern> pattern;
     Point after;
     Update then;
     Call call;
-    Ref<ToolData> note;
-    /// The note of the exchange before.
-    Ref<ToolData> earlier;
+    Probe probe;
+    /// Of the exchange before.
+    Probe earlier;
   };
 
-  [[gnu::noinline]] Ref<ToolData> describe(const Pattern& pattern, const Point& after, const Call& call) {
-    const Edge earlier{last_note_.get(), queue_.empty()};
-    return runtime().observer->posted(pattern.accesses(), Agent::host, {earlier, after.edge(runtime())}, call);
+  [[gnu::noinline]] Probe describe(const Pattern& pattern, const Point& after, const Call& call) {
+    return runtime().host.post(pattern.accesses(), Agent::host, {last_probe_, queue_.empty()}, after.edge(), call);
   }
 
   void fire() noexcept override { fabric_->wake(); }
@@ -160,7 +162,7 @@ class Exchanges final : public Timeline, private Continuation {
       return true;
     }
     try {
-      if (!running_ && !begin(exchange)) {
+      if (stage_ != Stage::running && !begin(exchange)) {
         return reached(number);
       }
       const bool moved = round_->step(exchange.call);
@@ -171,38 +173,44 @@ class Exchanges final : public Timeline, private Continuation {
       }
       return moved;
     } catch (...) {
-      fail(fabric_->failure_from(std::current_exception(), exchange.call.site), WireError::of(std::current_exception()));
+      fail(fabric_->failure_from(std::current_exception(), exchange.call.site),
+           WireError::of(std::current_exception()));
       return true;
     }
   }
 
+  /// Returns false if the exchange must wait, or has failed.
   bool begin(const Exchange& exchange) {
-    if (const Point& after = exchange.after; after.timeline) {
-      if (!blocker_.timeline) {
-        set_blocker(after);
-        after.timeline->subscribe(*this, after.position);
-      }
-      if (!after.reached()) {
-        return false;
-      }
-      after.acknowledge();  // the other ranks will learn of it, and their requests act as the host
-      if (const Ref<Failure> failure = after.failure()) {
-        // The others cannot finish without this rank's blocks.
-        fail(failure, WireError::of(Errc::cancelled, concat("rank ", fabric_->rank(),
-                                                          " skipped an exchange, as the event before it failed")));
-        return false;
-      }
+    if (exchange.after.timeline && !may_begin_after(exchange.after)) {
+      return false;
     }
-    running_ = true;
+    stage_ = Stage::running;
     ++steps_;
-    if (exchange.note) [[unlikely]] {
-      if (exchange.earlier) {
-        runtime().observer->seen(*exchange.earlier);
-      }
-      runtime().observer->began(*exchange.note);
-    }
+    exchange.earlier.seen();
+    exchange.probe.begin();
     round_->begin(*exchange.pattern, exchange.call);
     return true;
+  }
+
+  /// The others cannot finish without this rank's blocks, so skipping an exchange fails the communicator.
+  bool may_begin_after(const Point& after) {
+    if (std::exchange(stage_, Stage::waiting) == Stage::queued) {
+      blocker_.set(after);
+    }
+    if (!blocker_.poll(closing.load())) {
+      return false;
+    }
+    // The host takes over its order: the other ranks will learn of it, and their requests act as the host.
+    const Blocker::Outcome outcome = blocker_.leave();
+    if (!outcome.cancelled && !after.failure()) {
+      return true;
+    }
+    const std::string reason =
+        concat("rank ", fabric_->rank(),
+               outcome.cancelled ? " destroyed its communicator while an exchange waited for a counter"
+                                 : " skipped an exchange, as the event before it failed");
+    fail(outcome.failure(fabric_->call(), reason), {Errc::cancelled, reason});
+    return false;
   }
 
   /// Ends the oldest exchange, and the communicator with it.
@@ -213,18 +221,13 @@ class Exchanges final : public Timeline, private Continuation {
   }
 
   void finish(const Ref<Failure>& failure) noexcept {
-    if (blocker_.timeline) {
-      blocker_.timeline->unsubscribe(*this);
-      set_blocker({});
-    }
-    running_ = false;
+    blocker_.leave();
+    stage_ = Stage::queued;
     {
       const WorkScope destructors_defer;
       const Exchange& exchange = queue_.front();
-      if (exchange.note) [[unlikely]] {
-        runtime().observer->ended(*exchange.note, static_cast<bool>(failure));
-      }
-      exchange.then.settle(failure, runtime(), exchange.note.get());
+      exchange.probe.end(static_cast<bool>(failure));
+      exchange.then.settle(failure, exchange.probe);
       queue_.pop_front();
     }
     if (failure) {
@@ -233,26 +236,19 @@ class Exchanges final : public Timeline, private Continuation {
     advance(position() + 1);
   }
 
-  void set_blocker(const Point& point) noexcept {
-    const std::lock_guard lock{blocker_lock_};
-    blocker_ = point;  // never drops the last reference, as the exchange has one
-  }
-
   const Ref<Fabric> fabric_;
   std::atomic<Position> started_{0};
   std::atomic<std::size_t> helpers_{0};
 
   SpinLock lock_;
   std::deque<Exchange> queue_;
-  Ref<ToolData> last_note_;
+  Probe last_probe_;
   std::unique_ptr<Round> round_;
-  bool running_ = false;
+  Stage stage_ = Stage::queued;
+  Blocker blocker_{*this};
   std::uint64_t steps_ = 0;
   std::uint64_t steps_seen_ = 0;
   Clock::time_point stalled_since_;
-
-  SpinLock blocker_lock_;  // guards changes to `blocker_` against `blocker`
-  Point blocker_;
 };
 
 }  // namespace hetero::detail

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdlib>
-#include <deque>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <hetero/mpi/detail/library.hpp>
@@ -22,11 +21,6 @@ namespace hetero::detail {
 /// Freeing a communicator is collective, so that waits for `MPI_Finalize`, until when MPI holds a reference.
 class HostLink final : public RefCounted {
  public:
-  struct Ends {
-    Ring out;
-    Ring in;
-  };
-
   /// Takes over `comm`, which is private.
   HostLink(MPI_Comm comm, std::size_t payload, const Call& call) : comm_{comm}, payload_{payload} {
     MPI_Query_thread(&level_);
@@ -50,9 +44,10 @@ class HostLink final : public RefCounted {
   std::atomic<std::size_t> unanswered{0};
 
   /// Before the first `poll`. Returns the library's own ends of two new rings.
-  Ends add_route(int rank, int tag) {
+  RingPair add_route(int rank, int tag) {
     const std::size_t bytes = Ring::bytes_for(payload_);
-    Route& route = routes_.emplace_back(rank, tag, static_cast<std::byte*>(std::calloc(2, bytes)));
+    // With calloc, pages that are never used are never touched.
+    Route& route = routes_.emplace_back(Route{rank, tag, {static_cast<std::byte*>(std::calloc(2, bytes)), std::free}});
     if (!route.memory) {
       throw std::bad_alloc{};
     }
@@ -79,16 +74,14 @@ class HostLink final : public RefCounted {
   }
 
  private:
-  static constexpr std::size_t requests_each = Ring::slots + 1;  // a send for each slot, then the receive
-  static constexpr std::size_t local_bytes = sizeof Slot::number;
+  static constexpr std::size_t requests_each = Ring::capacity + 1;  // a send for each slot, then the receive
+  static constexpr std::size_t header_bytes = sizeof(Slot) - sizeof Slot::number;  // each side counts for itself
 
   struct Route {
-    Route(int peer, int channel, std::byte* rings) noexcept : rank{peer}, tag{channel}, memory{rings, std::free} {}
-
     int rank;
     int tag;
     std::unique_ptr<std::byte, void (*)(void*)> memory;
-    Ends ends;
+    RingPair ends = {};
     std::size_t oldest = 0;  // the request of the oldest slot in `ends.out`
     std::size_t sending = 0;
   };
@@ -109,25 +102,25 @@ class HostLink final : public RefCounted {
                                                          (MPI_Is_thread_main(&main_thread), main_thread != 0)));
   }
 
-  void note(int status, const Route& route) noexcept {
+  void record(int status, const Route& route) noexcept {
     if (status != MPI_SUCCESS) {
       lost_rank_.store(route.rank);
     }
   }
 
   void post_requests(Route& route, MPI_Request* requests) noexcept {
-    for (Slot* slot = nullptr; route.sending < Ring::slots && (slot = route.ends.out.peek(route.sending)) != nullptr;
+    for (Slot* slot = nullptr; route.sending < Ring::capacity && (slot = route.ends.out.peek(route.sending)) != nullptr;
          ++route.sending) {
       // A full slot waits to be matched, so that a long block cannot pile up in the receiver's MPI.
       const auto send = slot->length == payload_ ? MPI_Issend : MPI_Isend;
-      note(send(&slot->total, static_cast<int>(sizeof(Slot) - local_bytes + slot->length), MPI_BYTE, route.rank,
-                route.tag, comm_, &requests[(route.oldest + route.sending) % Ring::slots]),
-           route);
+      record(send(&slot->total, static_cast<int>(header_bytes + slot->length), MPI_BYTE, route.rank, route.tag, comm_,
+                  &requests[(route.oldest + route.sending) % Ring::capacity]),
+             route);
     }
-    if (Slot* slot = requests[Ring::slots] == MPI_REQUEST_NULL ? route.ends.in.vacant() : nullptr) {
-      note(MPI_Irecv(&slot->total, static_cast<int>(sizeof(Slot) - local_bytes + payload_), MPI_BYTE, route.rank,
-                     route.tag, comm_, &requests[Ring::slots]),
-           route);
+    if (Slot* slot = requests[Ring::capacity] == MPI_REQUEST_NULL ? route.ends.in.vacant() : nullptr) {
+      record(MPI_Irecv(&slot->total, static_cast<int>(header_bytes + payload_), MPI_BYTE, route.rank, route.tag, comm_,
+                       &requests[Ring::capacity]),
+             route);
     }
   }
 
@@ -143,13 +136,13 @@ class HostLink final : public RefCounted {
       const auto request = static_cast<std::size_t>(finished_[i]);
       Route& route = routes_[request / requests_each];
       const int status = outcome == MPI_SUCCESS ? outcome : statuses_[i].MPI_ERROR;
-      note(status, route);
-      if (request % requests_each == Ring::slots && status == MPI_SUCCESS) {
+      record(status, route);
+      if (request % requests_each == Ring::capacity && status == MPI_SUCCESS) {
         route.ends.in.publish();
       }
       const MPI_Request* sends = &requests_[request - request % requests_each];
       for (; route.sending != 0 && sends[route.oldest] == MPI_REQUEST_NULL; --route.sending) {
-        route.oldest = (route.oldest + 1) % Ring::slots;
+        route.oldest = (route.oldest + 1) % Ring::capacity;
         route.ends.out.consume();
       }
     }
@@ -167,7 +160,7 @@ class HostLink final : public RefCounted {
     }
     for (std::size_t index = 0; index < requests_.size(); ++index) {
       if (MPI_Request& request = requests_[index];
-          request != MPI_REQUEST_NULL && index % requests_each == Ring::slots) {
+          request != MPI_REQUEST_NULL && index % requests_each == Ring::capacity) {
         MPI_Cancel(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
       } else if (request != MPI_REQUEST_NULL) {
@@ -187,7 +180,7 @@ class HostLink final : public RefCounted {
 
   std::mutex mutex_;
   bool retired_ = false;
-  std::deque<Route> routes_;
+  std::vector<Route> routes_;
   std::vector<MPI_Request> requests_;
   std::vector<int> finished_;
   std::vector<MPI_Status> statuses_;

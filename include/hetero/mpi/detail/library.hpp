@@ -1,6 +1,9 @@
 // The MPI library: its header, its errors, and when it may be called.
 #pragma once
 
+#include <array>
+#include <cstddef>
+
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1  // the C++ bindings would need a library of their own
 #endif
@@ -18,6 +21,13 @@ inline void check_mpi(int status, const Call& call) {
     MPI_Error_string(status, text.data(), &length);
     throw call.error(Errc::system, text.data(), status);
   }
+}
+
+/// `query` is a function such as `MPI_Comm_rank`.
+inline std::size_t number_of(int (*query)(MPI_Comm, int*), MPI_Comm comm) noexcept {
+  int number = 0;
+  query(comm, &number);
+  return static_cast<std::size_t>(number);
 }
 
 inline void require_mpi(const Call& call) {

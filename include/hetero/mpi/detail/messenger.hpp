@@ -9,11 +9,11 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <exception>
 #include <functional>
-#include <hetero/detail/list/counter_state.hpp>
-#include <hetero/dma/detail/transport.hpp>
+#include <hetero/detail/list/timeline.hpp>
+#include <hetero/dma/detail/area.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -48,32 +48,10 @@ struct Envelope {
   std::uint64_t promise = 0;
 };
 
-/// An event that the communicator's thread finishes.
-class Promise final : public Timeline {
- public:
-  /// `open_ended` says that it waits for the other program, not just for its thread.
-  Promise(Runtime& runtime, bool open_ended) noexcept
-      : Timeline{runtime}, runtime_{&runtime}, open_ended_{open_ended} {}
-
-  Point end() noexcept { return {Ref<Timeline>{this}, 1}; }
-  bool waits_for_user() const noexcept override { return open_ended_; }
-
-  void fulfil(const Ref<Failure>& failure) noexcept {
-    if (failure) {
-      fail_from(1, failure);
-    }
-    advance(1);
-  }
-
- private:
-  Ref<Runtime> runtime_;
-  bool open_ended_;
-};
-
 using Data = std::span<std::byte>;
 
 inline WireError read_error(Data data) noexcept {
-  WireError error{};
+  WireError error;
   std::memcpy(&error, data.data(), sizeof error);
   return error;
 }
@@ -88,9 +66,11 @@ inline std::size_t write_error(Data data, const WireError& error) noexcept {
 struct RequestBatch {
   std::size_t rank;
   Call call;
+  /// What each request starts as.
+  Envelope request = {};
   std::size_t requests = 1;
-  /// Fills in request `index`, and returns how much of the data it has used.
-  std::function<std::size_t(std::size_t index, Envelope&, Data)> write;
+  /// Completes request `index`, and returns how much of the data it has used.
+  std::function<std::size_t(std::size_t index, Envelope&, Data)> write = {};
   std::function<void(std::size_t index, const Envelope&, Data)> read = {};
   /// Runs once, after which no other function does.
   std::function<void(const Ref<Failure>&)> end = {};
@@ -108,7 +88,8 @@ class Messenger : Immovable {
   using Service =
       std::function<std::size_t(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out)>;
 
-  Messenger(Fabric& fabric, Service service) : fabric_{fabric}, service_{std::move(service)}, channels_(fabric.size()) {}
+  Messenger(Fabric& fabric, Service service)
+      : fabric_{fabric}, service_{std::move(service)}, channels_(fabric.size()) {}
 
   std::size_t data_bytes() const noexcept { return fabric_.payload() - sizeof(Envelope); }
   bool pending() const noexcept { return pending_.load() != 0; }
@@ -123,6 +104,16 @@ class Messenger : Immovable {
     fabric_.wake();
   }
 
+  /// Posts one request, whose data is `error`.
+  void post(std::size_t rank, const Call& call, const Envelope& request, const WireError& error) {
+    post({.rank = rank,
+          .call = call,
+          .request = request,
+          .write = [error](std::size_t /*index*/, Envelope& /*request*/, Data room) {
+            return write_error(room, error);
+          }});
+  }
+
   /// Returns whether anything moved.
   bool step() noexcept {
     bool moved = false;
@@ -131,7 +122,7 @@ class Messenger : Immovable {
     }
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
       bool traffic = false;
-      for (std::size_t count = 0; count < Ring::slots && receive(rank); ++count) {
+      for (std::size_t count = 0; count < Ring::capacity && receive(rank); ++count) {
         traffic = true;
       }
       while (send(rank)) {
@@ -139,7 +130,7 @@ class Messenger : Immovable {
       }
       if (traffic) {
         channels_[rank].stalled_since = never;
-        fabric_.ring(rank, ControlBlock::messages);
+        fabric_.wake(rank, ControlBlock::messages);
       }
       moved = complete(rank) || traffic || moved;
     }
@@ -152,19 +143,12 @@ class Messenger : Immovable {
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
       Channel& channel = channels_[rank];
       const Fabric::Peer& peer = fabric_.peer(rank);
-      channel.left =
-          channel.left || (peer.control != nullptr && peer.control->left.load() && peer.messages.in.peek() == nullptr);
+      channel.left = channel.left || (peer.left() && peer.messages.in.peek() == nullptr);
       channel.stalled_since = channel.batches.empty() ? never : std::min(channel.stalled_since, now);
       if (timeout != Clock::duration::zero() && !channel.batches.empty() && now - channel.stalled_since > timeout) {
-        fabric_.fail(WireError::of(Errc::timeout, concat("rank ", rank, " has not answered in time")),
-                     channel.batches.front().call);
+        fabric_.fail({Errc::timeout, concat("rank ", rank, " has not answered in time")}, channel.batches.front().call);
       }
     }
-  }
-
-  Ref<Failure> peer_left(std::size_t rank, const Call& call) const {
-    return fabric_.failure_from(WireError::of(Errc::peer_lost, concat("rank ", rank, " has destroyed its communicator")),
-                                call);
   }
 
  private:
@@ -205,8 +189,9 @@ class Messenger : Immovable {
     Channel& channel = channels_[rank];
     const bool failed = static_cast<bool>(fabric_.failure());
     const bool must_tell = failed && fabric_.peer(rank).control == nullptr && !channel.told_of_failure;
-    const auto batch = std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.sent != one.requests; });
-    const bool may_ask = !failed && batch != channel.batches.end() && channel.unanswered < Ring::slots / 2;
+    const auto batch =
+        std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.sent != one.requests; });
+    const bool may_ask = !failed && batch != channel.batches.end() && channel.unanswered < Ring::capacity / 2;
     Slot* slot = !channel.left && (must_tell || may_ask) ? fabric_.peer(rank).messages.out.vacant() : nullptr;
     if (slot == nullptr) {
       return false;
@@ -217,8 +202,8 @@ class Messenger : Immovable {
       return true;
     }
     guard(*batch, [&] {
-      Envelope request;
-      const std::size_t bytes = batch->write(batch->sent, request, room_in(*slot));
+      Envelope request = batch->request;
+      const std::size_t bytes = batch->write ? batch->write(batch->sent, request, room_in(*slot)) : 0;
       publish(rank, *slot, request, bytes);
       ++batch->sent;
       ++channel.unanswered;
@@ -227,7 +212,7 @@ class Messenger : Immovable {
   }
 
   bool receive(std::size_t rank) noexcept {
-    HostLink::Ends& rings = fabric_.peer(rank).messages;
+    RingPair& rings = fabric_.peer(rank).messages;
     Slot* slot = rings.in.peek();
     if (slot == nullptr) {
       return false;
@@ -265,13 +250,13 @@ class Messenger : Immovable {
   }
 
   void take_answer(Channel& channel, const Envelope& answer, Data data) noexcept {
-    RequestBatch& batch = *std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.answered != one.sent; });
+    RequestBatch& batch =
+        *std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.answered != one.sent; });
     --channel.unanswered;
     const std::size_t index = batch.answered++;
     guard(batch, [&] {
       if (answer.kind == Envelope::Kind::refusal) {
-        const WireError error = read_error(data);
-        batch.call.fail(error.code, "rank ", batch.rank, " says: ", error.text.data());
+        read_error(data).throw_from(batch.rank, batch.call);
       }
       if (batch.read) {
         batch.read(index, answer, data);
@@ -279,7 +264,7 @@ class Messenger : Immovable {
     });
   }
 
-  /// After its first failure an errand sends no more, and only waits for the answers that are due.
+  /// After its first failure a batch sends no more, and only waits for the answers that are due.
   template <std::invocable Action>
   void guard(RequestBatch& batch, Action action) noexcept {
     try {
@@ -303,8 +288,8 @@ class Messenger : Immovable {
       batch.read = nullptr;
       if (batch.end) {
         batch.end(batch.answered == batch.requests ? batch.failure
-                   : abort                         ? abort
-                                                      : peer_left(rank, batch.call));
+                  : abort                          ? abort
+                                                   : fabric_.failure_from(WireError::peer_left(rank), batch.call));
       }
       channel.batches.pop_front();
       count_pending(-1);

@@ -2,16 +2,17 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <hetero/detail/memory/streaming.hpp>
+#include <hetero/detail/os/segment.hpp>
 #include <hetero/dma/detail/copy_lists.hpp>
 #include <hetero/mpi/detail/datatype.hpp>
-#include <hetero/detail/os/segment.hpp>
 #include <memory>
 #include <vector>
 
 namespace hetero::detail {
 
-/// Waits for the communicator's own work, and throws only that work's failure. What an observer has found is left for
+/// Waits for the communicator's own work, and throws only that work's failure. What a tool has found is left for
 /// a wait of the program.
 inline void await_own(const Point& end) {
   if (end.timeline) {
@@ -24,11 +25,9 @@ inline void await_own(const Point& end) {
 }
 
 /// Moves one run of bytes and waits for it, on a thread that may block. Either side may be in device memory.
-/// The observer has been told of the work that this is part of.
+/// The tools have been told of the work that this is part of.
 inline void move_now(CopyLists& copy_lists, const Location& to, const Location& from, const Call& call) {
-  Plan plan;
-  plan.add({to, from, to.bytes, 1, to.bytes, to.bytes});
-  if (plan.host_only()) {
+  if (const Plan plan{to, from}; plan.host_only()) {
     plan.run_here();
   } else {
     await_own(copy_lists.start_described(plan, call));
@@ -52,7 +51,7 @@ struct Side {
 
   std::byte* start_of(std::size_t rank) const noexcept { return at(blocks[rank].offset + blocks[rank].map.start()); }
 
-  /// Of a contiguous block. Counting its reference waits for earlier stores, so host memory does without.
+  /// Of a contiguous block. Only device memory needs it: counting its reference waits for earlier stores.
   Location run(std::size_t rank, std::size_t first, std::size_t count) const noexcept {
     return {start_of(rank) + first, count, allocation};
   }
@@ -65,8 +64,8 @@ struct Side {
   }
 
   /// Copies packed bytes of a block out to host memory, or in from it.
-  void transfer(bool out, std::size_t rank, std::size_t first, std::byte* packed, std::size_t count, CopyLists& copy_lists,
-                const Call& call) const {
+  void transfer(bool out, std::size_t rank, std::size_t first, std::byte* packed, std::size_t count,
+                CopyLists& copy_lists, const Call& call) const {
     if (!on_device() && blocks[rank].map.contiguous() && count != 0) [[likely]] {
       out ? copy_bytes(packed, start_of(rank) + first, count) : write(start_of(rank) + first, packed, count);
     } else if (count != 0) {
@@ -102,10 +101,11 @@ struct Pattern {
   /// Of the blocks without gaps; the others may have any number of runs.
   std::vector<MemoryAccess> accesses() const {
     std::vector<MemoryAccess> all;
+    all.reserve(2 * send.blocks.size());
     for (const Side* side : {&send, &receive}) {
       for (std::size_t rank = 0; rank < side->blocks.size(); ++rank) {
         if (const TypeMap& map = side->blocks[rank].map; map.contiguous() && map.bytes() != 0) {
-          all.push_back({.data = side->start_of(rank), .width = map.bytes(), .writes = side == &receive});
+          all.push_back({{side->start_of(rank), map.bytes()}, side == &receive});
         }
       }
     }

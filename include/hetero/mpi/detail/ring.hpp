@@ -28,10 +28,10 @@ struct Slot {
 /// A view of zeroed memory, with the cursors of one side.
 class Ring {
  public:
-  static constexpr std::size_t slots = 8;
+  static constexpr std::size_t capacity = 8;
 
   static constexpr std::size_t bytes_for(std::size_t payload) noexcept {
-    return cache_line + slots * (cache_line + payload);
+    return cache_line + capacity * (cache_line + payload);
   }
 
   Ring() = default;
@@ -39,10 +39,10 @@ class Ring {
 
   /// For the writer: the next slot to fill, or null while the ring is full.
   Slot* vacant() noexcept {
-    if (count_ - freed_ == slots) {
+    if (count_ - freed_ == capacity) {
       freed_ = consumed().load();
     }
-    return count_ - freed_ < slots ? &slot(count_) : nullptr;
+    return count_ - freed_ < capacity ? &slot(count_) : nullptr;
   }
 
   void publish() noexcept {
@@ -70,13 +70,19 @@ class Ring {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(memory_);
   }
   Slot& slot(std::uint64_t index) const noexcept {
-    return *reinterpret_cast<Slot*>(memory_ + cache_line + index % slots * stride_);
+    return *reinterpret_cast<Slot*>(memory_ + cache_line + index % capacity * stride_);
   }
 
   std::byte* memory_ = nullptr;
   std::size_t stride_ = 0;
   std::uint64_t count_ = 0;  // slots published, or consumed
   std::uint64_t freed_ = 0;  // the writer's last look at `consumed`
+};
+
+/// One rank's ends of the two rings between it and another.
+struct RingPair {
+  Ring out;
+  Ring in;
 };
 
 }  // namespace hetero::detail

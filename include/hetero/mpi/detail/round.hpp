@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/dma/detail/copy_lists.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
 #include <hetero/mpi/detail/pattern.hpp>
 #include <memory>
@@ -53,10 +52,10 @@ class Round {
       moved = true;
     }
     for_each_other([&](std::size_t rank) { return !flows_[rank].in.done && receive(rank, call); });
-    // Last, as ringing waits for the stores above, which can meanwhile cross the loads on their way between cores.
+    // Last, as waking waits for the stores above, which can meanwhile cross the loads on their way between cores.
     for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
       if (std::exchange(flows_[rank].touched, false)) {
-        fabric_.ring(rank, ControlBlock::exchanges);
+        fabric_.wake(rank, ControlBlock::exchanges);
       }
     }
     return moved;
@@ -67,16 +66,16 @@ class Round {
     std::optional<WireError> error;
     for (std::size_t rank = flows_.size(); rank-- != 0;) {
       Fabric::Peer& peer = fabric_.peer(rank);
-      const bool left = peer.control != nullptr && peer.control->left.load();  // first, as it writes its slots before
+      const bool left = peer.left();  // first, as it writes its slots before
       const bool silent = !flows_[rank].in.done && peer.exchanges.in.peek() == nullptr;
       if (rank == fabric_.rank() || (!silent && (flows_[rank].out.done || peer.exchanges.out.drained()))) {
         continue;
       }
       if (left) {
-        return peer_left(rank);
+        return WireError::peer_left(rank);
       }
       if (overdue) {
-        error = WireError::of(Errc::timeout, concat("rank ", rank, " has not arrived in time"));
+        error = WireError(Errc::timeout, concat("rank ", rank, " has not arrived in time"));
       }
     }
     return error;
@@ -108,13 +107,9 @@ class Round {
     std::uint32_t freed_seen = 0;
   };
 
-  static WireError peer_left(std::size_t rank) {
-    return WireError::of(Errc::peer_lost, concat("rank ", rank, " has destroyed its communicator"));
-  }
-
   void check_size(std::size_t from, std::uint64_t sent, std::size_t expected, const Call& call) const {
     if (sent == Slot::closed) {
-      call.fail(Errc::peer_lost, peer_left(from).text.data());
+      call.fail(Errc::peer_lost, WireError::peer_left(from).text.data());
     }
     if (sent != expected) {
       call.fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", fabric_.rank(),

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/dma/detail/domain_state.hpp>
-#include <hetero/dpa/connection.hpp>
+#include <hetero/dpa/detail/connection_end.hpp>
 #include <hetero/mpi/detail/messenger.hpp>
 #include <hetero/mpi/detail/pattern.hpp>
 #include <list>
@@ -17,21 +17,41 @@
 
 namespace hetero::detail {
 
+/// An event that the communicator's thread finishes, once it has heard of each of its parts.
+class Promise final : public Timeline {
+ public:
+  /// `open_ended` says that it waits for the other program, not just for its thread.
+  Promise(Runtime& runtime, bool open_ended, std::size_t parts = 1) noexcept
+      : Timeline{runtime}, runtime_{&runtime}, open_ended_{open_ended}, parts_left_{parts} {}
+
+  Point end() noexcept { return {Ref<Timeline>{this}, 1}; }
+  bool waits_for_user() const noexcept override { return open_ended_; }
+
+  void fulfil(const Ref<Failure>& failure) noexcept {
+    first_failure_ = first_failure_ ? first_failure_ : failure;
+    if (--parts_left_ == 0) {
+      if (first_failure_) {
+        fail_from(1, first_failure_);
+      }
+      advance(1);
+    }
+  }
+
+ private:
+  Ref<Runtime> runtime_;
+  bool open_ended_;
+  std::size_t parts_left_;
+  Ref<Failure> first_failure_;
+};
+
 /// A request that may take long is answered at once, and its outcome follows as a `settle` request of our own.
 class Services : Immovable {
  public:
-  struct Awaited {
-    std::size_t rank;
-    Call call;
-    Ref<Promise> promise;
-    std::shared_ptr<bool> refused = {};
-  };
-
-  Services(Fabric& fabric, std::shared_ptr<DeviceState> device, std::source_location site)
+  Services(Fabric& fabric, std::shared_ptr<DeviceState> device)
       : messenger{fabric, [this](auto&&... arguments) { return serve(arguments...); }},
         copy_lists{std::move(device)},
         fabric_{fabric},
-        call_{"Communicator", site} {}
+        call_{fabric.call()} {}
 
   ~Services() {
     for (Watch& watch : watches_) {
@@ -57,8 +77,12 @@ class Services : Immovable {
     return receivers_.emplace(address_of(receiver.inbox.get()), receiver).first->first;
   }
 
+  std::shared_ptr<DomainState> find_domain(std::uint64_t serial) const {
+    return lookup(domains_, serial).value_or(std::weak_ptr<DomainState>{}).lock();
+  }
+
   std::shared_ptr<DomainState> domain(std::uint64_t serial, const Call& call) const {
-    std::shared_ptr<DomainState> found = lookup(domains_, serial).value_or(std::weak_ptr<DomainState>{}).lock();
+    std::shared_ptr<DomainState> found = find_domain(serial);
     if (!found) {
       call.fail(Errc::invalid_state, "rank ", fabric_.rank(),
                 " has no such domain in this communicator, or has destroyed it");
@@ -66,25 +90,20 @@ class Services : Immovable {
     return found;
   }
 
-  /// Sends `request`, whose outcome comes later.
-  Point ask(Awaited awaited, Envelope request) {
-    Point end = awaited.promise->end();
-    request.promise = address_of(awaited.promise.get());
-    RequestBatch batch{.rank = awaited.rank,
-                  .call = awaited.call,
-                  .write = [request](std::size_t /*index*/, Envelope& envelope,
-                                     Data /*room*/) { return envelope = request, std::size_t{0}; },
-                  // It holds the promise, so that no other can take its key meanwhile.
-                  .end =
-                      [this, promise = awaited.promise](const Ref<Failure>& failure) {
-                        failure ? fulfil(address_of(promise.get()), failure, false) : void();
-                      }};
+  /// Sends `request`, whose outcome comes later. `refused` is set before then, if a receive was too short.
+  Point ask(std::size_t rank, Envelope request, const Call& call, std::shared_ptr<bool> refused = {}) {
+    const auto promise = make_ref<Promise>(fabric_.runtime(), true);
+    request.promise = address_of(promise.get());
     {
       const std::lock_guard lock{mutex_};
-      awaited_.emplace(request.promise, std::move(awaited));
+      awaited_.emplace(request.promise, Awaited{rank, call, promise, std::move(refused)});
     }
-    messenger.post(std::move(batch));
-    return end;
+    // It holds the promise, so that no other can take its key meanwhile.
+    const auto end = [this, promise](const Ref<Failure>& failure) {
+      failure ? fulfil(address_of(promise.get()), failure, false) : void();
+    };
+    messenger.post({.rank = rank, .call = call, .request = request, .end = end});
+    return promise->end();
   }
 
   /// Whether some wait here may depend on another rank's being alive.
@@ -113,13 +132,18 @@ class Services : Immovable {
   void fail_waits(const Ref<Failure>& failure) noexcept {
     for (const auto& [key, awaited] : copy_of(awaited_)) {
       if (failure || messenger.has_left(awaited.rank)) {
-        fulfil(key, failure ? failure : messenger.peer_left(awaited.rank, awaited.call), false);
+        fulfil(key, failure ? failure : fabric_.failure_from(WireError::peer_left(awaited.rank), awaited.call), false);
       }
     }
   }
 
-  /// No peer will update the shared counters, or send to the shared connections, any more.
-  void abort(const Ref<Failure>& failure) noexcept {
+  /// After a failure no peer will update the shared counters, or send to the shared connections, any more.
+  void abort_if_failed() noexcept {
+    const Ref<Failure> failure = fabric_.failure();
+    if (!failure || std::exchange(aborted_, true)) {
+      return;
+    }
+    fail_waits(failure);
     for (const auto& [key, owner] : copy_of(counters_)) {
       owner->counter().fail(failure);
     }
@@ -135,6 +159,13 @@ class Services : Immovable {
 
  private:
   using Kind = Envelope::Kind;
+
+  struct Awaited {
+    std::size_t rank;
+    Call call;
+    Ref<Promise> promise;
+    std::shared_ptr<bool> refused;
+  };
 
   struct Receiver {
     Ref<Inbox> inbox;
@@ -192,11 +223,9 @@ class Services : Immovable {
   }
 
   void settle(std::size_t rank, std::uint64_t promise, const Ref<Failure>& failure, bool refused) {
-    const std::optional error = failure ? std::optional{WireError::of(failure->report())} : std::nullopt;
-    messenger.post({.rank = rank, .call = call_, .write = [=](std::size_t /*index*/, Envelope& request, Data room) {
-                      request = {.kind = Kind::settle, .values = {refused ? 1U : 0U}, .promise = promise};
-                      return error ? write_error(room, *error) : 0;
-                    }});
+    const Envelope request{.kind = Kind::settle, .values = {refused ? 1U : 0U}, .promise = promise};
+    failure ? messenger.post(rank, call_, request, WireError::of(failure->report()))
+            : messenger.post({rank, call_, request});
   }
 
   std::size_t serve(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out) {
@@ -230,7 +259,7 @@ class Services : Immovable {
       case Kind::settle:
         if (const std::optional<Awaited> awaited = lookup(awaited_, request.promise)) {
           fulfil(request.promise, in.empty() ? Ref<Failure>{} : fabric_.failure_from(read_error(in), awaited->call),
-               values[0] != 0);
+                 values[0] != 0);
         }
         break;
       default:
@@ -304,7 +333,9 @@ class Services : Immovable {
 
   Fabric& fabric_;
   const Call call_;
-  std::list<Watch> watches_;  // only the communicator's thread uses it
+  // Only the communicator's thread uses these two.
+  bool aborted_ = false;
+  std::list<Watch> watches_;
   std::atomic<bool> watch_fired_{false};
 
   mutable std::mutex mutex_;

@@ -1,15 +1,15 @@
 // The state behind a Communicator, and its thread.
 #pragma once
 
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <concepts>
 #include <cstddef>
-#include <future>
-#include <hetero/detail/sync/caller_polls.hpp>
+#include <cstdint>
+#include <exception>
+#include <hetero/core/work_options.hpp>
 #include <hetero/mpi/detail/exchanges.hpp>
-#include <hetero/mpi/detail/fabric.hpp>
 #include <hetero/mpi/detail/services.hpp>
 #include <memory>
 #include <mutex>
@@ -25,53 +25,62 @@ namespace hetero::detail {
 /// waits for a counter, waits for the rest, and tells the other ranks; it never waits for them to do the same.
 class Session final : Immovable, private CallerPoll {
  public:
+  /// Collective. Takes over `comm`, which is private.
   static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, MPI_Comm comm,
-                                       Clock::duration timeout, const Call& call) {
-    auto session = std::make_unique<Session>(device, comm, timeout, call);
-    const auto alive = std::make_shared<std::promise<void>>();
-    const std::future<void> running = alive->get_future();
-    session->fabric.runtime().run_blocking([raw = session.get(), alive] { raw->serve(*alive); });
-    running.wait();
-    return {session.release(), close};
+                                       std::vector<int> partners, Clock::duration timeout, const Call& call) {
+    auto unstarted = std::make_unique<Session>(device, comm, std::move(partners), timeout, call);
+    device->runtime().run_blocking([raw = unstarted.get()] { raw->serve(); });
+    unstarted->thread_started_.park();
+    std::shared_ptr<Session> session{unstarted.release(), close};
+    session->identity = session->allgather(AddressSpace::fresh_serial(), call).front();
+    return session;
   }
 
-  Session(const std::shared_ptr<DeviceState>& home, MPI_Comm comm, Clock::duration timeout, const Call& call)
+  Session(const std::shared_ptr<DeviceState>& home, MPI_Comm comm, std::vector<int> ranks, Clock::duration timeout,
+          const Call& call)
       : device{home},
-        owned_fabric{make_ref<Fabric>(*home->manager, comm, call)},
-        fabric{*owned_fabric},
-        exchanges{make_ref<Exchanges>(owned_fabric, home)},
-        services{fabric, home, call.site},
-        timeout_{timeout},
-        site_{call.site} {
-    if (fabric.link() != nullptr && !fabric.link()->fully_threaded()) {
-      fabric.runtime().caller_polls.add(*this);
+        partners{std::move(ranks)},
+        fabric{make_ref<Fabric>(*home->manager, comm, call)},
+        exchanges{make_ref<Exchanges>(fabric, home)},
+        services{*fabric, home},
+        timeout_{timeout} {
+    if (fabric->link() != nullptr && !fabric->link()->fully_threaded()) {
+      runtime().caller_polls.add(*this);
     }
-    ++fabric.runtime().communicators;
+    ++runtime().communicators;
   }
 
   ~Session() {
-    --fabric.runtime().communicators;
-    fabric.runtime().caller_polls.remove(*this);
+    --runtime().communicators;
+    runtime().caller_polls.remove(*this);
     exchanges->close();
-    if (HostLink* link = fabric.link()) {
+    if (HostLink* link = fabric->link()) {
       link->retire();
     }
   }
 
+  Runtime& runtime() const noexcept { return fabric->runtime(); }
+
   /// Throws if the communicator cannot be used.
   void check(const Call& call) const {
-    fabric.runtime().process.check(call);
-    if (const Ref<Failure> failure = fabric.failure()) {
+    runtime().process.check(call);
+    if (const Ref<Failure> failure = fabric->failure()) {
       failure->rethrow();
     }
   }
 
-  /// Ends a blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
-  void complete(const Point& exchange, const Call& call) const {
+  Event start(std::shared_ptr<const Pattern> pattern, const WorkOptions& options, const Call& call) const {
+    return Access::make<Event>(exchanges->start(std::move(pattern), Access::state(options.after, call),
+                                                Access::state(options.then, call), call));
+  }
+
+  /// A blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
+  void run(std::shared_ptr<const Pattern> pattern, const Call& call) const {
+    const Point exchange = exchanges->start(std::move(pattern), {}, {}, call);
     try {
       await(exchange, never, call);
     } catch (...) {
-      fabric.fail(WireError::of(std::current_exception()), call);
+      fabric->fail(WireError::of(std::current_exception()), call);
       exchange.timeline->wait(exchange.position);
     }
     exchange.rethrow_failure();
@@ -82,20 +91,20 @@ class Session final : Immovable, private CallerPoll {
     requires std::is_trivially_copyable_v<T>
   std::vector<T> allgather(const T& own, const Call& call) const {
     refuse_wait_inside_work(call);
-    std::vector<T> all(fabric.size());
+    std::vector<T> all(fabric->size());
     auto pattern = std::make_shared<Pattern>(
         Pattern{.send = {.buffer = address_of(&own)}, .receive = {.buffer = address_of(all.data())}});
     for (std::size_t rank = 0; rank < all.size(); ++rank) {
       pattern->send.blocks.push_back({0, TypeMap{sizeof own}});
       pattern->receive.blocks.push_back({static_cast<std::ptrdiff_t>(rank * sizeof own), TypeMap{sizeof own}});
     }
-    complete(exchanges->start(std::move(pattern), {}, {}, call), call);
+    run(std::move(pattern), call);
     return all;
   }
 
   /// Collective. If `make` throws on one rank, this throws on all.
   template <std::invocable Make>
-  auto agree(Make make, const Call& call) const {
+  auto agree(const Call& call, Make make) const {
     struct Outcome {
       std::invoke_result_t<Make> value;
       std::optional<WireError> problem;
@@ -108,7 +117,7 @@ class Session final : Immovable, private CallerPoll {
     std::vector<decltype(own.value)> values;
     for (const Outcome& outcome : allgather(own, call)) {
       if (outcome.problem) {
-        call.fail(outcome.problem->code, "rank ", values.size(), " says: ", outcome.problem->text.data());
+        outcome.problem->throw_from(values.size(), call);
       }
       values.push_back(outcome.value);
     }
@@ -116,18 +125,18 @@ class Session final : Immovable, private CallerPoll {
   }
 
   /// Memory that the ranks of this host fetch from directly.
-  std::shared_ptr<const Segment> create_peer_memory(std::size_t bytes, const Call& call) {
-    const auto memory = std::make_shared<PeerMemory>(Segment::create(bytes, call), owned_fabric);
+  std::shared_ptr<const Segment> create_peer_segment(std::size_t bytes, const Call& call) {
+    const auto memory = std::make_shared<PeerSegment>(Segment::create(bytes, call), fabric);
     std::shared_ptr<const Segment> handle{memory, memory->segment.get()};
     const std::lock_guard lock{mutex_};
-    std::erase_if(peer_memory_, [](const auto& entry) { return entry.expired(); });
-    peer_memory_.push_back(handle);
+    std::erase_if(peer_segments_, [](const auto& entry) { return entry.expired(); });
+    peer_segments_.push_back(handle);
     return handle;
   }
 
-  std::shared_ptr<const Segment> peer_memory_at(const void* pointer) const {
+  std::shared_ptr<const Segment> peer_segment_at(const void* pointer) const {
     const std::lock_guard lock{mutex_};
-    for (const auto& entry : peer_memory_) {
+    for (const auto& entry : peer_segments_) {
       if (auto segment = entry.lock(); segment && address_of(pointer) - address_of(segment->data) < segment->bytes) {
         return segment;
       }
@@ -136,8 +145,9 @@ class Session final : Immovable, private CallerPoll {
   }
 
   const std::shared_ptr<DeviceState> device;
-  const Ref<Fabric> owned_fabric;
-  Fabric& fabric;
+  /// The rank that each block of an exchange is for.
+  const std::vector<int> partners;
+  const Ref<Fabric> fabric;
   const Ref<Exchanges> exchanges;
   Services services;
   /// The same on every rank; a descriptor carries it.
@@ -147,16 +157,14 @@ class Session final : Immovable, private CallerPoll {
   using Micros = std::chrono::microseconds;
 
   /// When it goes, the peers that have attached it are told to let go.
-  struct PeerMemory : detail::Immovable {
-    PeerMemory(std::shared_ptr<Segment> memory, Ref<Fabric> ranks) noexcept
+  struct PeerSegment : Immovable {
+    PeerSegment(std::shared_ptr<Segment> memory, Ref<Fabric> ranks) noexcept
         : segment{std::move(memory)}, fabric{std::move(ranks)} {}
 
-    ~PeerMemory() {
+    ~PeerSegment() {
       if (!fabric->runtime().process.forked()) {
         ++fabric->own().buffers_freed;
-        for (std::size_t rank = 0; rank < fabric->size(); ++rank) {
-          fabric->ring(rank, ControlBlock::messages);
-        }
+        fabric->wake_all();
       }
     }
 
@@ -165,13 +173,13 @@ class Session final : Immovable, private CallerPoll {
   };
 
   static void close(Session* session) noexcept {
-    if (Runtime& runtime = session->fabric.runtime(); !runtime.process.forked()) {
+    if (Runtime& runtime = session->runtime(); !runtime.process.forked()) {
       const auto keeps_manager = session->device;
-      session->closing_.store(true);
+      session->exchanges->closing.store(true);
       runtime.finish_or_defer([session](Clock::duration timeout) {
-        session->fabric.wake();
+        session->fabric->wake();
         if (!session->ended_.load()) {
-          session->fabric.runtime().caller_polls.run();
+          session->runtime().caller_polls.run();
           std::this_thread::sleep_for(timeout / 10);
           return false;
         }
@@ -181,62 +189,58 @@ class Session final : Immovable, private CallerPoll {
     }
   }
 
-  bool poll() noexcept override { return fabric.link()->poll() && (fabric.wake(), true); }
+  bool poll() noexcept override { return fabric->link()->poll() && (fabric->wake(), true); }
 
   bool step() noexcept {
-    const bool linked = fabric.link() != nullptr && fabric.link()->poll();
+    const bool carried = fabric->link() != nullptr && fabric->link()->poll();
     const bool served = services.step();
-    return (!exchanges->has_helper() && exchanges->pending() && exchanges->try_step()) || served || linked;
+    return (exchanges->unattended() && exchanges->try_step()) || served || carried;
   }
 
   /// Looks for the reasons why something might never finish.
   void check_health(bool thoroughly) noexcept {
-    fabric.check_host(thoroughly);
+    fabric->check_host(thoroughly);
     exchanges->drop_freed_buffers();
     if (thoroughly) {
       // While this rank may not call MPI, silence says nothing about the others.
       const auto now = Clock::now();
-      unpolled_at_ = fabric.link() != nullptr && !fabric.link()->was_polled() ? now : unpolled_at_;
+      unpolled_at_ = fabric->link() != nullptr && !fabric->link()->was_polled() ? now : unpolled_at_;
       const Clock::duration timeout = now - unpolled_at_ > timeout_ ? timeout_ : Clock::duration::zero();
       exchanges->check_stall(timeout);
       services.messenger.check_stall(timeout);
-      services.fail_waits(fabric.failure());
+      services.fail_waits(fabric->failure());
     }
-    if (const HostLink* link = fabric.link(); link != nullptr && link->lost_rank() >= 0) {
-      fabric.fail(WireError::of(Errc::peer_lost, concat("MPI cannot reach rank ", link->lost_rank())));
+    if (const HostLink* link = fabric->link(); link != nullptr && link->lost_rank() >= 0) {
+      fabric->fail({Errc::peer_lost, concat("MPI cannot reach rank ", link->lost_rank())});
     } else if (link != nullptr && link->finalized() && thoroughly && exchanges->pending()) {
-      fabric.fail(WireError::of(Errc::invalid_state, concat("rank ", fabric.rank(), " has called MPI_Finalize")));
+      fabric->fail({Errc::invalid_state, concat("rank ", fabric->rank(), " has called MPI_Finalize")});
     }
-    if (closing_.load() && exchanges->blocker(0).held()) {
-      const std::string reason =
-          concat("rank ", fabric.rank(), " destroyed its communicator while an exchange waited for a counter");
-      fabric.fail(Failure::cancellation({"Communicator", site_}, reason), WireError::of(Errc::cancelled, reason));
-    }
-    if (const Ref<Failure> failure = fabric.failure(); failure && !std::exchange(aborted_, true)) {
-      services.fail_waits(failure);
-      services.abort(failure);
-    }
+    services.abort_if_failed();
   }
 
-  /// How long it may sleep, having been idle for `idle`; nothing means until it is woken.
-  std::optional<Clock::duration> sleep_limit(Clock::duration idle, bool recently_started) const noexcept {
-    const HostLink* link = fabric.link();
+  /// When the thread must look again, even if nobody wakes it, having been idle for `idle`.
+  Clock::time_point wake_time(Clock::duration idle, bool recently_started) const noexcept {
+    const auto now = Clock::now();
+    const HostLink* link = fabric->link();
+    if (exchanges->closing.load()) {
+      return now + Micros{100};
+    }
     if (link != nullptr && link->fully_threaded() && !link->finalized()) {
-      return std::min<Clock::duration>(idle / 4, Micros{1000});  // MPI cannot wake a thread
+      return now + std::min<Clock::duration>(idle / 4, Micros{1000});  // MPI cannot wake a thread
     }
     if (recently_started) {
-      return Micros{250};
+      return now + Micros{250};
     }
     const bool watchful =
         link != nullptr || exchanges->pending() || services.messenger.pending() || services.depends_on_peers();
-    return watchful ? std::optional<Clock::duration>{health_interval} : std::nullopt;
+    return watchful ? now + health_interval : never;
   }
 
-  void serve(std::promise<void>& alive) noexcept {
+  void serve() noexcept {
     const WorkScope scope;
-    ControlBlock& own = fabric.own();
-    pthread_mutex_lock(&own.liveness);
-    alive.set_value();
+    ControlBlock& own = fabric->own();
+    own.liveness.lock();
+    thread_started_.unpark();
     Clock::time_point busy_at = Clock::now();
     Clock::time_point checked_at = busy_at;
     Clock::time_point started_at{};
@@ -245,47 +249,47 @@ class Session final : Immovable, private CallerPoll {
       const bool moved = step();
       const auto now = Clock::now();
       busy_at = moved ? now : busy_at;
-      const bool due = now - checked_at >= health_interval;
-      if (due) {
+      if (now - checked_at >= health_interval) {
         checked_at = now;
         check_health(true);
       }
-      if (closing_.load() && !exchanges->pending()) {
+      if (exchanges->closing.load() && !exchanges->pending()) {
         leave_by = std::min(leave_by, now + std::chrono::seconds{1});  // for the answers to its last updates
         if ((!moved && !services.messenger.pending()) || now > leave_by) {
           break;
         }
       }
-      if (now - busy_at < Micros{fabric.oversubscribed() ? 0 : 20} || moved) {
+      if (now - busy_at < Micros{fabric->oversubscribed() ? 0 : 20} || moved) {
         continue;
       }
       exchanges->thread_sleeps.store(true);
       const std::uint32_t wakeups = own.wakeups.load();
-      const bool driving = exchanges->pending() && !exchanges->has_helper();
+      const bool driving = exchanges->unattended();
       own.listening.store(ControlBlock::messages | (driving ? ControlBlock::exchanges : 0));
       started_at = seen != exchanges->started() ? now : started_at;
       seen = exchanges->started();
       const bool recently_started = now - started_at < health_interval;
       exchanges->thread_sleeps.store(!recently_started);
-      if (!step() && driving == (exchanges->pending() && !exchanges->has_helper())) {
-        check_health(false);  // a peer's failure rings only a thread that listens
-        fabric.sleep(wakeups, closing_.load() ? Micros{100} : sleep_limit(now - busy_at, recently_started));
+      if (!step() && driving == exchanges->unattended()) {
+        check_health(false);  // a peer's failure wakes only a thread that listens
+        futex_wait(own.wakeups, wakeups, wake_time(now - busy_at, recently_started), Sharing::host);
       }
       own.listening.store(0);
     }
     leave();
-    pthread_mutex_unlock(&own.liveness);
+    own.liveness.unlock();
     ended_.store(true);
   }
 
   void leave() noexcept {
+    services.abort_if_failed();
     services.step();  // tells other hosts of a failure that has only just come
-    services.fail_waits(Failure::cancellation({"Communicator", site_}, "the communicator was destroyed"));
-    fabric.own().left.store(true);
-    for (std::size_t rank = 0; rank < fabric.size(); ++rank) {
-      Fabric::Peer& peer = fabric.peer(rank);
+    services.fail_waits(Failure::cancellation(fabric->call(), "the communicator was destroyed"));
+    fabric->own().left.store(true);
+    for (std::size_t rank = 0; rank < fabric->size(); ++rank) {
+      Fabric::Peer& peer = fabric->peer(rank);
       for (Ring* ring : {&peer.exchanges.out, &peer.messages.out}) {
-        if (Slot* slot = peer.control == nullptr && !fabric.failure() ? ring->vacant() : nullptr) {
+        if (Slot* slot = peer.control == nullptr && !fabric->failure() ? ring->vacant() : nullptr) {
           slot->total = Slot::closed;
           slot->length = 0;
           ring->publish();
@@ -297,13 +301,11 @@ class Session final : Immovable, private CallerPoll {
   static constexpr std::chrono::milliseconds health_interval{20};
 
   const Clock::duration timeout_;
-  const std::source_location site_;
-  std::atomic<bool> closing_{false};
+  Parker thread_started_;
   std::atomic<bool> ended_{false};
-  bool aborted_ = false;
   Clock::time_point unpolled_at_;
   mutable std::mutex mutex_;
-  std::vector<std::weak_ptr<const Segment>> peer_memory_;
+  std::vector<std::weak_ptr<const Segment>> peer_segments_;
 };
 
 }  // namespace hetero::detail

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <hetero/backends/checked/detail/ready_queue.hpp>
+#include <hetero/backends/checked/detail/seeded_order.hpp>
 #include <hetero/detail/list/activity.hpp>
 #include <hetero/detail/list/list_state.hpp>
 #include <optional>
@@ -18,39 +18,28 @@ class Backlog {
  public:
   /// One of the two.
   struct Step {
-    Ref<ListState> list = {};
+    ListState::Pin list = {};
     Ref<Activity> activity = {};
   };
 
   explicit Backlog(std::uint64_t seed) noexcept : ready_{seed} {}
 
   void add(ListState& list, bool always_wanted) {
-    lists_[&list] = {.list = &list, .progress = &list.progress(), .number = ++numbered_};
-    by_timeline_[&list.progress()] = &lists_[&list];
-    lists_[&list].wanted = always_wanted ? endless : 0;
+    lists_[&list] = {.list = &list, .number = ++numbered_, .wanted = always_wanted ? endless : 0};
   }
 
   void remove(const ListState& list) noexcept {
-    List& entry = lists_.at(&list);
-    unlist(entry);
-    by_timeline_.erase(entry.progress);
+    dequeue(lists_.at(&list));
     lists_.erase(&list);
   }
 
   void make_noticeable(const ListState& list, Position position) noexcept { lists_.at(&list).noticeable = position; }
 
-  /// Does nothing if `timeline` is not a list's.
-  void want(const Timeline& timeline, Position position) {
-    const auto found = by_timeline_.find(&timeline);
-    if (found != by_timeline_.end()) {
-      found->second->wanted = std::max(found->second->wanted, position);
-      review(*found->second);
-    }
-  }
-
-  /// Looks again at whether the list can take a step, and how urgently.
-  void review(const ListState& list) {
-    if (const auto found = lists_.find(&list); found != lists_.end()) {
+  /// Looks again at whether the list can take a step, and how urgently, now that it is `wanted` that far.
+  /// Does nothing unless `timeline` is an open list.
+  void review(const Timeline& timeline, Position wanted = 0) {
+    if (const auto found = lists_.find(&timeline); found != lists_.end()) {
+      found->second.wanted = std::max(found->second.wanted, wanted);
       review(found->second);
     }
   }
@@ -64,20 +53,20 @@ class Backlog {
   bool has(Urgency least) const noexcept { return ready_.has(least); }
   void count_step() noexcept { ready_.count_step(); }
 
-  std::optional<Step> take(Urgency least) {
-    std::optional<Step> step = ready_.take(least);
-    if (step && step->list) {
-      lists_.at(step->list.get()).listed.reset();
-    } else if (step) {
-      posted_.erase(step->activity.get());
+  /// It has a step.
+  Step take() {
+    Step step = ready_.take();
+    if (step.activity) {
+      posted_.erase(step.activity.get());
+    } else {
+      lists_.at(&*step.list).queued.reset();
     }
     return step;
   }
 
-  /// How many of the list's commands have finished; `endless` once it has been withdrawn.
+  /// How many of the list's commands have finished; `endless` once it has been removed.
   Position position_of(const ListState& list) const noexcept {
-    const auto found = lists_.find(&list);
-    return found != lists_.end() ? found->second.progress->position() : endless;
+    return lists_.contains(&list) ? list.position() : endless;
   }
 
   bool any_in_host_function() const noexcept {
@@ -87,45 +76,43 @@ class Backlog {
  private:
   struct List {
     ListState* list = nullptr;
-    const Timeline* progress = nullptr;
     std::uint64_t number = 0;
     Position wanted = 0;
     Position noticeable = 0;
     /// The key is that of the step from this position.
     Position keyed = endless;
     ReadyQueue<Step>::Key key = {};
-    std::optional<Urgency> listed = {};
+    std::optional<Urgency> queued = {};
   };
 
   void review(List& entry) {
-    const Position position = entry.progress->position();
+    const Position position = entry.list->position();
     const Urgency urgency = position < entry.wanted       ? Urgency::wanted
                             : position < entry.noticeable ? Urgency::noticeable
                                                           : Urgency::unnoticed;
     const bool runnable = entry.list->runnable();
-    if (runnable && entry.listed == urgency && entry.keyed == position) {
+    if (runnable && entry.queued == urgency && entry.keyed == position) {
       return;
     }
-    unlist(entry);
+    dequeue(entry);
     if (runnable) {
       if (std::exchange(entry.keyed, position) != position) {
         entry.key = ready_.key_for(entry.number, position);
       }
-      ready_.add(urgency, entry.key, {.list = Ref{entry.list}});
-      entry.listed = urgency;
+      ready_.add(urgency, entry.key, {.list = entry.list->pin()});
+      entry.queued = urgency;
     }
   }
 
   /// An open list has an owner, so this never drops the last reference.
-  void unlist(List& entry) noexcept {
-    if (const std::optional<Urgency> urgency = std::exchange(entry.listed, std::nullopt)) {
+  void dequeue(List& entry) noexcept {
+    if (const std::optional<Urgency> urgency = std::exchange(entry.queued, std::nullopt)) {
       ready_.remove(*urgency, entry.key);
     }
   }
 
   ReadyQueue<Step> ready_;
-  std::unordered_map<const ListState*, List> lists_;
-  std::unordered_map<const Timeline*, List*> by_timeline_;
+  std::unordered_map<const Timeline*, List> lists_;
   std::unordered_set<const Activity*> posted_;
   std::uint64_t numbered_ = 0;
 };

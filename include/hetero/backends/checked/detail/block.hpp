@@ -1,24 +1,19 @@
 // One allocation: its pages, who may touch them now, its poison, and the red zones on both sides.
 #pragma once
 
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <functional>
-#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/backends/checked/detail/ranges.hpp>
+#include <hetero/backends/cpu/detail/fill.hpp>
 #include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/os/machine.hpp>
-#include <hetero/backends/checked/detail/ranges.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/backends/cpu/detail/fill.hpp>
+#include <hetero/detail/os/pages.hpp>
 #include <list>
 #include <span>
-#include <string>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -40,22 +35,16 @@ class Block : public ListNode, Immovable {
   Block(MemoryKind kind, std::size_t capacity, std::size_t alignment) noexcept : kind_{kind} {
     const std::size_t front = std::max(page_, red_zone);
     const std::size_t slack = std::max(alignment, page_) - page_;
-    const std::size_t length = front + slack + round_up(capacity + red_zone, page_);
-    void* pages = mmap(nullptr, length, on_device() ? PROT_NONE : read_write, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages != MAP_FAILED) {
-      mapping_ = {static_cast<std::byte*>(pages), length};
-      data_ = mapping_.data() + (round_up(address_of(pages) + front, alignment) - address_of(pages));
+    mapping_ = map_pages(front + slack + round_up(capacity + red_zone, page_), !on_device());
+    if (!mapping_.empty()) {
+      data_ = mapping_.data() + (round_up(mapping().first + front, alignment) - mapping().first);
       if (capacity >= 4 * mib) {
-        madvise(pages, length, MADV_HUGEPAGE);  // advice: without it, opening and closing are only slower
+        prefer_huge_pages(mapping_);  // which open and close faster
       }
     }
   }
 
-  ~Block() {
-    if (data_ != nullptr) {
-      munmap(mapping_.data(), mapping_.size());
-    }
-  }
+  ~Block() { unmap_pages(mapping_); }
 
   std::byte* data() const noexcept { return data_; }
   Bytes mapping() const noexcept { return Bytes::at(mapping_.data(), mapping_.size()); }
@@ -67,13 +56,8 @@ class Block : public ListNode, Immovable {
     return static_cast<std::int64_t>(address - address_of(data_));
   }
 
-  std::string name() const {
-    return concat("the ", origin_.name, " of ", size_, " bytes made at ", origin_.site.file_name(), ":",
-                  origin_.site.line());
-  }
-
   /// It is closed. Red zones differ by `serial`, so that copying one over another shows too.
-  void hand_out(std::size_t size, const Call& call, std::size_t serial) noexcept {
+  void allocate(std::size_t size, const Call& call, std::size_t serial) noexcept {
     size_ = size;
     origin_ = call;
     in_use_ = stale_ = true;
@@ -85,7 +69,7 @@ class Block : public ListNode, Immovable {
   }
 
   /// It is closed. Device memory stays so, and is poisoned when it is next opened.
-  void take_back() noexcept {
+  void deallocate() noexcept {
     in_use_ = false;
     if (!on_device()) {
       std::memset(data_, std::to_integer<int>(poison), size_);
@@ -96,7 +80,7 @@ class Block : public ListNode, Immovable {
   bool restricted() const noexcept { return on_device() || !guards_.empty(); }
 
   void open() noexcept {
-    protect(mapping_, read_write);
+    protect(mapping_, true);
     if (stale_) {
       refresh();
     }
@@ -104,7 +88,7 @@ class Block : public ListNode, Immovable {
 
   void close() noexcept {
     if (on_device()) {
-      protect(mapping_, PROT_NONE);
+      protect(mapping_, false);
     } else if (!guards_.empty()) {
       protect_runs(0, writers_.size(), true);
     }
@@ -135,7 +119,7 @@ class Block : public ListNode, Immovable {
     return found != guards_.end() ? &*found : nullptr;
   }
 
-  /// It is open. Returns the changed part of a red zone, if there is one, and mends them.
+  /// It is open. Returns the changed part of a red zone, if there is one, and repairs them.
   Bytes repair_red_zones() noexcept {
     Bytes damage;
     for (std::byte* zone : {data_ - red_zone, data_ + size_}) {
@@ -166,11 +150,9 @@ class Block : public ListNode, Immovable {
   int host_users = 0;
 
  private:
-  static constexpr int read_write = PROT_READ | PROT_WRITE;
-
-  static void protect(std::span<std::byte> pages, int access) noexcept {
-    // It fails only when the process has too many mappings. A page that stays open is merely not watched.
-    if (mprotect(pages.data(), pages.size(), access) != 0 && access != PROT_NONE) {
+  static void protect(std::span<std::byte> pages, bool accessible) noexcept {
+    // A page that stays open is merely not watched.
+    if (!protect_pages(pages, accessible) && accessible) {
       std::perror("hetero: the checked device cannot open its memory");
       std::abort();
     }
@@ -202,7 +184,7 @@ class Block : public ListNode, Immovable {
     for (std::size_t page = first; page <= end; ++page) {
       if (page == end || (writers_[page] != 0) != closing) {
         if (first < page) {
-          protect({data_ + first * page_, (page - first) * page_}, closing ? PROT_NONE : read_write);
+          protect({data_ + first * page_, (page - first) * page_}, !closing);
         }
         first = page + 1;
       }

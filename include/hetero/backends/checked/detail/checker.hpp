@@ -1,6 +1,5 @@
-// The checked backend's observer: turns what core tells it into nodes, and runs commands for the scheduler.
+// The checked backend's observer: turns what core tells it into nodes, and runs its commands.
 #pragma once
-
 
 #include <array>
 #include <cstddef>
@@ -9,14 +8,12 @@
 #include <cstdlib>
 #include <deque>
 #include <gsl/util>
+#include <hetero/backends/checked/checked.hpp>
 #include <hetero/backends/checked/detail/footprint.hpp>
 #include <hetero/backends/checked/detail/inspector.hpp>
-#include <hetero/backends/checked/detail/options.hpp>
-#include <hetero/detail/os/fault_handler.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
-#include <hetero/backends/checked/detail/shuffle.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/observe/probe.hpp>
+#include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/detail/os/fault_handler.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,42 +26,48 @@
 
 namespace hetero::detail::checked {
 
-class Checker final : public Conductor, private SchedulerClient, private FaultListener {
+/// Locks, outermost first: a counter's or the fault handler's, the checker's, the memory's. The scheduler's is never
+/// held with the last two.
+class Checker final : public Observer, public Planner, private SchedulerClient, private FaultListener {
  public:
-  Checker(const Options& options, std::uint64_t seed, std::shared_ptr<Memory> memory)
-      : options_{options},
-        seed_{seed},
-        memory_{std::move(memory)},
-        inspector_{*memory_, seed},
-        scheduler_{*this, seed, options.deadlock_timeout} {
+  Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
+      : options_{std::move(options)}, seed_{seed}, scheduler_{*this, runtime, seed, options_.deadlock_timeout} {
     FaultHandler::instance().add(*this);
   }
 
-  Scheduler& attach(Runtime& runtime) override {
-    scheduler_.start(runtime);
+  Memory& blocks() noexcept { return memory_; }
+
+  /// Starts the device's thread, which closing the host ends.
+  Scheduler& start() {
+    scheduler_.start();
     return scheduler_;
   }
 
-  Ref<ToolData> opened(std::size_t device, bool of_layer, const Call& /*call*/) override {
+  Ref<ToolData> open_list(ToolData& /*host*/, ListState& state, std::size_t device, bool internal,
+                          const Call& /*call*/) override {
     auto list = make_ref<List>();
+    list->is_list = true;
+    list->state = &state;
     list->device = device;
-    list->chain = of_layer ? nullptr : std::make_shared<Epoch>();
-    const Lock lock{*this};
+    list->chain = internal ? nullptr : std::make_shared<Epoch>();
+    scheduler_.add(state, internal);
+    const ProgramLock lock{*this};
     lists_.emplace(list->number = ++lists_opened_, list.get());
     return list;
   }
 
-  Ref<ToolData> appended(ToolData& note, const Command& command, Edge awaited) noexcept override {
-    List& list = static_cast<List&>(note);
+  Ref<ToolData> append(ToolData& subject, const Command& command, const Edge& awaited) noexcept override {
+    List& list = static_cast<List&>(subject);
+    const bool awaits_unknown = node_of(awaited) == nullptr && !awaited.reached;
+    scheduler_.appending(*list.state, command.kind == Kind::call || command.kind == Kind::signal || awaits_unknown);
     auto node = make_ref<Node>();
     node->call = command.call();
     node->chain = list.chain;
-    node->copies = command.kind == Command::Kind::copy && list.chain;
-    node->on_host = command.kind == Command::Kind::call;
+    node->copies = command.kind == Kind::copy && list.chain;
+    node->on_host = command.kind == Kind::call;
     node->accesses = accesses_of(command);
-    const Lock lock{*this};
-    const bool on_device = command.kind <= Command::Kind::launch;
-    list.pending.push_back({node, &command, on_device ? ++commands_ : 0});
+    const ProgramLock lock{*this};
+    list.pending.push_back({node, &command, command.kind <= Kind::launch ? ++commands_ : 0});
     inspector_.kernels_with_unknown_writes += has_unknown_writes(command) ? 1U : 0U;
     if (list.last) {
       Graph::order(*list.last, *node);
@@ -74,23 +77,72 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
     return list.last = node;
   }
 
-  void starting(ToolData& note) noexcept override {
+  Ref<ToolData> post(ToolData& /*host*/, std::span<const MemoryAccess> accesses, Agent agent, const Edge& first,
+                     const Edge& second, const Call& call) override {
+    auto node = make_ref<Node>();
+    node->call = call;
+    node->chain = std::make_shared<Epoch>();
+    node->copies = true;
+    node->on_host = agent == Agent::host;
+    node->accesses.assign(accesses.begin(), accesses.end());
+    const ProgramLock lock{*this};
+    follow(first, *node);
+    follow(second, *node);
+    inspector_.admit(*node);
+    return node;
+  }
+
+  Ref<ToolData> join(ToolData& earlier, const Edge& later) override {
+    auto node = make_ref<Node>();
     const std::lock_guard lock{mutex_};
-    current_ = &static_cast<List&>(note);
+    Graph::order(static_cast<Node&>(earlier), *node);
+    follow(later, *node);
+    inspector_.graph.update(*node);
+    return node;
+  }
+
+  Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Node>(); }
+
+  void begin(ToolData& subject) noexcept override {
+    const std::lock_guard lock{mutex_};
+    if (!subject.is_list) {
+      inspector_.catch_up(static_cast<Node&>(subject));
+      inspector_.begin(static_cast<Node&>(subject));
+      return;
+    }
+    current_ = &static_cast<List&>(subject);
     const Pending& first = current_->pending.front();
-    if (first.command->kind != Command::Kind::wait) {
+    if (first.command->kind != Kind::wait) {
       inspector_.catch_up(*first.node);
       current_->clock = first.node->clock;
     }
-    if (first.command->kind == Command::Kind::call) {
+    if (first.command->kind == Kind::call) {
       inspector_.host.learn(first.node->clock);  // it may tell other threads, in ways that cannot be seen
-      memory_->close_all();
+      memory_.close_all();
     }
   }
 
-  void finished(ToolData& note, bool failed) noexcept override {
-    List& list = static_cast<List&>(note);
+  /// One item, so that the whole command runs on the device's thread.
+  Loop plan(const Command& /*command*/) override {
     const std::lock_guard lock{mutex_};
+    const Pending& first = current_->pending.front();
+    lost_device_ = first.number == options_.lose_device_at ? current_->device : lost_device_;
+    refuse_if_lost(current_->device, first.node->call);
+    const auto body = [](const void* self, std::size_t /*begin*/, std::size_t /*end*/) {
+      static_cast<Checker*>(const_cast<void*>(self))->run();
+    };
+    return {body, this, 1};
+  }
+
+  void end(ToolData& subject, bool failed) noexcept override {
+    const std::lock_guard lock{mutex_};
+    if (!subject.is_list) {
+      Node& work = static_cast<Node&>(subject);
+      inspector_.retire(work, failed);
+      inspector_.end_chain(work);
+      return;
+    }
+    List& list = static_cast<List&>(subject);
     const Pending done = std::move(list.pending.front());
     list.pending.pop_front();
     inspector_.kernels_with_unknown_writes -= has_unknown_writes(*done.command) ? 1U : 0U;
@@ -98,85 +150,29 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
     list.clock = done.node->clock;
   }
 
-  void closed(ToolData& note) noexcept override {
-    const List& list = static_cast<List&>(note);
-    const Lock lock{*this};
-    lists_.erase(list.number);
-    inspector_.host.learn(list.clock);
-    if (list.chain) {
-      inspector_.end_chain(*list.chain);
-    }
-  }
-
-  Ref<ToolData> posted(std::span<const MemoryAccess> accesses, Agent agent, const std::array<Edge, 2>& after,
-                   const Call& call) override {
-    auto node = make_ref<Node>();
-    node->call = call;
-    node->chain = std::make_shared<Epoch>();
-    node->copies = true;
-    node->on_host = agent == Agent::host;
-    node->accesses.assign(accesses.begin(), accesses.end());
-    const Lock lock{*this};
-    follow(after[0], *node);
-    follow(after[1], *node);
-    inspector_.admit(*node);
-    return node;
-  }
-
-  void began(ToolData& work) noexcept override {
+  void update(ToolData& subject, const Edge& author) noexcept override {
+    Node& counter = static_cast<Node&>(subject);
+    const Node* source = node_of(author);
     const std::lock_guard lock{mutex_};
-    inspector_.catch_up(node_of(work));
-    inspector_.begin(node_of(work));
+    counter.clock.learn(source != nullptr ? source->clock : callers_clock());
+    inspector_.graph.force(counter);
   }
 
-  void ended(ToolData& work, bool failed) noexcept override {
-    const std::lock_guard lock{mutex_};
-    inspector_.retire(node_of(work), failed);
-    inspector_.end_chain(*std::exchange(node_of(work).chain, nullptr));
-  }
-
-  Ref<ToolData> joined(ToolData& earlier, ToolData& later) override {
-    auto node = make_ref<Node>();
-    const std::lock_guard lock{mutex_};
-    Graph::order(node_of(earlier), *node);
-    Graph::order(node_of(later), *node);
-    inspector_.graph.update(*node);
-    return node;
-  }
-
-  void accessing(std::span<const MemoryAccess> accesses, const Call& call) override {
-    const Lock lock{*this};
+  void access(ToolData& /*host*/, std::span<const MemoryAccess> accesses, const Call& call) override {
+    const ProgramLock lock{*this};
     inspector_.host_access(accesses, call);
   }
 
-  Ref<ToolData> relay() override { return make_ref<Node>(); }
-
-  void updated(ToolData& counter, ToolData* author) noexcept override {
-    const Lock lock{*this};
-    node_of(counter).clock.learn(author != nullptr ? node_of(*author).clock : inspector_.host);
-  }
-
-  void met(ToolData& condition, ToolData& counter) noexcept override {
+  void see(ToolData& subject, bool ends_wait) override {
     const std::lock_guard lock{mutex_};
-    node_of(condition).clock = node_of(counter).clock;
-    inspector_.graph.force(node_of(condition));
-  }
-
-  void seen(ToolData& note) noexcept override {
-    const std::lock_guard lock{mutex_};
-    inspector_.host.learn(node_of(note).clock);
-  }
-
-  void waited(ToolData* note) override {
-    const std::lock_guard lock{mutex_};
-    const VectorClock& covered = note != nullptr ? node_of(*note).clock : inspector_.host;
+    const VectorClock& covered = &subject == this ? inspector_.host : static_cast<Node&>(subject).clock;
     inspector_.host.learn(covered);
-    if (std::optional<Error> finding = inspector_.findings.take(covered)) {
+    if (std::optional<Error> finding = ends_wait ? inspector_.findings.take(covered) : std::nullopt) {
       throw std::move(*finding);
     }
   }
 
-  void allocating(std::size_t device, std::size_t bytes, const Call& call) override {
+  void request(ToolData& /*host*/, std::size_t device, std::size_t bytes, const Call& call) override {
     const std::lock_guard lock{mutex_};
     refuse_if_lost(device, call);
     if (++allocations_ == options_.fail_allocation) {
@@ -185,39 +181,30 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
     }
   }
 
-  void allocated(const Allocation& block, const Call& call) noexcept override {
-    memory_->hand_out(block, call);
-    const std::lock_guard lock{mutex_};
-    inspector_.forget(Bytes::at(block.data, block.bytes));
+  void memory(ToolData& /*host*/, MemoryEvent event, Box block, const Call& call) noexcept override {
+    memory_.record(event, block, call);
+    if (event == MemoryEvent::allocated || event == MemoryEvent::freed) {
+      const std::lock_guard lock{mutex_};
+      inspector_.forget(Bytes::around(block));
+    }
   }
 
-  void freed(const Allocation& block) noexcept override {
-    if (!pageable(&block)) {
-      memory_->take_back(block);
+  void close(ToolData& subject) noexcept override {
+    if (!subject.is_list) {
+      shut_down();
+      return;
     }
-    const std::lock_guard lock{mutex_};
-    inspector_.forget(Bytes::at(block.data, block.bytes));
-  }
-
-  void raw(const void* memory) noexcept override { memory_->set_raw(memory, true); }
-  void returned(const void* memory) noexcept override { memory_->set_raw(memory, false); }
-
-  void close() noexcept override {
-    scheduler_.stop();
-    std::unique_lock lock{mutex_};
-    std::vector<Error> uncaught = inspector_.findings.take_all();
-    for (const auto& [memory, raw] : memory_->raw_blocks()) {
-      uncaught.push_back(
-          inspector_.findings.error(raw.origin, concat("allocated ", raw.bytes, " bytes, which were never freed")));
-    }
-    const FailureHandler handler = std::exchange(options_.on_failure, nullptr);
-    lock.unlock();
-    if (report_uncaught(uncaught, handler)) {
-      FaultHandler::instance().fail_at_exit();
-    }
+    List& list = static_cast<List&>(subject);
+    scheduler_.remove(*list.state);
+    const ProgramLock lock{*this};
+    lists_.erase(list.number);
+    inspector_.host.learn(list.clock);
+    inspector_.end_chain(list);
   }
 
  private:
+  using Kind = Command::Kind;
+
   struct Pending {
     Ref<Node> node;
     const Command* command;
@@ -226,30 +213,39 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
 
   /// Its clock is that of the last command that has started.
   struct List final : Node {
+    const ListState* state = nullptr;  // until it is closed
     std::size_t device = 0;
     std::uint64_t number = 0;
     std::deque<Pending> pending;
     Ref<Node> last;
   };
 
-  /// For a call that the program makes. A kernel that makes it has seen all that it is ordered after.
-  struct Lock {
-    explicit Lock(Checker& checker) : held{checker.mutex_} {
-      if (checker.kernel_ != nullptr && checker.scheduler_.on_own_thread()) {
-        checker.inspector_.host.learn(checker.kernel_->clock);
-      }
-    }
+  /// For a call that the program makes.
+  struct ProgramLock {
+    explicit ProgramLock(Checker& checker) : held{checker.mutex_} { checker.callers_clock(); }
 
     std::lock_guard<std::mutex> held;
   };
 
   ~Checker() override { FaultHandler::instance().remove(*this); }
 
-  static Node& node_of(ToolData& note) noexcept { return static_cast<Node&>(note); }
+  /// The host's, brought up to date: a kernel that calls the library has seen all that it is ordered after.
+  const VectorClock& callers_clock() {
+    if (kernel_ != nullptr && scheduler_.on_own_thread()) {
+      inspector_.host.learn(kernel_->clock);
+    }
+    return inspector_.host;
+  }
 
-  static void follow(Edge awaited, Node& node) {
-    if (awaited.note != nullptr) {
-      Graph::order(node_of(*awaited.note), node);
+  /// Null for the host, and for what is not on record.
+  Node* node_of(const Edge& edge) const noexcept {
+    ToolData* data = edge.probe.data_for(this);
+    return data != this ? static_cast<Node*>(data) : nullptr;
+  }
+
+  void follow(const Edge& awaited, Node& node) const {
+    if (Node* before = node_of(awaited)) {
+      Graph::order(*before, node);
     } else if (!awaited.reached) {
       Graph::hold(node);
     }
@@ -262,32 +258,42 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
     }
   }
 
-  void run(const Loop& loop) override {
+  /// Carries out the copy, fill or launch that has begun.
+  void run() {
     std::unique_lock lock{mutex_};
     const Pending first = current_->pending.front();
-    lost_device_ = first.number == options_.lose_device_at ? current_->device : lost_device_;
-    refuse_if_lost(current_->device, first.node->call);
     inspector_.begin(*first.node);
-    const Footprint footprint = footprint_of(*first.command);
-    for (const MemoryAccess& argument : footprint.arguments) {
-      if (argument.writes && argument.width != 0) {
-        memory_->note_written(argument);
-      }
+    for (const auto& [data, bytes, writes, unchecked] : arguments_of(*first.command)) {
+      memory_.note_written(std::array{MemoryAccess{{data, bytes}, writes && unchecked && bytes != 0}});
     }
-    memory_->open(footprint.arguments);
     kernel_ = first.node.get();
     lock.unlock();
     const auto inspect = gsl::finally([&] {
       lock.lock();
       kernel_ = nullptr;
-      for (const MemoryAccess& argument : footprint.arguments) {
-        inspector_.check_bounds(*first.node, argument.data);
+      if (first.command->kind == Kind::launch) {
+        inspector_.check_bounds(*first.node);
       }
     });
-    run_shuffled(loop, mix(seed_, first.number));
+    run_shuffled(cpu::plan(*first.command), mix(seed_, first.number));
   }
 
-  void pause() noexcept override { memory_->close_all(); }
+  void shut_down() noexcept {
+    scheduler_.stop();
+    std::unique_lock lock{mutex_};
+    std::vector<Error> uncaught = inspector_.findings.take_all();
+    for (const auto& [address, raw] : memory_.raw_blocks()) {
+      uncaught.push_back(
+          inspector_.findings.error(raw.origin, concat("allocated ", raw.bytes, " bytes, which were never freed")));
+    }
+    const FailureHandler handler = std::exchange(options_.on_failure, nullptr);
+    lock.unlock();
+    if (report_uncaught(uncaught, handler)) {
+      FaultHandler::instance().fail_at_exit();
+    }
+  }
+
+  void pause() noexcept override { memory_.close_all(); }
   bool has_unplaced_work() const noexcept override { return inspector_.has_unplaced_work(); }
 
   std::string held_lists() const override {
@@ -309,7 +315,7 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
   bool handle_fault(const void* address) noexcept override {
     std::array<char, 2 * kib> message{};
     const bool by_device = scheduler_.on_own_thread();
-    const Memory::Fault fault = memory_->explain(address, by_device, message);
+    const Memory::Fault fault = memory_.explain(address, by_device, message);
     if (fault == Memory::Fault::forbidden) {
       // Not fprintf, which may allocate.
       std::array<char, 4 * kib> line{};
@@ -330,12 +336,12 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
     return report_uncaught(inspector_.findings.take_all(), nullptr);
   }
 
-  Options options_;
+  Checked::Options options_;
   const std::uint64_t seed_;
-  const std::shared_ptr<Memory> memory_;
+  Memory memory_;
 
-  mutable std::mutex mutex_;  // taken under counters' locks; it takes only the memory's
-  Inspector inspector_;
+  mutable std::mutex mutex_;  // guards what follows, but the scheduler
+  Inspector inspector_{memory_, seed_};
   std::map<std::uint64_t, const List*> lists_;
   std::uint64_t lists_opened_ = 0;
   std::uint64_t commands_ = 0;
@@ -344,7 +350,7 @@ class Checker final : public Conductor, private SchedulerClient, private FaultLi
   List* current_ = nullptr;       // whose command was the last to start
   const Node* kernel_ = nullptr;  // the command that is running
 
-  Scheduler scheduler_;
+  SeededScheduler scheduler_;
 };
 
 }  // namespace hetero::detail::checked

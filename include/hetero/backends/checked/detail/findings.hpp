@@ -7,9 +7,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <exception>
-#include <hetero/detail/base/call.hpp>
 #include <hetero/backends/checked/detail/clock.hpp>
-#include <hetero/detail/list/failure.hpp>
+#include <hetero/detail/base/call.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,8 +35,7 @@ class Findings {
   void add(const Call& call, std::string_view reason, std::array<Epoch, 2> epochs, const Call& other = {}) {
     const std::array lines{call.site.line(), other.site.line()};
     const auto same = [&](const Finding& old) {
-      return old.lines == lines && old.epochs[0].chain == epochs[0].chain &&
-             old.epochs[1].chain == epochs[1].chain;
+      return old.lines == lines && old.epochs[0].chain == epochs[0].chain && old.epochs[1].chain == epochs[1].chain;
     };
     if (pending_.size() < most && std::ranges::none_of(pending_, same)) {
       pending_.push_back({error(call, reason), epochs, lines});

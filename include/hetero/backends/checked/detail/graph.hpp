@@ -3,12 +3,9 @@
 
 #include <cstddef>
 #include <functional>
-#include <hetero/backends/checked/detail/clock.hpp>
 #include <hetero/backends/checked/detail/history.hpp>
 #include <hetero/backends/checked/detail/memory.hpp>
-#include <hetero/detail/observe/probe.hpp>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -45,7 +42,7 @@ struct Node : ToolData {
   std::shared_ptr<Epoch> chain;
   std::shared_ptr<Operation> operation;
   bool copies = false;
-  bool started = false;
+  bool retired = false;
   /// A host thread has begun to touch its memory.
   bool host_active = false;
   /// What it reads may change without any fault: an earlier command has still to write it.

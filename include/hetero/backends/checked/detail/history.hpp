@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
 #include <hetero/backends/checked/detail/clock.hpp>
 #include <hetero/backends/checked/detail/ranges.hpp>
+#include <hetero/detail/observe/observer.hpp>
 #include <iterator>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -23,7 +24,7 @@ struct Operation {
   bool reported = false;
 };
 
-/// Deeds must be recorded in an order that agrees with what their clocks know.
+/// Operations must be recorded in an order that agrees with what their clocks know.
 class History {
  public:
   using OperationRef = std::shared_ptr<Operation>;
@@ -43,22 +44,23 @@ class History {
   /// Whether work that knows `clock` may make the access.
   Result check(const MemoryAccess& access, const VectorClock& clock) const {
     Result result;
-    for_each_row(access,
-                 [&](const std::byte* row) { check(Bytes::at(row, access.width), access.writes, clock, result); });
+    for (std::size_t row = 0; row < access.rows(); ++row) {
+      check(Bytes::row(access, row), access.writes, clock, result);
+    }
     return result;
   }
 
-  void record(const MemoryAccess& access, const OperationRef& operation, const VectorClock& clock) {
-    for_each_row(access, [&](const std::byte* row) {
-      const Bytes bytes = Bytes::at(row, access.width);
-      if (access.writes) {
-        forget(bytes);
-        pieces_.emplace(bytes.end, Piece{.first = bytes.first, .writer = operation});
-      } else {
-        record_read(bytes, operation, clock);
+  void record(std::span<const MemoryAccess> accesses, const OperationRef& operation, const VectorClock& clock) {
+    for (const MemoryAccess& access : accesses) {
+      for (std::size_t row = 0; row < access.rows(); ++row, ++recorded_) {
+        if (const Bytes bytes = Bytes::row(access, row); access.writes) {
+          forget(bytes);
+          pieces_.emplace(bytes.end, Piece{.first = bytes.first, .writer = operation});
+        } else {
+          record_read(bytes, operation, clock);
+        }
       }
-      ++recorded_;
-    });
+    }
   }
 
   void forget(Bytes bytes) {
@@ -72,7 +74,9 @@ class History {
     if (recorded_ < kept_ + 1024) {
       return;
     }
-    const auto over = [&](const OperationRef& operation) { return !operation || (operation->finished && past.knows(operation->epoch)); };
+    const auto over = [&](const OperationRef& operation) {
+      return !operation || (operation->finished && past.knows(operation->epoch));
+    };
     recorded_ = kept_ = 0;
     for (auto entry = pieces_.begin(); entry != pieces_.end();) {
       Piece& piece = entry->second;

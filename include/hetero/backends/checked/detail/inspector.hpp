@@ -7,8 +7,6 @@
 #include <functional>
 #include <hetero/backends/checked/detail/findings.hpp>
 #include <hetero/backends/checked/detail/graph.hpp>
-#include <hetero/backends/checked/detail/history.hpp>
-#include <hetero/backends/checked/detail/memory.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,7 +23,7 @@ class Inspector : Immovable {
 
   bool has_unplaced_work() const noexcept { return unplaced_.load() != 0; }
 
-  /// `node` has its touches, and has been ordered after all that it waits for.
+  /// `node` has its accesses, and has been ordered after all that it waits for.
   void admit(Node& node) {
     node.clock.learn(host);
     unplaced_ += node.accesses.empty() || !node.chain ? 0U : 1U;
@@ -44,16 +42,16 @@ class Inspector : Immovable {
         report(node, concat("was pending when its source changed: ", memory_.describe(Bytes::around(snapshot.access))));
       }
     }
-    if (const std::optional<std::string> fault = node.copies ? unwritten(node.accesses) : std::nullopt) {
-      report(node, *fault);
+    if (node.copies) {
+      report(node, memory_.unwritten(node.accesses));
     }
-    note_written(node.accesses);
+    memory_.note_written(node.accesses);
   }
 
-  /// After a kernel that was given `pointer`.
-  void check_bounds(Node& node, const void* pointer) {
-    if (const std::optional<std::string> damage = memory_.overrun(pointer)) {
-      report(node, concat("wrote outside its buffer: ", *damage));
+  /// After a kernel.
+  void check_bounds(const Node& node) {
+    for (const MemoryAccess& access : node.accesses) {
+      report(node, memory_.overrun(access.data));
     }
   }
 
@@ -63,7 +61,7 @@ class Inspector : Immovable {
       memory_.count_host_users(node.accesses, -1);
     }
     node.skipped = node.skipped || failed;
-    node.started = true;
+    node.retired = true;
     node.on_host = false;
     catch_up(node);
     for (const Memory::Guard& guard : std::exchange(node.guards, {})) {
@@ -74,9 +72,7 @@ class Inspector : Immovable {
     }
     node.accesses = {};
     node.snapshots = {};
-    if (!has_unplaced_work()) {
-      history_.prune(host);
-    }
+    prune();
   }
 
   /// All that `node` waited for has happened. Any of that which is not on record has been done as the host.
@@ -87,10 +83,10 @@ class Inspector : Immovable {
     graph.force(node);
   }
 
-  /// No more work will continue `chain`.
-  void end_chain(const Epoch& chain) {
-    if (chain.chain != Chains::host) {
-      chains_.give_back(chain);
+  /// No more work will continue the chain of `last`, which is a list or a layer's work.
+  void end_chain(Node& last) {
+    if (const auto chain = std::exchange(last.chain, nullptr); chain && chain->chain != Chains::host) {
+      chains_.give_back(*chain);
     }
   }
 
@@ -101,18 +97,14 @@ class Inspector : Immovable {
         throw findings.error(call, explain(access, *conflict));
       }
     }
-    if (const std::optional<std::string> fault = unwritten(accesses)) {
+    if (const std::optional<std::string> fault = memory_.unwritten(accesses)) {
       throw findings.error(call, *fault);
     }
     const auto operation = std::make_shared<Operation>(Operation{call, {Chains::host, ++host_tick_}, true});
-    for (const MemoryAccess& access : accesses) {
-      history_.record(access, operation, host);
-    }
-    note_written(accesses);
+    history_.record(accesses, operation, host);
+    memory_.note_written(accesses);
     host.learn(operation->epoch);
-    if (!has_unplaced_work()) {
-      history_.prune(host);
-    }
+    prune();
   }
 
   /// The bytes belong to a new buffer.
@@ -128,9 +120,10 @@ class Inspector : Immovable {
  private:
   static std::size_t digest(const MemoryAccess& access) noexcept {
     std::size_t result = 0;
-    for_each_row(access, [&](const std::byte* row) {
-      result = result * 31 + std::hash<std::string_view>{}({reinterpret_cast<const char*>(row), access.width});
-    });
+    for (std::size_t row = 0; row < access.rows(); ++row) {
+      result =
+          result * 31 + std::hash<std::string_view>{}({reinterpret_cast<const char*>(access.row(row)), access.width});
+    }
     return result;
   }
 
@@ -140,27 +133,16 @@ class Inspector : Immovable {
                   ", and nothing orders the two");
   }
 
-  std::optional<std::string> unwritten(std::span<const MemoryAccess> accesses) {
-    for (const MemoryAccess& access : accesses) {
-      if (const std::optional<std::string> gap = access.writes ? std::nullopt : memory_.unwritten(access)) {
-        return concat("reads ", *gap, ", which nothing has written");
-      }
-    }
-    return std::nullopt;
-  }
-
-  void note_written(std::span<const MemoryAccess> accesses) {
-    for (const MemoryAccess& access : accesses) {
-      if (access.writes) {
-        memory_.note_written(access);
-      }
+  void prune() {
+    if (!has_unplaced_work()) {
+      history_.prune(host);
     }
   }
 
-  /// A hazard explains whatever else is wrong with the two, so each deed is blamed once.
-  void report(const Node& node, std::string_view reason) {
-    if (node.operation && !std::exchange(node.operation->reported, true)) {
-      findings.add(node.call, reason, {node.operation->epoch, node.operation->epoch});
+  /// A hazard explains whatever else is wrong with the two, so each operation is blamed once.
+  void report(const Node& node, const std::optional<std::string>& reason) {
+    if (reason && node.operation && !std::exchange(node.operation->reported, true)) {
+      findings.add(node.call, *reason, {node.operation->epoch, node.operation->epoch});
     }
   }
 
@@ -185,14 +167,12 @@ class Inspector : Immovable {
         findings.add(node.call, explain(access, *conflict), {chain, conflict->other->epoch}, conflict->other->call);
       }
     }
-    for (const MemoryAccess& access : node.accesses) {
-      history_.record(access, node.operation, node.clock);
-    }
+    history_.record(node.accesses, node.operation, node.clock);
   }
 
   /// From here until it has run, the host must keep off what `node` writes, and must not change what it copies.
   void watch(Node& node) {
-    if (!node.operation || node.started) {
+    if (!node.operation || node.retired) {
       return;
     }
     for (const MemoryAccess& access : node.accesses) {

@@ -1,23 +1,20 @@
 // All the memory of one Manager. Blocks are opened as commands need them, and closed before the host goes on.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <functional>
-#include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/backends/checked/detail/block.hpp>
-#include <hetero/backends/checked/detail/ranges.hpp>
-#include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/observe/observer.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <source_location>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail::checked {
 
@@ -51,25 +48,21 @@ class Memory : Immovable {
     blocks_.erase(blocks_.upper_bound(address_of(data)));
   }
 
-  void hand_out(const Allocation& allocation, const Call& call) noexcept {
+  /// Ignores a pageable block. The record of a raw pointer outlasts its block, which may go with its owner.
+  void record(MemoryEvent event, const Box& memory, const Call& call) noexcept {
     const std::lock_guard lock{mutex_};
-    find(allocation.data)->hand_out(allocation.bytes, call, ++handed_out_);
-  }
-
-  void take_back(const Allocation& allocation) noexcept {
-    const std::lock_guard lock{mutex_};
-    Block& block = *find(allocation.data);
-    close(block);
-    block.take_back();
-  }
-
-  /// A loan outlasts its block, which may go with its owner.
-  void set_raw(const void* data, bool raw) noexcept {
-    const std::lock_guard lock{mutex_};
-    if (raw) {
-      raw_.insert_or_assign(data, RawBlock{find(data)->origin(), find(data)->size()});
+    Block* block = find(memory.data);
+    if (event == MemoryEvent::returned) {
+      raw_.erase(memory.data);
+    } else if (block == nullptr) {
+      return;
+    } else if (event == MemoryEvent::raw) {
+      raw_.insert_or_assign(memory.data, RawBlock{block->origin(), block->size()});
+    } else if (event == MemoryEvent::allocated) {
+      block->allocate(memory.width, call, ++allocations_);
     } else {
-      raw_.erase(data);
+      close(*block);
+      block->deallocate();
     }
   }
 
@@ -117,32 +110,36 @@ class Memory : Immovable {
     close_under_lock();
   }
 
-  void note_written(const MemoryAccess& access) {
+  /// Records what those of `accesses` that write have written.
+  void note_written(std::span<const MemoryAccess> accesses) {
     const std::lock_guard lock{mutex_};
-    if (Block* block = find(access.data); block != nullptr && block->on_device()) {
-      for_each_row(access, [&](const std::byte* row) { block->written.add(Bytes::at(row, access.width)); });
+    for (const MemoryAccess& access : accesses) {
+      Block* block = access.writes ? find_on_device(access) : nullptr;
+      for (std::size_t row = 0; block != nullptr && row < access.rows(); ++row) {
+        block->written.add(Bytes::row(access, row));
+      }
     }
   }
 
-  /// Describes the first device bytes of `access` that nothing wrote, if there are any. What a kernel wrote through a
-  /// pointer of its own is not on record, but is not poison either.
-  std::optional<std::string> unwritten(const MemoryAccess& access) {
-    std::optional<std::string> found;
+  /// The finding, if `accesses` read device bytes that nothing wrote. What a kernel wrote through a pointer of its own
+  /// is not on record, but is not poison either.
+  std::optional<std::string> unwritten(std::span<const MemoryAccess> accesses) {
     const std::lock_guard lock{mutex_};
-    if (Block* block = find(access.data); block != nullptr && block->on_device()) {
-      for_each_row(access, [&](const std::byte* row) {
-        for (Bytes rest = Bytes::at(row, access.width), gap; !found && !(gap = block->written.first_gap(rest)).empty();
+    for (const MemoryAccess& access : accesses) {
+      Block* block = access.writes ? nullptr : find_on_device(access);
+      for (std::size_t row = 0; block != nullptr && row < access.rows(); ++row) {
+        for (Bytes rest = Bytes::row(access, row), gap; !(gap = block->written.first_gap(rest)).empty();
              rest.first = gap.end) {
           if (open(*block); block->poisoned(gap)) {
-            found = describe(block, gap);
+            return concat("reads ", describe(block, gap), ", which nothing has written");
           }
         }
-      });
+      }
     }
-    return found;
+    return std::nullopt;
   }
 
-  /// After a kernel that was given `pointer`: describes what it wrote just outside that buffer, if anything.
+  /// After a kernel that was given `pointer`: the finding, if it wrote just outside that buffer.
   std::optional<std::string> overrun(const void* pointer) {
     const std::lock_guard lock{mutex_};
     Block* block = find(pointer);
@@ -151,7 +148,7 @@ class Memory : Immovable {
     }
     open(*block);
     const Bytes damage = block->repair_red_zones();
-    return damage.empty() ? std::nullopt : std::optional{describe(block, damage)};
+    return damage.empty() ? std::nullopt : std::optional{"wrote outside its buffer: " + describe(block, damage)};
   }
 
   /// Keeps the host off pinned or shared memory that `call` will write.
@@ -211,10 +208,12 @@ class Memory : Immovable {
   static constexpr std::size_t most_open = 1024;  // each may cost the process two mappings
 
   static std::string describe(const Block* block, Bytes bytes) {
-    return block != nullptr
-               ? concat("bytes [", block->offset_of(bytes.first), ", ", block->offset_of(bytes.end), ") of ",
-                        block->name())
-               : concat("the ", bytes.size(), " bytes [", Hex{bytes.first}, ", ", Hex{bytes.end}, ") of host memory");
+    if (block == nullptr) {
+      return concat("the ", bytes.size(), " bytes [", Hex{bytes.first}, ", ", Hex{bytes.end}, ") of host memory");
+    }
+    const auto& [name, site] = block->origin();
+    return concat("bytes [", block->offset_of(bytes.first), ", ", block->offset_of(bytes.end), ") of the ", name,
+                  " of ", block->size(), " bytes made at ", site.file_name(), ":", site.line());
   }
 
   Block* find(const void* pointer) const noexcept { return find(address_of(pointer)); }
@@ -222,6 +221,11 @@ class Memory : Immovable {
   Block* find(std::uintptr_t address) const noexcept {
     const auto entry = blocks_.upper_bound(address);
     return entry != blocks_.end() && entry->second->mapping().first <= address ? entry->second.get() : nullptr;
+  }
+
+  Block* find_on_device(const Box& memory) const noexcept {
+    Block* block = find(memory.data);
+    return block != nullptr && block->on_device() ? block : nullptr;
   }
 
   /// An open block that is not restricted is listed all the same, so that no new guard closes it under a command.
@@ -256,7 +260,7 @@ class Memory : Immovable {
   std::map<const void*, RawBlock> raw_;
   IntrusiveList<Block> open_;
   std::size_t open_count_ = 0;
-  std::size_t handed_out_ = 0;
+  std::size_t allocations_ = 0;
 };
 
 }  // namespace hetero::detail::checked

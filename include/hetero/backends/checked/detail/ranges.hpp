@@ -2,12 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/observe/probe.hpp>
-#include <iterator>
+#include <hetero/detail/base/box.hpp>
 #include <map>
 
 namespace hetero::detail::checked {
@@ -17,21 +15,13 @@ struct Bytes {
   std::uintptr_t end = 0;
 
   static Bytes at(const void* data, std::size_t size) noexcept { return {address_of(data), address_of(data) + size}; }
-  static Bytes around(const MemoryAccess& access) noexcept { return at(access.data, access.extent()); }
+  static Bytes around(const Box& box) noexcept { return at(box.data, box.extent()); }
+  static Bytes row(const Box& box, std::size_t index) noexcept { return at(box.row(index), box.width); }
 
   bool empty() const noexcept { return first >= end; }
   std::size_t size() const noexcept { return end - first; }
   Bytes within(Bytes other) const noexcept { return {std::max(first, other.first), std::min(end, other.end)}; }
 };
-
-template <std::invocable<std::byte*> Visit>
-void for_each_row(const MemoryAccess& access, Visit visit) {
-  for (std::size_t slice = 0; slice < access.depth; ++slice) {
-    for (std::size_t row = 0; row < access.height; ++row) {
-      visit(access.data + slice * access.slice_pitch + row * access.row_pitch);
-    }
-  }
-}
 
 class ByteSet {
  public:

@@ -1,22 +1,23 @@
 // The device's one thread. It takes one step at a time, and only while the program waits, polls or has gone quiet.
 #pragma once
 
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
-#include <hetero/detail/os/machine.hpp>
-#include <hetero/detail/sync/runtime.hpp>
 #include <hetero/backends/checked/detail/backlog.hpp>
-#include <hetero/detail/observe/probe.hpp>
+#include <hetero/detail/os/machine.hpp>
+#include <hetero/detail/os/thread.hpp>
+#include <hetero/detail/sync/runtime.hpp>
 #include <list>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -24,7 +25,6 @@ namespace hetero::detail::checked {
 /// What the scheduler needs of the checker. It holds no lock when it calls, `has_unplaced_work` aside.
 class SchedulerClient {
  public:
-  virtual void run(const Loop& loop) = 0;
   /// The host is about to go on.
   virtual void pause() noexcept = 0;
   /// Whether some access cannot be judged until a counter moves.
@@ -37,18 +37,18 @@ class SchedulerClient {
 };
 
 /// A waiting thread is let go between two steps, and none follows. That is what makes a run depend on the seed alone.
-class Scheduler final : public Scheduler {
+class SeededScheduler final : public Scheduler {
  public:
   /// How long the program may be quiet before what it could notice runs by itself, and how long one step may keep
   /// others waiting.
   static constexpr Clock::duration quiet_period = std::chrono::milliseconds{100};
 
-  Scheduler(SchedulerClient& client, std::uint64_t seed, std::chrono::duration<double> deadlock_timeout) noexcept
-      : client_{client}, deadlock_timeout_{deadlock_timeout}, backlog_{seed} {}
+  SeededScheduler(SchedulerClient& client, Runtime& runtime, std::uint64_t seed,
+                  std::chrono::duration<double> deadlock_timeout) noexcept
+      : client_{client}, runtime_{runtime}, deadlock_timeout_{deadlock_timeout}, backlog_{seed} {}
 
-  void start(Runtime& runtime) {
-    runtime_ = &runtime;
-    runtime.run_blocking([this] { serve(); });
+  void start() {
+    runtime_.run_blocking([this] { serve(); });
   }
 
   void stop() noexcept {
@@ -59,31 +59,30 @@ class Scheduler final : public Scheduler {
 
   bool on_own_thread() const noexcept { return thread_.load() == std::this_thread::get_id(); }
 
-  void add(ListState& list, bool of_layer) override {
+  void add(ListState& list, bool always_wanted) {
     const std::lock_guard lock{mutex_};
-    backlog_.add(list, of_layer);
+    backlog_.add(list, always_wanted);
   }
 
-  void remove(ListState& list) noexcept override {
+  void remove(const ListState& list) noexcept {
     const std::lock_guard lock{mutex_};
     backlog_.remove(list);
   }
 
-  void appending(ListState& list, Position position, bool announces) noexcept override {
+  /// The list is about to count a command, which the program may be able to notice without waiting for it.
+  void appending(const ListState& list, bool noticeable) noexcept {
     const std::lock_guard lock{mutex_};
-    if (announces) {
-      backlog_.make_noticeable(list, position);
+    if (noticeable) {
+      backlog_.make_noticeable(list, list.appended() + 1);
     }
     note_new_work();
   }
 
-  void roused(ListState& list) noexcept override {
+  void post(ListState& list) noexcept override {
     const std::lock_guard lock{mutex_};
     backlog_.review(list);
     notify();
   }
-
-  void run(const Loop& loop) override { client_.run(loop); }
 
   void post(Activity& activity) noexcept override {
     const std::lock_guard lock{mutex_};
@@ -96,7 +95,7 @@ class Scheduler final : public Scheduler {
 
   void want(const Timeline& timeline, Position position) noexcept override {
     const std::lock_guard lock{mutex_};
-    backlog_.want(timeline, position);
+    backlog_.review(timeline, position);
     note_background_need();
     notify();
   }
@@ -128,8 +127,8 @@ class Scheduler final : public Scheduler {
   }
 
  private:
-  Clock::duration look_interval() const noexcept {
-    return std::chrono::microseconds{runtime_->caller_polls.any() ? 100 : 10'000};
+  Clock::duration poll_interval() const noexcept {
+    return std::chrono::microseconds{runtime_.caller_polls.any() ? 100 : 10'000};
   }
 
   /// A poll has no points, and is over after one step.
@@ -143,14 +142,14 @@ class Scheduler final : public Scheduler {
   };
 
   struct Wakeup final : Continuation {
-    explicit Wakeup(Scheduler& owner) noexcept : scheduler{&owner} {}
+    explicit Wakeup(SeededScheduler& owner) noexcept : scheduler{&owner} {}
 
     void fire() noexcept override {
       const std::lock_guard lock{scheduler->mutex_};
       scheduler->notify();
     }
 
-    Scheduler* scheduler;
+    SeededScheduler* scheduler;
   };
 
   using Lock = std::unique_lock<std::mutex>;
@@ -192,12 +191,12 @@ class Scheduler final : public Scheduler {
     Clock::time_point unsatisfied_at = Clock::now();
     Clock::time_point busy_at = unsatisfied_at;
     for (std::uint64_t steps = steps_; !deadlock; steps = steps_) {
-      const Clock::time_point next_look = std::min(deadline, Clock::now() + look_interval());
-      if (waiter.woken.wait_until(lock, next_look, [&] { return waiter.released; }) || next_look == deadline) {
+      const Clock::time_point next_poll = std::min(deadline, Clock::now() + poll_interval());
+      if (waiter.woken.wait_until(lock, next_poll, [&] { return waiter.released; }) || next_poll == deadline) {
         break;
       }
       lock.unlock();
-      const bool polled = runtime_->caller_polls.run();  // what only a waiting thread may drive
+      const bool polled = runtime_.caller_polls.run();  // what only a waiting thread may drive
       lock.lock();
       const auto now = Clock::now();
       unsatisfied_at = waiter.satisfied() ? unsatisfied_at : now;
@@ -223,8 +222,8 @@ class Scheduler final : public Scheduler {
     constexpr int thread_count = 20;
     const std::uint64_t steps = steps_;
     lock.unlock();
-    const bool alone = process_statistic(thread_count) == 1 + runtime_->threads_started() && runtime_->idle();
-    const bool workers_idle = runtime_->workers.idle();
+    const bool alone = process_statistic(thread_count) == 1 + runtime_.threads_started() && runtime_.idle();
+    const bool workers_idle = runtime_.workers.idle();
     lock.lock();
     if (!workers_idle || steps != steps_ || !stalled() || waiter.satisfied()) {
       busy_at = now;
@@ -239,15 +238,16 @@ class Scheduler final : public Scheduler {
   }
 
   void serve() noexcept {
-    pthread_setname_np(pthread_self(), "hetero-device");
+    name_this_thread("hetero-device");
     thread_.store(std::this_thread::get_id());
     const WorkScope scope;
-    for (Lock lock{mutex_}; !stopping_;) {
+    Lock lock{mutex_};
+    while (!stopping_) {
       const bool due = std::ranges::any_of(waiters_, [&](const Waiter& waiter) { return may_go(waiter); });
       const std::optional<Urgency> least = due ? std::nullopt : least_urgency();
-      if (std::optional<Backlog::Step> step = least ? backlog_.take(*least) : std::nullopt) {
-        take(std::move(*step), lock);
-      } else if (std::exchange(unpaused_, false)) {
+      if (least && backlog_.has(*least)) {
+        step(lock);
+      } else if (std::exchange(needs_pause_, false)) {
         lock.unlock();
         client_.pause();
         lock.lock();
@@ -258,13 +258,12 @@ class Scheduler final : public Scheduler {
       }
     }
     // What is left has finished, but keeps the runtime alive.
-    while (take_any()) {
+    while (backlog_.has(Urgency::unnoticed)) {
+      Backlog::Step dropped = backlog_.take();
+      lock.unlock();
+      dropped = {};
+      lock.lock();
     }
-  }
-
-  std::optional<Backlog::Step> take_any() {
-    const std::lock_guard lock{mutex_};
-    return backlog_.take(Urgency::unnoticed);
   }
 
   /// A hazard must be thrown by this wait even if the other command is behind a counter, so signals go first.
@@ -309,17 +308,18 @@ class Scheduler final : public Scheduler {
   }
 
   /// The step may hold the last reference to its list or activity, so it dies outside the lock.
-  void take(Backlog::Step step, Lock& lock) {
-    stepping_ = unpaused_ = true;
-    if (step.list) {
-      take(*step.list, lock);
-      lock.unlock();
-    } else {
+  void step(Lock& lock) {
+    Backlog::Step next = backlog_.take();
+    stepping_ = needs_pause_ = true;
+    if (next.activity) {
       backlog_.count_step();
       lock.unlock();
-      step.activity->drive_here();
+      next.activity->drive_here();
+    } else {
+      step(*next.list, lock);
+      lock.unlock();
     }
-    step = {};
+    next = {};
     lock.lock();
     stepping_ = false;
     ++steps_;
@@ -328,7 +328,7 @@ class Scheduler final : public Scheduler {
     }
   }
 
-  void take(ListState& list, Lock& lock) {
+  void step(ListState& list, Lock& lock) {
     const Position before = backlog_.position_of(list);
     const bool called_before = list.in_host_function();
     lock.unlock();
@@ -355,8 +355,8 @@ class Scheduler final : public Scheduler {
   }
 
   SchedulerClient& client_;
+  Runtime& runtime_;  // which outlives the thread, and every wait
   const std::chrono::duration<double> deadlock_timeout_;
-  Runtime* runtime_ = nullptr;
   std::atomic<std::thread::id> thread_;
 
   std::mutex mutex_;  // taken under timelines' locks, so it takes none of them
@@ -368,8 +368,8 @@ class Scheduler final : public Scheduler {
   bool free_running_ = false;
   bool timing_ = false;  // the thread sleeps until the program has been quiet for long enough
   bool stepping_ = false;
-  bool in_call_ = false;
-  bool unpaused_ = false;
+  bool in_call_ = false;      // the thread sleeps until a host function returns
+  bool needs_pause_ = false;  // a step has been taken since the last `pause`
   bool stopping_ = false;
 };
 

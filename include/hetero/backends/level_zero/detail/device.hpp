@@ -4,12 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/backend/contract.hpp>
-#include <hetero/detail/core/manager_state.hpp>
-#include <hetero/backends/level_zero/detail/driver_context.hpp>
-#include <hetero/backends/gpu/kernel_cache.hpp>
+#include <hetero/backends/gpu/device.hpp>
 #include <hetero/backends/level_zero/detail/signals.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <memory>
 #include <span>
 #include <utility>
@@ -23,11 +20,10 @@ struct QueueGroup {
   bool computes = false;
 };
 
-/// All of a `DevicePort` but its queues, which are built on this.
-class Device : public DevicePort {
+class Device final : public gpu::Device {
  public:
   Device(std::shared_ptr<const DriverContext> context, Ref<SignalPool> events, ze_device_handle_t device,
-           std::span<const ze_device_handle_t> siblings, const Call& call)
+         std::span<const ze_device_handle_t> siblings, const Call& call)
       : driver{std::move(context)}, signals{std::move(events)}, handle{device} {
     api().zeDeviceGetProperties(call, handle, &general);
     api().zeDeviceGetComputeProperties(call, handle, &compute);
@@ -37,6 +33,10 @@ class Device : public DevicePort {
       memory_ += memory.totalSize;
     }
     memory_ = std::max<std::size_t>(memory_, general.maxMemAllocSize);
+    limits = {.grid = {{compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ},
+                       {compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ}},
+              .group_items = compute.maxTotalGroupSize,
+              .local_bytes = compute.maxSharedLocalMemory};
     choose_groups(call);
     for (ze_device_handle_t other : siblings) {
       ze_bool_t reachable = 0;
@@ -50,9 +50,6 @@ class Device : public DevicePort {
   }
 
   static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
-  static const Device& of(const Allocation& block) noexcept {
-    return static_cast<const Device&>(block.pool->port());
-  }
 
   const Api& api() const noexcept { return driver->api; }
   bool is_gpu() const noexcept { return general.type == ZE_DEVICE_TYPE_GPU; }
@@ -62,14 +59,9 @@ class Device : public DevicePort {
     return device == handle || device == nullptr || std::ranges::find(peers_, device) != peers_.end();
   }
 
-  /// Whether a fill or a kernel can use the block, which may be null.
-  bool can_address(const Allocation* block) const noexcept {
-    return !pageable(block) && (&of(*block) == this || can_address_remote(*block));
-  }
-
-  /// A copy takes any host memory too.
-  bool can_copy(const Allocation* block) const noexcept {
-    return pageable(block) || block->kind == MemoryKind::pinned || can_address(block);
+  Location locate(const void* pointer, const Call& call) const override {
+    const auto place = driver->place_of(pointer, call);
+    return !place.known ? Location::unknown : reaches(place.device) ? Location::reachable : Location::other_device;
   }
 
   Tick clock() const noexcept {
@@ -78,7 +70,7 @@ class Device : public DevicePort {
             .nanoseconds_each = static_cast<double>(general.timerResolution)};
   }
 
-  DeviceProperties properties() const final {
+  DeviceProperties properties() const override {
     return {.name = general.name,
             .type = is_gpu() ? DeviceType::gpu : DeviceType::other,
             .compute_units = std::size_t{general.numSlices} * general.numSubslicesPerSlice * general.numEUsPerSubslice,
@@ -88,7 +80,7 @@ class Device : public DevicePort {
   }
 
   /// Drivers ignore or refuse a large alignment, so it is met by padding when the first address will not do.
-  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) final {
+  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) override {
     std::byte* memory = allocate_unaligned(kind, bytes, call);
     if (address_of(memory) % alignment != 0) {
       driver->free(memory);
@@ -97,11 +89,15 @@ class Device : public DevicePort {
     return memory + (-address_of(memory) % alignment);
   }
 
-  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept final {
+  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
     driver->free(memory);
   }
 
-  void close() noexcept final { kernels.clear(); }
+  std::shared_ptr<std::byte[]> allocate_staging(std::size_t bytes, const Call& call) const override {
+    return driver->allocate_pinned<std::byte>(bytes, call);
+  }
+
+  std::unique_ptr<gpu::Stream> open_stream(bool copy_engine, const Call& call) const override;
 
   /// The start of a driver's allocation, or null if memory is short.
   std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const {
@@ -143,11 +139,14 @@ class Device : public DevicePort {
   /// The first group that computes, and the first that only copies. Each stands in for the other if that is missing.
   QueueGroup compute_group;
   QueueGroup copy_group;
-  KernelCache kernels;
 
  private:
-  [[gnu::noinline]] bool can_address_remote(const Allocation& block) const noexcept {
-    return of(block).driver == driver && (block.kind == MemoryKind::pinned || reaches(of(block).handle));
+  std::shared_ptr<const gpu::EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,
+                                               const Call& call) const override;
+
+  bool can_address_remote(const Allocation& block) const noexcept override {
+    const auto& other = static_cast<const Device&>(gpu::Device::of(block));
+    return other.driver == driver && (block.kind == MemoryKind::pinned || reaches(other.handle));
   }
 
   void choose_groups(const Call& call) {
@@ -165,6 +164,7 @@ class Device : public DevicePort {
     };
     compute_group = first_with(computes, first_with(copies, {}));
     copy_group = first_with(copies, compute_group);
+    has_copy_engine = copy_group.computes != compute_group.computes;
   }
 
   std::size_t memory_ = 0;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/base/ref.hpp>
 #include <hetero/backends/level_zero/detail/handle.hpp>
+#include <hetero/detail/base/ref.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace hetero::detail::ze {
 
@@ -46,6 +47,16 @@ class DriverContext : Immovable {
     return {properties.type != ZE_MEMORY_TYPE_UNKNOWN, properties.type == ZE_MEMORY_TYPE_HOST ? nullptr : device};
   }
 
+  /// Pinned memory for the backend's own use. It must not outlive this.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  std::shared_ptr<T[]> allocate_pinned(std::size_t count, const Call& call) const {
+    const auto desc = blank<ze_host_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+    void* memory = nullptr;
+    api.zeMemAllocHost(call, context, &desc, count * sizeof(T), alignof(T), &memory);
+    return {static_cast<T*>(memory), [this](T* start) { free(start); }};
+  }
+
   /// Frees the allocation that `memory` is in.
   void free(void* memory) const noexcept {
     if (void* start = nullptr; api.may_destroy()) {
@@ -64,22 +75,5 @@ class DriverContext : Immovable {
  private:
   Owned<ze_context_handle_t> own_context_;
 };
-
-struct FreeMemory {
-  const DriverContext* driver = nullptr;
-  void operator()(void* memory) const noexcept { driver->free(memory); }
-};
-
-/// Pinned memory for the backend's own use. It must not outlive its driver.
-template <class T>
-using Pinned = std::unique_ptr<T[], FreeMemory>;
-
-template <class T>
-Pinned<T> allocate_pinned(const DriverContext& driver, std::size_t count, const Call& call) {
-  const auto desc = blank<ze_host_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
-  void* memory = nullptr;
-  driver.api.zeMemAllocHost(call, driver.context, &desc, count * sizeof(T), alignof(T), &memory);
-  return {static_cast<T*>(memory), {&driver}};
-}
 
 }  // namespace hetero::detail::ze

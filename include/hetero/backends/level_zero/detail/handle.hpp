@@ -1,26 +1,13 @@
 // Owning a driver's objects, and asking a driver for a list of things.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/os/fork_guard.hpp>
 #include <hetero/backends/level_zero/detail/loader.hpp>
 #include <memory>
 #include <type_traits>
 #include <vector>
 
 namespace hetero::detail::ze {
-
-/// The loader, as opened by this process.
-struct Api : Loader {
-  using Loader::Loader;
-
-  /// A forked child must leave its parent's objects alone, and a static destructor may come after the loader's.
-  bool may_destroy() const noexcept { return !process.forked() && !ended(); }
-
-  ForkGuard process;
-};
 
 template <class Handle>
 struct Destroy {

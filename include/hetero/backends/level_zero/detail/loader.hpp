@@ -2,13 +2,11 @@
 #pragma once
 
 #include <level_zero/ze_api.h>
-
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
-#include <memory>
+#include <hetero/detail/os/fork_guard.hpp>
+#include <hetero/detail/os/library.hpp>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 namespace hetero::detail::ze {
 
@@ -64,44 +62,32 @@ struct InitDriversDesc {
 inline constexpr ze_command_queue_flags_t in_order_queue = 1U << 1U;
 inline constexpr std::uint32_t in_order_since = (1U << 16U) | 7U;
 
-/// The library stays loaded for good: drivers keep threads and exit handlers.
-class Loader {
+/// The loader, as opened by this process.
+class Api {
   // These come first, as the initialisers below use them.
   Call opening_;
-  void* library_;
-
-  template <class Signature>
-  Function<Signature> optional(const char* name) const noexcept {
-    return {name, reinterpret_cast<Signature*>(dlsym(library_, name))};
-  }
+  SharedLibrary library_;
+  ForkGuard process_;
+  bool (*tearing_down_)() = library_.find<bool()>("zelCheckIsLoaderInTearDown");
 
   template <class Signature>
   Function<Signature> required(const char* name) const {
-    const auto function = optional<Signature>(name);
-    if (function.raw == nullptr) {
+    Signature* function = library_.find<Signature>(name);
+    if (function == nullptr) {
       opening_.fail(Errc::no_device, "no Level Zero loader: the library has no ", name);
     }
-    return function;
+    return {name, function};
   }
-
-  static void* open(const std::string& path, const Call& call) {
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
-      call.fail(Errc::no_device, "no Level Zero loader: ", dlerror());  // NOLINT(concurrency-mt-unsafe): thread-local
-    }
-    return library;
-  }
-
-  bool (*tearing_down_)() = reinterpret_cast<bool (*)()>(dlsym(library_, "zelCheckIsLoaderInTearDown"));
 
  public:
-  Loader(const std::string& path, const Call& call) : opening_{call}, library_{open(path, call)} {}
+  Api(const std::string& path, const Call& call) : opening_{call}, library_{path, "Level Zero loader", call} {}
 
-  /// True once the process is so near its end that the loader must not be called.
-  bool ended() const noexcept { return tearing_down_ != nullptr && tearing_down_(); }
+  /// A forked child must leave its parent's objects alone, and a static destructor may come after the loader's.
+  bool may_destroy() const noexcept { return !process_.forked() && (tearing_down_ == nullptr || !tearing_down_()); }
 
+  /// Older loaders lack it.
   using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
-  Function<InitDrivers> zeInitDrivers = optional<InitDrivers>("zeInitDrivers");
+  Function<InitDrivers> zeInitDrivers{"zeInitDrivers", library_.find<InitDrivers>("zeInitDrivers")};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required<decltype(::name)>(#name)

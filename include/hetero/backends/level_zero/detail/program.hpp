@@ -3,13 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/detail/base/call.hpp>
-#include <hetero/detail/core/manager_state.hpp>
 #include <hetero/backends/level_zero/detail/device.hpp>
 #include <hetero/backends/level_zero/detail/spirv.hpp>
-#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace hetero::detail::ze {
 
@@ -42,6 +41,18 @@ struct Program : Immovable {
       api.zeModuleCreate.fail(result, lack.empty() ? code_of(result) : Errc::unsupported, call,
                               concat(lack, "; the build log says: ", build_log));
     }
+  }
+
+  const std::vector<Parameter>& parameters_of(std::string_view kernel, const Call& call) const {
+    if (const auto found = declarations.kernels.find(kernel); found != declarations.kernels.end()) {
+      return found->second;
+    }
+    std::string names;
+    for (const auto& other : declarations.kernels) {
+      names += concat(names.empty() ? "" : ", ", other.first);
+    }
+    call.fail(Errc::invalid_argument, "the module has no kernel \"", kernel, "\"; it has ",
+              names.empty() ? "none" : names);
   }
 
   const Ref<Pool> memory;  // owns `device`

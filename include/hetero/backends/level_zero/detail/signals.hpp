@@ -3,9 +3,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/backend/marker.hpp>
 #include <hetero/backends/level_zero/detail/driver_context.hpp>
+#include <hetero/detail/backend/marker.hpp>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -18,13 +17,15 @@ class SignalPool;
 /// Only its own queue's thread polls it; other queues just read `event`.
 class Signal final : public Marker {
  public:
+  /// Its `origin` is the `Api` of its pool's driver.
   Signal(const Api& api, Owned<ze_event_handle_t> event, std::uint64_t* ticks) noexcept
-      : api_{&api}, event_{std::move(event)}, ticks_{ticks} {}
+      : api_{&api}, event_{std::move(event)}, ticks_{ticks} {
+    origin = api_;
+  }
   ~Signal() override = default;
 
   ze_event_handle_t event() const noexcept { return event_.get(); }
   std::uint64_t* ticks() const noexcept { return ticks_; }
-  const SignalPool* pool() const noexcept { return pool_.get(); }
 
   /// Called once a list will signal the event. Takes the signals that the list waits for before that, because an event
   /// must not be reset under a waiter.
@@ -120,7 +121,7 @@ class SignalPool final : public RefCounted {
 
   struct Batch {
     Owned<ze_event_pool_handle_t> pool;
-    Pinned<std::uint64_t> ticks;
+    std::shared_ptr<std::uint64_t[]> ticks;
   };
 
   void grow(const Call& call) {
@@ -131,7 +132,7 @@ class SignalPool final : public RefCounted {
     auto pool =
         create(api, api.zeEventPoolCreate, api.zeEventPoolDestroy, call, driver_->context, &pool_desc, 0U, nullptr);
     const Batch& batch =
-        batches_.emplace_back(Batch{std::move(pool), allocate_pinned<std::uint64_t>(*driver_, batch_size, call)});
+        batches_.emplace_back(Batch{std::move(pool), driver_->allocate_pinned<std::uint64_t>(batch_size, call)});
     auto desc = blank<ze_event_desc_t>(ZE_STRUCTURE_TYPE_EVENT_DESC);
     desc.signal = desc.wait = ZE_EVENT_SCOPE_FLAG_HOST;
     for (desc.index = 0; desc.index < batch_size; ++desc.index) {

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/base/call.hpp>
 #include <map>
 #include <set>
 #include <span>
@@ -18,13 +18,8 @@
 
 namespace hetero::detail::ze {
 
-/// `other` is a structure, a vector, an image or a sampler.
-enum class ValueKind { integer, floating, pointer, local, other };
-
-struct Parameter {
-  ValueKind kind = ValueKind::other;
-  std::size_t bytes = sizeof(void*);
-};
+using gpu::Parameter;
+using gpu::ValueKind;
 
 struct Declarations {
   std::map<std::string, std::vector<Parameter>, std::less<>> kernels;

@@ -1,0 +1,98 @@
+// The non-template code of the checked backend: its devices, and how it opens.
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <hetero/backends/checked/checked.hpp>
+#include <hetero/backends/checked/detail/checker.hpp>
+#include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/detail/base/json.hpp>
+#include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/memory/device_state.hpp>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+namespace checked {
+
+class Port final : public DevicePort {
+ public:
+  Port(DeviceProperties properties, Ref<Checker> checker)
+      : properties_{std::move(properties)}, checker_{std::move(checker)} {
+    properties_.name = "Checked " + properties_.name;
+  }
+
+  DeviceProperties properties() const override { return properties_; }
+
+  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
+    return checker_->blocks().map(kind, bytes, alignment);
+  }
+
+  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
+    checker_->blocks().unmap(memory);
+  }
+
+  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+    return {.planner = checker_.get()};
+  }
+
+ private:
+  DeviceProperties properties_;
+  Ref<Checker> checker_;
+};
+
+inline std::uint64_t seed_from_environment(const Call& call) {
+  const std::string_view text = environment("HETERO_SEED");
+  std::uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (!text.empty() && (error != std::errc{} || end != text.data() + text.size())) {
+    call.fail(Errc::invalid_argument, "HETERO_SEED is ", json_string(text), ", not a whole number from 0 to ",
+              ~std::uint64_t{0});
+  }
+  return seed;
+}
+
+HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& request,
+                                                          std::initializer_list<const std::byte*> pointers) {
+  AddressMap& ours = request.device.memory->addresses();
+  for (std::size_t index = 0; const std::byte* pointer : pointers) {
+    const ArgumentExtent extent = request.arguments[index++];
+    if (extent.range && extent.bytes != 0 && !ours.covers(pointer)) {
+      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the ", extent.bytes,
+                        " bytes of pageable memory at ", Hex{address_of(pointer)}, "; use a HostBuffer");
+    }
+    // A pointer may be the end of a buffer.
+    if (!extent.range && pointer != nullptr && !ours.covers(pointer) && !ours.covers(pointer - 1)) {
+      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the pointer ", Hex{address_of(pointer)},
+                        " to pageable memory; use a HostBuffer");
+    }
+  }
+  return request;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the same expression
+}
+
+}  // namespace checked
+
+HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Checked::Options& options,
+                                                                        Runtime& runtime, const Call& call) {
+  if (!(options.deadlock_timeout.count() > 0)) {
+    call.fail(Errc::invalid_argument, "deadlock_timeout must be above 0");
+  }
+  DriverPort driver = InternalsOf<Cpu>::open({.devices = options.devices}, runtime, call).front();
+  driver.name = "checked";
+  const auto checker =
+      make_ref<checked::Checker>(options, options.seed ? *options.seed : checked::seed_from_environment(call), runtime);
+  for (std::shared_ptr<DevicePort>& device : driver.devices) {
+    device = std::make_shared<checked::Port>(device->properties(), checker);
+  }
+  runtime.host.add(checker);
+  runtime.scheduler = &checker->start();
+  return {driver};
+}
+
+}  // namespace hetero::detail

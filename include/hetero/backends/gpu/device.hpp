@@ -1,0 +1,81 @@
+// What every GPU has in common, and the primitives that its backend supplies.
+#pragma once
+
+#include <cstddef>
+#include <hetero/backends/gpu/arguments.hpp>
+#include <hetero/detail/backend/contract.hpp>
+#include <hetero/detail/memory/device_state.hpp>
+#include <hetero/kernel/embedded.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <source_location>
+
+namespace hetero::detail::gpu {
+
+class EntryPoint;
+class Stream;
+
+/// Safe from any thread.
+class Device : public DevicePort {
+ public:
+  /// Where a pointer leads. `unknown` is pageable memory, or another driver's.
+  enum class Location { reachable, other_device, unknown };
+
+  static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
+  static const Device& of(const Allocation& block) noexcept { return static_cast<const Device&>(block.pool->port()); }
+
+  /// Whether a fill or a kernel can use the block, which may be null.
+  bool can_address(const Allocation* block) const noexcept {
+    return !pageable(block) && (&of(*block) == this || can_address_remote(*block));
+  }
+
+  /// A copy takes any host memory too.
+  bool can_copy(const Allocation* block) const noexcept { return on_host(block) || can_address(block); }
+
+  static bool on_host(const Allocation* block) noexcept { return pageable(block) || block->kind == MemoryKind::pinned; }
+
+  /// The kernel cache: builds `module` unless an earlier call has succeeded. A build holds up only those who want the
+  /// same module.
+  std::shared_ptr<const EntryPoint> kernel_of(const DeviceState& owner, const EmbeddedModule& module, const char* name,
+                                              std::source_location site) {
+    std::unique_lock cache_lock{cache_mutex_};
+    CachedKernel& kernel = cache_[&module];
+    cache_lock.unlock();
+    const std::lock_guard lock{kernel.mutex};
+    if (!kernel.entry) {
+      kernel.entry = build(owner, module, {concat("launch of ", name).c_str(), site});
+    }
+    return kernel.entry;
+  }
+
+  Engine open_engine(const ListOptions& options, const Call& call) final;
+  void close() noexcept final { cache_.clear(); }
+
+  /// On a device without a copy engine, `copy_engine` makes no difference.
+  virtual std::unique_ptr<Stream> open_stream(bool copy_engine, const Call& call) const = 0;
+  /// Pinned memory that no pool counts. It must not outlive the device.
+  virtual std::shared_ptr<std::byte[]> allocate_staging(std::size_t bytes, const Call& call) const = 0;
+  virtual Location locate(const void* pointer, const Call& call) const = 0;
+
+  // The backend's constructor sets these.
+  Limits limits{};
+  bool has_copy_engine = false;
+
+ private:
+  struct CachedKernel {
+    std::mutex mutex;
+    std::shared_ptr<const EntryPoint> entry;
+  };
+
+  /// `block` is of another device of the same Manager.
+  virtual bool can_address_remote(const Allocation& block) const noexcept = 0;
+  /// The module's only kernel. `owner` is this device.
+  virtual std::shared_ptr<const EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,
+                                                  const Call& call) const = 0;
+
+  std::mutex cache_mutex_;
+  std::map<const EmbeddedModule*, CachedKernel> cache_;
+};
+
+}  // namespace hetero::detail::gpu

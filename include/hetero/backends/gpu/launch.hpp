@@ -1,0 +1,93 @@
+// A GPU's launch commands, and the one for a `HETERO_KERNEL`: finding its module, and packing its arguments.
+#pragma once
+
+#include <cxxabi.h>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <hetero/detail/backend/command.hpp>
+#include <hetero/kernel/embedded.hpp>
+#include <hetero/kernel/source_kernel.hpp>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+
+namespace hetero::detail::gpu {
+
+class EntryPoint;
+class Stream;
+
+struct Launch : LaunchCommand {
+  using LaunchCommand::LaunchCommand;
+  virtual void append_to(Stream& stream, const Call& call) const = 0;
+};
+
+template <std::default_initializable T>
+const std::type_info& type_of() {
+#if defined(__cpp_rtti)
+  return typeid(T);
+#else
+  try {
+    throw T{};  // a thrown type is described even without RTTI
+  } catch (...) {
+    return *abi::__cxa_current_exception_type();
+  }
+#endif
+}
+
+/// `key` is the mangled name of the kernel's `KernelEntry`. Each shared library has its own `modules`, so the caller's
+/// header code passes them.
+const EmbeddedModule& find_module(std::span<const EmbeddedModule* const> modules, std::string_view key,
+                                  const char* name, const Call& call);
+
+/// All of a `SourceLaunch` that does not depend on its kernel's type.
+class SourceLaunchBase : public Launch {
+ protected:
+  SourceLaunchBase(const LaunchRequest& request, const EmbeddedModule& module, const char* name);
+
+  void check_pointer(std::size_t index, const void* pointer, const Call& call) const;
+  void append_packed(Stream& stream, std::span<const Word> arguments, const Call& call) const;
+
+ private:
+  std::shared_ptr<const EntryPoint> entry_;
+  Index3 range_;
+};
+
+template <class Kernel>
+class SourceLaunch : public SourceLaunchBase {
+ public:
+  template <class... Args>
+  SourceLaunch(const LaunchRequest& request, const Kernel& /*kernel*/, const Args&... args)
+      : SourceLaunchBase{request, module(request.call), Kernel::name} {
+    Word* next = arguments_.data();
+    std::size_t index = 0;
+    const auto pack = [&]<class P>(const P& value) {
+      if constexpr (std::is_pointer_v<P>) {
+        *next = reinterpret_cast<std::uintptr_t>(value);
+        check_pointer(index, const_cast<const std::remove_cv_t<std::remove_pointer_t<P>>*>(value), request.call);
+      } else {
+        std::memcpy(next, std::addressof(value), sizeof value);
+      }
+      next += words_of<P>;
+      ++index;
+    };
+    Kernel::convert(pack, args...);
+  }
+
+  void append_to(Stream& stream, const Call& call) const final { append_packed(stream, arguments_, call); }
+
+ private:
+  static const EmbeddedModule& module(const Call& call) {
+    static const EmbeddedModule& found = find_module({EmbeddedModules::begin(), EmbeddedModules::end()},
+                                                     type_of<typename Kernel::Entry>().name(), Kernel::name, call);
+    return found;
+  }
+
+  std::array<Word, Kernel::words != 0 ? Kernel::words : 1> arguments_{};
+};
+
+}  // namespace hetero::detail::gpu

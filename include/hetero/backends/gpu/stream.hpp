@@ -1,0 +1,96 @@
+// A driver's in-order queue, made to take any copy or fill.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <hetero/backends/gpu/device.hpp>
+#include <hetero/backends/gpu/launch.hpp>
+#include <hetero/backends/gpu/pieces.hpp>
+#include <span>
+
+namespace hetero::detail::gpu {
+
+/// One thread at a time uses a stream.
+class Stream : Immovable {
+ public:
+  virtual ~Stream() = default;
+
+  /// Starts a copy, a fill or a launch whose memory the device can reach.
+  void submit(const Command& command, const Call& call) {
+    if (command.kind == Command::Kind::copy) {
+      copy(command.as<CopyCommand>().shape, call);
+    } else if (command.kind == Command::Kind::fill) {
+      fill(command.as<FillCommand>(), call);
+    } else {
+      command.as<Launch>().append_to(*this, call);
+    }
+  }
+
+  void copy(const CopyShape& shape, const Call& call) {
+    if (shape.to.rows() == 1 && shape.to.width <= longest_command) [[likely]] {
+      copy_row(shape.to.data, shape.from.data, shape.to.width, call);
+    } else {
+      copy_in_pieces(shape, call);
+    }
+  }
+
+  /// After an error, so that nothing still runs when its memory is released.
+  void drain_quietly(const Call& call) noexcept {
+    try {
+      drain(call);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
+    }
+  }
+
+  /// Waits for everything so far, even when the driver will create nothing more.
+  virtual void drain(const Call& call) = 0;
+  /// A marker that is reached when everything so far has finished.
+  virtual Ref<Marker> mark(bool timed, const Call& call) = 0;
+  /// As `DeviceQueue::follow`.
+  virtual bool follow(Marker& marker, const Call& call) = 0;
+  /// Whether it can run kernels.
+  virtual bool computes() const noexcept = 0;
+
+ private:
+  /// The most that a primitive is given. Drivers have 32-bit pitches, and their copy kernels may have 32-bit offsets.
+  static constexpr std::size_t longest_command = 2 * gib;
+
+  virtual void copy_row(std::byte* to, const std::byte* from, std::size_t bytes, const Call& call) = 0;
+  /// Of more than one row. A pitch that the shape never steps over may have any value.
+  virtual void copy_rows(const CopyShape& shape, const Call& call) = 0;
+  /// The largest power of two that `fill_row` takes as the size of a pattern.
+  virtual std::size_t longest_pattern() const noexcept = 0;
+  /// `to` is aligned to the pattern's size, which is a power of two. The pattern lives until the fill has run.
+  virtual void fill_row(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern, const Call& call) = 0;
+
+  [[gnu::noinline]] void copy_in_pieces(const CopyShape& shape, const Call& call) {
+    const auto fits = [](const CopyShape& piece) {
+      return std::max(piece.to.extent(), piece.from.extent()) <= longest_command;
+    };
+    for_each_piece(shape, fits,
+                   [&](const CopyShape& piece) { piece.to.rows() == 1 ? copy(piece, call) : copy_rows(piece, call); });
+  }
+
+  void fill(const FillCommand& command, const Call& call) {
+    std::byte* to = command.to;
+    std::size_t period = command.pattern_bytes;
+    while (period % 2 == 0 && std::memcmp(command.pattern, command.pattern + (period / 2), period / 2) == 0) {
+      period /= 2;
+    }
+    if (std::has_single_bit(period) && period <= longest_pattern() && address_of(to) % period == 0) {
+      for (std::size_t done = 0; done < command.bytes; done += longest_command) {
+        fill_row(to + done, std::min(command.bytes - done, longest_command), {command.pattern, period}, call);
+      }
+      return;
+    }
+    // A pattern that the engine cannot take is written once, and then doubled.
+    copy(CopyShape::contiguous(to, command.pattern, period), call);
+    for (std::size_t done = period; done < command.bytes; done *= 2) {
+      copy(CopyShape::contiguous(to + done, to, std::min(done, command.bytes - done)), call);
+    }
+  }
+};
+
+}  // namespace hetero::detail::gpu

@@ -1,0 +1,5 @@
+// The bodies of the MPI layer.
+#pragma once
+
+#include <hetero/mpi/detail/collectives.ipp>
+#include <hetero/mpi/detail/sharing.ipp>
