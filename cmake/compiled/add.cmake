@@ -10,31 +10,29 @@ cmake_policy(VERSION 3.25)
 
 function(_hetero_add_archive)
   set(sources core.cpp checked.cpp dma.cpp dpa.cpp gpu.cpp)
-  set(definitions HETERO_COMPILED)
-  add_library(hetero_compiled STATIC EXCLUDE_FROM_ALL)
-  target_link_libraries(hetero_compiled PRIVATE hetero::hetero)
-
-  # These parts take the headers of their dependency, and leave linking it to the programs that use them.
-  foreach(part level_zero mpi)
-    if(TARGET hetero::${part})
-      list(APPEND sources ${part}.cpp)
-      string(TOUPPER HETERO_COMPILED_${part} definition)
-      list(APPEND definitions ${definition})
-      set(usage $<TARGET_PROPERTY:hetero::${part},INTERFACE)
-      target_include_directories(hetero_compiled SYSTEM PRIVATE ${usage}_SYSTEM_INCLUDE_DIRECTORIES>)
-      target_include_directories(hetero_compiled PRIVATE ${usage}_INCLUDE_DIRECTORIES>)
-      target_compile_definitions(hetero_compiled PRIVATE ${usage}_COMPILE_DEFINITIONS>)
-      target_compile_options(hetero_compiled PRIVATE ${usage}_COMPILE_OPTIONS>)
-    endif()
-  endforeach()
-
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
-  target_sources(hetero_compiled PRIVATE ${sources})
-  target_compile_definitions(hetero_compiled PUBLIC ${definitions})
+  add_library(hetero_compiled STATIC EXCLUDE_FROM_ALL ${sources})
+  target_compile_definitions(hetero_compiled PUBLIC HETERO_COMPILED)
+  target_link_libraries(hetero_compiled PRIVATE hetero::hetero)
   # Without this, position-independent code could inline none of its own functions.
   target_compile_options(hetero_compiled PRIVATE -fno-semantic-interposition)
   # Each part stays an object of its own, so that a program links only those that it calls.
   set_target_properties(hetero_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+
+  # These parts take the headers of their dependency, and leave linking it to the programs that use them.
+  foreach(part level_zero mpi)
+    if(TARGET hetero::${part})
+      set(objects hetero_compiled_${part})
+      add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${part}.cpp)
+      target_link_libraries(${objects} PRIVATE hetero::${part})
+      set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
+        COMPILE_OPTIONS $<TARGET_PROPERTY:hetero_compiled,COMPILE_OPTIONS>
+        COMPILE_DEFINITIONS $<TARGET_PROPERTY:hetero_compiled,COMPILE_DEFINITIONS>)
+      string(TOUPPER ${objects} definition)
+      target_compile_definitions(hetero_compiled PUBLIC ${definition})
+      target_sources(hetero_compiled PRIVATE $<TARGET_OBJECTS:${objects}>)
+    endif()
+  endforeach()
 endfunction()
 
 cmake_policy(POP)

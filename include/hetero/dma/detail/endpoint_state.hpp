@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <hetero/core/work_options.hpp>
 #include <hetero/detail/list/activity_set.hpp>
+#include <hetero/detail/list/counter_state.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
 #include <memory>
 #include <optional>

@@ -13,6 +13,7 @@
 #include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
 #include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/backends/cpu/detail/plan.hpp>
 #include <hetero/detail/os/fault_handler.hpp>
 #include <map>
 #include <memory>
