@@ -28,9 +28,9 @@ TEST_CASE("a module is built once for each device, whoever launches it first") {
 
 TEST_CASE("each kernel, and each listed type of a template, has a module of its own") {
   Posed posed;
-  hetero::Buffer<int> ints{posed.list, Ints{0}};
-  hetero::Buffer<float> floats{posed.list, std::vector{0.F}};
-  hetero::Buffer<std::int16_t> shorts{posed.list, std::vector<std::int16_t>{0}};
+  hetero::Buffer<int> ints{posed.device, 1};
+  hetero::Buffer<float> floats{posed.device, 1};
+  hetero::Buffer<std::int16_t> shorts{posed.device, 1};
   const auto builds = [&](const auto& kernel, auto&&... arguments) {
     const std::size_t before = soft_ze::calls("zeModuleCreate");
     posed.list.launch(1, kernel, arguments...);

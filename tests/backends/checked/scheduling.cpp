@@ -1,6 +1,7 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <hetero/detail/list/timeline.hpp>
 #include <hetero/dma.hpp>
 #include <set>
 
