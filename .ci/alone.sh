@@ -3,14 +3,14 @@
 # Most of the time would go to the same includes, over and over. So a file starts from the largest of a few headers,
 # precompiled in FOLDER, that it includes anyway. That shows it no declaration that it would not see by itself.
 set -euo pipefail
-declare -rx folder=$1 largest_first='dpa/context level_zero/kernel core/stream core/observer base/error'
+declare -rx folder=$1 largest_first='dpa/detail/context_state detail/list/list_state detail/list/timeline core/command_list core/event core/error'
 declare -ra clang=("${@:2}")
 
 # precompile CLANG... HEADER
 precompile() {
   local -r header=${*: -1}
   "${@:1:$#-1}" -fpch-instantiate-templates -include "hetero/$header.hpp" -x c++-header /dev/null \
-    -o "$folder/${header/\//-}.pch"
+    -o "$folder/${header//\//-}.pch"
 }
 
 # compile CLANG... FILE
@@ -20,7 +20,7 @@ compile() {
   included=$("${command[@]}" -MM) || return
   for header in $largest_first; do
     if [[ $included == *"/hetero/$header.hpp"* ]]; then
-      exec "${command[@]}" -fsyntax-only -include-pch "$folder/${header/\//-}.pch"
+      exec "${command[@]}" -fsyntax-only -include-pch "$folder/${header//\//-}.pch"
     fi
   done
   exec "${command[@]}" -fsyntax-only

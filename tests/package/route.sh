@@ -16,12 +16,12 @@ consume() {
   rm -rf build
   cp -r "$here/$1/." "$checkout"/examples/{saxpy.?pp,all_to_all.cpp} .
   cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
-  cmake --build build
+  cmake --build build --parallel 2
   build/app
   [[ ! -e build/all_to_all ]] || "$checkout/cmake/mpirun.sh" -n 2 build/all_to_all
   [[ $(find build/hetero_kernels -name '*.spv') ]]
   local strays
-  strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
+  strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^C]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
     build/compile_commands.json) || return 0
   echo "The consumer has got flags or sources of ours: $strays"
   return 1

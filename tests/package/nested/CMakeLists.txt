@@ -4,5 +4,5 @@ project(nested CXX)
 add_subdirectory(hetero)
 
 add_executable(app saxpy.cpp)
-target_link_libraries(app PRIVATE hetero::level_zero)
+target_link_libraries(app PRIVATE hetero::compiled hetero::level_zero)
 hetero_add_kernels(app saxpy.hpp)
