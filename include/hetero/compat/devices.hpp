@@ -94,6 +94,7 @@ class L0Driver {
   /// With no devices. Usually `L0Manager::drivers` gives one.
   L0Driver(ze_driver_handle_t handle, ze_context_handle_t context) noexcept : driver_{handle}, context_{context} {}
 
+  /// The handles and the devices live as long as the manager.
   ze_context_handle_t ctx() const noexcept { return context_; }
   ze_driver_handle_t driver() const noexcept { return driver_; }
   const std::vector<std::shared_ptr<L0Device>>& devices() const noexcept { return devices_; }

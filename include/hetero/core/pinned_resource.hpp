@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <hetero/core/any_device.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/core/raw_memory.hpp>
 #include <memory>
 #include <memory_resource>

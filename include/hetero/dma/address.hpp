@@ -11,6 +11,7 @@ namespace hetero::dma {
 struct LocalAddress {
   std::size_t offset = 0;
 
+  /// Arithmetic is in bytes, and is checked only when the address is used.
   LocalAddress& operator+=(std::size_t bytes) noexcept { return *this = *this + bytes; }
   friend LocalAddress operator+(LocalAddress address, std::size_t bytes) noexcept { return {address.offset + bytes}; }
   friend LocalAddress operator-(LocalAddress address, std::size_t bytes) noexcept { return {address.offset - bytes}; }

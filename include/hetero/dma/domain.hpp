@@ -45,6 +45,7 @@ class Domain {
     open(erased, options, {"Domain", site});
   }
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return state_ != nullptr; }
   friend bool operator==(const Domain&, const Domain&) = default;
 

@@ -33,6 +33,7 @@ class Endpoint {
  public:
   Endpoint() = default;
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
   /// Returns when the bytes are there. Rethrows the failure of the transfer, or of one before a `fence`.

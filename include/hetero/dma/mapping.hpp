@@ -27,6 +27,7 @@ class Mapping {
  public:
   Mapping() = default;
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
   /// Of its first byte. Throws `invalid_state` if the handle is empty.

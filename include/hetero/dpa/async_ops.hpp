@@ -16,6 +16,7 @@ class AsyncOps {
   /// It uses the domain and the device of `context`.
   explicit AsyncOps(const Context& context, const QueueOptions& options = {}, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
   /// Throws `unsupported` if both sides are in other processes.

@@ -22,6 +22,7 @@ class CompletionQueue {
   /// Throws `invalid_argument` for a capacity of 0, or beyond the context's `limits`.
   explicit CompletionQueue(const Context& context, const CompletionQueueOptions& options = {}, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
   /// The next unread element. If there is none, first moves transfers on, so a polling loop cannot starve them; and

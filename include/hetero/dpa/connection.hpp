@@ -25,6 +25,7 @@ class Connection {
   /// It uses the domain and the device of `context`.
   explicit Connection(const Context& context, const QueueOptions& options = {}, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return end_ != nullptr; }
 
   /// Joins two ends, for good. Throws `invalid_argument` unless they are different and of one Manager, and

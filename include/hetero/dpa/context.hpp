@@ -67,6 +67,7 @@ class Context {
   /// file cannot be opened.
   explicit Context(const dma::Domain& domain, const ContextOptions& options = {}, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return home_ != nullptr; }
 
   /// The same context, on another device. What is made from the result uses that device. Throws `invalid_argument` for

@@ -22,6 +22,7 @@ class Doorbell {
   Doorbell(const Context& context, const CompletionQueue& completions, const DoorbellOptions& options = {},
            detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(bell_); }
 
   /// Never waits, even for a full queue. Rethrows the context's failure.

@@ -22,6 +22,7 @@ class HashTable {
   /// Throws `invalid_argument` for a capacity of 0, or beyond the context's `limits`.
   HashTable(const Context& context, std::size_t capacity, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return table_ != nullptr; }
 
   /// Replaces the value of a key that is there. Throws `out_of_memory` for a new key in a full table.

@@ -14,6 +14,7 @@ class Interrupt {
   /// Throws `system` if the process can open no more descriptors.
   explicit Interrupt(const Context& context, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(line_); }
 
   /// For `poll` or `epoll`: readable from a `raise` until `clear`, and when the context fails. The handles own it.

@@ -17,6 +17,7 @@ class Consumer {
   /// It starts with no credits.
   Consumer(const Context& context, const CompletionQueue& messages, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(inbox_); }
 
   /// Lets its producers, between them, send `credits` more messages. Throws `invalid_argument` if the sum overflows.
@@ -36,6 +37,7 @@ class Producer {
   /// Its id is the user data of `options`.
   Producer(const Context& context, const Consumer& consumer, const QueueOptions& options = {}, detail::Site site = {});
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
   /// How many the consumer has left. Another producer may take them first.

@@ -17,6 +17,7 @@ class [[nodiscard("hetero: a Task does nothing without co_await")]] Task {
  public:
   using promise_type = detail::TaskPromise;
 
+  /// It owns the coroutine, and destroys it with itself.
   Task(Task&& other) noexcept : frame_{std::exchange(other.frame_, nullptr)} {}
   Task& operator=(Task&&) = delete;
   ~Task() {

@@ -27,6 +27,7 @@ class Thread {
  public:
   Thread() = default;
 
+  /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(thread_); }
 
   /// Makes it wakeable. It runs only when it is notified. Rethrows the context's failure.

@@ -8,6 +8,7 @@
 #include <gsl/util>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
+#include <hetero/dpa/detail/completion_record.hpp>
 #include <hetero/dpa/detail/fiber.hpp>
 #include <hetero/dpa/detail/thread_state.hpp>
 #include <utility>
