@@ -49,7 +49,7 @@ TEST_CASE("the number of workers follows the affinity mask, or the option", "[ma
       CPU_SET(core, &mask);
       const ChildResult child =
           in_child([&] { return sched_setaffinity(0, sizeof mask, &mask) == 0 ? static_cast<int>(workers(0)) : 0; });
-      CHECK(child.status == static_cast<int>(std::min(++cores, quota)));
+      CHECK(std::cmp_equal(child.status, std::min(++cores, quota)));
     }
   }
   CHECK(workers(5) == 5);

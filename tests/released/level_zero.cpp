@@ -111,7 +111,7 @@ void natives(const Manager& manager, const std::string& file, auto... at) {
                          .context = handles.context,
                          .native_devices = {handles.device}},
                         at...};
-  const auto [driver, context, native_device] = ze::native(adopted.device(0));
+  auto [driver, context, native_device] = ze::native(adopted.device(0));
   EXPECT(adopted.device_count() == 1 && driver == handles.driver && context == handles.context);
   EXPECT(native_device == handles.device && adopted.device(0).properties().type == hetero::DeviceType::gpu);
 

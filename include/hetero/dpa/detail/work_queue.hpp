@@ -239,7 +239,8 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       return true;
     }
     // A transfer has to end first, but a posted wait can be given up.
-    if (!blocker_.poll(static_cast<bool>(closing)) && !(closing && aborted_.load() && stage_ == Stage::claim)) {
+    const bool may_give_up = closing && aborted_.load() && stage_ == Stage::claim;
+    if (!blocker_.poll(static_cast<bool>(closing)) && !may_give_up) {
       return false;
     }
     const auto [point, cancelled] = blocker_.leave();

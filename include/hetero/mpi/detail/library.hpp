@@ -9,7 +9,6 @@
 #endif
 #include <mpi.h>
 
-#include <array>
 #include <hetero/detail/base/call.hpp>
 
 namespace hetero::detail {

@@ -72,7 +72,7 @@ class Api {
 
   template <class Signature>
   Function<Signature> required(const char* name) const {
-    Signature* function = library_.find<Signature>(name);
+    auto* function = library_.find<Signature>(name);
     if (function == nullptr) {
       opening_.fail(Errc::no_device, "no Level Zero loader: the library has no ", name);
     }
