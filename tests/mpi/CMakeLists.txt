@@ -49,7 +49,8 @@ add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])
 add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${checked} "a halo*")
 
 set(examples $<TARGET_FILE:examples>)
-add_job("example" ${one_host} 3 ${examples} all_to_all)
+# With no driver, the default is the CPU. Intel's driver loads its libraries in a way that the sanitizers forbid.
+add_job("example" ZE_ENABLE_ALT_DRIVERS=libabsent.so ${one_host} 3 ${examples} all_to_all)
 add_job("example, checked" ${one_host} 3 ${examples} all_to_all --backend checked --msgsize 600000)
 add_job("example, on Level Zero" ${HETERO_ON_SOFTWARE_DRIVER} ${one_host} 2 ${examples} all_to_all --backend level_zero
   --msgsize 400000)
