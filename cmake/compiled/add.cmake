@@ -26,6 +26,7 @@ function(_hetero_add_archive)
       target_include_directories(hetero_compiled SYSTEM PRIVATE
         $<TARGET_PROPERTY:hetero::${part},INTERFACE_INCLUDE_DIRECTORIES>)
       target_compile_definitions(hetero_compiled PRIVATE $<TARGET_PROPERTY:hetero::${part},INTERFACE_COMPILE_DEFINITIONS>)
+      target_compile_options(hetero_compiled PRIVATE $<TARGET_PROPERTY:hetero::${part},INTERFACE_COMPILE_OPTIONS>)
       string(TOUPPER HETERO_COMPILED_${part} definition)
       target_compile_definitions(hetero_compiled PUBLIC ${definition})
     endif()
