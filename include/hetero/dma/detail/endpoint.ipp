@@ -40,8 +40,8 @@ HETERO_DETAIL_INLINE detail::EndpointState& Endpoint::state(const detail::Call& 
   return *state_;
 }
 
-HETERO_DETAIL_INLINE std::byte* Endpoint::direct(const EffectiveAddress& remote, const detail::Operand& local,
-                                                 const detail::Call& call) const {
+HETERO_DETAIL_ALWAYS_INLINE std::byte* Endpoint::direct(const EffectiveAddress& remote, const detail::Operand& local,
+                                                        const detail::Call& call) const {
   return state(call).direct(detail::Access::state(remote), local);
 }
 
