@@ -10,7 +10,8 @@ find_library(HETERO_ZE_LOADER ze_loader REQUIRED)
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
-hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp checked.cpp level_zero.cpp)
+hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
+  level_zero.cpp)
 hetero_add_kernels(hetero-bench kernels.hpp)
 target_link_libraries(hetero-bench PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb ${HETERO_ZE_LOADER})
 

@@ -1,16 +1,14 @@
-// Whether checking costs time in proportion to the work: one long run, against ten runs a tenth as long.
+// How the cost of checking grows with the length of a program.
 #include <algorithm>
 #include <cstddef>
 #include <hetero/checked.hpp>
 #include <hetero/dma.hpp>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "groups.hpp"
-#include "harness.hpp"
-#include "rows.hpp"
+#include "growth.hpp"
 
 namespace bench::checked_rows {
 namespace {
@@ -57,22 +55,12 @@ void unordered_transfers(const Device& device, std::span<int> result) {
 }
 
 void add_scaling_row(const std::string& name, Program program) {
-  constexpr std::size_t elements = 30'000;
-  const auto body = [program](benchmark::State& state) {
-    std::vector<int> result(elements);
-    const auto in_parts = [&](std::size_t parts) {
-      for (std::size_t part = 0, size = elements / parts; part < parts; ++part) {
-        program(hetero::Manager<hetero::Checked>{}.device(0), std::span{result}.subspan(part * size, size));
-      }
-    };
-    compare(state,
-            {.target = 0.5,
-             .backend = "checked",
-             .reset = [&] { std::ranges::fill(result, 0); },
-             .check = [&](std::size_t /*times*/) { return std::cmp_equal(std::ranges::count(result, 1), elements); },
-             .sides = {side("hetero", [&] { in_parts(1); }), side("ten tenths", [&] { in_parts(10); })}});
+  const auto count_ones = [program](const Device& device, std::size_t count) {
+    std::vector<int> result(count);
+    program(device, result);
+    return static_cast<std::size_t>(std::ranges::count(result, 1));
   };
-  add_plain_row("checked/" + name, body, 3);
+  add_growth_row<hetero::Checked>("checked/" + name, "checked", count_ones, 30'000);
 }
 
 }  // namespace

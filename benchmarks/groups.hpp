@@ -7,6 +7,7 @@ void add_memory_rows();
 void add_launch_rows();
 void add_stream_rows();
 void add_dpa_rows();
+void add_growth_rows();
 void add_checked_rows();
 void add_level_zero_rows();
 

@@ -29,11 +29,10 @@ class RawList {
  public:
   explicit RawList(const Device& device) {
     auto [driver, context, handle] = hetero::level_zero::native(device);
-    ze_api_version_t version{};
-    require_success(zeDriverGetApiVersion(driver, &version));
-    in_order_ = version >= ZE_MAKE_VERSION(1, 7);
+
     const auto& hardware =
         hetero::detail::ze::Device::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+    in_order_ = hardware.has_in_order_lists();
     auto queue = hetero::detail::ze::queue_desc(hardware.compute_group);
     queue.flags = in_order_ ? hetero::detail::ze::in_order_queue : 0;
     require_success(zeCommandListCreateImmediate(context, handle, &queue, &list_));

@@ -13,5 +13,6 @@ int main(int argc, char** argv) {
   bench::add_launch_rows();
   bench::add_stream_rows();
   bench::add_dpa_rows();
+  bench::add_growth_rows();
   return bench::flags().list ? bench::list_rows() : bench::run_rows();
 }

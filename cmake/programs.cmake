@@ -14,9 +14,3 @@ function(hetero_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE hetero::hetero)
 endfunction()
-
-# Writes an executable script from a template that holds generator expressions.
-function(hetero_add_script output template)
-  file(GENERATE OUTPUT ${output} INPUT ${template}
-    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-endfunction()

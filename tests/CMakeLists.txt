@@ -37,7 +37,8 @@ function(hetero_add_conformance name rig)
     timeline)
   list(TRANSFORM suite PREPEND conformance/)
   if(NOT arg_WITHOUT_LAYERS)
-    list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services)
+    list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services
+      conformance/random_threads)
   endif()
   list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/\\0.cpp")
   hetero_add_tests(${name} ${suite} ${arg_UNPARSED_ARGUMENTS})
@@ -51,7 +52,8 @@ endfunction()
 
 # Each program compiles Catch2's headers and ours again, so tests join an existing one where they can.
 hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp
-  core/fork.cpp core/failure_report.cpp backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+  detail/heap.cpp dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp
+  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
 
 option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
@@ -82,4 +84,5 @@ add_subdirectory(mpi)
 add_subdirectory(examples)
 add_subdirectory(kernel)
 add_subdirectory(libraries)
+add_subdirectory(guest)
 add_subdirectory(released)

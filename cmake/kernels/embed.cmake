@@ -1,12 +1,18 @@
 # Writes the C++ that carries modules into a program; hetero/kernel/embedded.hpp finds them there.
 
 # Appends one module to `variable`. `words` is a list of initialisers, empty if the tools are missing.
-function(_hetero_embed variable name key words)
+function(_hetero_embed variable name key words layouts casts_to_pointer)
   if(words STREQUAL "")
-    set(code "const hetero::detail::EmbeddedModule ${name}{\"\", nullptr, 0};\n")
+    set(code "const hetero::detail::EmbeddedModule ${name}{\"\", nullptr, 0, nullptr, 0, false};\n")
   else()
-    set(code "const std::uint32_t ${name}_words[]{${words}};\n")
-    string(APPEND code "const hetero::detail::EmbeddedModule ${name}{\"${key}\", ${name}_words, sizeof ${name}_words / 4};\n")
+    list(LENGTH layouts parameters)
+    list(APPEND layouts 0)
+    list(JOIN layouts ", " layouts)
+    set(code "const std::uint32_t ${name}_words[]{${words}};
+const std::uint64_t ${name}_layouts[]{${layouts}};
+const hetero::detail::EmbeddedModule ${name}{\"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
+  ${parameters}, ${casts_to_pointer}};
+")
   endif()
   string(APPEND code "[[gnu::used, gnu::retain, gnu::section(\"hetero_modules\")]] const auto* ${name}_entry = &${name};\n")
   set(${variable} "${${variable}}${code}" PARENT_SCOPE)

@@ -16,7 +16,11 @@ int main() {
   for (int value : buffer.subspan(1)) {
   }
 #elif defined(KERNEL_ARGUMENTS)       // the kernel cannot be called
-  list.launch(4, [](hetero::Index, float*) {}, buffer);
+  list.launch(4, [](hetero::Index, auto, auto) {}, buffer);
+#elif defined(KERNEL_WRONG_ARGUMENT)  // WrongKernelArgument<1, [a-z:]*Given<int ?.>, [a-z:]*Expected<float ?.
+  list.launch({4, 4}, [](hetero::Index2, double, float*) {}, 1, buffer);
+#elif defined(KERNEL_ARGUMENT_COUNT)  // WrongNumberOfKernelArguments<1, 2>
+  list.launch(4, [](hetero::Index, int*, int*) {}, buffer);
 #elif defined(KERNEL_TAKES_HANDLE)    // must be a range of memory or trivially copyable
   list.launch(4, [](hetero::Index, auto) {}, manager);
 #elif defined(BUFFER_OF_STRINGS)      // elements of a buffer must be trivially copyable

@@ -119,4 +119,46 @@ CONFORMANCE("failures that no event can ask for are not kept", "[failures]") {
   CHECK(token.use_count() < 10);
 }
 
+CONFORMANCE("another thread's synchronize does not take a failure from the list's user", "[failures]") {
+  Bench<TestType> bench;
+  hetero::HostBuffer<int> value{bench.device, 1};
+  value[0] = 0;
+  bench.list.call(explode);
+  bench.list.fill(value, 1);
+  int thrown = 0;
+  on_threads(1, [&](std::size_t /*index*/) {
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      thrown += throws([&] { bench.manager.synchronize(); }) ? 1 : 0;
+    }
+  });
+  CHECK(thrown == 1);
+  bench.list.fill(value, 2);
+  const bool by_list = GENERATE(true, false);
+  CHECK_THROWS_AS(by_list ? bench.list.synchronize() : bench.device.synchronize(), Boom);
+  CHECK(value[0] == 0);
+  bench.list.fill(value, 3);
+  bench.list.synchronize();
+  CHECK(value[0] == 3);
+}
+
+CONFORMANCE("a thread that has been thrown a list's failure can take the list over", "[failures]") {
+  Bench<TestType> bench;
+  on_threads(1, [&](std::size_t /*index*/) { bench.list.call(explode); });
+  CHECK_THROWS_AS(bench.manager.synchronize(), Boom);
+  Words words(3);
+  bench.list.fill(words, 7);
+  bench.list.synchronize();
+  CHECK(all_are(words, 7U));
+}
+
+CONFORMANCE("an exception that only carries device_lost does not lose the device", "[failures]") {
+  Bench<TestType> bench;
+  bench.list.call([] { throw hetero::Error{Errc::device_lost, "of another Manager"}; });
+  expect_error(Errc::device_lost, {"another"}, [&] { bench.list.synchronize(); });
+  Words words(3);
+  bench.list.fill(words, 7);
+  bench.list.synchronize();
+  CHECK(all_are(words, 7U));
+}
+
 }  // namespace test

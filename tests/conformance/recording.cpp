@@ -71,4 +71,23 @@ CONFORMANCE("mistakes are found while recording, and a recording stays on its de
   expect_error(Errc::invalid_argument, {"device 1", "device 0"}, [&] { bench.list.replay(far); });
 }
 
+CONFORMANCE("replays take turns at a mutable closure", "[recording]") {
+  Bench<TestType> bench;
+  auto second = bench.device.create_command_list();
+  std::atomic<int> total{0};
+  const auto step = bench.device.record([&](auto& recorder) {
+    recorder.call([&total, calls = 0]() mutable {
+      const int before = calls;
+      std::this_thread::sleep_for(2ms);
+      total = calls = before + 1;
+    });
+  });
+  for (int round = 0; round < 5; ++round) {
+    bench.list.replay(step);
+    second.replay(step);
+  }
+  bench.device.synchronize();
+  CHECK(total == 10);
+}
+
 }  // namespace test

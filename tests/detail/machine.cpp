@@ -28,6 +28,7 @@ TEST_CASE("the cgroup quota is the tightest on the way to the root, rounded up",
   CHECK(cores("0::/pod/small\n") == 1);
   CHECK(cores("3:cpuset:/\n2:cpu,cpuacct:/old\n0::/\n") == 4);
   CHECK(cores("1:cpu:/old/child\n") == 4);
+  CHECK(cores("4:cpuacct,cpu:/old\n3:cpuset:/\n") == 4);
   CHECK(cores("0::/\n") == std::numeric_limits<std::size_t>::max());
   write("cpu.max", "200000 100000\n");  // a container sees its own group as the root
   CHECK(cores("0::/outside/path\n") == 2);

@@ -14,7 +14,8 @@ TEST_CASE("every posted run happens, whether the workers spin or sleep", "[worke
     void run(std::size_t /*unit*/) noexcept override { ++runs; }
     std::atomic<std::size_t> runs{0};
   };
-  const auto runtime = make_ref<Runtime>(GENERATE(1U, 2U, 9U), GENERATE(1U, 4U));
+  const auto runtime =
+      make_ref<Runtime>(GENERATE(1U, 2U, 9U), nullptr, hetero::detail::Call{"test", {}}, GENERATE(1U, 4U));
   runtime->start({"test", {}});
   std::atomic<std::size_t> lost{0};
   on_threads(3, [&](std::size_t thread) {
@@ -32,17 +33,27 @@ TEST_CASE("every posted run happens, whether the workers spin or sleep", "[worke
 }
 
 TEST_CASE("timers run in the order of their deadlines, and stopping drops the rest", "[workers]") {
-  const auto runtime = make_ref<Runtime>(1U);
-  const auto token = std::make_shared<int>();
+  struct Digit final : hetero::detail::RefCounted, hetero::detail::Timer {
+    Digit(std::atomic<int>& all, int own) : digits{&all}, digit{own} {}
+    void on_timer() noexcept override { *digits = *digits * 10 + digit; }
+    std::atomic<int>* digits;
+    int digit;
+  };
+  const auto runtime = make_ref<Runtime>(1U, nullptr, hetero::detail::Call{"test", {}});
   std::atomic<int> order{0};
-  runtime->timers.after(1h, [token] {});
-  runtime->timers.after(1ms, [&] { order = order * 10 + 1; });
-  runtime->timers.after(5ms, [&] { order = order * 10 + 2; });
+  const auto set = [&](auto delay, int digit) {
+    const auto timer = make_ref<Digit>(order, digit);
+    runtime->timers.after(delay, *timer, timer.get());
+    return timer;
+  };
+  const auto dropped = set(1h, 9);
+  set(1ms, 1);
+  set(5ms, 2);
   runtime->start({"test", {}});
   CHECK(eventually([&] { return order > 9; }));
   runtime->stop();
   CHECK(order == 12);
-  CHECK(token.use_count() == 1);
+  CHECK(dropped->use_count() == 1);
 }
 
 }  // namespace test

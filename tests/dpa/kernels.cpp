@@ -300,4 +300,23 @@ CONFORMANCE("the watchdog names the kernel, and wakes every waiter while it stil
   let_go.count_down();
 }
 
+CONFORMANCE("destroying a context ends what waits for a kernel that it cancels", "[dpa]") {
+  DpaBench<TestType> bench;
+  const hetero::Event endless = bench.context.launch({}, [&](Self self) -> dpa::Task {
+    for (bench.release();;) {
+      co_await self.yield();
+    }
+  });
+  bench.list.wait(endless);
+  const hetero::Event through_list = bench.list.record_event();
+  const std::vector events{endless, through_list, bench.context.launch({.after = endless}, [](Self) {}),
+                           bench.context.launch({.after = through_list}, [](Self) {}),
+                           bench.context.launch({}, [&](Self) -> dpa::Task { co_await through_list; })};
+  bench.gate.at_least(1).wait();
+  bench.context = {};
+  for (const hetero::Event& event : events) {
+    expect_error(Errc::cancelled, {}, [&] { event.wait(); });
+  }
+}
+
 }  // namespace test

@@ -112,6 +112,21 @@ HETERO_KERNEL_TEMPLATE(reduce, T, (int, std::uint64_t, float), hetero::Index i, 
   }
 }
 
+HETERO_KERNEL(follow_integer, hetero::Index i, std::uintptr_t address) {
+  reinterpret_cast<int*>(address)[i] = 5;  // NOLINT(performance-no-int-to-ptr): a user may
+}
+
+HETERO_KERNEL(follow_table, hetero::Index i, int* const* table) { table[0][i] += 2; }
+
+// As if a definition had reached one compiler alone.
+#if defined(__SPIR__)
+using Disputed = int;
+#else
+using Disputed = long;
+#endif
+
+HETERO_KERNEL(disputed_element, hetero::Index i, int value, Disputed* out) { out[i] = value; }
+
 namespace v1 {
 HETERO_KERNEL(sign, hetero::Index i, int* out) { out[i] = 1; }
 }  // namespace v1

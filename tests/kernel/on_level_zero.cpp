@@ -1,6 +1,6 @@
 // What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
 #include <hetero/backends/gpu/queue.hpp>
-#include <hetero/backends/level_zero/detail/signals.hpp>
+
 #include <hetero/level_zero.hpp>
 
 #include "backends/level_zero/posed.hpp"
@@ -62,6 +62,31 @@ TEST_CASE("a launch that cannot run is refused at the call, and the list goes on
   CHECK(read(list, floats) == std::vector{3.F});
 }
 
+TEST_CASE("a parameter that the two compilers lay out differently is an error") {
+  Posed posed;
+  hetero::Buffer<long> out{posed.device, 1};
+  expect_error(Errc::invalid_argument, {"argument 1 of disputed_element", "8 bytes", "4 bytes"},
+               [&] { posed.list.launch(1, disputed_element, 1, out); });
+}
+
+TEST_CASE("a kernel has indirect access only if it may follow a pointer that is no argument") {
+  Posed posed{{.machine = "1.3 dg1 dg1 peer"}};
+  auto& list = posed.list;
+  hetero::Buffer<int> on_peer{posed.manager.device(1), 2};
+  list.fill(on_peer, 0);
+  list.launch(2, count_visits, on_peer);
+  CHECK(read(list, on_peer) == Ints{1, 1});
+  CHECK(soft_ze::indirect_launches() == 0);
+
+  hetero::Buffer<int> cells{posed.device, 2};
+  const std::vector pointers{cells.data()};
+  const hetero::Buffer table{list, pointers};
+  list.launch(2, follow_integer, reinterpret_cast<std::uintptr_t>(cells.data()));
+  list.launch(2, follow_table, table);
+  CHECK(read(list, cells) == Ints{7, 7});
+  CHECK(soft_ze::indirect_launches() == 2);
+}
+
 TEST_CASE("a prime range above 2^32 runs to its end") {
   constexpr std::uint64_t half = std::uint64_t{1} << 31U;
   constexpr std::uint64_t prime = 2 * half + 15;
@@ -91,7 +116,6 @@ TEST_CASE("a range is cut up on each axis to fit a device's limits") {
   CHECK(all_are(visits, 1));
 }
 
-// As in level_zero/capture.cpp, this goes below the CommandList, whose polls would never be answered.
 TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.capture]") {
   namespace detail = hetero::detail;
   const detail::Call call{"capture", std::source_location::current()};
@@ -110,12 +134,10 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
     CHECK(built.find("hetero_kernel_" + name) != std::string::npos);
   }
 
-  using Launch = detail::LaunchOf<LevelZero, hetero::Index, decltype(count_visits), int*>;
+  auto list = device.create_command_list();
   hetero::Buffer<int> visits{device, 1009};
-  detail::gpu::Queue queue{gpu, false, call};
-  const Launch launch{{state, call, {1009, 1, 1}, 1009, {}}, count_visits, visits.data()};
-  CHECK_NOTHROW(queue.submit(launch));
-  CHECK_NOTHROW(static_cast<detail::ze::Signal&>(*queue.mark(false)).wait());
+  list.launch(1009, count_visits, visits);
+  CHECK_NOTHROW(list.synchronize());
 }
 
 }  // namespace test

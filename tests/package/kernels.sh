@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: on_software_driver kernels.sh PREFIX COMPILER. Uses hetero_add_kernels and dispatch from an installed package.
+# Usage: hetero-software-driver kernels.sh PREFIX COMPILER. Uses hetero_add_kernels and dispatch from an installed package.
 set -euo pipefail
 declare -r prefix=$1 compiler=$2
 project=$(realpath "$(dirname "$0")/kernels")
@@ -32,11 +32,19 @@ expect passes 'answer 1' env HETERO_BACKEND=cpu build/app
 
 echo 'A change to an included header'
 echo 'int elsewhere(); inline int number() { return elsewhere(); }' >device/number.hpp
-expect fails 'the kernel answer calls what a device does not have: _Z9elsewherev' build_and_run
+expect fails 'number.hpp:1: error: hetero: the kernel answer calls what a device does not have: elsewhere()' build_and_run
+printf '#include <array>\ninline int number() {\n  return std::array{1, 2}.at(TENS);\n}\n' >device/number.hpp
+expect fails 'number.hpp:3: error: hetero: the kernel answer calls what a device does not have: std::__throw' build_and_run
 echo 'inline int knob = 3; inline int number() { return knob; }' >device/number.hpp
 expect fails 'the kernel answer uses a static variable that is not constant: knob' build_and_run
 echo 'inline int number() { return 43; }' >device/number.hpp
 expect passes 'answer 43' build_and_run
+
+echo 'Flags that change the meaning, wherever they are given'
+echo 'inline int number() { return IN_OPTIONS + IN_FLAGS + IN_CONFIGURATION + (char(200) > 0); }' >device/number.hpp
+configure -DCMAKE_CXX_FLAGS='-D IN_FLAGS=200 -funsigned-char' -DCMAKE_BUILD_TYPE=Mine \
+  -DCMAKE_CXX_FLAGS_MINE=-DIN_CONFIGURATION=30
+expect passes 'answer 1231' build_and_run
 
 echo 'Two kernels that cannot be told apart, and a file with none'
 mkdir twin
@@ -47,10 +55,10 @@ configure -DMORE_KERNELS=device/number.hpp
 expect fails 'defines no HETERO_KERNEL' build_and_run
 
 echo 'Without the SPIR-V tools'
-expect passes 'Install clang-14 and llvm-spirv-14' configure -U MORE_KERNELS -U HETERO_LLVM_SPIRV \
+expect passes 'Install clang and llvm-spirv' configure -U MORE_KERNELS \
   -DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF
 expect passes 'answer 1' build_and_run
-expect fails 'install clang-14 and llvm-spirv-14' env HETERO_BACKEND=level_zero build/app
+expect fails 'install clang and llvm-spirv' env HETERO_BACKEND=level_zero build/app
 
 echo "Without Level Zero's headers: each system folder is replaced by links to all else in it"
 declare -a includes=()

@@ -66,8 +66,9 @@ route_fetch_content() {
 route_subdirectory() { consume nested; }
 
 route_kernels() {
+  "$copy/run" install-driver "driver's prefix"
   install_and_move
-  "$checkout/build/test/on_software_driver" bash "$here/kernels.sh" "$prefix" g++
+  XDG_CACHE_HOME=$scratch "driver's prefix/bin/hetero-software-driver" bash "$here/kernels.sh" "$prefix" g++
 }
 
 route_vcpkg() {

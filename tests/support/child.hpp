@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
+#include <csignal>
 
 #include <array>
 #include <cstdio>
@@ -22,6 +23,7 @@ ChildResult in_child(Body body) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
+    std::signal(SIGABRT, SIG_DFL);  // or Catch2 would report it as the parent's
     dup2(fileno(errors), STDERR_FILENO);
     _exit(body());
   }

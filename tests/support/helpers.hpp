@@ -50,6 +50,17 @@ void expect_error(Errc code, std::initializer_list<std::string_view> words, Acti
   CHECK(std::ranges::all_of(words, [&](std::string_view word) { return message.find(word) != std::string::npos; }));
 }
 
+/// For other threads and child processes, where Catch2's macros cannot be used.
+template <class Action>
+bool throws(Action action) {
+  try {
+    action();
+  } catch (...) {
+    return true;
+  }
+  return false;
+}
+
 template <class T>
 std::vector<T> random_values(std::size_t count, std::uint64_t seed = 1) {
   std::mt19937_64 random{seed};

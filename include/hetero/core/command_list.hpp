@@ -7,6 +7,7 @@
 #include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
 #include <hetero/detail/core/append_launch.hpp>
+#include <hetero/detail/core/wrong_argument.hpp>
 #include <memory>
 #include <string_view>
 #include <type_traits>
@@ -67,21 +68,29 @@ class CommandList {
   /// memory arrives as a pointer to its first element, and any other argument as a copy. Throws `invalid_argument` for
   /// a range that is negative or overflows, and for memory that the device cannot reach.
   template <std::move_constructible Kernel, class... Args>
+    requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
   /// The same over `{width, height}`, with an `Index2`.
   template <std::move_constructible Kernel, class... Args>
+    requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index2>& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
   /// The same over `{width, height, depth}`, with an `Index3`.
   template <std::move_constructible Kernel, class... Args>
+    requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index3>& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
+
+  /// Arguments that the kernel cannot take do not compile, and the name of this type says which.
+  template <class Kernel, class... Args>
+    requires detail::WronglyCalled<Kernel, Args...>
+  detail::MistakeIn<Kernel, Args...> launch(detail::AnyRange range, Kernel&& kernel, Args&&... args);
 
   /// Runs `function` on a thread of the library, in order. It may block on anything but other queued work. Its
   /// exception is a late failure.
@@ -89,6 +98,16 @@ class CommandList {
   void call(Function&& function, detail::Site site = {}) {
     state({"call", site})
         .template append<detail::CallOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
+  }
+
+  /// On a GPU, calls `function(handle)` with the driver's handle of this list, for it to append commands of its own.
+  /// They follow the earlier commands, and the later ones follow them. It runs on a thread of the library, perhaps
+  /// before the earlier commands have finished, and lives until its own have. Its exception is a late failure.
+  template <class Function, class Self = B>
+    requires std::invocable<const std::decay_t<Function>&, detail::NativeQueue<Self>>
+  void native(Function&& function, detail::Site site = {}) {
+    using Command = detail::NativeOf<detail::NativeQueue<B>, std::decay_t<Function>>;
+    state({"native", site}).template append<Command>(site, std::forward<Function>(function));
   }
 
   /// Later commands wait for `event`, which may be of any Manager, and fail if it does. The host does not wait.

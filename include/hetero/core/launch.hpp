@@ -14,8 +14,8 @@ template <detail::Memory R>
 }
 
 /// Whether `CommandList<B>` can launch `Kernel` with an index of type `I` and with `Args`.
-template <class B, class Kernel, class I, class... Args>
+template <class B, class Kernel, class Item, class... Args>
 concept Launchable = (std::is_trivially_copyable_v<typename detail::Received<Args>::type> && ...) &&
-                     requires { typename detail::LaunchOf<B, I, Kernel, Args...>; };
+                     requires { typename detail::LaunchOf<B, Item, Kernel, Args...>; };
 
 }  // namespace hetero

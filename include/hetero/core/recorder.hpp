@@ -15,6 +15,7 @@ class Recorder : private CommandList<B>, detail::Immovable {
   using CommandList<B>::copy;
   using CommandList<B>::fill;
   using CommandList<B>::launch;
+  using CommandList<B>::native;
   using CommandList<B>::replay;
   using CommandList<B>::signal;
   using CommandList<B>::wait;

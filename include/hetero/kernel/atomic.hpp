@@ -61,6 +61,27 @@ T atomic_max(T* address, std::type_identity_t<T> value) noexcept {
   return detail::atomic_update(address, [value](T before) { return before < value ? value : before; });
 }
 
+/// Stores the bitwise AND of an integer element and `value`.
+template <detail::AtomicNumber T>
+  requires std::integral<T>
+T atomic_and(T* address, std::type_identity_t<T> value) noexcept {
+  return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.keep(detail::bits_of(value)));
+}
+
+/// Stores the bitwise OR of an integer element and `value`.
+template <detail::AtomicNumber T>
+  requires std::integral<T>
+T atomic_or(T* address, std::type_identity_t<T> value) noexcept {
+  return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.set(detail::bits_of(value)));
+}
+
+/// Stores the bitwise exclusive OR of an integer element and `value`.
+template <detail::AtomicNumber T>
+  requires std::integral<T>
+T atomic_xor(T* address, std::type_identity_t<T> value) noexcept {
+  return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.flip(detail::bits_of(value)));
+}
+
 /// Stores `value`, whatever the element was.
 template <detail::AtomicNumber T>
 T atomic_exchange(T* address, std::type_identity_t<T> value) noexcept {

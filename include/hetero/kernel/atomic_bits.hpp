@@ -3,14 +3,21 @@
 
 #include <concepts>
 #include <cstdint>
-#include <hetero/kernel/source_kernel.hpp>
 
-#if defined(__SPIR__)
+#if defined(HETERO_DETAIL_DEVICE)
+
+namespace hetero::detail {
+template <class T>
+using Global = __attribute__((opencl_global)) T*;
+}  // namespace hetero::detail
 
 // llvm-spirv turns calls to these into instructions.
 #define HETERO_DETAIL_ATOMICS(T)                                                                                  \
   T __spirv_AtomicLoad(hetero::detail::Global<T>, int scope, int order);                                          \
   T __spirv_AtomicIAdd(hetero::detail::Global<T>, int scope, int order, T value);                                 \
+  T __spirv_AtomicAnd(hetero::detail::Global<T>, int scope, int order, T value);                                  \
+  T __spirv_AtomicOr(hetero::detail::Global<T>, int scope, int order, T value);                                   \
+  T __spirv_AtomicXor(hetero::detail::Global<T>, int scope, int order, T value);                                  \
   T __spirv_AtomicExchange(hetero::detail::Global<T>, int scope, int order, T value);                             \
   T __spirv_AtomicCompareExchange(hetero::detail::Global<T>, int scope, int order, int order_if_unequal, T value, \
                                   T expected);
@@ -23,11 +30,13 @@ namespace hetero::detail {
 template <std::unsigned_integral T>
 class AtomicBits {
  public:
-  explicit AtomicBits(void* address) noexcept
-      : at_{reinterpret_cast<Global<T>>(reinterpret_cast<std::uintptr_t>(address))} {}
+  explicit AtomicBits(void* address) noexcept : at_{(Global<T>)address} {}
 
   T load() const noexcept { return __spirv_AtomicLoad(at_, device, relaxed); }
   T add(T value) const noexcept { return __spirv_AtomicIAdd(at_, device, relaxed, value); }
+  T keep(T bits) const noexcept { return __spirv_AtomicAnd(at_, device, relaxed, bits); }
+  T set(T bits) const noexcept { return __spirv_AtomicOr(at_, device, relaxed, bits); }
+  T flip(T bits) const noexcept { return __spirv_AtomicXor(at_, device, relaxed, bits); }
   T exchange(T value) const noexcept { return __spirv_AtomicExchange(at_, device, relaxed, value); }
 
   T compare_exchange(T expected, T value) const noexcept {
@@ -54,6 +63,9 @@ class AtomicBits {
 
   T load() const noexcept { return __atomic_load_n(at_, __ATOMIC_RELAXED); }
   T add(T value) const noexcept { return __atomic_fetch_add(at_, value, __ATOMIC_RELAXED); }
+  T keep(T bits) const noexcept { return __atomic_fetch_and(at_, bits, __ATOMIC_RELAXED); }
+  T set(T bits) const noexcept { return __atomic_fetch_or(at_, bits, __ATOMIC_RELAXED); }
+  T flip(T bits) const noexcept { return __atomic_fetch_xor(at_, bits, __ATOMIC_RELAXED); }
   T exchange(T value) const noexcept { return __atomic_exchange_n(at_, value, __ATOMIC_RELAXED); }
 
   T compare_exchange(T expected, T value) const noexcept {

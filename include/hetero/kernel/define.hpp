@@ -3,6 +3,10 @@
 
 #include <hetero/kernel/source_kernel.hpp>
 
+#if defined(HETERO_DETAIL_DEVICE)
+#include <hetero/kernel/entry.hpp>
+#endif
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
 
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
@@ -13,18 +17,18 @@
 #define HETERO_KERNEL(name, ...)                                                \
   HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
   inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name> name{}; \
-  HETERO_DETAIL_EMIT(__COUNTER__, emit<hetero_kernel_##name>)                   \
+  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_entries, hetero_kernel_##name)    \
   inline void hetero_kernel_##name::hetero_run(__VA_ARGS__)
 
 /// `HETERO_KERNEL_TEMPLATE(name, T, (int, float), hetero::Index i, T* x) { body }` defines `name<int>` and
 /// `name<float>`, each under the rules of `HETERO_KERNEL`. A type that is not listed does not compile.
-#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                          \
-  template <class T>                                                                         \
-  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                                     \
-  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>               \
-  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name<T>> name{};           \
-  HETERO_DETAIL_EMIT(__COUNTER__, emit_each<hetero_kernel_##name, HETERO_DETAIL_LIST types>) \
-  template <class T>                                                                         \
+#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                                     \
+  template <class T>                                                                                    \
+  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                                                \
+  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>                          \
+  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name<T>> name{};                      \
+  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_template, hetero_kernel_##name, HETERO_DETAIL_LIST types) \
+  template <class T>                                                                                    \
   inline void hetero_kernel_##name<T>::hetero_run(__VA_ARGS__)
 
 #define HETERO_DETAIL_LIST(...) __VA_ARGS__
@@ -38,10 +42,10 @@
   }
 
 // A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
-#if defined(__SPIR__)
+#if defined(HETERO_DETAIL_DEVICE)
 #define HETERO_DETAIL_EMIT(number, ...) HETERO_DETAIL_EMIT_AS(number, __VA_ARGS__)
-#define HETERO_DETAIL_EMIT_AS(number, ...) \
-  extern "C" void hetero_emit_##number() { ::hetero::detail::__VA_ARGS__(); }
+#define HETERO_DETAIL_EMIT_AS(number, function, ...) \
+  extern "C" HETERO_DETAIL_EXPORT void hetero_emit_##number() { ::hetero::detail::function<number, __VA_ARGS__>(); }
 #else
 #define HETERO_DETAIL_EMIT(...)
 #endif

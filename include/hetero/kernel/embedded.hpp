@@ -12,6 +12,11 @@ struct EmbeddedModule {
   const char* key;
   const std::uint32_t* words;
   std::size_t size;
+  /// The code of each parameter's `ParameterLayout`, as the device's compiler saw it.
+  const std::uint64_t* layouts;
+  std::size_t parameters;
+  /// Whether its code makes a pointer of an integer.
+  bool casts_to_pointer;
 };
 
 // The bounds of a section of pointers, null if there is none. Hidden: each shared library has its own.

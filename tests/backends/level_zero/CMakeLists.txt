@@ -13,7 +13,7 @@ hetero_add_conformance(conformance_level_zero backends/level_zero/rig.hpp)
 target_link_libraries(conformance_level_zero PRIVATE level_zero_kernels)
 
 hetero_add_tests(level_zero driver_kernels.cpp driver_memory.cpp driver_order.cpp capture.cpp faults.cpp modules.cpp
-  opening.cpp transfers.cpp ../../compat/l0_manager.cpp)
+  opening.cpp real_drivers.cpp native.cpp transfers.cpp ../../compat/l0_manager.cpp)
 target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_LOADER})
 
 hetero_add_test_program(level_zero_static_objects static_objects.cpp)
@@ -28,11 +28,11 @@ function(add_driver_test name)
   add_test(NAME "level_zero/${name}" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} ${ARGN})
 endfunction()
 
-# Case by case, the suite runs on two dg1 of an old driver. These are the other products, drivers and seeds.
+# Case by case, the suite runs on the profile two-cards. These are the other products, drivers and seeds.
 # The sanitizers are slow, and take only the machine that mixes the most.
-set(machines "1.13 npu / 1.13 pvc / 1.3 dg2")
+set(machines "1.13 npu / 1.13 mtl / 1.13 dg2")
 if(NOT HETERO_SANITIZE)
-  list(APPEND machines "1.3 tgllp" "1.13 dg2 dg2 peer")
+  list(APPEND machines old-driver "1.6 dg1 dg2 peer / 1.3 dg1")
 endif()
 set(seed 1)
 foreach(machine IN LISTS machines)

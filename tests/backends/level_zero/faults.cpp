@@ -20,7 +20,8 @@ TEST_CASE("a call that fails in the driver fails the list, which then works agai
       GENERATE("zeCommandListAppendMemoryCopy", "zeCommandListAppendMemoryFill", "zeCommandListAppendBarrier",
                "zeCommandListAppendWriteGlobalTimestamp", "zeKernelSetArgumentValue", "zeCommandListAppendLaunchKernel",
                "zeEventQueryStatus", "zeEventHostReset", "zeEventHostSynchronize", "zeCommandListCreateImmediate");
-  const std::size_t skip = GENERATE(0U, 1U);
+  // The program makes one list, for the other device.
+  const std::size_t skip = GENERATE(0U, 1U) * (function.ends_with("Immediate") ? 0 : 1);
   CAPTURE(function, skip);
   // Nothing is cached, so a buffer that is dropped under a running command is freed under it, which the driver reports.
   Posed posed{{.machine = "1.3 dg1 dg1", .pace = soft_ze::Pace::on_demand}, {.cache_limit = 0}};

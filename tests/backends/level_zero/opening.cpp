@@ -44,9 +44,9 @@ TEST_CASE("every device of every driver is found, GPUs first") {
 TEST_CASE("a failure while opening names the call and its result, and leaks nothing") {
   const std::string function =
       GENERATE("zeDeviceGet", "zeDriverGetApiVersion", "zeContextCreate", "zeDeviceGetProperties",
-               "zeDeviceGetCommandQueueGroupProperties", "zeDeviceCanAccessPeer", "zeCommandListCreateImmediate",
-               "zeEventPoolCreate", "zeMemAllocHost", "zeEventCreate");
-  const Posing posing{{.machine = "1.3 dg1 dg1"}};
+               "zeDeviceGetCommandQueueGroupProperties", "zeCommandListCreateImmediate", "zeEventPoolCreate",
+               "zeMemAllocHost", "zeEventCreate");
+  const Posing posing{{.machine = "1.3 dg1"}};
   soft_ze::fail(function, ZE_RESULT_ERROR_UNKNOWN);
   try {
     (void)hetero::Manager<LevelZero>{}.device(0).create_command_list();

@@ -38,14 +38,14 @@ void check_fill(const hetero::Device<LevelZero>& device, hetero::CommandList<Lev
 }  // namespace
 
 TEST_CASE("an old driver's lists are ordered by barriers") {
-  Posed posed{{.machine = "1.6 dg2", .pace = soft_ze::Pace::on_demand}};
+  Posed posed{{.machine = "1.4 dg2", .pace = soft_ze::Pace::on_demand}};
   check_chain(posed);
   CHECK(soft_ze::in_order_commands() == 0);
 }
 
 // Only a loader that knows the flag lets it through with its parameter checks on.
 TEST_CASE("a new driver's lists are in order, and need no barriers", "[.in-order]") {
-  Posed posed{{.machine = "1.7 dg2", .pace = soft_ze::Pace::on_demand}};
+  Posed posed{{.machine = GENERATE("1.5 dg2", "1.7 dg2"), .pace = soft_ze::Pace::on_demand}};
   check_chain(posed);
   CHECK(soft_ze::in_order_commands() > 50);
   // The only barriers are those that signal an event, and the host's polling adds one now and then.

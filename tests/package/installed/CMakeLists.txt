@@ -4,7 +4,7 @@ add_executable(app saxpy.cpp)
 
 find_package(hetero REQUIRED)
 target_link_libraries(app PRIVATE hetero::hetero)
-hetero_add_kernels(app saxpy.hpp)  # for Intel GPUs; needs clang-14 and llvm-spirv-14
+hetero_add_kernels(app saxpy.hpp)  # for Intel GPUs; needs clang and llvm-spirv
 
 if(WITH_OPTIONS)
   find_package(hetero REQUIRED COMPONENTS level_zero mpi)

@@ -7,6 +7,7 @@ add_library(kernels STATIC)
 target_link_libraries(kernels PUBLIC hetero::hetero)
 target_include_directories(kernels PRIVATE device)
 target_compile_definitions(kernels PRIVATE "TENS=(2 + 2)")
+target_compile_options(kernels PRIVATE -Wall "SHELL:-D IN_OPTIONS=1000")
 hetero_add_kernels(kernels kernels.hpp ${MORE_KERNELS})
 
 add_executable(app main.cpp)

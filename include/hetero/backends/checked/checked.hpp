@@ -46,9 +46,9 @@ template <>
 struct detail::InternalsOf<Checked> {
   static constexpr bool host_kernels = true;
 
-  template <AnyIndex I, class Kernel, class... Args>
-    requires std::invocable<const Kernel&, I, const Args&...>
-  using Launch = checked::Launch<I, Kernel, Args...>;
+  template <AnyIndex Item, class Kernel, class... Args>
+    requires std::invocable<const Kernel&, Item, const Args&...>
+  using Launch = checked::Launch<Item, Kernel, Args...>;
 
   static std::vector<DriverPort> open(const Checked::Options& options, Runtime& runtime, const Call& call);
 };

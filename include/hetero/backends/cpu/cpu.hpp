@@ -29,9 +29,9 @@ struct Options {
 struct Internals {
   static constexpr bool host_kernels = true;
 
-  template <AnyIndex I, class Kernel, class... Args>
-    requires std::invocable<const Kernel&, I, const Args&...>
-  using Launch = cpu::Launch<I, Kernel, Args...>;
+  template <AnyIndex Item, class Kernel, class... Args>
+    requires std::invocable<const Kernel&, Item, const Args&...>
+  using Launch = cpu::Launch<Item, Kernel, Args...>;
 
   static std::vector<DriverPort> open(const Options& options, Runtime& runtime, const Call& call);
 };

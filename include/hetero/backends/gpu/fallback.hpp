@@ -1,4 +1,4 @@
-// The commands that a list's own stream cannot run, carried out by other streams while a host thread waits.
+// The commands that a list's own stream cannot simply start, carried out while a host thread waits.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,8 @@ namespace hetero::detail::gpu {
 /// Creates its streams and its staging memory when they are first needed, and keeps them.
 class Fallback {
  public:
-  explicit Fallback(const Device& home) noexcept : home_{&home} {}
+  /// `own` is the list's stream, which is idle whenever `perform` is called.
+  Fallback(const Device& home, Stream& own) noexcept : home_{&home}, own_{&own} {}
 
   /// Returns when nothing runs any more, also by an exception.
   void perform(const Command& command, const Call& call) {
@@ -21,13 +22,14 @@ class Fallback {
       if (command.kind == Command::Kind::copy) {
         copy(command.as<CopyCommand>(), call);
       } else if (command.kind == Command::Kind::launch) {
-        run(stream_for(nullptr, false, call), command, call);
+        run(other_stream(nullptr, false, call), command, call);
       } else if (const auto& fill = command.as<FillCommand>(); pageable(fill.block.get())) {
         fill_on_host(fill);
       } else {
         run(stream_for(fill.block.get(), false, call), command, call);
       }
     } catch (...) {
+      own_->drain_quietly(call);
       for (const OpenStream& open : streams_) {
         open.stream->drain_quietly(call);
       }
@@ -47,6 +49,10 @@ class Fallback {
 
   /// A stream on the device that `block` is on, or on the list's own.
   Stream& stream_for(const Allocation* block, bool copies, const Call& call) {
+    return pageable(block) || &Device::of(*block) == home_ ? *own_ : other_stream(block, copies, call);
+  }
+
+  Stream& other_stream(const Allocation* block, bool copies, const Call& call) {
     const Device* device = pageable(block) ? home_ : &Device::of(*block);
     const bool copy_engine = copies && device->has_copy_engine;
     for (const OpenStream& open : streams_) {
@@ -67,6 +73,13 @@ class Fallback {
   void copy(const CopyCommand& command, const Call& call) {
     const Allocation* to = command.to_block.get();
     const Allocation* from = command.from_block.get();
+    if (Device::on_host(to) && Device::on_host(from)) {
+      const CopyShape& shape = command.shape;
+      for (std::size_t row = 0; row < shape.to.rows(); ++row) {
+        std::memcpy(shape.to.row(row), shape.from.row(row), shape.to.width);
+      }
+      return;
+    }
     for (const Allocation* side : {from, to}) {
       if (!Device::on_host(side) && Device::of(*side).can_copy(to) && Device::of(*side).can_copy(from)) {
         run(stream_for(side, true, call), command, call);
@@ -105,6 +118,7 @@ class Fallback {
   }
 
   const Device* home_;
+  Stream* own_;
   std::shared_ptr<std::byte[]> staging_;
   std::vector<OpenStream> streams_;
 };

@@ -40,9 +40,15 @@ const std::type_info& type_of() {
 }
 
 /// `key` is the mangled name of the kernel's `KernelEntry`. Each shared library has its own `modules`, so the caller's
-/// header code passes them.
+/// header code passes them. `layouts` are the host's.
 const EmbeddedModule& find_module(std::span<const EmbeddedModule* const> modules, std::string_view key,
-                                  const char* name, const Call& call);
+                                  std::span<const std::uint64_t> layouts, const char* name, const Call& call);
+
+template <std::uint64_t... Codes>
+struct Layouts {
+  static constexpr std::array<std::uint64_t, sizeof...(Codes)> codes{Codes...};
+  static constexpr std::size_t pointers = (std::size_t{0} + ... + (ParameterLayout::decode(Codes).pointer ? 1 : 0));
+};
 
 /// All of a `SourceLaunch` that does not depend on its kernel's type.
 class SourceLaunchBase : public Launch {
@@ -50,7 +56,8 @@ class SourceLaunchBase : public Launch {
   SourceLaunchBase(const LaunchRequest& request, const EmbeddedModule& module, const char* name);
 
   void check_pointer(std::size_t index, const void* pointer, const Call& call) const;
-  void append_packed(Stream& stream, std::span<const Word> arguments, const Call& call) const;
+  void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
+                     const Call& call) const;
 
  private:
   std::shared_ptr<const EntryPoint> entry_;
@@ -63,31 +70,35 @@ class SourceLaunch : public SourceLaunchBase {
   template <class... Args>
   SourceLaunch(const LaunchRequest& request, const Kernel& /*kernel*/, const Args&... args)
       : SourceLaunchBase{request, module(request.call), Kernel::name} {
-    Word* next = arguments_.data();
+    Word* next_value = values_.data();
+    const void** next_pointer = pointers_.data();
     std::size_t index = 0;
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
-        *next = reinterpret_cast<std::uintptr_t>(value);
-        check_pointer(index, const_cast<const std::remove_cv_t<std::remove_pointer_t<P>>*>(value), request.call);
+        *next_pointer = const_cast<const std::remove_cv_t<std::remove_pointer_t<P>>*>(value);
+        check_pointer(index, *next_pointer++, request.call);
       } else {
-        std::memcpy(next, std::addressof(value), sizeof value);
+        std::memcpy(next_value, std::addressof(value), sizeof value);
+        next_value += words_of<P>;
       }
-      next += words_of<P>;
       ++index;
     };
     Kernel::convert(pack, args...);
   }
 
-  void append_to(Stream& stream, const Call& call) const final { append_packed(stream, arguments_, call); }
+  void append_to(Stream& stream, const Call& call) const final { append_packed(stream, values_, pointers_, call); }
 
  private:
+  using Parameters = typename Kernel::template Layouts<Layouts>;
   static const EmbeddedModule& module(const Call& call) {
-    static const EmbeddedModule& found = find_module({EmbeddedModules::begin(), EmbeddedModules::end()},
-                                                     type_of<typename Kernel::Entry>().name(), Kernel::name, call);
+    static const EmbeddedModule& found =
+        find_module({EmbeddedModules::begin(), EmbeddedModules::end()}, type_of<typename Kernel::Entry>().name(),
+                    Parameters::codes, Kernel::name, call);
     return found;
   }
 
-  std::array<Word, Kernel::words != 0 ? Kernel::words : 1> arguments_{};
+  std::array<Word, Kernel::words != Parameters::pointers ? Kernel::words - Parameters::pointers : 1> values_{};
+  std::array<const void*, Parameters::pointers> pointers_{};
 };
 
 }  // namespace hetero::detail::gpu

@@ -9,17 +9,21 @@ namespace hetero::detail::gpu {
 class Queue final : public DeviceQueue {
  public:
   Queue(const Device& device, bool copy_engine, const Call& call)
-      : device_{&device}, stream_{device.open_stream(copy_engine, call)}, fallback_{device}, last_{call} {}
+      : device_{&device}, stream_{device.open_stream(copy_engine, call)}, fallback_{device, *stream_}, last_{call} {}
 
   const Stream& stream() const noexcept { return *stream_; }
 
+  /// A driver may read pageable memory during the append, or block in it, so such a copy is never taken.
   bool takes(const Command& command) const noexcept override {
     if (command.kind == Command::Kind::copy) {
       const auto& copy = command.as<CopyCommand>();
-      return device_->can_copy(copy.to_block.get()) && device_->can_copy(copy.from_block.get());
+      return device_->can_address(copy.to_block.get()) && device_->can_address(copy.from_block.get());
     }
-    return command.kind == Command::Kind::fill ? device_->can_address(command.as<FillCommand>().block.get())
-                                               : stream_->computes();
+    if (command.kind == Command::Kind::fill) {
+      const auto& fill = command.as<FillCommand>();
+      return device_->can_address(fill.block.get()) && stream_->can_start(fill);
+    }
+    return stream_->computes();
   }
 
   void submit(const Command& command) override {
@@ -28,6 +32,16 @@ class Queue final : public DeviceQueue {
   }
 
   void perform(const Command& command) override { fallback_.perform(command, command.call()); }
+  void append_native(const NativeCommand& command) override {
+    last_ = command.call();
+    try {
+      command.invoke(stream_->native(last_));
+    } catch (...) {
+      stream_->drain_quietly(last_);
+      throw;
+    }
+  }
+
   bool follow(const Ref<Marker>& marker) override { return stream_->follow(*marker, last_); }
 
   Ref<Marker> mark(bool timed) override {

@@ -36,6 +36,12 @@ class Stream : Immovable {
     }
   }
 
+  /// Whether `submit` would make one fill of it, which neither blocks nor adds to what the driver holds without bound.
+  bool can_start(const FillCommand& command) const noexcept {
+    const std::size_t period = period_of(command);
+    return engine_takes(command.to, period) && has_room_for_pattern(period);
+  }
+
   /// After an error, so that nothing still runs when its memory is released.
   void drain_quietly(const Call& call) noexcept {
     try {
@@ -52,6 +58,8 @@ class Stream : Immovable {
   virtual bool follow(Marker& marker, const Call& call) = 0;
   /// Whether it can run kernels.
   virtual bool computes() const noexcept = 0;
+  /// The driver's handle, ready for commands that follow all the others.
+  virtual void* native(const Call& call) = 0;
 
  private:
   /// The most that a primitive is given. Drivers have 32-bit pitches, and their copy kernels may have 32-bit offsets.
@@ -62,6 +70,8 @@ class Stream : Immovable {
   virtual void copy_rows(const CopyShape& shape, const Call& call) = 0;
   /// The largest power of two that `fill_row` takes as the size of a pattern.
   virtual std::size_t longest_pattern() const noexcept = 0;
+  /// False if the driver should first let go of earlier patterns, which `drain` sees to.
+  virtual bool has_room_for_pattern(std::size_t bytes) const noexcept = 0;
   /// `to` is aligned to the pattern's size, which is a power of two. The pattern lives until the fill has run.
   virtual void fill_row(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern, const Call& call) = 0;
 
@@ -73,13 +83,23 @@ class Stream : Immovable {
                    [&](const CopyShape& piece) { piece.to.rows() == 1 ? copy(piece, call) : copy_rows(piece, call); });
   }
 
-  void fill(const FillCommand& command, const Call& call) {
-    std::byte* to = command.to;
+  /// A pattern that repeats itself is shortened.
+  static std::size_t period_of(const FillCommand& command) noexcept {
     std::size_t period = command.pattern_bytes;
     while (period % 2 == 0 && std::memcmp(command.pattern, command.pattern + (period / 2), period / 2) == 0) {
       period /= 2;
     }
-    if (std::has_single_bit(period) && period <= longest_pattern() && address_of(to) % period == 0) {
+    return period;
+  }
+
+  bool engine_takes(const std::byte* to, std::size_t period) const noexcept {
+    return std::has_single_bit(period) && period <= longest_pattern() && address_of(to) % period == 0;
+  }
+
+  void fill(const FillCommand& command, const Call& call) {
+    std::byte* to = command.to;
+    const std::size_t period = period_of(command);
+    if (engine_takes(to, period)) {
       for (std::size_t done = 0; done < command.bytes; done += longest_command) {
         fill_row(to + done, std::min(command.bytes - done, longest_command), {command.pattern, period}, call);
       }

@@ -40,9 +40,10 @@ struct LevelZero {
 template <>
 struct detail::InternalsOf<LevelZero> {
   static constexpr bool host_kernels = false;
+  using NativeQueue = ze_command_list_handle_t;
 
-  template <AnyIndex I, class Kernel, class... Args>
-  using Launch = typename ze::CommandFor<I, Kernel, Args...>::Type;
+  template <AnyIndex Item, class Kernel, class... Args>
+  using Launch = typename ze::CommandFor<Item, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const LevelZero::Options& options, Runtime& runtime, const Call& call);
 };

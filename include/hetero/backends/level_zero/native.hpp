@@ -17,6 +17,7 @@ struct NativeDevice {
 NativeDevice native(const Device<LevelZero>& device, detail::Site site = {});
 
 /// An immediate list. Append to it only between `synchronize` and the next use of `list`, and wait for what you append.
+/// `CommandList::native` needs neither.
 ze_command_list_handle_t native(const CommandList<LevelZero>& list, detail::Site site = {});
 
 /// Valid while the module, or a kernel of it, lives.

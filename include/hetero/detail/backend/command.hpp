@@ -18,15 +18,15 @@
 namespace hetero::detail {
 
 struct Command : Immovable {
-  /// A backend sees only the first three.
-  enum class Kind : std::uint8_t { copy, fill, launch, call, wait, signal, mark, forward, jump };
+  /// A backend sees only the first four.
+  enum class Kind : std::uint8_t { copy, fill, launch, native, call, wait, signal, mark, forward, jump };
 
   Command(Kind what, std::source_location where) noexcept : site{where}, kind{what} {}
   virtual ~Command() = default;
 
   /// What the user called, for a command that is not a forward or a jump.
   Call call() const noexcept {
-    constexpr std::array names{"copy", "fill", "launch", "call", "wait", "signal", "event"};
+    constexpr std::array names{"copy", "fill", "launch", "native", "call", "wait", "signal", "event"};
     return {names[static_cast<std::size_t>(kind)], site};
   }
 
@@ -74,6 +74,12 @@ struct FillWith final : FillCommand {
   }
 
   std::array<std::byte, Bytes> storage;
+};
+
+/// The user's own calls to the driver. `queue` is the driver's handle of the list's queue.
+struct NativeCommand : Command {
+  using Command::Command;
+  virtual void invoke(void* queue) const = 0;
 };
 
 struct DeviceState;

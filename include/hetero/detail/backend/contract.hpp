@@ -38,7 +38,7 @@ class DeviceQueue : Immovable {
  public:
   virtual ~DeviceQueue() = default;
 
-  /// Whether the queue can run a copy, a fill or a launch by itself.
+  /// Whether the queue can start a copy, a fill or a launch by itself, and without blocking.
   virtual bool takes(const Command& command) const noexcept = 0;
 
   /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
@@ -48,6 +48,9 @@ class DeviceQueue : Immovable {
   /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
   /// after all earlier commands have finished, on a thread that may block.
   virtual void perform(const Command& command) = 0;
+
+  /// Lets the command append to the queue, on a thread that may block. It throws only once the queue is idle.
+  virtual void append_native(const NativeCommand& command) = 0;
 
   /// A marker that is reached when everything so far has finished. It throws only once the device has stopped using
   /// the memory of earlier commands.
@@ -91,10 +94,14 @@ struct DriverPort {
 template <class B>
 struct InternalsOf;
 
+/// What `CommandList::native` passes, on a backend that has a driver.
+template <class B>
+using NativeQueue = typename InternalsOf<B>::NativeQueue;
+
 /// A backend is a tag with `Options`, for which `InternalsOf` is defined. Beside what is spelt out here, that has an
-/// alias template `Launch<I, Kernel, Args...>`, constrained to the kernels that it can run. That is a `LaunchCommand`,
-/// made from a `LaunchRequest`, the kernel, and the arguments with each range turned into a pointer. Its constructor
-/// throws if the launch cannot run; one with no items is made too, and dropped.
+/// alias template `Launch<Item, Kernel, Args...>`, constrained to the kernels that it can run. That is a
+/// `LaunchCommand`, made from a `LaunchRequest`, the kernel, and the arguments with each range turned into a pointer.
+/// Its constructor throws if the launch cannot run; one with no items is made too, and dropped.
 template <class B>
 concept MeetsContract = requires(const typename B::Options& options, Runtime& runtime, const Call& call) {
   { options.memory_limit } -> std::convertible_to<std::size_t>;

@@ -15,6 +15,12 @@ struct Site : std::source_location {
   Site(std::source_location where = std::source_location::current()) noexcept : std::source_location{where} {}
 };
 
+/// A message without the library's name at its start, to be quoted in another.
+inline std::string_view without_prefix(std::string_view message) noexcept {
+  constexpr std::string_view prefix = "hetero: ";
+  return message.substr(message.starts_with(prefix) ? prefix.size() : 0);
+}
+
 /// A public operation and the place that called it.
 struct Call {
   const char* name;

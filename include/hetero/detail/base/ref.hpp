@@ -85,7 +85,7 @@ class Ref {
   /// Takes over a reference that the caller owns.
   static Ref adopt(T* object) noexcept {
     Ref ref;
-    ref.object_ = object;
+    ref.object_ = const_cast<std::remove_const_t<T>*>(object);
     return ref;
   }
 

@@ -27,12 +27,16 @@ void await_frees(ManagerState& manager, const Pool& pool, bool (ListState::*comi
   for (;;) {
     const Pool::Orphans orphans = pool.orphans();
     const auto lists = manager.list_ends(nullptr, orphans.users);
-    bool progressing = true;
-    for (Backoff backoff; progressing; backoff.pause()) {
-      progressing = false;
+    // One list at a time, so that those which are held cost one look each, and not one for each pause.
+    for (bool progressing = true; std::exchange(progressing, false);) {
       for (const auto& end : lists) {
-        end.list->poll_scheduler(end.position);
-        progressing = progressing || (*end.list.*coming)(end.position);
+        for (Backoff backoff; end.list->poll_scheduler(end.position), (*end.list.*coming)(end.position);
+             backoff.pause()) {
+          progressing = true;
+          if (done()) {
+            return;
+          }
+        }
       }
       if (done()) {
         return;
@@ -54,10 +58,13 @@ void await_frees(ManagerState& manager, const Pool& pool, bool (ListState::*comi
   // A loop that drops buffers faster than its lists finish with them is slowed down here.
   const auto few_orphans = [&] {
     const Pool::Orphans orphans = pool.orphans();
-    return orphans.count < 4 || orphans.weight <= 256 * mib;
+    return orphans.count < 4 || orphans.weight - orphans.stuck_weight <= std::max(256 * mib, orphans.stuck_weight / 4);
   };
   if (!few_orphans()) {
     await_frees(*device.manager, pool, &ListState::is_progressing, [&] { return reused() || few_orphans(); });
+    if (block == nullptr && !few_orphans() && !WorkScope::active()) {
+      pool.note_orphans_stuck();
+    }
   }
   if (block != nullptr || taken()) {
     return block;

@@ -42,12 +42,12 @@ struct TakenArguments {
   std::size_t held = 0;
 };
 
-template <Backend B, AnyIndex I, class Kernel, class... Args>
-void append_launch(Sink& sink, const Range<I>& range, Kernel&& kernel, Args&&... args) {
+template <Backend B, AnyIndex Item, class Kernel, class... Args>
+void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
   constexpr bool host_kernels = InternalsOf<B>::host_kernels;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
     static_assert(sizeof(Kernel*) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
-  } else if constexpr (!Launchable<B, Kernel, I, Args...>) {
+  } else if constexpr (!Launchable<B, Kernel, Item, Args...>) {
     static_assert(host_kernels,
                   "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit");
     static_assert(
@@ -55,7 +55,7 @@ void append_launch(Sink& sink, const Range<I>& range, Kernel&& kernel, Args&&...
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
     constexpr auto ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
-    using Launch = LaunchWithBlocks<LaunchOf<B, I, Kernel, Args...>, ranges>;
+    using Launch = LaunchWithBlocks<LaunchOf<B, Item, Kernel, Args...>, ranges>;
     const Call call = range.call();
     TakenArguments<sizeof...(Args), ranges> taken;
     // Braces, so that the arguments are taken from left to right.

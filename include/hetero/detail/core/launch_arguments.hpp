@@ -9,30 +9,30 @@
 
 namespace hetero::detail {
 
-template <class I>
-concept AnyIndex = std::same_as<I, Index> || std::same_as<I, Index2> || std::same_as<I, Index3>;
+template <class Item>
+concept AnyIndex = std::same_as<Item, Index> || std::same_as<Item, Index2> || std::same_as<Item, Index3>;
 
 /// Also carries the call site, which cannot follow a pack of arguments.
-template <AnyIndex I>
+template <AnyIndex Item>
 struct Range {
   template <std::integral X>
-    requires std::same_as<I, Index>
+    requires std::same_as<Item, Index>
   Range(X x, Site where = {}) : site{where}, size{side(x), 1, 1} {}
 
   template <std::integral X, std::integral Y>
-    requires std::same_as<I, Index2>
+    requires std::same_as<Item, Index2>
   Range(X x, Y y, Site where = {}) : site{where}, size{side(x), side(y), 1} {}
 
   template <std::integral X, std::integral Y, std::integral Z>
-    requires std::same_as<I, Index3>
+    requires std::same_as<Item, Index3>
   Range(X x, Y y, Z z, Site where = {}) : site{where}, size{side(x), side(y), side(z)} {}
 
   Range(Index2 sides, Site where = {})
-    requires std::same_as<I, Index2>
+    requires std::same_as<Item, Index2>
       : Range{sides.x, sides.y, where} {}
 
   Range(Index3 sides, Site where = {})
-    requires std::same_as<I, Index3>
+    requires std::same_as<Item, Index3>
       : Range{sides.x, sides.y, sides.z, where} {}
 
   Call call() const noexcept { return {"launch", site}; }
@@ -83,7 +83,7 @@ class Unchecked : public NoHostAccess {
   View<T> view_;
 };
 
-template <Backend B, AnyIndex I, class Kernel, class... Args>
-using LaunchOf = typename InternalsOf<B>::template Launch<I, std::decay_t<Kernel>, typename Received<Args>::type...>;
+template <Backend B, AnyIndex Item, class Kernel, class... Args>
+using LaunchOf = typename InternalsOf<B>::template Launch<Item, std::decay_t<Kernel>, typename Received<Args>::type...>;
 
 }  // namespace hetero::detail

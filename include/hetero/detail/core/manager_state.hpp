@@ -30,7 +30,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
       call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
                 Runtime::max_workers);
     }
-    std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings)}, [](ManagerState* ended) {
+    std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings), call}, [](ManagerState* ended) {
                                             if (!ended->runtime_->process.forked()) {
                                               delete ended;
                                             }
@@ -40,8 +40,6 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   }
 
   const Ref<Runtime>& runtime() const noexcept { return runtime_; }
-
-  const FailureHandler& on_failure() const noexcept { return settings_.on_failure; }
 
   /// Only while the Manager is being made.
   std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
@@ -80,10 +78,17 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   /// The tools are told in another way of the work that an `internal` list does for a layer.
   OwnedList open_list(DeviceState& device, const ListOptions& options, const Call& call, bool internal = false) {
     const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
-    auto list = make_ref<ListState>(device, device.port().open_engine(options, call), settings_.on_failure, bit);
+    auto list = make_ref<ListState>(device, device.port().open_engine(options, call), bit);
     const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
     list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
-    return OwnedList{list.leak()};
+    OwnedList opened{list.leak()};
+    if (internal) {
+      opened->keep_to_itself();
+    }
+    if (runtime_->scheduler != nullptr) {
+      runtime_->scheduler->add(*opened, internal);
+    }
+    return opened;
   }
 
   /// The lists of `device`, or of all devices if it is null, that have one of `user_bits`.
@@ -111,9 +116,9 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     Ref<Failure> first;
     for (const ListEnd& end : ends) {
       const Ref<Failure> failure = end.list->await_outcome(end.position, call);
-      first = first ? first : failure;
-      if (failure && failure.get() == first.get()) {
-        end.list->resume_after(end.position, 1);
+      if (failure && (first ? failure.get() == first.get() : end.list->is_news(end.position))) {
+        first = failure;
+        end.list->reported(end.position);
       }
     }
     if (first) {
@@ -147,12 +152,13 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     std::list<OpenList>::iterator entry_;
   };
 
-  explicit ManagerState(Settings settings)
-      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers)} {}
+  ManagerState(Settings settings, const Call& call)
+      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers, settings_.on_failure, call)} {}
 
   ~ManagerState() {
-    runtime_->host.close();
+    runtime_->host.shut_down();
     runtime_->stop();
+    runtime_->failures.close();
     for (const DeviceState& device : devices_) {
       device.port().close();
       device.memory->close();

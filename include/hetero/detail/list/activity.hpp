@@ -43,12 +43,13 @@ class Activity : public Timeline, private Task, private Continuation {
     return true;
   }
 
-  Point blocker(Position /*point*/) noexcept override { return blocker_.point(); }
+  Point blocker(Position /*point*/) noexcept override { return blocker_.cause(); }
+  Blocker* sole_blocker() noexcept override { return &blocker_; }
 
   /// Helps with what it waits for, but goes no further down: a chain of activities may be of any length.
   void help(Position point) noexcept override {
     drive();
-    if (const Point awaited = blocker(point); awaited.timeline && awaited.timeline->runs_work()) {
+    if (const Point awaited = blocker_.point(); awaited.timeline && awaited.timeline->runs_work()) {
       awaited.timeline->help(awaited.position);
       drive();
     } else {
@@ -75,8 +76,6 @@ class Activity : public Timeline, private Task, private Continuation {
   /// Runs once, just after.
   virtual void after_completion() noexcept {}
 
-  virtual FailureHandler failure_handler() const = 0;
-
  private:
   void run(std::size_t /*unit*/) noexcept override { drive(); }
 
@@ -93,12 +92,12 @@ class Activity : public Timeline, private Task, private Continuation {
         blocker_.leave(probe_).failure(call_, "its owner was destroyed while it waited for a counter");
     if (!failure) {
       try {
-        if (std::optional<Point> next = proceed()) {
-          blocker_.set(std::move(*next));
+        if (std::optional<Point> awaited = proceed()) {
+          blocker_.set(std::move(*awaited));
           return;
         }
       } catch (...) {
-        failure = make_ref<Failure>(std::current_exception(), call_.site, failure_handler());
+        failure = runtime_->failures.make(std::current_exception(), call_.site);
       }
     }
     probe_.end(static_cast<bool>(failure));

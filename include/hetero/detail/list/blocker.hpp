@@ -8,13 +8,23 @@
 
 namespace hetero::detail {
 
-/// The one point that a list or a piece of work waits for. One thread at a time calls it, `point` aside.
+/// The last link of the chain of waits that `point` is in. Reached, if `point` is.
+inline Point cause_of(Point point) noexcept;
+
+/// Whether `point` cannot be reached until somebody updates a counter.
+inline bool held(const Point& point) noexcept {
+  const Point cause = cause_of(point);
+  return !cause.reached() && cause.timeline->waits_for_user();
+}
+
+/// The one point that a list or a piece of work waits for. One thread at a time calls it, `point`, `cause` and
+/// `shorten` aside.
 class Blocker : Immovable {
  public:
   struct Outcome {
     /// The point's own failure, or a cancellation of `call` for `reason`. Null if all went well.
-    Ref<Failure> failure(const Call& call, std::string_view reason) const {
-      return cancelled ? Failure::cancellation(call, reason) : point.failure();
+    Ref<Failure> failure(const Call& call, std::string_view reason) const noexcept {
+      return cancelled ? point.timeline->runtime().failures.cancellation(call, reason) : point.failure();
     }
 
     Point point;
@@ -33,13 +43,30 @@ class Blocker : Immovable {
     return point_;
   }
 
+  /// `point`, or a later link of its chain of waits.
+  Point cause() const noexcept {
+    const std::lock_guard lock{lock_};
+    return point_.reached() || shortcut_.reached() ? point_ : shortcut_;
+  }
+
+  /// `link`, which `cause` has given, waits for `next`.
+  void shorten(const Point& link, Point next) noexcept {
+    const auto is_link = [&](const Point& point) {
+      return point.timeline.get() == link.timeline.get() && point.position == link.position;
+    };
+    const std::lock_guard lock{lock_};
+    if (is_link(point_) || is_link(shortcut_)) {
+      std::swap(shortcut_, next);
+    }
+  }
+
   /// Whether the wait is over: the point has been reached, or `cancel_if_held` and it waits for a counter. Nothing
   /// fires when a point becomes held, so whoever cancels must poll again from time to time.
   bool poll(bool cancel_if_held) noexcept {
     if (point_.reached()) {
       return true;
     }
-    cancelled_ = cancel_if_held && point_.held();
+    cancelled_ = cancel_if_held && held(point_);
     return cancelled_ || (!std::exchange(subscribed_, true) && !point_.timeline->subscribe(*waiter_, point_.position));
   }
 
@@ -57,15 +84,34 @@ class Blocker : Immovable {
  private:
   /// The previous point dies outside the lock.
   Point exchange(Point point) noexcept {
+    Point shortcut;
     const std::lock_guard lock{lock_};
+    std::swap(shortcut, shortcut_);
     return std::exchange(point_, std::move(point));
   }
 
   Continuation* waiter_;
   Point point_;
-  mutable SpinLock lock_;  // guards changes to `point_` against `point`
+  Point shortcut_;
+  mutable SpinLock lock_;  // guards `shortcut_`, and changes to `point_` against other threads
   bool subscribed_ = false;
   bool cancelled_ = false;
 };
+
+/// Each look shortens the chain, so that looking from every link of it takes little more than linear time.
+inline Point cause_of(Point point) noexcept {
+  for (Point previous; !point.reached() && !point.timeline->waits_for_user();) {
+    Point next = point.timeline->blocker(point.position);
+    if (next.reached()) {
+      break;
+    }
+    if (previous.timeline && previous.timeline->sole_blocker() != nullptr &&
+        point.timeline->sole_blocker() != nullptr) {
+      previous.timeline->sole_blocker()->shorten(point, next);
+    }
+    previous = std::exchange(point, std::move(next));
+  }
+  return point;
+}
 
 }  // namespace hetero::detail

@@ -8,8 +8,10 @@
 #include <cstdint>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/list/commands.hpp>
+#include <memory>
 #include <new>
 #include <utility>
+#include <vector>
 
 namespace hetero::detail {
 
@@ -58,6 +60,15 @@ class CommandQueue : Immovable {
       prefetch_for_writing(address_of(write_) + 8 * cache_line);
       prefetch_for_writing(address_of(write_) + 9 * cache_line);
       return *command;
+    }
+  }
+
+  /// Afterwards, pushing `count` commands of one cache line each allocates nothing.
+  void reserve(std::size_t count) {
+    const auto room = static_cast<std::size_t>(write_end_ - write_) / cache_line;
+    while (room + (reserved_.size() * (usable_bytes / cache_line)) < count) {
+      std::unique_ptr<Segment> segment{spare_.exchange(nullptr)};
+      reserved_.push_back(segment ? std::move(segment) : std::make_unique_for_overwrite<Segment>());
     }
   }
 
@@ -118,8 +129,10 @@ class CommandQueue : Immovable {
   }
 
   [[gnu::noinline]] void add_segment() {
-    Segment* segment = spare_.exchange(nullptr);
-    if (segment == nullptr) {
+    Segment* segment = reserved_.empty() ? spare_.exchange(nullptr) : reserved_.back().release();
+    if (!reserved_.empty()) {
+      reserved_.pop_back();
+    } else if (segment == nullptr) {
       segment = new Segment;
     }
     new (write_) Jump{segment};
@@ -134,6 +147,7 @@ class CommandQueue : Immovable {
 
   alignas(cache_line) std::byte* write_;
   std::byte* write_end_;
+  std::vector<std::unique_ptr<Segment>> reserved_;
 
   alignas(cache_line) std::byte* read_;
   std::byte* oldest_;

@@ -8,7 +8,9 @@
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/list/point.hpp>
+#include <mutex>
 #include <source_location>
+#include <type_traits>
 #include <utility>
 
 namespace hetero::detail {
@@ -33,9 +35,28 @@ struct CallOf final : CallCommand {
   template <class From>
   CallOf(std::source_location where, From&& from)
       : CallCommand{Kind::call, where}, function(std::forward<From>(from)) {}
-  void invoke() const override { function(); }
+  void invoke() const override {
+    if constexpr (std::invocable<const Function&>) {
+      function();
+    } else {
+      const std::lock_guard lock{turn};
+      function();
+    }
+  }
 
   mutable Function function;
+  /// Replays on several lists take turns in a function that changes itself.
+  [[no_unique_address]] mutable std::conditional_t<std::invocable<const Function&>, std::false_type, std::mutex> turn;
+};
+
+template <class Handle, std::invocable<Handle> Function>
+struct NativeOf final : NativeCommand {
+  template <class From>
+  NativeOf(std::source_location where, From&& from)
+      : NativeCommand{Kind::native, where}, function(std::forward<From>(from)) {}
+  void invoke(void* queue) const override { function(static_cast<Handle>(queue)); }
+
+  Function function;
 };
 
 struct WaitCommand final : Command {

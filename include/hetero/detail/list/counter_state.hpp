@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <hetero/detail/base/thresholds.hpp>
+#include <hetero/detail/base/intrusive_heap.hpp>
 #include <hetero/detail/list/timeline.hpp>
+#include <map>
 #include <mutex>
 #include <source_location>
 #include <utility>
@@ -47,13 +48,18 @@ class CounterState : public RefCounted {
     if (probe_) [[unlikely]] {
       probe_.update({author});
     }
-    const std::uint64_t updated = change == Change::add ? current() + operand : operand;
+    const std::uint64_t old = current();
+    const std::uint64_t updated = change == Change::add ? old + operand : operand;
     value_.store(updated, std::memory_order_release);  // pairs with the acquire in current
-    waits_.for_each_up_to<Wait>(updated, [&](Wait& wait) {
-      if (wait.condition.met_by(updated)) {
-        meet(wait);
-      }
-    });
+    meet_below(above_, updated);
+    while (updated != old && !different_.empty()) {
+      meet(*different_.top());
+    }
+    if (!masked_.empty()) [[unlikely]] {
+      std::erase_if(masked_, [&](const auto& group) {
+        return meet_below(group.second, updated & group.first), group.second.empty();
+      });
+    }
   }
 
   /// Fails, now and for good, every condition that the present value does not meet.
@@ -63,9 +69,11 @@ class CounterState : public RefCounted {
       failure_ = failure;
       last_good_value_ = current();
     }
-    waits_.for_each_up_to<Wait>(endless, [&](Wait& wait) {
-      wait.fail_from(1, failure_);
-      finish(wait);
+    for_each_group([&](Waits& waits) {
+      while (Wait* wait = waits.top()) {
+        wait->fail_from(1, failure_);
+        finish(*wait);
+      }
     });
   }
 
@@ -76,7 +84,7 @@ class CounterState : public RefCounted {
     if (met && !probe_) {
       return {};
     }
-    wait = make_ref<Wait>(*this, condition);
+    wait = make_ref<Wait>(*this);
 
     if (met) {
       meet(*wait);
@@ -84,7 +92,11 @@ class CounterState : public RefCounted {
       wait->fail_from(1, failure_);
       wait->advance(1);
     } else {
-      waits_.insert(*wait, condition.floor());
+      const bool masked = condition.mask != endless;
+      wait->group = condition.test == Condition::Test::not_equal ? &different_
+                    : masked                                     ? &masked_[condition.mask]
+                                                                 : &above_;
+      wait->group->insert(*wait, condition.operand - (condition.test == Condition::Test::at_least ? 1 : 0));
     }
     Probe probe = wait->probe;
     return {std::move(wait), 1, std::move(probe)};
@@ -93,16 +105,21 @@ class CounterState : public RefCounted {
   /// Fails what still waits, once nobody is left who could update the value.
   void abandon() noexcept {
     std::unique_lock lock{lock_};
-    if (!waits_.empty()) {
+    bool awaited = false;
+    for_each_group([&](const Waits& waits) { awaited = awaited || !waits.empty(); });
+    if (awaited) {
       lock.unlock();
-      fail(Failure::cancellation({"Counter", site_}, concat("its last handle went at the value ", current())));
+      fail(runtime_->failures.cancellation({"Counter", site_}, "its last handle went at the value ", current()));
     }
   }
 
  private:
-  struct Wait final : Timeline, Thresholds::Entry {
-    Wait(CounterState& owner, const Condition& wanted) noexcept
-        : Timeline{owner.runtime()}, counter{&owner}, condition{wanted} {}
+  struct Wait;
+  /// Conditions of one mask, by the greatest value that does not meet them.
+  using Waits = IntrusiveHeap<Wait>;
+
+  struct Wait final : Timeline, HeapNode {
+    explicit Wait(CounterState& owner) : Timeline{owner.runtime()}, counter{&owner} {}
 
     bool waits_for_user() const noexcept override { return true; }
 
@@ -112,23 +129,38 @@ class CounterState : public RefCounted {
       }
       {
         const std::lock_guard lock{counter->lock_};
-        counter->waits_.erase(*this);
+        queued() ? group->erase(*this) : void();
       }
       delete this;
     }
 
     Ref<CounterState> counter;
-    Condition condition;
+    Waits* group = nullptr;
     Probe probe = runtime().host.make_counter();
   };
+
+  template <std::invocable<Waits&> Visit>
+  void for_each_group(Visit visit) noexcept {
+    visit(above_);
+    visit(different_);
+    for (auto& [mask, waits] : masked_) {
+      visit(waits);
+    }
+  }
+
+  void meet_below(const Waits& waits, std::uint64_t value) noexcept {
+    while (!waits.empty() && waits.top()->key < value) {
+      meet(*waits.top());
+    }
+  }
 
   void meet(Wait& wait) noexcept {
     wait.probe.update({probe_});
     finish(wait);
   }
 
-  void finish(Wait& wait) noexcept {
-    waits_.erase(wait);
+  static void finish(Wait& wait) noexcept {
+    wait.queued() ? wait.group->erase(wait) : void();
     wait.advance(1);
   }
 
@@ -137,7 +169,9 @@ class CounterState : public RefCounted {
   std::source_location site_;
   SpinLock lock_;
   std::atomic<std::uint64_t> value_;
-  Thresholds waits_;
+  Waits above_;
+  Waits different_;  // all of these wait for the present value to change
+  std::map<std::uint64_t, Waits> masked_;
   Ref<Failure> failure_;
   std::uint64_t last_good_value_ = 0;
 };

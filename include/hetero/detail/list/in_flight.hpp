@@ -23,9 +23,17 @@ class InFlight {
   void add(Position position) noexcept { last_given_ = position; }
 
   void mark(DeviceQueue& queue, Position position, ClockReading* reading) {
-    Mark mark{.position = position, .marker = queue.mark(reading != nullptr), .reading = reading};
-    const std::lock_guard lock{lock_};
-    marks_.push_back(std::move(mark));
+    const Mark mark{.position = position, .marker = queue.mark(reading != nullptr), .reading = reading};
+    try {
+      const std::lock_guard lock{lock_};
+      marks_.push_back(mark);
+    } catch (const std::bad_alloc&) {
+      // As `DeviceQueue::mark` does, this throws only once the device has let go of the commands' memory.
+      for (Backoff backoff; !mark.marker->reached();) {
+        backoff.pause();
+      }
+      throw;
+    }
     last_given_ = last_marked_ = position;
   }
 

@@ -95,7 +95,15 @@ inline bool ListState::issue(Role role, Position position) noexcept {
     return true;
   }
   if (failure) {
-    return park_unless([] { return true; });
+    // A native command is the only one under which the device can fail, and it must return before it is destroyed.
+    if (!park_unless([&] { return call_returned_.load(); })) {
+      return false;
+    }
+    if (command.kind == Kind::native && std::exchange(started_, false)) {
+      call_exception_ = nullptr;
+      in_flight_.add(position);
+    }
+    return true;
   }
   try {
     if (command.kind == Kind::wait) {
@@ -103,6 +111,9 @@ inline bool ListState::issue(Role role, Position position) noexcept {
     }
     if (command.kind == Kind::call) {
       return run_blocking(command);
+    }
+    if (command.kind == Kind::native) {
+      return run_native(command, position);
     }
     if (command.kind == Kind::mark) {
       mark(command.as<MarkCommand>(), position);
@@ -114,7 +125,7 @@ inline bool ListState::issue(Role role, Position position) noexcept {
       submit(command, position);
     }
   } catch (...) {
-    fail(position, command.site, on_device() && command.kind != Kind::call);
+    fail(position, command.site, on_device() && command.kind != Kind::call && command.kind != Kind::native);
   }
   return true;
 }
@@ -192,11 +203,30 @@ inline bool ListState::run_blocking(const Command& command) {
   return park_unless([&] { return call_returned_.load(); }) && complete(std::exchange(call_exception_, nullptr));
 }
 
+/// The device need not be idle, but nothing else may use its queue meanwhile: so the marker goes in first.
+inline bool ListState::run_native(const Command& command, Position position) {
+  if (!started_) {
+    watch_device([&] { in_flight_.mark_end(*queue_); });
+    if (failure_at(position)) {
+      return true;
+    }
+  }
+  if (!run_blocking(command)) {
+    return false;
+  }
+  in_flight_.add(position);
+  last_site_ = command.site;
+  return true;
+}
+
 inline void ListState::run_call(const Command& command) noexcept {
   const WorkScope scope;
+  const FloatModeScope mode{runtime_->float_mode};
   try {
     if (command.kind == Kind::call) {
       command.as<CallCommand>().invoke();
+    } else if (command.kind == Kind::native) {
+      queue_->append_native(command.as<NativeCommand>());
     } else {
       queue_->perform(command);
     }
@@ -266,7 +296,7 @@ inline void ListState::fail(Position position, std::source_location site, bool o
   } catch (...) {  // NOLINT(bugprone-empty-catch): any other exception only fails the list
   }
   if (!failure_at(position)) {
-    fail_from(position, make_ref<Failure>(std::current_exception(), site, on_failure_));
+    fail_from(position, runtime_->failures.make(std::current_exception(), site));
   }
 }
 

@@ -21,7 +21,41 @@ inline constexpr Clock::duration shortest_poll = std::chrono::microseconds{20};
 inline constexpr Clock::duration longest_poll = std::chrono::milliseconds{1};
 inline constexpr Position longest_backlog = 256 * kib;
 
+inline void ListState::note_user() noexcept {
+  // Relaxed: whoever hands a list to another thread has ordered the two.
+  if (user_.load(std::memory_order_relaxed) != this_thread_key()) [[unlikely]] {
+    change_user();
+  }
+}
+
+/// Queued work cannot wait for a list, so it never counts as its user.
+HETERO_DETAIL_INLINE void ListState::change_user() noexcept try {
+  if (!WorkScope::active()) {
+    user_.store(this_thread_key());
+    if (failed_until() == endless && !is_news(count_)) {
+      resume_after(count_, 0);
+    }
+  }
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays failed, and says so again
+}
+
+HETERO_DETAIL_INLINE bool ListState::is_news(Position point) noexcept {
+  const std::lock_guard lock{watch_lock_};
+  return told_thread_ != this_thread_key() || told_position_ != point;
+}
+
+HETERO_DETAIL_INLINE void ListState::reported(Position point) {
+  if (const std::int64_t user = user_.load(); user == 0 || user == this_thread_key() || closing()) {
+    resume_after(point, 1);
+  } else {
+    const std::lock_guard lock{watch_lock_};
+    told_thread_ = this_thread_key();
+    told_position_ = point;
+  }
+}
+
 HETERO_DETAIL_INLINE void ListState::publish(const Command& command) noexcept {
+  note_user();
   if (probe_) [[unlikely]] {
     const Command& target = ForwardCommand::resolve(command);
     last_probe_ = probe_.append(target, target.kind == Kind::wait ? target.as<WaitCommand>().point.edge() : Edge{});
@@ -85,6 +119,7 @@ HETERO_DETAIL_INLINE bool ListState::copy_now(const Operand& to, const Operand& 
 /// The command only borrows the blocks: counting references would be half of what a device's append costs.
 [[gnu::noinline]] inline bool ListState::submit_copy(const Operand& to, const Operand& from, const CopyShape* strided,
                                                      const Call& call) noexcept {
+  note_user();
   const Ref<Allocation> to_found = to.block == nullptr ? block_of(*pool_, to) : Ref<Allocation>{};
   const Ref<Allocation> from_found = from.block == nullptr ? block_of(*pool_, from) : Ref<Allocation>{};
   if (!lock_as_appender()) {
@@ -146,6 +181,7 @@ HETERO_DETAIL_INLINE void ListState::help(Position point) noexcept {
     }
     return reached(point) || has_work();
   };
+  const FloatModeScope mode{runtime_->float_mode};
   ++helpers_;
   while (spin_until(work_or_end, runtime_->workers.spin_budget()) && !reached(point)) {
     step(point, nullptr);
@@ -194,11 +230,13 @@ inline void ListState::poll_if_needed() noexcept {
 }
 
 /// The delay grows with the wait, so the end of a long command is seen at most a quarter late, or a millisecond.
-inline void ListState::poll_after(Clock::duration delay) {
-  runtime_->timers.after(delay, [self = pin(), delay, seen = appended()] { self->poll(delay, seen); });
+inline void ListState::poll_after(Clock::duration delay) noexcept {
+  poller_.delay = delay;
+  poller_.seen = appended();
+  runtime_->timers.after(delay, poller_, &pins_);
 }
 
-inline void ListState::poll(Clock::duration delay, Position seen) {
+HETERO_DETAIL_INLINE void ListState::poll(Clock::duration delay, Position seen) noexcept {
   bool again = true;
   if (try_lock()) {
     if (unretired() && appended() != seen && delay < longest_poll && !awaited()) {
@@ -229,17 +267,14 @@ HETERO_DETAIL_INLINE Point ListState::end(std::source_location site) {
 
 HETERO_DETAIL_INLINE Point ListState::blocker(Position point) noexcept {
   // In this order: all commands before a wait have been retired when its point is set.
-  const Point awaited = blocker_.point();
+  const Point awaited = blocker_.cause();
   return reached(point) ? Point{} : awaited;
 }
 
 HETERO_DETAIL_INLINE bool ListState::is_progressing(Position point) noexcept {
-  Point cause{Ref<Timeline>{this}, point};
-  for (Point next; !(next = cause.timeline->blocker(cause.position)).reached();) {
-    cause = next;
-  }
+  const Point cause = cause_of({Ref<Timeline>{this}, point});
   if (!cause.timeline->in_host_function()) {
-    return !reached(point) && !cause.held();
+    return !reached(point) && !held(cause);
   }
   const auto now = Clock::now();
   const std::lock_guard lock{watch_lock_};
@@ -281,11 +316,11 @@ HETERO_DETAIL_INLINE void ListState::close() noexcept {
   // Outlasts the deferred waits, so that the Manager ends on this thread and not on the timers'.
   const std::shared_ptr<DeviceState> device = device_;
   // A list that this one waits for may come to a counter later, and tells nobody. So look again from time to time.
-  runtime_->finish_or_defer([self = pin()](Clock::duration timeout) { return self->try_close(timeout); });
+  runtime_->finish_or_defer(*this, &pins_, waits_for_deferred_);
 }
 
 /// May end the Manager, and report failures that nobody saw.
-inline bool ListState::try_close(Clock::duration timeout) noexcept {
+HETERO_DETAIL_INLINE bool ListState::attempt_close(Clock::duration timeout) noexcept {
   resume();
   want(count_);
   if (timeout != Clock::duration::zero()) {
@@ -300,7 +335,9 @@ inline bool ListState::try_close(Clock::duration timeout) noexcept {
   }
   Expects(retired_ == appended());
   queue_.reset();
-  on_failure_ = nullptr;
+  if (runtime_->scheduler != nullptr) {
+    runtime_->scheduler->remove(*this);
+  }
   probe_.close();
   const auto device = std::move(device_);
   unlock();

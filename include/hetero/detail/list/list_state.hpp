@@ -29,7 +29,7 @@ namespace hetero::detail {
 ///
 /// References are for those who can ask about failures: the handle, the Manager and events. Those that nobody saw are
 /// reported when the last goes. Threads that only run the list hold a `Pin`, so that they never delay the report.
-class ListState final : public Timeline, public Sink, private Task, private Continuation {
+class ListState final : public Timeline, public Sink, private Task, private Continuation, private Closable {
  public:
   /// Keeps the object. Once the list has been closed, a pin must not be turned into a reference.
   struct Pin {
@@ -40,15 +40,14 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
     ListState* list = nullptr;
   };
 
-  ListState(const DeviceState& device, Engine engine, FailureHandler on_failure, std::uint64_t user_bit)
+  ListState(const DeviceState& device, Engine engine, std::uint64_t user_bit)
       : Timeline{device.runtime()},
         Sink{*device.memory},
         Task{pins_},
         runtime_{&device.runtime()},
         planner_{engine.planner},
         user_bit_{user_bit},
-        queue_{std::move(engine.queue)},
-        on_failure_{std::move(on_failure)} {}
+        queue_{std::move(engine.queue)} {}
 
   /// `list` is the state of a `CommandList`, not of a `Recorder`.
   static ListState& of(Sink& list) noexcept { return static_cast<ListState&>(list); }
@@ -58,6 +57,9 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
     device_ = std::move(device);
     probe_ = std::move(probe);
   }
+
+  /// For a list that a layer uses: closing it does not wait for the deferred destructors of others.
+  void keep_to_itself() noexcept { waits_for_deferred_ = false; }
 
   // For the thread that uses the list.
 
@@ -92,14 +94,22 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   Ref<Failure> await_outcome(Position point, const Call& call);
   /// Lets the list work again after a failure at `point`. The caller holds `own_references` to it.
   void resume_after(Position point, std::size_t own_references);
+  /// For the `synchronize` of a device or a Manager, which has found a failure at `point`. Returns whether that is news
+  /// to this thread.
+  bool is_news(Position point) noexcept;
+
+  /// That `synchronize` is about to throw it. The list works again if this thread uses it, or once it does.
+  void reported(Position point);
+
   /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.
-  bool will_reach(Position point) noexcept { return !reached(point) && !blocker(point).held(); }
+  bool will_reach(Position point) noexcept { return !reached(point) && !held(blocker(point)); }
   /// The same, but false once a host function has stopped the list for a second: it may be waiting for the caller.
   bool is_progressing(Position point) noexcept;
 
   bool in_host_function() const noexcept override { return !call_returned_.load(); }
   bool runs_work() const noexcept override { return true; }
   Point blocker(Position point) noexcept override;
+  Blocker* sole_blocker() noexcept override { return &blocker_; }
   Ref<Marker> marker(Position point) noexcept override {
     return failure_at(point) ? Ref<Marker>{} : in_flight_.marker_at(point);
   }
@@ -117,6 +127,16 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
     void expire() noexcept override { delete list; }
 
     ListState* list;
+  };
+
+  /// Watches a device's progress.
+  struct Poller final : detail::Timer {
+    explicit Poller(ListState& owner) noexcept : list{&owner} {}
+    void on_timer() noexcept override { list->poll(delay, seen); }
+
+    ListState* list;
+    Clock::duration delay{};
+    Position seen = 0;
   };
 
   ~ListState() override = default;
@@ -157,9 +177,11 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   inline void step(Position limit, TimeSlice* slice) noexcept;
   inline bool execute_once(Position limit, TimeSlice* slice = nullptr) noexcept;
   inline void poll_if_needed() noexcept;
-  inline void poll_after(Clock::duration delay);
-  inline void poll(Clock::duration delay, Position seen);
-  inline bool try_close(Clock::duration timeout) noexcept;
+  inline void poll_after(Clock::duration delay) noexcept;
+  void poll(Clock::duration delay, Position seen) noexcept;
+  bool attempt_close(Clock::duration timeout) noexcept override;
+  inline void note_user() noexcept;
+  void change_user() noexcept;
 
   // In list_issue.ipp. All but `run_call` are under the lock.
   inline void execute(Role role, Position limit, TimeSlice* slice = nullptr) noexcept;
@@ -170,6 +192,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   inline void submit(const Command& command, Position position);
   inline bool run_on_host(const Command& command, Position position);
   inline bool run_blocking(const Command& command);
+  inline bool run_native(const Command& command, Position position);
   inline void run_call(const Command& command) noexcept;
   inline bool complete(const std::exception_ptr& exception);
   inline void mark(const MarkCommand& command, Position position);
@@ -203,18 +226,23 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   std::unique_ptr<DeviceQueue> queue_;
   InFlight in_flight_;
   Blocker blocker_{*this};
-  FailureHandler on_failure_;
+
   std::exception_ptr call_exception_;
   std::atomic<bool> call_returned_{true};
   std::atomic<bool> device_lost_{false};
-  SpinLock watch_lock_;  // guards the next two, which are for `is_progressing`
-  Position watched_position_ = endless;
+  Poller poller_{*this};
+  bool waits_for_deferred_ = true;
+  SpinLock watch_lock_;           // guards the next four
+  std::int64_t told_thread_ = 0;  // which does not use the list, and has been thrown its failure
+  Position told_position_ = 0;
+  Position watched_position_ = endless;  // for `is_progressing`
   Clock::time_point watched_since_;
   Pins pins_{*this};
 
   alignas(cache_line) Position count_ = 0;  // the appender's own copy of `appended_`
   Probe last_probe_;
-  std::atomic<std::size_t> runs_{0};  // of the task, queued or running
+  std::atomic<std::int64_t> user_{0};  // the last of the program's threads to append
+  std::atomic<std::size_t> runs_{0};   // of the task, queued or running
   std::atomic<std::size_t> helpers_{0};
 };
 

@@ -17,8 +17,7 @@ inline constexpr Position endless = ~Position{0};
 /// What an event stands for. Without a timeline it has finished.
 struct Point {
   inline bool reached() const noexcept;
-  /// Whether it cannot be reached until somebody updates a counter.
-  inline bool held() const noexcept;
+
   inline Ref<Failure> failure() const noexcept;
   /// Ends a wait of the program for it, and so may also throw what a tool has found.
   inline void rethrow_failure() const;
@@ -52,11 +51,6 @@ struct Condition {
   bool met_by(std::uint64_t value) const noexcept {
     value &= mask;
     return test == Test::at_least ? value >= operand : test == Test::greater_than ? value > operand : value != operand;
-  }
-
-  /// No smaller value meets it, so an update need look only at the conditions up to its own value.
-  std::uint64_t floor() const noexcept {
-    return test == Test::not_equal ? 0 : operand + (test == Test::greater_than && operand != endless ? 1 : 0);
   }
 };
 

@@ -70,6 +70,8 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
               device_->index);
   }
   auto& recorded = static_cast<RecordingState&>(recording);
+  static_assert(sizeof(ForwardCommand) <= cache_line);
+  commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
   recorded.commands_.for_each(
       recorded.count(), [&](const Command& command) { append<ForwardCommand>(command, Ref<RefCounted>{&recorded}); });

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <hetero/detail/backend/marker.hpp>
-#include <hetero/detail/list/failure.hpp>
 #include <hetero/detail/list/point.hpp>
+#include <hetero/detail/sync/failure.hpp>
 #include <hetero/detail/sync/runtime.hpp>
 #include <mutex>
 #include <utility>
@@ -13,17 +14,15 @@
 
 namespace hetero::detail {
 
-class Continuation : public ListNode {
+class Blocker;
+
+class Continuation : public HeapNode {
  public:
   /// Runs under the timeline's lock, so it only posts a task or wakes a thread.
   virtual void fire() noexcept = 0;
 
  protected:
   ~Continuation() = default;
-
- private:
-  friend class Timeline;
-  Position awaited_ = 0;
 };
 
 struct Sleeper final : Continuation {
@@ -58,12 +57,7 @@ class Timeline : public RefCounted {
   bool subscribe(Continuation& waiter, Position point) noexcept {
     want(point);
     const std::lock_guard lock{lock_};
-    Continuation* previous = waiters_.back();
-    while (previous != nullptr && previous->awaited_ > point) {
-      previous = static_cast<Continuation*>(previous->previous);
-    }
-    waiter.awaited_ = point;
-    waiters_.insert_after(previous, waiter);
+    waiters_.insert(waiter, point);
     note_first_waiter();
     if (reached(point)) {
       waiters_.erase(waiter);
@@ -91,7 +85,7 @@ class Timeline : public RefCounted {
   /// Afterwards `waiter` is not firing, and will not.
   void unsubscribe(Continuation& waiter) noexcept {
     const std::lock_guard lock{lock_};
-    if (waiter.linked) {
+    if (waiter.queued()) {
       waiters_.erase(waiter);
       note_first_waiter();
     }
@@ -124,9 +118,12 @@ class Timeline : public RefCounted {
   void fail_from(Position point, const Ref<Failure>& failure) noexcept {
     const std::lock_guard lock{lock_};
     if (failed_until() == endless) {
-      failed_ranges_.back().first = std::min(failed_ranges_.back().first, point);
+      latest_failed_.first = std::min(latest_failed_.first, point);
     } else {
-      failed_ranges_.push_back({.first = point, .last = endless, .failure = failure});
+      if (latest_failed_.failure) {
+        older_failed_.push_back(std::move(latest_failed_));  // `recover` has made room
+      }
+      latest_failed_ = {.first = point, .last = endless, .failure = failure};
       failed_until_.store(endless);
     }
   }
@@ -154,6 +151,9 @@ class Timeline : public RefCounted {
   /// What has to be reached elsewhere before this timeline can move any closer to `point`, if anything.
   virtual Point blocker(Position /*point*/) noexcept { return {}; }
 
+  /// The blocker of that one point, if the timeline never waits for more than one.
+  virtual Blocker* sole_blocker() noexcept { return nullptr; }
+
   /// The device's own signal for `point`, if it has one that it will reach without the host's help.
   virtual Ref<Marker> marker(Position /*point*/) noexcept { return {}; }
 
@@ -168,43 +168,50 @@ class Timeline : public RefCounted {
   void recover(Position point, const std::atomic<Position>& end, bool forget_older) {
     std::vector<FailedRange> forgotten;  // destroyed outside the lock, as that may call the failure handler
     const std::lock_guard lock{lock_};
-    if (failed_until() == endless && failed_ranges_.back().first <= point) {
+    if (failed_until() == endless && latest_failed_.first <= point) {
       if (forget_older) {
-        forgotten = std::exchange(failed_ranges_, {failed_ranges_.back()});
+        forgotten.reserve(1);
+        forgotten.swap(older_failed_);
       }
-      failed_ranges_.back().last = end.load();
-      failed_until_.store(failed_ranges_.back().last);
+      older_failed_.reserve(std::bit_ceil(older_failed_.size() + 1));
+      latest_failed_.last = end.load();
+      failed_until_.store(latest_failed_.last);
     }
   }
 
   /// Reports the failures that nobody saw. No event is left to ask for them.
   void forget_failures() noexcept {
     std::vector<FailedRange> forgotten;  // as in `recover`
+    Ref<Failure> latest;
     const std::lock_guard lock{lock_};
-    forgotten.swap(failed_ranges_);
+    forgotten.swap(older_failed_);
+    std::swap(latest, latest_failed_.failure);
   }
 
  private:
   struct FailedRange {
-    Position first;
-    Position last;
+    Position first = 0;
+    Position last = 0;
     Ref<Failure> failure;
   };
 
   // These two are apart so that their callers, which every command passes through, are small enough to inline.
   [[gnu::noinline]] Ref<Failure> find_failure(Position point) const noexcept {
     const std::lock_guard lock{lock_};
+    if (latest_failed_.first <= point) {
+      return point <= latest_failed_.last ? latest_failed_.failure : Ref<Failure>{};
+    }
     const auto range =
         // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
-        std::partition_point(failed_ranges_.begin(), failed_ranges_.end(),
+        std::partition_point(older_failed_.begin(), older_failed_.end(),
                              [=](const FailedRange& one) { return one.last < point; });
-    return range != failed_ranges_.end() && range->first <= point ? range->failure : Ref<Failure>{};
+    return range != older_failed_.end() && range->first <= point ? range->failure : Ref<Failure>{};
   }
 
   [[gnu::noinline]] void fire_up_to(Position point) noexcept {
     const std::lock_guard lock{lock_};
-    while (!waiters_.empty() && waiters_.front()->awaited_ <= point) {
-      Continuation& waiter = *waiters_.front();
+    while (!waiters_.empty() && waiters_.top()->key <= point) {
+      Continuation& waiter = *waiters_.top();
       waiters_.erase(waiter);
       waiter.fire();
     }
@@ -212,13 +219,14 @@ class Timeline : public RefCounted {
   }
 
   void note_first_waiter(std::memory_order order = std::memory_order_seq_cst) noexcept {
-    first_awaited_.store(waiters_.empty() ? endless : waiters_.front()->awaited_, order);
+    first_awaited_.store(waiters_.empty() ? endless : waiters_.top()->key, order);
   }
 
   // In this order, so that `position_` shares no cache line with the reference count, which waiters write.
   Runtime* runtime_;
-  std::vector<FailedRange> failed_ranges_;
-  IntrusiveList<Continuation> waiters_;
+  std::vector<FailedRange> older_failed_;
+  FailedRange latest_failed_;
+  IntrusiveHeap<Continuation> waiters_;
   mutable SpinLock lock_;
   std::atomic<Position> failed_until_{0};
   std::atomic<Position> position_{0};
@@ -226,15 +234,6 @@ class Timeline : public RefCounted {
 };
 
 inline bool Point::reached() const noexcept { return !timeline || timeline->reached(position); }
-
-inline bool Point::held() const noexcept {
-  for (Point point = *this; !point.reached(); point = point.timeline->blocker(point.position)) {
-    if (point.timeline->waits_for_user()) {
-      return true;
-    }
-  }
-  return false;
-}
 
 inline Ref<Failure> Point::failure() const noexcept {
   return timeline ? timeline->failure_at(position) : Ref<Failure>{};

@@ -32,6 +32,8 @@ class Pool final : public RefCounted {
     std::size_t count = 0;
     std::size_t bytes = 0;
     std::size_t weight = 0;
+    /// Of those that were left when no list could free any more. It falls with `weight`.
+    std::size_t stuck_weight = 0;
     std::uint64_t users = 0;
     std::uint64_t freed_so_far = 0;
   };
@@ -100,7 +102,8 @@ class Pool final : public RefCounted {
     }
   }
 
-  /// Makes a recording, which holds a reference, an owner too. Returns false if the block has none to join.
+  /// Makes a recording or a mapping, which holds a reference, an owner too. Returns false if the block has none to
+  /// join.
   bool adopt(Allocation& block) noexcept {
     const std::lock_guard lock{lock_};
     block.owners += block.owners != 0 ? 1 : 0;
@@ -118,6 +121,7 @@ class Pool final : public RefCounted {
     std::unique_lock lock{lock_};
     orphans_.bytes -= block.bytes;
     orphans_.weight -= weight_of(block.capacity);
+    orphans_.stuck_weight = std::min(orphans_.stuck_weight, orphans_.weight);
     ++orphans_.freed_so_far;
     if (--orphans_.count == 0) {
       orphans_.users = 0;
@@ -151,6 +155,11 @@ class Pool final : public RefCounted {
   bool could_fit(std::size_t bytes) const noexcept {
     const std::lock_guard lock{lock_};
     return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes);
+  }
+
+  void note_orphans_stuck() noexcept {
+    const std::lock_guard lock{lock_};
+    orphans_.stuck_weight = orphans_.weight;
   }
 
   Orphans orphans() const noexcept {

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <gsl/span>
+
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/access.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
@@ -13,6 +13,12 @@
 #include <span>
 #include <type_traits>
 #include <utility>
+
+// GSL 4.0 has a template parameter of the name that <complex.h> defines.
+#pragma push_macro("I")
+#undef I
+#include <gsl/span>
+#pragma pop_macro("I")
 
 namespace hetero::detail {
 

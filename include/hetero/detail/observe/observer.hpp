@@ -1,11 +1,14 @@
 // What a tool implements to hear of all that a Manager does: the timeline, and the checked backend.
 #pragma once
 
+#include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <hetero/detail/base/box.hpp>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/clock.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <new>
 #include <span>
 #include <string_view>
 
@@ -45,7 +48,7 @@ class Observer : public ToolData {
                                   const Call& call) = 0;
   virtual void label(ToolData& /*list*/, std::string_view /*text*/) {}
   /// Gives the data of the point just after the command.
-  virtual Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) noexcept = 0;
+  virtual Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) = 0;
   /// A layer's work, ordered only by its two edges.
   virtual Ref<ToolData> post(ToolData& host, std::span<const MemoryAccess> accesses, Agent agent, const Edge& first,
                              const Edge& second, const Call& call) = 0;
@@ -56,12 +59,12 @@ class Observer : public ToolData {
 
   /// Of a list, these are about its next command, even if that is skipped. Skipped work of a layer only ends.
   /// The end comes before anybody can see it.
-  virtual void begin(ToolData& subject) noexcept = 0;
-  virtual void end(ToolData& subject, bool failed) noexcept = 0;
+  virtual void begin(ToolData& subject) = 0;
+  virtual void end(ToolData& subject, bool failed) = 0;
   /// This thread has spent the time since `start` on a list's command, or as the host on `call`.
-  virtual void ran(ToolData& /*subject*/, const Call& /*call*/, Clock::time_point /*start*/) noexcept {}
+  virtual void ran(ToolData& /*subject*/, const Call& /*call*/, Clock::time_point /*start*/) {}
   /// A list, a layer's work or the host has changed a counter, or a counter has met a condition.
-  virtual void update(ToolData& counter, const Edge& author) noexcept = 0;
+  virtual void update(ToolData& counter, const Edge& author) = 0;
 
   /// The host is about to touch memory. Throws if it may not.
   virtual void access(ToolData& host, std::span<const MemoryAccess> accesses, const Call& call) = 0;
@@ -70,10 +73,30 @@ class Observer : public ToolData {
 
   /// May refuse the allocation.
   virtual void request(ToolData& /*host*/, std::size_t /*device*/, std::size_t /*bytes*/, const Call& /*call*/) {}
-  virtual void memory(ToolData& /*host*/, MemoryEvent /*event*/, Box /*block*/, const Call& /*call*/) noexcept {}
+  virtual void memory(ToolData& /*host*/, MemoryEvent /*event*/, Box /*block*/, const Call& /*call*/) {}
 
-  /// A list has ended, or for the host the Manager. Buffers, counters and events may outlive that, and still call.
-  virtual void close(ToolData& subject) noexcept = 0;
+  /// A list has ended.
+  virtual void close(ToolData& /*list*/) {}
+
+  /// The Manager has ended. Buffers, counters and events may outlive that, and still call.
+  virtual void shut_down() noexcept = 0;
+
+  /// A call has thrown `std::bad_alloc`, so the tool has lost track. It hears nothing more but `shut_down`.
+  virtual void give_up() noexcept = 0;
+
+  /// A tool's want of memory ends the tool, and not the work that it watches.
+  template <std::invocable Action>
+  void unless_memory_is_short(Action action) try {
+    if (!gave_up.load()) {
+      action();
+    }
+  } catch (const std::bad_alloc&) {
+    if (!gave_up.exchange(true)) {
+      give_up();
+    }
+  }
+
+  std::atomic<bool> gave_up{false};
 };
 
 }  // namespace hetero::detail

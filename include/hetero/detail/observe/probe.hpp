@@ -64,11 +64,18 @@ class Probe {
   }
   void close() const noexcept { tell(&Observer::close); }
 
+  /// On the host's probe: the Manager has ended.
+  void shut_down() const noexcept {
+    for (ToolData* tool = data_.get(); tool != nullptr; tool = tool->sibling.get()) {
+      tool->observer->shut_down();
+    }
+  }
+
   /// The last tool hears first: the wait has happened, even if another fails it.
   void waited() const {
     if (data_) [[unlikely]] {
       Probe{data_->sibling}.tell(&Observer::see, true);
-      data_->observer->see(*data_, true);
+      data_->observer->unless_memory_is_short([&] { data_->observer->see(*data_, true); });
     }
   }
 
@@ -78,7 +85,7 @@ class Probe {
   template <class Hook, class... Args>
   void tell(Hook hook, const Args&... args) const {
     for (ToolData* data = data_.get(); data != nullptr; data = data->sibling.get()) [[unlikely]] {
-      (data->observer->*hook)(*data, args...);
+      data->observer->unless_memory_is_short([&] { (data->observer->*hook)(*data, args...); });
     }
   }
 
@@ -87,7 +94,10 @@ class Probe {
     Probe result;
     Ref<ToolData>* next = &result.data_;
     for (ToolData* data = data_.get(); data != nullptr; data = data->sibling.get()) [[unlikely]] {
-      *next = (data->observer->*hook)(*data, args...);
+      data->observer->unless_memory_is_short([&] { *next = (data->observer->*hook)(*data, args...); });
+      if (!*next) {
+        continue;
+      }
       if ((*next)->observer == nullptr) {  // else it is shared already
         (*next)->observer = data->observer;
       }

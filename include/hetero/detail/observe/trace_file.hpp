@@ -1,9 +1,11 @@
 // A Trace Event file that is whole JSON after every write, so that a crash loses only the last events.
 #pragma once
 
+#include <bit>
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
+#include <cstring>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/json.hpp>
@@ -25,6 +27,7 @@ class TraceFile : Immovable {
   TraceFile(const std::string& path, const Call& call) : pending_{header()} {
     for (std::size_t number = 0; !claim(numbered(path, number), call); ++number) {
     }
+    pending_.reserve(pending_.size() + ending.size());
     refuse_if(write_pending(), call);
   }
 
@@ -32,6 +35,8 @@ class TraceFile : Immovable {
 
   /// `event` is a JSON object.
   void add(std::string_view event) {
+    pending_.reserve(
+        std::bit_ceil(pending_.size() + event.size() + 2 + ending.size()));  // so that nothing else allocates
     pending_.append(",\n").append(event);
     if (pending_.size() >= 64 * kib) {
       flush();
@@ -42,8 +47,7 @@ class TraceFile : Immovable {
   void flush() noexcept {
     if (const int error = pending_.empty() || broken_ ? 0 : write_pending()) {
       broken_ = true;
-      std::fprintf(stderr, "hetero: the trace %s ends here: %s\n", json_string(path_).c_str(),
-                   std::generic_category().message(error).c_str());
+      std::fprintf(stderr, "hetero: the trace %s ends here: %s\n", quoted_path_.c_str(), strerrordesc_np(error));
       if (file_.truncate(size_) == 0) {
         pending_.clear();
         write_pending();
@@ -53,6 +57,8 @@ class TraceFile : Immovable {
   }
 
  private:
+  static constexpr std::string_view ending = "\n]}\n";
+
   /// Names the process by its number and the tick at which it started, as numbers repeat from one container to the
   /// next.
   static std::string header() {
@@ -67,10 +73,10 @@ class TraceFile : Immovable {
     return number == 0 ? path : concat(path.substr(0, stem), ".", number, path.substr(stem));
   }
 
-  bool claim(std::string path, const Call& call) {
-    path_ = std::move(path);
+  bool claim(const std::string& path, const Call& call) {
+    quoted_path_ = json_string(path);
     file_ = {};
-    refuse_if(file_.open(path_), call);
+    refuse_if(file_.open(path), call);
     const int locking = file_.try_lock();
     refuse_if(locking != EWOULDBLOCK ? locking : 0, call);
     if (locking != 0 || file_.starts_with(pending_)) {
@@ -83,14 +89,12 @@ class TraceFile : Immovable {
   void refuse_if(int error, const Call& call) const {
     if (error != 0) {
       const std::string reason = error == EINVAL ? "it is not a regular file" : std::generic_category().message(error);
-      throw call.error(Errc::invalid_argument, concat("cannot write the trace ", json_string(path_), ": ", reason),
-                       error);
+      throw call.error(Errc::invalid_argument, concat("cannot write the trace ", quoted_path_, ": ", reason), error);
     }
   }
 
   /// The next write covers the ending of this one. Returns 0, or the system's error.
   int write_pending() noexcept {
-    constexpr std::string_view ending = "\n]}\n";
     pending_ += ending;
     if (const int error = file_.write_at(size_, pending_)) {
       return error;
@@ -100,7 +104,7 @@ class TraceFile : Immovable {
     return 0;
   }
 
-  std::string path_;
+  std::string quoted_path_;
   std::string pending_;
   File file_;
   std::size_t size_ = 0;  // without the ending

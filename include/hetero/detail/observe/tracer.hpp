@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <deque>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/base/json.hpp>
@@ -45,7 +46,7 @@ class Tracer final : public Observer {
     as<List>(list).label = std::move(text);
   }
 
-  Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) noexcept override {
+  Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) override {
     auto entry = make_ref<Entry>();
     entry->what = describe(command);
     entry->causes[0] = source_of(awaited);
@@ -54,7 +55,7 @@ class Tracer final : public Observer {
     return as<List>(list).pending.emplace_back(std::move(entry));
   }
 
-  void begin(ToolData& subject) noexcept override {
+  void begin(ToolData& subject) override {
     const std::lock_guard lock{mutex_};
     if (!subject.is_list) {
       draw_here(as<Entry>(subject), false);
@@ -66,7 +67,7 @@ class Tracer final : public Observer {
     list.previous = std::exchange(list.current, entry);
   }
 
-  void end(ToolData& subject, bool failed) noexcept override {
+  void end(ToolData& subject, bool failed) override {
     const std::lock_guard lock{mutex_};
     if (!subject.is_list) {
       failed ? draw_here(as<Entry>(subject), true) : void();
@@ -81,7 +82,7 @@ class Tracer final : public Observer {
     list.free_from = draw(*entry, failed);
   }
 
-  void ran(ToolData& subject, const Call& call, Clock::time_point start) noexcept override {
+  void ran(ToolData& subject, const Call& call, Clock::time_point start) override {
     const std::lock_guard lock{mutex_};
     if (!subject.is_list) {
       slice({.call = call}, {this_thread(), nanoseconds(start)}, false);
@@ -110,7 +111,7 @@ class Tracer final : public Observer {
 
   Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Source>(); }
 
-  void update(ToolData& counter, const Edge& author) noexcept override {
+  void update(ToolData& counter, const Edge& author) override {
     const Ref<ToolData> source = source_of(author);
     const std::lock_guard lock{mutex_};
     as<Source>(counter).moment = source ? as<Source>(*source).origin() : Moment{};
@@ -124,11 +125,14 @@ class Tracer final : public Observer {
     }
   }
 
-  void close(ToolData& subject) noexcept override {
+  void shut_down() noexcept override {
     const std::lock_guard lock{mutex_};
-    if (!subject.is_list) {
-      file_.reset();
-    }
+    file_.reset();
+  }
+
+  void give_up() noexcept override {
+    shut_down();
+    std::fputs("hetero: the trace ends here, as memory is short\n", stderr);
   }
 
  private:

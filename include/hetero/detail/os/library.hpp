@@ -7,12 +7,23 @@
 
 namespace hetero::detail {
 
+/// A function of the program or of a library that it is linked with. Null if there is none, and in a static program.
+template <class Signature>
+Signature* find_in_process(const char* name) noexcept {
+  return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
+}
+
 /// It stays loaded for good: drivers keep threads and exit handlers.
 class SharedLibrary {
  public:
   /// Throws `no_device`, with `what` as the thing that is missing.
-  SharedLibrary(const std::string& path, const char* what, const Call& call)
-      : handle_{dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)} {
+  SharedLibrary(const std::string& path, const char* what, const Call& call) {
+    // A static program has a `dlopen` too, which loads a second C library that drivers crash in.
+    const auto open = find_in_process<void*(const char*, int)>("dlopen");
+    if (open == nullptr) {
+      call.fail(Errc::no_device, "no ", what, ": a program that is linked with -static cannot load one");
+    }
+    handle_ = open(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ == nullptr) {
       call.fail(Errc::no_device, "no ", what, ": ", dlerror());  // NOLINT(concurrency-mt-unsafe): thread-local
     }
@@ -25,7 +36,7 @@ class SharedLibrary {
   }
 
  private:
-  void* handle_;
+  void* handle_ = nullptr;
 };
 
 }  // namespace hetero::detail

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/os/cpu_set.hpp>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -69,31 +70,21 @@ inline std::size_t cgroup_cores(std::string_view membership, const std::string& 
     }
   };
   climb("0::", [&](std::string_view path) { tighten(read_system_file(concat(root, path, "/cpu.max"))); });
-  for (const char* version_1 : {":cpu:", ":cpu,cpuacct:"}) {
-    climb(version_1, [&](std::string_view path) {
-      const std::string stem = concat(root, "/cpu", path, "/cpu.cfs_");
-      tighten(read_system_file(stem + "quota_us") + read_system_file(stem + "period_us"));
+  // Version 1 mounts the controller under the names that it lists, in either order, and usually links `cpu` to that.
+  for (const char* controllers : {"cpu", "cpu,cpuacct", "cpuacct,cpu"}) {
+    climb(concat(":", controllers, ":"), [&](std::string_view path) {
+      for (const char* mount : {"cpu", controllers}) {
+        const std::string stem = concat(root, "/", mount, path, "/cpu.cfs_");
+        tighten(read_system_file(stem + "quota_us") + read_system_file(stem + "period_us"));
+      }
     });
   }
   return cores;
 }
 
-/// A set of processors, as bits that may be merged byte by byte.
-struct CpuSet {
-  static CpuSet of_this_thread() noexcept {
-    CpuSet allowed;
-    sched_getaffinity(0, sizeof allowed.bits, allowed.bits.data());
-    return allowed;
-  }
-
-  std::size_t count() const noexcept { return static_cast<std::size_t>(CPU_COUNT_S(sizeof bits, bits.data())); }
-
-  std::array<cpu_set_t, 8> bits{};  // 8,192 processors, the most that Linux supports
-};
-
 /// How many threads can run at once, by the affinity mask and the cgroup quota.
 inline std::size_t usable_cores() {
-  return std::clamp<std::size_t>(CpuSet::of_this_thread().count(), 1,
+  return std::clamp<std::size_t>(CpuSet::usable().count(), 1,
                                  cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup"));
 }
 

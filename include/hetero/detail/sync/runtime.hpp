@@ -8,20 +8,41 @@
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/observe/probe.hpp>
+#include <hetero/detail/os/float_mode.hpp>
 #include <hetero/detail/os/fork_guard.hpp>
 #include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/os/thread.hpp>
 #include <hetero/detail/sync/blocking_jobs.hpp>
 #include <hetero/detail/sync/caller_polls.hpp>
+#include <hetero/detail/sync/failure.hpp>
 #include <hetero/detail/sync/scheduler.hpp>
 #include <hetero/detail/sync/timers.hpp>
 #include <hetero/detail/sync/workers.hpp>
+#include <list>
 #include <system_error>
-#include <thread>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail {
+
+class Runtime;
+
+/// Something whose destructor has to wait for work. See `Runtime::finish_or_defer`.
+class Closable : private Timer {
+ public:
+  /// May block for `timeout`. Returns whether it has finished; it may then have destroyed itself.
+  virtual bool attempt_close(Clock::duration timeout) noexcept = 0;
+
+ protected:
+  ~Closable() = default;
+
+ private:
+  friend Runtime;
+
+  inline void on_timer() noexcept final;
+
+  Runtime* deferred_to_ = nullptr;
+  const RefCounted* kept_ = nullptr;
+};
 
 /// Its threads run from `start` to `stop`. The object lives on for as long as a buffer or an event refers to it.
 class Runtime final : public RefCounted {
@@ -29,18 +50,18 @@ class Runtime final : public RefCounted {
   static constexpr std::size_t max_workers = 8192;
 
   /// 0 workers means one for each usable core.
-  explicit Runtime(std::size_t worker_count, std::size_t cores = usable_cores())
-      : workers{worker_count != 0 ? worker_count : cores, cores} {}
+  Runtime(std::size_t worker_count, FailureHandler on_failure, const Call& call, std::size_t cores = usable_cores())
+      : failures{std::move(on_failure), call}, workers{worker_count != 0 ? worker_count : cores, cores} {}
 
   void start(const Call& call) {
     try {
       spawn("hetero-timers", [this] { timers.serve(); });
       for (std::size_t index = 0; index < workers.count(); ++index) {
-        spawn("hetero-worker", [this, index] { workers.serve(index); });
+        spawn("hetero-worker", [this, index] { workers.serve(index, float_mode); });
       }
     } catch (const std::system_error& error) {
       stop();
-      call.fail(Errc::system, "cannot start ", workers.count(), " workers: ", error.what());
+      call.fail(Errc::system, "cannot start ", workers.count(), " workers: ", error.code().message());
     }
   }
 
@@ -49,18 +70,21 @@ class Runtime final : public RefCounted {
     blocking_.add(std::move(job), [this] { spawn("hetero-call", [this] { blocking_.serve(); }); });
   }
 
-  /// Waits for a destructor: repeats `attempt`, which may block for the time it is given, until it succeeds. Inside
-  /// queued work the timer thread takes over, and the next destructor that may wait, of something that `runs_work`,
+  /// Waits for a destructor: repeats the attempt to close `object`, keeping its `owner` alive if it has one. Inside
+  /// queued work the timer thread takes over, and the next destructor that may wait, and that `waits_for_deferred`,
   /// does so for it.
-  void finish_or_defer(std::function<bool(Clock::duration)> attempt, bool runs_work = true) noexcept {
+  void finish_or_defer(Closable& object, const RefCounted* owner, bool waits_for_deferred) noexcept {
+    const Ref kept{owner};
     if (WorkScope::active()) {
       ++deferred_;
-      retry(std::move(attempt));
+      object.deferred_to_ = this;
+      object.kept_ = owner;
+      retry(object);
       return;
     }
-    while (!attempt(retry_interval)) {
+    while (!object.attempt_close(retry_interval)) {
     }
-    for (Backoff backoff; runs_work && deferred_.load() != 0;) {
+    for (Backoff backoff; waits_for_deferred && deferred_.load() != 0;) {
       backoff.pause();
     }
   }
@@ -76,15 +100,13 @@ class Runtime final : public RefCounted {
     blocking_.stop();
     timers.stop();
     workers.stop();
-    for (std::thread& thread : std::exchange(threads_, {})) {
-      if (thread.get_id() == std::this_thread::get_id()) {
-        thread.detach();
-      } else {
-        thread.join();
-      }
-    }
+    std::exchange(threads_, {});
   }
 
+  /// Those of the thread that made the Manager. All of the user's code runs in this mode.
+  const FloatMode float_mode = FloatMode::of_this_thread();
+  const CpuSet processors = CpuSet::usable();
+  Failures failures;
   ForkGuard process;
   std::atomic<std::size_t> communicators{0};
   CallerPolls caller_polls;
@@ -95,19 +117,23 @@ class Runtime final : public RefCounted {
   Scheduler* scheduler = nullptr;
 
  private:
+  friend Closable;
+
   static constexpr Clock::duration retry_interval = std::chrono::milliseconds{1};
 
-  void retry(std::function<bool(Clock::duration)> attempt) noexcept {
-    if (attempt(Clock::duration::zero())) {
+  void retry(Closable& object) noexcept {
+    if (object.attempt_close(Clock::duration::zero())) {
       --deferred_;
     } else {
-      timers.after(retry_interval, [this, again = std::move(attempt)] { retry(again); });
+      timers.after(retry_interval, object, object.kept_);
     }
   }
 
   void spawn(const char* name, std::function<void()> body) {
     threads_.emplace_back([self = Ref{this}, name, body = std::move(body)] {
       name_this_thread(name);
+      self->processors.bind_this_thread();
+      self->float_mode.apply();
       body();
     });
     ++threads_started_;
@@ -116,7 +142,9 @@ class Runtime final : public RefCounted {
   std::atomic<std::size_t> deferred_{0};
   std::atomic<std::size_t> threads_started_{0};
   BlockingJobs blocking_;
-  std::vector<std::thread> threads_;  // after start, guarded by the lock of `blocking_`
+  std::list<NativeThread> threads_;  // after start, guarded by the lock of `blocking_`
 };
+
+inline void Closable::on_timer() noexcept { deferred_to_->retry(*this); }
 
 }  // namespace hetero::detail

@@ -18,6 +18,10 @@ struct Point;
 /// waits do not help. All but `poll` and `wait` may be called under a timeline's lock.
 class Scheduler : Immovable {
  public:
+  /// The list has been opened, or closed. One that is `always_wanted` is a layer's own.
+  virtual void add(ListState& list, bool always_wanted) = 0;
+  virtual void remove(const ListState& list) noexcept = 0;
+
   /// It may be able to take a step.
   virtual void post(ListState& list) noexcept = 0;
   virtual void post(Activity& activity) noexcept = 0;

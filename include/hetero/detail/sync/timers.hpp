@@ -2,47 +2,63 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
+#include <cstdint>
+#include <hetero/detail/base/clock.hpp>
+#include <hetero/detail/base/intrusive_heap.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/sync/waiting.hpp>
-#include <map>
 #include <mutex>
-#include <utility>
 
 namespace hetero::detail {
 
-/// A poller is an action that schedules itself again.
+/// Part of whatever needs it, so that setting one cannot fail. A poller is a timer that sets itself again.
+class Timer : public HeapNode {
+ public:
+  /// Is short, and never blocks.
+  virtual void on_timer() noexcept = 0;
+
+ protected:
+  ~Timer() = default;
+
+ private:
+  friend class Timers;
+
+  const RefCounted* owner_ = nullptr;
+};
+
 class Timers : Immovable {
  public:
-  /// `action` is short and does not throw.
-  void after(Clock::duration delay, std::function<void()> action) {
+  /// `timer` is not set. `owner`, if there is one, is kept alive until it has run.
+  void after(Clock::duration delay, Timer& timer, const RefCounted* owner) noexcept {
     const std::lock_guard lock{mutex_};
-    const auto entry = due_.emplace(Clock::now() + delay, std::move(action));
-    if (entry == due_.begin()) {
+    timer.owner_ = Ref{owner}.leak();
+    due_.insert(timer, static_cast<std::uint64_t>((Clock::now() + delay).time_since_epoch().count()));
+    if (due_.top() == &timer) {
       changed_.notify_one();
     }
   }
 
-  /// The thread's body. Returns after `stop`, dropping the actions that have not run.
+  /// The thread's body. Returns after `stop`, dropping the timers that have not run.
   void serve() {
     const WorkScope scope;
-    std::unique_lock lock{mutex_};
-    while (!stopping_) {
-      if (due_.empty()) {
+    for (std::unique_lock lock{mutex_}; !stopping_ || !due_.empty();) {
+      Timer* first = due_.top();
+      if (first == nullptr) {
         changed_.wait(lock);
-      } else if (const auto first = due_.begin()->first; Clock::now() < first) {
-        changed_.wait_until(lock, first);
+      } else if (const Clock::time_point due{Clock::duration{first->key}}; !stopping_ && Clock::now() < due) {
+        changed_.wait_until(lock, due);
       } else {
-        auto entry = due_.extract(due_.begin());
+        due_.erase(*first);
+        auto owner = Ref<const RefCounted>::adopt(first->owner_);
+        const bool dropped = stopping_;
         acting_ = true;
         lock.unlock();
-        std::exchange(entry.mapped(), nullptr)();
+        dropped ? void() : first->on_timer();
+        owner = {};
         lock.lock();
         acting_ = false;
       }
     }
-    const auto dropped = std::exchange(due_, {});
-    lock.unlock();
   }
 
   bool idle() noexcept {
@@ -59,7 +75,7 @@ class Timers : Immovable {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::multimap<Clock::time_point, std::function<void()>> due_;
+  IntrusiveHeap<Timer> due_;
   bool acting_ = false;
   bool stopping_ = false;
 };

@@ -10,6 +10,7 @@
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/float_mode.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <memory>
 #include <mutex>
@@ -101,10 +102,11 @@ class Workers : Immovable {
   }
 
   /// The body of worker `index`. Returns once `stop` has been called and the queue is empty.
-  void serve(std::size_t index) noexcept {
+  void serve(std::size_t index, const FloatMode& mode) noexcept {
     const WorkScope scope;
     while (Task* task = take(units_[index])) {
       task->run(index);
+      mode.apply();  // a kernel may have changed it
       task->owner_->release();
     }
   }

@@ -100,8 +100,18 @@ class CopyLists : Immovable {
     if (list->failed_until() == endless) {
       list->resume_after(list->position(), 0);
     }
-    commands(*list);
-    return list->end(call.site);
+    const Position before = list->appended();
+    try {
+      commands(*list);
+      return list->end(call.site);
+    } catch (...) {
+      if (list->appended() == before) {
+        throw;
+      }
+      // What has been appended may be touching the caller's memory, so the failure has to come after it.
+      list->fail_from(list->appended(), device.runtime().failures.make(std::current_exception(), call.site));
+      return list->last_command();
+    }
   }
 
   const std::shared_ptr<DeviceState> home_;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 namespace hetero::detail {
 
@@ -22,12 +23,13 @@ class DomainState : Immovable {
 
   /// Adds the next rank's store, filled with zeros.
   void add_store(DeviceState& device, std::size_t bytes, MemoryKind kind, const Call& call) {
-    const OwnedBlock block = allocate(device, {kind, bytes, 128}, call);
+    const OwnedBlock& block = stores.emplace_back(allocate(device, {kind, bytes, 128}, call));
     const Location place{block->data, bytes, bytes != 0 ? Ref{block.get()} : Ref<Allocation>{}};
     if (kind == MemoryKind::device || (bytes > ListState::small_bytes && !WorkScope::active())) {
       refuse_wait_inside_work(call);
       const OwnedList list = device.manager->open_list(device, {}, call);
 
+      list->keep_to_itself();
       constexpr std::byte zero{};
       list->fill<1>(place.operand(), &zero, call);
       list->synchronize(call);
@@ -66,6 +68,7 @@ class DomainState : Immovable {
   std::unique_ptr<Transport> transport;
   /// Held while another process's transfer touches host memory, so that none does once its mapping has gone.
   std::mutex remote_access;
+  std::vector<OwnedBlock> stores;
   AddressSpace space;
   /// Every atomic on device memory goes through these.
   CopyLists atomics;
@@ -78,10 +81,17 @@ struct MappingState : Immovable {
         id{domain->space.map(place, use, call)},
         bytes{place.bytes},
         allowed{use},
-        imported{place.transport != nullptr} {}
+        imported{place.transport != nullptr} {
+    if (place.block && place.block->pool->adopt(*place.block)) {
+      adopted = place.block;
+    }
+  }
 
   ~MappingState() {
     if (!domain->runtime().process.forked()) {
+      if (adopted) {
+        adopted->pool->disown(*adopted);
+      }
       const std::lock_guard lock{domain->remote_access};
       domain->space.unmap(id, imported);
     }
@@ -92,6 +102,8 @@ struct MappingState : Immovable {
   std::size_t bytes;
   Use allowed;
   bool imported;
+  /// It owns the block too, so that no allocation waits for that to be freed.
+  Ref<Allocation> adopted;
 };
 
 /// A forked child leaks it, as it does the Manager's state.

@@ -13,15 +13,13 @@
 
 namespace hetero::detail {
 
-class EndpointState : Immovable {
+class EndpointState final : Immovable, private Closable {
  public:
   /// Cancels the transfers that wait for a counter, and waits for the rest.
   static void close(EndpointState* endpoint) noexcept {
     if (!endpoint->runtime_.process.forked()) {
       const std::shared_ptr<DeviceState> keeps_manager = endpoint->domain_->home;
-      endpoint->runtime_.finish_or_defer([endpoint](Clock::duration timeout) {
-        return endpoint->transfers_->try_close(timeout) && (delete endpoint, true);
-      });
+      endpoint->runtime_.finish_or_defer(*endpoint, nullptr, true);
     }
   }
 
@@ -156,8 +154,6 @@ class EndpointState : Immovable {
     // The endpoint may be gone as soon as its set has heard.
     void after_completion() noexcept override { std::exchange(transfers_, {})->finish(number, failure_at(1)); }
 
-    FailureHandler failure_handler() const override { return endpoint_.domain_->home->manager->on_failure(); }
-
     EndpointState& endpoint_;
     Ref<ActivitySet> transfers_;
     Plan plan_;
@@ -166,6 +162,10 @@ class EndpointState : Immovable {
     Update then_;
     int stage_ = 0;
   };
+
+  bool attempt_close(Clock::duration timeout) noexcept override {
+    return transfers_->try_close(timeout) && (delete this, true);
+  }
 
   /// Work that has started may touch the caller's memory, so only a wait for the fence has a `call` to give up with.
   static void finish(const Point& point, const Call* call = nullptr) {

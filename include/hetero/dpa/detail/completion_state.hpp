@@ -10,8 +10,8 @@
 #include <hetero/dpa/detail/thread_state.hpp>
 #include <mutex>
 #include <optional>
+#include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail {
 
@@ -20,17 +20,19 @@ class CompletionState final : public RefCounted, public ContextMember {
   CompletionState(ContextState& context, std::size_t capacity, const Call& call)
       : ContextMember{context},
         capacity_{checked_capacity(capacity, call)},
-        pushed_{make_ref<CounterState>(Ref{&context.runtime()}, 0U, call.site)} {}
+        pushed_{make_ref<CounterState>(Ref{&context.runtime()}, 0U, call.site)},
+        site_{call.site} {}
 
   /// Returns the element's number, from 1. If the queue is full, returns nothing, and wakes `producer` at the next ack.
   /// One that is being destroyed cannot wait, and passes null: its last few elements go in regardless.
-  std::optional<std::uint64_t> push(const CompletionRecord& record, Wakeable* producer) {
+  /// If memory is too short for the element, the context fails, as its reader would otherwise wait for ever.
+  std::optional<std::uint64_t> push(const CompletionRecord& record, Wakeable* producer) noexcept try {
     const std::lock_guard lock{mutex_};
     if (closed_) {
       return read_;  // nobody can read it any more
     }
-    if (producer != nullptr && unread_.size() + (read_ - acked_) >= capacity_) {
-      if (std::ranges::find(held_back_, Waiter{*producer}) == held_back_.end()) {
+    if (producer != nullptr && full()) {
+      if (is_held_back_.insert(producer).second) {
         held_back_.emplace_back(*producer);
       }
       return std::nullopt;
@@ -39,6 +41,9 @@ class CompletionState final : public RefCounted, public ContextMember {
     pushed_->update(Change::add, 1);
     fire_if_armed();
     return read_ + unread_.size();
+  } catch (...) {
+    context_->fail(context_->failures().make(std::current_exception(), site_), false);
+    return 0;
   }
 
   bool was_read(std::uint64_t number) const noexcept {
@@ -114,22 +119,29 @@ class CompletionState final : public RefCounted, public ContextMember {
     }
   }
 
+  bool full() const noexcept { return unread_.size() + (read_ - acked_) >= capacity_; }
+
+  /// Wakes only as many as find room, the longest held first.
   void release_producers(std::unique_lock<std::mutex>& lock) noexcept {
-    const std::vector<Waiter> producers = std::exchange(held_back_, {});
-    lock.unlock();
-    for (const Waiter& producer : producers) {
+    for (; !held_back_.empty() && (closed_ || !full()); lock.lock()) {
+      const Waiter producer = std::move(held_back_.front());
+      held_back_.pop_front();
+      is_held_back_.erase(producer.operator->());
+      lock.unlock();
       producer->wake_here();
     }
   }
 
   const std::size_t capacity_;
   const Ref<CounterState> pushed_;
+  const std::source_location site_;
 
   mutable std::mutex mutex_;
   std::deque<CompletionRecord> unread_;
   std::uint64_t read_ = 0;
   std::uint64_t acked_ = 0;
-  std::vector<Waiter> held_back_;
+  std::deque<Waiter> held_back_;
+  std::unordered_set<const Wakeable*> is_held_back_;
   Ref<ThreadState> thread_;
   bool armed_ = false;
   bool closed_ = false;

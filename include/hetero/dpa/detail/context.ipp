@@ -29,9 +29,8 @@ HETERO_DETAIL_INLINE Context::Context(const dma::Domain& domain, const ContextOp
   if (options.max_run_time.count() < 0) {
     call.fail(Errc::invalid_argument, "the run time of ", options.max_run_time.count(), " ns is negative");
   }
-  auto context =
-      detail::make_ref<detail::ContextState>(space->runtime(), space->home->manager->on_failure(), options, call);
-  home_ = {new detail::ContextBinding{std::move(context), space, space->home}, detail::ContextBinding::close};
+  auto context = detail::make_ref<detail::ContextState>(space->runtime(), options, call);
+  home_ = {new detail::ContextOwner{{std::move(context), space, space->home}}, detail::ContextOwner::close};
 }
 
 HETERO_DETAIL_INLINE Context Context::extend(const AnyDevice& device, detail::Site site) const {

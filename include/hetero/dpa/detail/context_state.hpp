@@ -7,7 +7,9 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
+#include <hetero/detail/base/shared_map.hpp>
 #include <hetero/detail/list/timeline.hpp>
+#include <hetero/dpa/detail/context_member.hpp>
 #include <hetero/dpa/detail/log.hpp>
 #include <map>
 #include <memory>
@@ -32,46 +34,13 @@ inline std::size_t checked_capacity(std::size_t capacity, const Call& call) {
   return capacity;
 }
 
-inline std::string kernel_name(std::string_view given, std::source_location site) {
-  return concat("the kernel ", given.empty() ? "" : concat("'", one_line(std::string{given}), "' "), "from ",
-                site.file_name(), ":", site.line());
-}
-
-/// A launch, a thread or a queue. Any thread may call it, more than once.
-class ContextMember {
- public:
-  inline ContextState& context() const noexcept;
-
-  /// The context has failed. `at_once` says not to wait for user code that is running, as that may never return.
-  virtual void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept {}
-
-  /// Its last handle or its context is going. Cancels what is parked, and returns whether nothing runs any more.
-  virtual bool try_close(const Ref<Failure>& /*cancellation*/) noexcept { return true; }
-
-  /// Moves its transfers on, on a thread that has nothing better to do. Returns whether one is still on its way.
-  virtual bool progress() noexcept { return false; }
-
-  /// The end of a launch; nothing for the others.
-  virtual Point launch_end() noexcept { return {}; }
-
-  /// For the watchdog.
-  virtual std::string name() const { return {}; }
-  std::atomic<Clock::time_point> running_since{never};
-
- protected:
-  inline explicit ContextMember(ContextState& context) noexcept;
-  ~ContextMember() = default;
-
-  const Ref<ContextState> context_;
-};
-
 /// Members refer to it, and may outlive the context's handles.
-class ContextState final : public RefCounted {
+class ContextState final : public RefCounted, private Timer {
  public:
-  ContextState(Runtime& runtime, FailureHandler on_failure, const dpa::ContextOptions& options, const Call& call)
+  ContextState(Runtime& runtime, const dpa::ContextOptions& options, const Call& call)
       : log{options, call},
         runtime_{&runtime},
-        on_failure_{std::move(on_failure)},
+
         max_run_time_{options.max_run_time},
         site_{call.site} {}
 
@@ -92,13 +61,7 @@ class ContextState final : public RefCounted {
     }
   }
 
-  Ref<Failure> failure_from(const Error& error) const {
-    return failure_from(std::make_exception_ptr(error), error.where());
-  }
-
-  Ref<Failure> failure_from(std::exception_ptr exception, std::source_location site) const {
-    return make_ref<Failure>(std::move(exception), site, on_failure_);
-  }
+  const Failures& failures() const noexcept { return runtime_->failures; }
 
   /// Keeps `member` alive until `remove`.
   template <std::derived_from<ContextMember> R>
@@ -108,19 +71,22 @@ class ContextState final : public RefCounted {
       lock.unlock();
       cause->rethrow();
     }
-    members_.emplace(&member, Ref<const RefCounted>{&member});
+    ContextMember& added = member;
+    added.counted_ = &member;
+    added.serial_ = ++added_;
+    members_.emplace(added.serial_, Member{&added, Ref{added.counted_}});
   }
 
   void remove(ContextMember& member) noexcept {
     Members::node_type released_outside_lock;
     const std::lock_guard lock{mutex_};
-    released_outside_lock = members_.extract(&member);
+    released_outside_lock = members_.extract(member.serial_);
   }
 
   /// A kernel has thrown `exception`. Returns what has ended it: the context's first failure, or its cancellation.
   Ref<Failure> kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
     if (exception != cause()->exception()) {
-      fail(failure_from(exception, site), false);
+      fail(failures().make(exception, site), false);
     }
     return cause();
   }
@@ -153,10 +119,10 @@ class ContextState final : public RefCounted {
   }
 
   /// `queue` waits for a transfer or an event, and so needs a thread to go on; or it has stopped doing so.
-  template <std::derived_from<ContextMember> R>
-  void set_in_flight(R& queue, bool in_flight) noexcept {
+  void set_in_flight(ContextMember& queue, bool in_flight) noexcept {
     const std::lock_guard lock{mutex_};
-    in_flight ? void(in_flight_.emplace(&queue, Ref<const RefCounted>{&queue})) : void(in_flight_.erase(&queue));
+    in_flight ? in_flight_.push_back(queue.in_flight_) : in_flight_.erase(queue.in_flight_);
+    in_flight ? ++queues_in_flight_ : --queues_in_flight_;
     count_transfer(in_flight);
   }
 
@@ -168,20 +134,22 @@ class ContextState final : public RefCounted {
   /// Its queues' completions may depend on the transfers of `other`.
   void add_peer(ContextState& other) {
     const std::lock_guard lock{mutex_};
-    std::erase_if(peers_, [](const auto& entry) { return entry.second->queues_idle(); });
+    if (peers_.size() >= 2 * peers_kept_) {
+      std::erase_if(peers_, [](const auto& entry) { return entry.second->queues_idle(); });
+      peers_kept_ = peers_.size();
+    }
     if (&other != this && !failure_) {
       peers_.emplace(&other, Ref{&other});
       has_peers_.store(true);
     }
   }
 
-  /// Returns whether a transfer is on its way.
-  bool progress() {
-    bool moving = progress_own();
+  /// Moves some transfers on. Returns whether one is on its way, which is exact only once the context is closing.
+  bool progress() noexcept {
+    const std::size_t most = closing() ? SIZE_MAX : 16;
+    bool moving = progress_own(most);
     if (has_peers_.load()) {
-      for (const auto& [key, peer] : copy_of(peers_)) {
-        moving |= peer->progress_own();
-      }
+      for_each_unlocked(peers_, mutex_, [&](const auto& peer) { moving |= peer.second->progress_own(most); });
     }
     return moving;
   }
@@ -199,47 +167,39 @@ class ContextState final : public RefCounted {
 
   std::vector<Point> launch_ends() const {
     std::vector<Point> ends;
-    for (const auto& [member, owner] : copy_of(members_)) {
-      if (Point end = member->launch_end(); end.timeline) {
+    for_each_member([&](ContextMember& member) {
+      if (Point end = member.launch_end(); end.timeline) {
         ends.push_back(std::move(end));
       }
-    }
+    });
     return ends;
   }
 
   /// Ends `member`, whose last handle has gone.
-  template <std::derived_from<ContextMember> R>
-  void close(R& member) noexcept {
-    runtime_->finish_or_defer(
-        [self = Ref{this}, last = Ref{&member}](Clock::duration timeout) {
-          const bool closed = last->try_close(self->cancelled("its last handle was destroyed"));
-          if (closed) {
-            self->remove(*last);
-          }
-          return pause_unless(closed, timeout);
-        },
-        false);
-  }
+  void close(ContextMember& member) noexcept { runtime_->finish_or_defer(member, member.counted_, false); }
 
   /// One attempt to end the context. Launches finish or are cancelled first, as they may need the rest. The frames of
   /// cancelled ones go last, as the queues may be writing into them.
   bool try_close(Clock::duration timeout) noexcept {
     closing_.store(true);
-    const auto close_all = [&](bool launches) {
-      bool closed = true;
-      for (const auto& [member, owner] : copy_of(members_)) {
-        closed &= static_cast<bool>(member->launch_end().timeline) != launches || member->try_close(cancellation_);
-      }
-      return closed;
+    const auto all_members = [&](bool launches, auto test) {
+      bool all = true;
+      for_each_member([&](ContextMember& member) {
+        all &= static_cast<bool>(member.launch_end().timeline) != launches || test(member);
+      });
+      return all;
     };
-    if (!pause_unless(close_all(true) && close_all(false) && (queues_stopped_.store(true), launch_ends().empty()),
+    const auto closed = [&](ContextMember& member) { return member.try_close(cancellation_); };
+    const auto gone = [](const ContextMember& /*launch*/) { return false; };
+    if (!pause_unless(all_members(true, closed) && all_members(false, closed) &&
+                          (queues_stopped_.store(true), all_members(true, gone)),
                       timeout)) {
       return false;
     }
     try {
       log.flush({"Context", site_});
     } catch (...) {
-      failure_from(std::current_exception(), site_);  // dropped, and so reported
+      failures().make(std::current_exception(), site_);  // dropped, and so reported
     }
     std::unique_lock lock{mutex_};
     const auto released_outside_lock =
@@ -250,10 +210,34 @@ class ContextState final : public RefCounted {
     return true;
   }
 
+  /// The first failure stands. A later one is dropped here, and so goes to the failure handler.
+  void fail(const Ref<Failure>& cause, bool at_once) noexcept {
+    std::unique_lock lock{mutex_};
+    const Ref<Failure> first = failure_ ? failure_ : cause;
+    if (!failure_) {
+      cause->keep_for_host();
+      failure_ = cause;
+    }
+    failed_.store(true);
+    lock.unlock();
+    if (first.get() == cause.get() || at_once) {
+      for_each_member([&](ContextMember& member) { member.abort(first, at_once); });
+      queues_stopped_.store(true);
+    }
+  }
+
   Log log;
 
  private:
-  using Members = std::map<ContextMember*, Ref<const RefCounted>>;
+  friend ContextMember;
+
+  struct Member {
+    ContextMember* member;
+    Ref<const RefCounted> kept;
+  };
+
+  /// In the order in which they came, which is usually that in which they wait for each other.
+  using Members = std::map<std::uint64_t, Member>;
 
   static bool pause_unless(bool done, Clock::duration timeout) noexcept {
     if (!done && timeout != Clock::duration::zero()) {
@@ -262,68 +246,65 @@ class ContextState final : public RefCounted {
     return done;
   }
 
-  template <class Map>
-  std::vector<typename Map::value_type> copy_of(const Map& map) const {
-    const std::lock_guard lock{mutex_};
-    return {map.begin(), map.end()};
+  template <std::invocable<ContextMember&> Visit>
+  void for_each_member(Visit visit) const {
+    for_each_unlocked(members_, mutex_, [&](const Members::value_type& entry) { visit(*entry.second.member); });
   }
 
-  Ref<Failure> cancelled(const char* reason) const { return Failure::cancellation({"Context", site_}, reason); }
+  Ref<Failure> cancelled(const char* reason) const noexcept {
+    return failures().cancellation({"Context", site_}, reason);
+  }
   Ref<Failure> cause() const noexcept { return failed_.load() ? failure() : cancellation_; }
   bool watched() const noexcept { return max_run_time_ != Clock::duration::zero(); }
 
-  bool progress_own() {
+  /// Takes up to `most` queues in turn, so that a poll does not cost more with each queue that waits.
+  bool progress_own(std::size_t most) noexcept {
     bool moving = false;
-    if (transfers_.load() != 0) {
-      for (const auto& [queue, owner] : copy_of(in_flight_)) {
-        moving |= queue->progress();
+    for (most = std::min(most, queues_in_flight_.load()); most != 0; --most) {
+      std::unique_lock lock{mutex_};
+      ContextMember::InFlightLink* next = in_flight_.front();
+      if (next == nullptr) {
+        break;
       }
+      in_flight_.erase(*next);
+      in_flight_.push_back(*next);
+      const Member queue{next->member, Ref{next->member->counted_}};
+      lock.unlock();
+      moving |= queue.member->progress();
     }
     return moving;
   }
 
-  /// The first failure stands. A later one is dropped here, and so goes to the failure handler.
-  void fail(const Ref<Failure>& cause, bool at_once) noexcept {
-    cause->keep_for_host();
-    Ref<Failure> first;
-    {
-      const std::lock_guard lock{mutex_};
-      first = failure_ = failure_ ? failure_ : cause;
-      failed_.store(true);
-    }
-    for (const auto& [member, owner] : copy_of(members_)) {
-      member->abort(first, at_once);
-    }
-    queues_stopped_.store(true);
-  }
-
   void schedule_watchdog() noexcept {
-    runtime_->timers.after(std::min<Clock::duration>(max_run_time_ / 4, std::chrono::seconds{1}),
-                           [self = Ref{this}] { self->run_watchdog(); });
+    runtime_->timers.after(std::min<Clock::duration>(max_run_time_ / 4, std::chrono::seconds{1}), *this, this);
   }
 
-  /// Lowers `watching_` before it reads the clocks, and `watch` does the reverse, so no run goes unwatched.
-  void run_watchdog() noexcept {
+  /// The watchdog. Lowers `watching_` before it reads the clocks, and `watch` does the reverse, so no run goes
+  /// unwatched.
+  void on_timer() noexcept override {
     watching_.store(false);
     bool running = false;
-    for (const auto& [member, owner] : copy_of(members_)) {
-      const Clock::time_point since = member->running_since.load();
-      if (since != never && Clock::now() - since > max_run_time_) {
-        const auto limit = std::chrono::duration_cast<std::chrono::microseconds>(max_run_time_).count();
-        fail(failure_from(Call{"watchdog", site_}.error(Errc::timeout,
-                                                        concat(member->name(), " has run for over ", limit, " us"))),
-             true);
-        return;
+    Ref<Failure> overrun;
+    for_each_member([&](const ContextMember& member) {
+      const Clock::time_point since = member.running_since.load();
+      if (!overrun && since != never && Clock::now() - since > max_run_time_) {
+        const auto [name, site] = member.name();
+        const bool named = *name != '\0';
+        overrun = failures().make({"watchdog", site_}, Errc::timeout, "the kernel ", named ? "'" : "", name,
+                                  named ? "' " : "", "from ", site.file_name(), ":", site.line(), " has run for over ",
+                                  std::chrono::duration_cast<std::chrono::microseconds>(max_run_time_).count(), " us");
       }
       running |= since != never;
-    }
-    if (running && !watching_.exchange(true)) {
+    });
+    if (overrun) {
+      fail(overrun, true);
+    } else if (running && !watching_.exchange(true)) {
       schedule_watchdog();
     }
   }
 
   const Ref<Runtime> runtime_;
-  const FailureHandler on_failure_;
+
   const Clock::duration max_run_time_;
 
   const std::source_location site_;
@@ -339,27 +320,48 @@ class ContextState final : public RefCounted {
   Ref<Failure> failure_;
   Ref<Failure> failed_launch_;
   Members members_;
-  Members in_flight_;
+  std::uint64_t added_ = 0;
+  IntrusiveList<ContextMember::InFlightLink> in_flight_;
+  std::atomic<std::size_t> queues_in_flight_{0};
+  std::size_t peers_kept_ = 0;
   std::map<const ContextState*, Ref<ContextState>> peers_;
 };
 
 inline ContextMember::ContextMember(ContextState& context) noexcept : context_{&context} {}
 inline ContextState& ContextMember::context() const noexcept { return *context_; }
 
+inline bool ContextMember::attempt_close(Clock::duration timeout) noexcept {
+  const bool closed = try_close(context_->cancelled("its last handle was destroyed"));
+  if (closed) {
+    context_->remove(*this);
+  }
+  return ContextState::pause_unless(closed, timeout);
+}
+
 /// What a context gives to the things that are made from it.
 struct ContextBinding {
-  /// For the last handle.
-  static void close(const ContextBinding* home) noexcept {
-    if (Runtime& runtime = home->context->runtime(); !runtime.process.forked()) {
-      const auto keeps_manager = home->device;
-      runtime.finish_or_defer(
-          [home](Clock::duration timeout) { return home->context->try_close(timeout) && (delete home, true); });
-    }
-  }
-
   Ref<ContextState> context;
   std::shared_ptr<DomainState> domain;
   std::shared_ptr<DeviceState> device;
+};
+
+/// The binding that a context's own handles share.
+class ContextOwner final : public ContextBinding, private Closable {
+ public:
+  explicit ContextOwner(ContextBinding binding) noexcept : ContextBinding{std::move(binding)} {}
+
+  /// For the last handle.
+  static void close(ContextOwner* owner) noexcept {
+    if (Runtime& runtime = owner->context->runtime(); !runtime.process.forked()) {
+      const auto keeps_manager = owner->device;
+      runtime.finish_or_defer(*owner, nullptr, true);
+    }
+  }
+
+ private:
+  bool attempt_close(Clock::duration timeout) noexcept override {
+    return context->try_close(timeout) && (delete this, true);
+  }
 };
 
 }  // namespace hetero::detail

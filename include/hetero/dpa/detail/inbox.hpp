@@ -18,13 +18,13 @@ namespace hetero::detail {
 class Inbox final : public RefCounted, public ContextMember {
  public:
   /// `queue` may be null.
-  Inbox(ContextState& context, CompletionState* queue, std::uint64_t own_id, std::size_t capacity) noexcept
+  Inbox(ContextState& context, CompletionState* queue, std::uint64_t own_id, std::size_t capacity)
       : ContextMember{context}, completions{queue}, id{own_id}, capacity_{capacity} {}
 
   void post_receive(Location buffer, const Call& call) {
     std::unique_lock lock{mutex_};
     if (peer_lost_) {
-      throw peer_lost(call);
+      call.fail(Errc::peer_lost, peer_lost);
     }
     if (receives_.size() == capacity_) {
       call.fail(Errc::queue_full, "all ", capacity_, " receives are posted");
@@ -83,10 +83,9 @@ class Inbox final : public RefCounted, public ContextMember {
   }
 
   void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override {
-    std::deque<Location> released_outside_lock;
     std::unique_lock lock{mutex_};
     closed_ = true;
-    released_outside_lock.swap(receives_);
+    receives_.clear();
     const Ref<Inbox> other_end = std::exchange(other_end_, {});
     release_sender(lock);
     if (other_end) {
@@ -104,9 +103,7 @@ class Inbox final : public RefCounted, public ContextMember {
   const std::uint64_t id;
 
  private:
-  static Error peer_lost(const Call& call) {
-    return call.error(Errc::peer_lost, "the other end has been destroyed or has failed");
-  }
+  static constexpr const char* peer_lost = "the other end has been destroyed or has failed";
 
   void check_open(const Call& call) const {
     if (closed_) {
@@ -118,12 +115,13 @@ class Inbox final : public RefCounted, public ContextMember {
   void fail_receives() noexcept {
     std::unique_lock lock{mutex_};
     peer_lost_ = true;
-    const std::deque<Location> unfilled = std::exchange(receives_, {});
-    const Error error = peer_lost({"receive", site_});
+    const std::size_t unfilled = receives_.size();
+    receives_.clear();
+    const Call call{"receive", site_};
     lock.unlock();
-    const Ref<Failure> failure = context_->failure_from(error);
+    const Ref<Failure> failure = context_->failures().make(call, Errc::peer_lost, peer_lost);
     failure->report();  // spare receives are usual when a connection ends, and need no report
-    for (std::size_t count = 0; count < unfilled.size() && completions; ++count) {
+    for (std::size_t count = 0; count < unfilled && completions; ++count) {
       completions->push({.type = dpa::CompletionType::receive_error, .user_data = id, .failure = failure}, nullptr);
     }
   }

@@ -28,7 +28,7 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
   }
 
   Point launch_end() noexcept final { return {Ref<Timeline>{this}, 1}; }
-  std::string name() const final { return kernel_name(name_, site); }
+  Call name() const noexcept final { return {name_.c_str(), site}; }
 
   /// Whether it has failed, so that no more of its code may run.
   bool aborted() const noexcept { return aborted_.load(); }
@@ -54,8 +54,14 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
     return ended_.load() || aborted();
   }
 
-  /// A launch is held when it waits for a counter to start, or when all its threads do.
-  Point blocker(Position /*point*/) noexcept final { return started_.load() ? threads_blocker() : after_.point(); }
+  /// A launch is held when it waits for a counter to start, or when all its threads do. Once its context is closing, it
+  /// gives that up by itself.
+  Point blocker(Position /*point*/) noexcept final {
+    return context_->closing() ? Point{} : started_.load() ? threads_blocker() : after_.cause();
+  }
+
+  /// A cancelled launch ends only after its context's queues and other launches, so those must not wait for it.
+  bool waits_for_user() const noexcept final { return aborted() && context_->closing() && !context_->queues_idle(); }
 
   /// Runs some of the kernel's code, whose exception fails the context.
   template <std::invocable Code>
@@ -64,7 +70,10 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
       const TimeSpent traced{runtime().host, {"kernel", site}};
       code();
     } catch (...) {
-      abort(context_->kernel_failed(std::current_exception(), site), false);
+      // However many of its threads throw, a launch fails once.
+      if (!thrown_.exchange(true)) {
+        abort(context_->kernel_failed(std::current_exception(), site), false);
+      }
     }
   }
 
@@ -89,7 +98,7 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
         Wakeable{static_cast<RefCounted&>(*this), context.runtime().workers},
         site{call.site},
         threads_{options.threads},
-        name_{options.name},
+        name_{one_line(std::string{options.name})},
         runners_{std::clamp<std::size_t>(threads_, 1, most_runners)},
         then_{Access::state(options.then, call)} {
     after_.set(Access::state(options.after, call));
@@ -105,6 +114,13 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
   virtual void destroy_kernel() noexcept = 0;
 
  private:
+  struct Waker final : hetero::detail::Timer {
+    explicit Waker(Launch& owner) noexcept : launch{&owner} {}
+    void on_timer() noexcept override { launch->wake_until_ended(); }
+
+    Launch* launch;
+  };
+
   bool runs_user_code() const noexcept final { return false; }
 
   void step(std::size_t /*unit*/) noexcept final {
@@ -144,7 +160,7 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
   void wake_until_ended() noexcept {
     if (!ended_.load()) {
       wake_all();
-      runtime().timers.after(std::chrono::milliseconds{10}, [self = Ref{this}] { self->wake_until_ended(); });
+      runtime().timers.after(std::chrono::milliseconds{10}, waker_, this);
     }
   }
 
@@ -153,9 +169,11 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
   std::atomic<std::size_t> runners_;  // that have not ended
   std::atomic<bool> started_{false};
   std::atomic<bool> aborted_{false};
+  std::atomic<bool> thrown_{false};
   std::atomic<bool> published_{false};
   std::atomic<bool> ended_{false};
   Blocker after_{*this};
+  Waker waker_{*this};
   Update then_;
   std::mutex mutex_;  // guards `failure_`
   Ref<Failure> failure_;

@@ -22,7 +22,7 @@ class ThreadState final : public Timeline, public ContextMember, private Wakeabl
         ContextMember{*info.context},
         Wakeable{static_cast<RefCounted&>(*this), runtime().workers, options.unit},
         info_{info},
-        name_{options.name},
+        name_{one_line(std::string{options.name})},
         site_{call.site},
         handler_{std::move(handler)} {
     if (options.unit && *options.unit >= runtime().workers.count()) {
@@ -31,7 +31,7 @@ class ThreadState final : public Timeline, public ContextMember, private Wakeabl
   }
 
   bool waits_for_user() const noexcept override { return true; }
-  std::string name() const override { return kernel_name(name_, site_); }
+  Call name() const noexcept override { return {name_.c_str(), site_}; }
 
   void notify() noexcept { mark(notified); }
   void allow_to_run() noexcept { mark(runnable); }

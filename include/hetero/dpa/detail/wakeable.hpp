@@ -98,7 +98,6 @@ class Waiter {
   explicit Waiter(Wakeable& wakeable) noexcept : owner_{&wakeable.owner()}, wakeable_{&wakeable} {}
 
   Wakeable* operator->() const noexcept { return wakeable_; }
-  bool operator==(const Waiter& other) const noexcept { return wakeable_ == other.wakeable_; }
 
  private:
   Ref<const RefCounted> owner_;

@@ -87,8 +87,8 @@ struct Work {
     if (!buffer) {
       release_receive();
     } else if (payload.bytes > buffer->bytes) {
-      refusal = context.failure_from(
-          call.error(Errc::size_mismatch, concat(payload.bytes, " bytes do not fit in a receive of ", buffer->bytes)));
+      refusal = context.failures().make(call, Errc::size_mismatch, payload.bytes, " bytes do not fit in a receive of ",
+                                        buffer->bytes);
     } else if (payload.bytes != 0) {
       plan = plan_copy(buffer->part(0, payload.bytes), payload, call);
     }

@@ -45,8 +45,14 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       if (posted_.size() >= capacity_ + (reporting_.load() ? 1 : 0)) {
         work.call.fail(Errc::queue_full, "all ", capacity_, " slots hold operations that have not completed");
       }
-      admit();
-      posted_.push_back(std::move(work));
+      Work& slot = posted_.emplace_back(Work{work.call});
+      try {
+        admit();
+      } catch (...) {
+        posted_.pop_back();
+        throw;
+      }
+      slot = std::move(work);
       // A full queue is flushed too, or nothing could ever flush it.
       if (!posted_.back().has(dpa::Submit::flush) && posted_.size() < capacity_) {
         return;
@@ -78,14 +84,14 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       awaited.timeline->poll_scheduler(awaited.position);
     }
     // Only when the workers are all taken, as helping lasts until the transfer ends.
-    if (!awaited.reached() && !awaited.held() && context_->runtime().workers.backlog()) {
+    if (!awaited.reached() && !held(awaited) && context_->runtime().workers.backlog()) {
       const WorkScope scope;
       awaited.timeline->help(awaited.position);
     }
     if (awaited.timeline && awaited.reached()) {
       wake_here();
     }
-    return awaited.timeline && !awaited.held();
+    return awaited.timeline && !held(awaited);
   }
 
   const std::uint64_t id;
@@ -139,7 +145,7 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
           return false;
         }
       } catch (...) {
-        failure_ = context_->failure_from(std::current_exception(), work.call.site);
+        failure_ = context_->failures().make(std::current_exception(), work.call.site);
       }
       if (stage_ == Stage::report) {
         stage_ = Stage::wait;

@@ -105,7 +105,8 @@ class Exchanges final : public Timeline, private Continuation {
     released_outside_lock = std::move(round_);
   }
 
-  Point blocker(Position /*point*/) noexcept override { return blocker_.point(); }
+  Point blocker(Position /*point*/) noexcept override { return blocker_.cause(); }
+  Blocker* sole_blocker() noexcept override { return &blocker_; }
 
   void help(Position point) noexcept override {
     const std::chrono::microseconds idle_limit{fabric_->oversubscribed() ? 2000 : 200};

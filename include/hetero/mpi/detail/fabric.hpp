@@ -60,7 +60,7 @@ class Fabric final : public RefCounted {
   /// Collective. Takes over `comm`, which is private.
   Fabric(const ManagerState& manager, MPI_Comm comm, const Call& call)
       : runtime_{manager.runtime()},
-        on_failure_{manager.on_failure()},
+
         call_{call},
         rank_{number_of(MPI_Comm_rank, comm)},
         peers_(number_of(MPI_Comm_size, comm)) {
@@ -125,12 +125,12 @@ class Fabric final : public RefCounted {
                : cause;
   }
 
-  Ref<Failure> failure_from(std::exception_ptr exception, std::source_location site) const {
-    return make_ref<Failure>(std::move(exception), site, on_failure_);
+  Ref<Failure> failure_from(std::exception_ptr exception, std::source_location site) const noexcept {
+    return runtime_->failures.make(std::move(exception), site);
   }
 
-  Ref<Failure> failure_from(const WireError& error, const Call& call) const {
-    return failure_from(std::make_exception_ptr(call.error(error.code, error.text.data())), call.site);
+  Ref<Failure> failure_from(const WireError& error, const Call& call) const noexcept {
+    return runtime_->failures.make(call, error.code, error.text.data());
   }
 
   /// Fails the communicator for good, unless it has failed. The other ranks hear `error`.
@@ -160,7 +160,7 @@ class Fabric final : public RefCounted {
       if (ControlBlock* control = peers_[rank].control; control != nullptr && control->failed.load()) {
         fail(control->error);
       } else if (control != nullptr && thoroughly && rank != rank_ && control->liveness.holder_has_died()) {
-        fail({Errc::peer_lost, concat("rank ", rank, " has died")});
+        fail({Errc::peer_lost, "rank ", rank, " has died"});
       }
     }
   }
@@ -216,7 +216,7 @@ class Fabric final : public RefCounted {
       });
     }
 
-    CpuSet cores = CpuSet::of_this_thread();
+    CpuSet cores = runtime_->processors;
     check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, host), call);
     oversubscribed_ = infos.size() > cores.count();
 
@@ -232,7 +232,7 @@ class Fabric final : public RefCounted {
   }
 
   const Ref<Runtime> runtime_;
-  const FailureHandler on_failure_;
+
   const Call call_;
   const std::size_t rank_;
   std::vector<Peer> peers_;

@@ -146,7 +146,7 @@ class Messenger : Immovable {
       channel.left = channel.left || (peer.left() && peer.messages.in.peek() == nullptr);
       channel.stalled_since = channel.batches.empty() ? never : std::min(channel.stalled_since, now);
       if (timeout != Clock::duration::zero() && !channel.batches.empty() && now - channel.stalled_since > timeout) {
-        fabric_.fail({Errc::timeout, concat("rank ", rank, " has not answered in time")}, channel.batches.front().call);
+        fabric_.fail({Errc::timeout, "rank ", rank, " has not answered in time"}, channel.batches.front().call);
       }
     }
   }

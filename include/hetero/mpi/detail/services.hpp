@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/detail/base/shared_map.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
 #include <hetero/dpa/detail/connection_end.hpp>
 #include <hetero/mpi/detail/messenger.hpp>
@@ -130,11 +131,11 @@ class Services : Immovable {
 
   /// Fails what waits for a rank that has left; with `failure`, all that waits for any rank.
   void fail_waits(const Ref<Failure>& failure) noexcept {
-    for (const auto& [key, awaited] : copy_of(awaited_)) {
-      if (failure || messenger.has_left(awaited.rank)) {
+    for_each_unlocked(awaited_, mutex_, [&](const auto& entry) {
+      if (const auto& [key, awaited] = entry; failure || messenger.has_left(awaited.rank)) {
         fulfil(key, failure ? failure : fabric_.failure_from(WireError::peer_left(awaited.rank), awaited.call), false);
       }
-    }
+    });
   }
 
   /// After a failure no peer will update the shared counters, or send to the shared connections, any more.
@@ -144,14 +145,12 @@ class Services : Immovable {
       return;
     }
     fail_waits(failure);
-    for (const auto& [key, owner] : copy_of(counters_)) {
-      owner->counter().fail(failure);
-    }
-    for (const auto& [key, receiver] : copy_of(receivers_)) {
-      if (receiver.inbox->completions) {
-        receiver.inbox->completions->abort(failure, false);
+    for_each_unlocked(counters_, mutex_, [&](const auto& entry) { entry.second->counter().fail(failure); });
+    for_each_unlocked(receivers_, mutex_, [&](const auto& entry) {
+      if (const Ref<CompletionState>& completions = entry.second.inbox->completions) {
+        completions->abort(failure, false);
       }
-    }
+    });
   }
 
   Messenger messenger;
@@ -174,8 +173,8 @@ class Services : Immovable {
   };
 
   struct Watch final : Continuation {
-    Watch(Services& owner, Point awaited, std::size_t asker, std::uint64_t key) noexcept
-        : services{&owner}, point{std::move(awaited)}, rank{asker}, promise{key} {}
+    Watch(Services& owner, Point awaited, std::size_t asker, std::uint64_t promised) noexcept
+        : services{&owner}, point{std::move(awaited)}, rank{asker}, promise{promised} {}
 
     void fire() noexcept override {
       services->watch_fired_.store(true);
@@ -202,12 +201,6 @@ class Services : Immovable {
       call_.fail(Errc::invalid_argument, "nothing was shared as ", Hex{key});
     }
     return std::move(*found);
-  }
-
-  template <class Map>
-  Map copy_of(const Map& map) const {
-    const std::lock_guard lock{mutex_};
-    return map;
   }
 
   void fulfil(std::uint64_t key, const Ref<Failure>& failure, bool refused) noexcept {

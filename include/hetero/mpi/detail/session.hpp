@@ -23,7 +23,7 @@ namespace hetero::detail {
 
 /// Handles, domains, plans, imported counters and connections share it. When the last goes, it cancels an exchange that
 /// waits for a counter, waits for the rest, and tells the other ranks; it never waits for them to do the same.
-class Session final : Immovable, private CallerPoll {
+class Session final : Immovable, private CallerPoll, private Closable {
  public:
   /// Collective. Takes over `comm`, which is private.
   static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, MPI_Comm comm,
@@ -176,17 +176,19 @@ class Session final : Immovable, private CallerPoll {
     if (Runtime& runtime = session->runtime(); !runtime.process.forked()) {
       const auto keeps_manager = session->device;
       session->exchanges->closing.store(true);
-      runtime.finish_or_defer([session](Clock::duration timeout) {
-        session->fabric->wake();
-        if (!session->ended_.load()) {
-          session->runtime().caller_polls.run();
-          std::this_thread::sleep_for(timeout / 10);
-          return false;
-        }
-        delete session;
-        return true;
-      });
+      runtime.finish_or_defer(*session, nullptr, true);
     }
+  }
+
+  bool attempt_close(Clock::duration timeout) noexcept override {
+    fabric->wake();
+    if (!ended_.load()) {
+      runtime().caller_polls.run();
+      std::this_thread::sleep_for(timeout / 10);
+      return false;
+    }
+    delete this;
+    return true;
   }
 
   bool poll() noexcept override { return fabric->link()->poll() && (fabric->wake(), true); }
@@ -211,9 +213,9 @@ class Session final : Immovable, private CallerPoll {
       services.fail_waits(fabric->failure());
     }
     if (const HostLink* link = fabric->link(); link != nullptr && link->lost_rank() >= 0) {
-      fabric->fail({Errc::peer_lost, concat("MPI cannot reach rank ", link->lost_rank())});
+      fabric->fail({Errc::peer_lost, "MPI cannot reach rank ", link->lost_rank()});
     } else if (link != nullptr && link->finalized() && thoroughly && exchanges->pending()) {
-      fabric->fail({Errc::invalid_state, concat("rank ", fabric->rank(), " has called MPI_Finalize")});
+      fabric->fail({Errc::invalid_state, "rank ", fabric->rank(), " has called MPI_Finalize"});
     }
     services.abort_if_failed();
   }
@@ -284,7 +286,7 @@ class Session final : Immovable, private CallerPoll {
   void leave() noexcept {
     services.abort_if_failed();
     services.step();  // tells other hosts of a failure that has only just come
-    services.fail_waits(Failure::cancellation(fabric->call(), "the communicator was destroyed"));
+    services.fail_waits(runtime().failures.cancellation(fabric->call(), "the communicator was destroyed"));
     fabric->own().left.store(true);
     for (std::size_t rank = 0; rank < fabric->size(); ++rank) {
       Fabric::Peer& peer = fabric->peer(rank);

@@ -6,19 +6,27 @@
 #include <cstdint>
 #include <exception>
 #include <hetero/detail/base/call.hpp>
+#include <new>
 #include <string_view>
 
 namespace hetero::detail {
 
 struct WireError {
   WireError() = default;
-  WireError(Errc cause, std::string_view reason) noexcept : code{cause} { reason.copy(text.data(), text.size() - 1); }
+  /// If memory is short, it has no text.
+  template <MessagePart... Parts>
+  WireError(Errc cause, const Parts&... reason) noexcept : code{cause} {
+    try {
+      concat(reason...).copy(text.data(), text.size() - 1);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
 
   static WireError of(const std::exception_ptr& exception) noexcept {
     try {
       std::rethrow_exception(exception);
     } catch (const Error& error) {
-      return {error.code(), error.what()};
+      return {error.code(), without_prefix(error.what())};
     } catch (const std::exception& other) {
       return {Errc::cancelled, other.what()};
     } catch (...) {
@@ -26,8 +34,8 @@ struct WireError {
     }
   }
 
-  static WireError peer_left(std::size_t rank) {
-    return {Errc::peer_lost, concat("rank ", rank, " has destroyed its communicator")};
+  static WireError peer_left(std::size_t rank) noexcept {
+    return {Errc::peer_lost, "rank ", rank, " has destroyed its communicator"};
   }
 
   [[noreturn]] void throw_from(std::size_t rank, const Call& call) const {

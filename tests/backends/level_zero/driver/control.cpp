@@ -15,7 +15,7 @@
 namespace soft_ze {
 namespace {
 
-// As Intel's driver 22.43 describes them.
+// As Intel's driver 22.43 describes them; mtl and bmg, which it does not know, differ from their elders by FP64.
 Product product_named(const std::string& name) {
   constexpr std::size_t any = SIZE_MAX;
   constexpr ze_command_queue_group_property_flags_t copy = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
@@ -26,6 +26,9 @@ Product product_named(const std::string& name) {
             .memory = 13'743'894'528,
             .integrated = true,
             .host_atomics = true};
+  }
+  if (name == "mtl" || name == "bmg") {
+    return {.name = name, .groups = {{compute, any, 1}, {copy, 16, 1}}, .integrated = name == "mtl", .fp64 = true};
   }
   if (name == "dg1") {
     return {.name = name, .groups = {{compute, any, 1}, {copy, 16, 1}}, .host_atomics = true};
@@ -47,24 +50,40 @@ Product product_named(const std::string& name) {
   throw std::invalid_argument{"no product is named " + name};
 }
 
+std::string drivers_of(const std::string& machine) {
+  const std::map<std::string, std::string> profiles{{"laptop", "1.13 npu / 1.13 mtl"},
+                                                    {"two-cards", "1.3 pvc pvc"},
+                                                    {"old-driver", "1.3 tgllp"},
+                                                    {"new-driver", "1.13 bmg"},
+                                                    {"broken", ""}};
+  const auto profile = profiles.find(machine);
+  return profile != profiles.end() ? profile->second : machine;
+}
+
 void adopt_pose(State& s, const Pose& pose) {
   s.pose = pose;
   s.random.seed(pose.seed);
   s.timer_wrap = std::chrono::steady_clock::now() + pose.timer_wraps_in;
-  s.driver_count = s.in_order_commands = s.copy_engine_commands = 0;
+  s.driver_count = s.in_order_commands = s.copy_engine_commands = s.indirect_launches = 0;
+  s.found_by_get = s.found_by_init = false;
   for (auto& [name, function] : s.functions) {
     function = {};
   }
-  std::istringstream drivers{pose.machine == "broken" ? "" : pose.machine};
+  std::istringstream drivers{drivers_of(pose.machine)};
   for (std::string text; std::getline(drivers, text, '/');) {
     Driver& driver = s.drivers.at(s.driver_count++) = {};
     std::istringstream words{text};
     std::string word;
     words >> word;
+    if (!word.starts_with("1.")) {
+      throw std::invalid_argument{"it is neither a profile, nor starts with a version such as 1.13"};
+    }
     driver.version = api(static_cast<std::uint32_t>(std::stoul(word.substr(2))));
     while (words >> word) {
       if (word == "peer") {
         driver.peer_access = true;
+      } else if (word == "capture") {
+        driver.capture = true;
       } else if (word == "strict") {
         driver.relaxed_limits = false;
       } else {
@@ -112,20 +131,26 @@ Verdict& verdict() {
 
 State& state() {
   static State* const instance = [] {
-    Pose pose;
     // NOLINTBEGIN(concurrency-mt-unsafe): no test changes the environment while a thread runs
-    if (const char* machine = std::getenv("SOFT_ZE_MACHINE")) {
-      pose.machine = machine;
-    }
-    if (const char* seed = std::getenv("SOFT_ZE_SEED")) {
-      pose.seed = std::stoull(seed);
-    }
-    if (std::getenv("SOFT_ZE_EAGER") != nullptr) {
-      pose.pace = Pace::eager;
+    Pose pose;
+    auto* fresh = new State;
+    try {
+      if (const char* machine = std::getenv("SOFT_ZE_MACHINE")) {
+        pose.machine = machine;
+      }
+      if (const char* seed = std::getenv("SOFT_ZE_SEED")) {
+        pose.seed = std::stoull(seed);
+      }
+      if (std::getenv("SOFT_ZE_EAGER") != nullptr) {
+        pose.pace = Pace::eager;
+      }
+      adopt_pose(*fresh, pose);
+    } catch (const std::logic_error& error) {
+      std::fprintf(stderr, "software driver: SOFT_ZE_SEED is no number, or SOFT_ZE_MACHINE '%s' no machine: %s\n",
+                   pose.machine.c_str(), error.what());
+      std::_Exit(EXIT_FAILURE);
     }
     // NOLINTEND(concurrency-mt-unsafe)
-    auto* fresh = new State;
-    adopt_pose(*fresh, pose);
     return fresh;
   }();
   return *instance;
@@ -165,12 +190,13 @@ void fail(std::string_view function, ze_result_t result, std::size_t skip) {
 
 void lose_device(std::size_t driver) {
   const std::lock_guard lock{state().mutex};
-  for (const auto& [handle, object] : state().objects) {
-    if (auto* context = dynamic_cast<Context*>(object.get())) {
-      context->lost |= context->driver == &state().drivers.at(driver);
-    }
-  }
-  drop_lost_work();
+  lose(state().drivers.at(driver));
+}
+
+void hang_device(std::size_t driver) {
+  const std::lock_guard lock{state().mutex};
+  state().drivers.at(driver).hung = true;
+  wake_all();
 }
 
 std::vector<Violation> take_violations() {
@@ -200,6 +226,11 @@ std::size_t calls(std::string_view part) {
 std::size_t in_order_commands() {
   const std::lock_guard lock{state().mutex};
   return state().in_order_commands;
+}
+
+std::size_t indirect_launches() {
+  const std::lock_guard lock{state().mutex};
+  return state().indirect_launches;
 }
 
 std::size_t copy_engine_commands() {

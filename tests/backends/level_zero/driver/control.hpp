@@ -25,9 +25,10 @@ enum class Pace {
 };
 
 struct Pose {
-  /// Drivers separated by '/'. Each is an API version, then devices (tgllp, dg1, dg2, pvc, npu), then any of `peer`
-  /// (its devices reach each other) and `strict` (no relaxed allocation limits). "broken" makes zeInit fail.
-  /// A process starts as SOFT_ZE_MACHINE and SOFT_ZE_SEED say, and eager if SOFT_ZE_EAGER is set.
+  /// Drivers separated by '/'. Each is an API version, then devices (tgllp, mtl, dg1, dg2, bmg, pvc, npu), then any of
+  /// `peer` (its devices reach each other), `strict` (no relaxed allocation limits) and `capture` (only a wait with a
+  /// timeout sees an event signalled). Or a profile: laptop, two-cards, old-driver or new-driver. "broken" makes zeInit
+  /// fail. A process starts as SOFT_ZE_MACHINE and SOFT_ZE_SEED say, and eager if SOFT_ZE_EAGER is set.
   std::string machine = "1.3 dg1";
   std::uint64_t seed = 1;
   Pace pace = Pace::late;
@@ -38,7 +39,7 @@ struct Pose {
 };
 
 enum class Rule {
-  init,            ///< Flags given to zeInit, or a call after it failed.
+  init,            ///< Flags given to zeInit, a call after it failed, or both ways to find drivers.
   version,         ///< A call or flag newer than the driver.
   structure,       ///< A wrong stype or pNext, a count that was not queried, or a bad parameter.
   handle,          ///< A handle that is destroyed, or was never one.
@@ -50,7 +51,7 @@ enum class Rule {
   event_reuse,     ///< An event or fence signalled twice, or reset or destroyed while in use.
   event_scope,     ///< An event that does not make results visible to its observer.
   queue_group,     ///< A command that the group's engines cannot run.
-  fill_pattern,
+  fill_pattern,    ///< A pattern that the engine cannot take, or over 1,024 that a list has not let go of.
   foreign_memory,  ///< A fill, timestamp or kernel argument in memory that the driver did not allocate.
   bounds,          ///< An empty, overlapping or out-of-bounds range.
   large_buffer,    ///< A kernel not built for the buffer above 4 GiB that it is given.
@@ -78,6 +79,9 @@ void fail(std::string_view function, ze_result_t result, std::size_t skip = 0);
 /// Loses every context of a driver: pending commands never run, and all but destruction fails.
 void lose_device(std::size_t driver = 0);
 
+/// Hangs a driver's devices: nothing runs, and only zeDeviceGetStatus or a wait of half a second finds them lost.
+void hang_device(std::size_t driver = 0);
+
 /// The violations since the last call.
 std::vector<Violation> take_violations();
 /// The kind of each live object and allocation.
@@ -87,6 +91,8 @@ std::size_t calls(std::string_view part);
 /// How many commands were submitted to in-order lists, and to groups that only copy.
 std::size_t in_order_commands();
 std::size_t copy_engine_commands();
+/// How many launches had an indirect-access flag, for which a real driver migrates every shared allocation.
+std::size_t indirect_launches();
 
 }  // namespace soft_ze
 #pragma GCC visibility pop

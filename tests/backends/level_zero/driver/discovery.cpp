@@ -19,6 +19,7 @@ ze_result_t init(ze_init_flags_t flags) {
 
 void get_drivers(std::uint32_t* count, ze_driver_handle_t* out) {
   require(!broken(), Rule::init, "zeInit failed");
+  state().found_by_get |= out != nullptr;
   enumerate(count, out, state().driver_count, [](auto& handle, std::size_t i) { give(&handle, state().drivers[i]); });
 }
 
@@ -37,6 +38,7 @@ ze_result_t init_drivers(std::uint32_t* count, ze_driver_handle_t* out, InitDesc
       found.push_back(&driver);
     }
   }
+  state().found_by_init |= out != nullptr && !found.empty();
   enumerate(count, out, found.size(), [&](auto& handle, std::size_t i) { give(&handle, *found[i]); });
   return found.empty() ? ZE_RESULT_ERROR_UNINITIALIZED : ZE_RESULT_SUCCESS;
 }
@@ -66,7 +68,10 @@ void get_devices(ze_driver_handle_t handle, std::uint32_t* count, ze_device_hand
 
 void get_device_properties(ze_device_handle_t device, ze_device_properties_t* properties) {
   const Product& product = find_device(device).product;
-  auto& out = checked(properties, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES) = {.stype = properties->stype};
+  const bool in_ticks = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
+  require(!in_ticks || find_device(device).driver->version >= api(2), Rule::version, "the stype is too new");
+  auto& out = checked(
+      properties, in_ticks ? properties->stype : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES) = {.stype = properties->stype};
   out.type = product.type;
   out.vendorId = 0x8086;
   out.flags = product.integrated ? std::uint32_t{ZE_DEVICE_PROPERTY_FLAG_INTEGRATED} : 0;
@@ -76,7 +81,7 @@ void get_device_properties(ze_device_handle_t device, ze_device_properties_t* pr
   out.numEUsPerSubslice = 16;
   out.numSubslicesPerSlice = 6;
   out.numSlices = static_cast<std::uint32_t>(product.groups.size());
-  out.timerResolution = nanoseconds_per_tick;
+  out.timerResolution = in_ticks ? ticks_per_microsecond * 1'000'000 : 1000 / ticks_per_microsecond;
   out.timestampValidBits = timestamp_bits;
   out.kernelTimestampValidBits = 32;
   set_text(out.name, "Software " + product.name);
@@ -93,8 +98,11 @@ void get_compute_properties(ze_device_handle_t device, ze_device_compute_propert
 
 void get_module_properties(ze_device_handle_t device, ze_device_module_properties_t* properties) {
   const Product& product = find_device(device).product;
+  if (product.type != ZE_DEVICE_TYPE_GPU) {
+    throw Refusal{ZE_RESULT_ERROR_UNSUPPORTED_FEATURE};
+  }
   auto& out = checked(properties, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES) = {.stype = properties->stype};
-  out.spirvVersionSupported = product.type == ZE_DEVICE_TYPE_GPU ? api(2) : 0;
+  out.spirvVersionSupported = api(2);
   out.flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (product.fp64 ? std::uint32_t{ZE_DEVICE_MODULE_FLAG_FP64} : 0);
   out.maxArgumentsSize = 2048;
 }
@@ -135,8 +143,20 @@ void get_timestamps(ze_device_handle_t device, std::uint64_t* host, std::uint64_
   *ticks = device_ticks();
 }
 
+ze_result_t get_status(ze_device_handle_t device) {
+  const Driver& driver = *find_device(device).driver;
+  if (driver.version <= api(3)) {
+    return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;  // as release 22.43 does
+  }
+  if (driver.hung) {
+    lose(driver);
+  }
+  return driver.hung ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
+}
+
 void create_context(ze_driver_handle_t handle, const ze_context_desc_t* desc, ze_context_handle_t* out) {
   checked(desc, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+  require(!state().found_by_get || !state().found_by_init, Rule::init, "zeDriverGet and zeInitDrivers were both used");
   Driver& driver = find_driver(handle);
   auto& context = create<Context>(nullptr);
   context.driver = &driver;
@@ -171,6 +191,7 @@ void install(ze_device_dditable_t& table, std::uint32_t /*version*/) {
   serve<"zeDeviceGetMemoryProperties", get_memories>(table.pfnGetMemoryProperties);
   serve<"zeDeviceGetMemoryAccessProperties", get_access>(table.pfnGetMemoryAccessProperties);
   serve<"zeDeviceCanAccessPeer", can_access_peer>(table.pfnCanAccessPeer);
+  serve<"zeDeviceGetStatus", get_status>(table.pfnGetStatus);
   serve<"zeDeviceGetGlobalTimestamps", get_timestamps>(table.pfnGetGlobalTimestamps);
 }
 

@@ -93,7 +93,11 @@ bool step() {
   }
   std::size_t candidates = 0;
   for (Queue* queue : state().busy) {
-    start_commands(*queue);
+    if (queue->target.context->driver->hung) {
+      queue->started = 0;
+    } else {
+      start_commands(*queue);
+    }
     candidates += queue->started;
   }
   if (candidates == 0) {
@@ -135,7 +139,9 @@ Event& find_event(const List& list, ze_event_handle_t handle) {
 
 void make_room(Queue& queue) {
   while (queue.pending.size() >= state().pose.ring) {
-    if (state().pose.pace == Pace::held) {
+    if (queue.target.context->driver->hung) {
+      lose(*queue.target.context->driver);
+    } else if (state().pose.pace == Pace::held) {
       state().progress.wait(state().mutex);
     } else {
       require(step(), Rule::blocked_append, "the list is full, and all of it waits for the host");
@@ -148,7 +154,7 @@ void make_room(Queue& queue) {
 
 std::uint64_t device_ticks() {
   const std::int64_t since_wrap = std::chrono::nanoseconds{Clock::now() - state().timer_wrap}.count();
-  return static_cast<std::uint64_t>(since_wrap / std::int64_t{nanoseconds_per_tick}) & ((1ULL << timestamp_bits) - 1);
+  return static_cast<std::uint64_t>(since_wrap * ticks_per_microsecond / 1000) & ((1ULL << timestamp_bits) - 1);
 }
 
 void submit(Queue& queue, Command command) {
@@ -201,14 +207,16 @@ ze_result_t await(const Context& context, std::uint64_t timeout, const std::func
   if (timeout == 0) {
     for (std::size_t steps = draw(4); steps > 0 && !done() && step(); --steps) {
     }
-    return done() ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+    return done() && !context.driver->capture ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
   }
   const auto deadline = Clock::now() + std::chrono::nanoseconds{std::min<std::uint64_t>(timeout, INT64_MAX / 2)};
   while (!done()) {
     if (Clock::now() >= deadline) {
       return ZE_RESULT_NOT_READY;
     }
-    if (!step()) {
+    if (context.driver->hung && timeout >= 500'000'000) {
+      lose(*context.driver);
+    } else if (!step()) {
       state().progress.wait_until(state().mutex, deadline);
     }
     require_alive(context);
@@ -223,7 +231,12 @@ void wake_all() {
   }
 }
 
-void drop_lost_work() {
+void lose(const Driver& driver) {
+  for (const auto& [handle, object] : state().objects) {
+    if (auto* context = dynamic_cast<Context*>(object.get())) {
+      context->lost |= context->driver == &driver;
+    }
+  }
   std::erase_if(state().busy, [](Queue* queue) {
     if (queue->target.context->lost) {
       std::ranges::for_each(queue->pending, release);

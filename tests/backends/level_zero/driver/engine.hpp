@@ -5,7 +5,7 @@
 
 namespace soft_ze {
 
-constexpr std::uint64_t nanoseconds_per_tick = 83;
+constexpr std::int64_t ticks_per_microsecond = 12;
 constexpr std::uint32_t timestamp_bits = 36;
 std::uint64_t device_ticks();
 
@@ -19,6 +19,7 @@ ze_result_t await(const Context& context, std::uint64_t timeout, const std::func
 
 /// To be called when something other than a command has changed what can run.
 void wake_all();
-void drop_lost_work();
+/// Loses every context of the driver, and drops their work.
+void lose(const Driver& driver);
 
 }  // namespace soft_ze

@@ -173,6 +173,8 @@ void check_argument(const List& list, const Kernel& kernel, Command& command, bo
     reach(list.target, command, pointer, 0, Origin::driver);
     require(is_pointer || reaches_indirectly(kernel.indirect, *allocation), Rule::indirect_access,
             "a value holds a pointer, and the kernel has no indirect access to such memory");
+    require(is_pointer || allocation->type != ZE_MEMORY_TYPE_DEVICE || allocation->device == list.target.device,
+            Rule::indirect_access, "a value holds a pointer to a peer's memory, which no flag makes resident");
     require(allocation->size <= four_gib || kernel.module->large_buffers, Rule::large_buffer,
             "the module was not built for buffers above 4 GiB");
   }
@@ -224,6 +226,7 @@ void append_launch(ze_command_list_handle_t list_handle, ze_kernel_handle_t kern
     }
   }
   require(local_memory <= list.target.device->product.local_memory, Rule::kernel_argument, "too much local memory");
+  state().indirect_launches += kernel.indirect != 0 ? 1U : 0U;
   std::set<const Object*> visible;
   for (const auto& object : command.used) {
     visible.insert(object.get());

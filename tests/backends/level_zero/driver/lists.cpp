@@ -16,9 +16,10 @@ Target find_target(ze_context_handle_t context_handle, ze_device_handle_t device
   return {&context, &device, ordinal};
 }
 
-/// The in-order bit is the highest that this driver knows, and came with 1.7.
+/// The in-order bit is the highest that this driver knows. It came with 1.7, but Intel's GPU driver had it in 1.5.
 bool asks_for_order(const Target& target, std::uint32_t flags, std::uint32_t in_order) {
-  const std::uint32_t limit = target.context->driver->version >= api(7) ? in_order * 2 : in_order;
+  const std::uint32_t since = api(target.device->product.type == ZE_DEVICE_TYPE_GPU ? 5 : 7);
+  const std::uint32_t limit = target.context->driver->version >= since ? in_order * 2 : in_order;
   require(flags < limit, Rule::version, "a flag is newer than the driver");
   return (flags & in_order) != 0;
 }
@@ -123,16 +124,21 @@ void reset_list(ze_command_list_handle_t handle) {
   auto& list = find<List>(handle);
   require(list.uses == 0, Rule::list_state, "the list is still in flight");
   list.recorded.clear();
+  list.patterns = 0;
   list.closed = false;
 }
 
 ze_result_t synchronize_list(ze_command_list_handle_t handle, std::uint64_t timeout) {
-  const auto& list = find<List>(handle);
+  auto& list = find<List>(handle);
   require(list.target.context->driver->version >= api(6), Rule::version, "the call is newer than the driver");
   if (!list.immediate) {
     reject(Rule::list_state, "the list is not immediate");
   }
-  return drain(*list.immediate, timeout);
+  const ze_result_t result = drain(*list.immediate, timeout);
+  if (result == ZE_RESULT_SUCCESS) {
+    list.patterns = 0;
+  }
+  return result;
 }
 
 // A barrier that is given events waits for those alone, and not for the commands before it.

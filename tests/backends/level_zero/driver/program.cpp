@@ -1,7 +1,7 @@
-// PoCL 3.1 takes no SPIR-V, so a module is validated, translated back to LLVM bitcode, and built as SPIR.
+// Validates a module, and has PoCL build it. PoCL 3.1 takes no SPIR-V, so it gets LLVM bitcode, as SPIR.
 #include "program.hpp"
 
-#define CL_TARGET_OPENCL_VERSION 200
+#define CL_TARGET_OPENCL_VERSION 210
 #include <CL/cl.h>
 
 #include <csignal>
@@ -58,6 +58,7 @@ struct Pocl {
   cl_device_id device = nullptr;
   cl_context context = nullptr;
   cl_command_queue queue = nullptr;
+  bool takes_spirv = false;
 };
 
 const Pocl& pocl() {
@@ -71,6 +72,9 @@ const Pocl& pocl() {
     expect_success(status, "clCreateContext");
     opened.queue = clCreateCommandQueueWithProperties(opened.context, opened.device, nullptr, &status);
     expect_success(status, "clCreateCommandQueueWithProperties");
+    std::size_t size = 0;
+    opened.takes_spirv =
+        clGetDeviceInfo(opened.device, CL_DEVICE_IL_VERSION, 0, nullptr, &size) == CL_SUCCESS && size > 1;
     return opened;
   }();
   return instance;
@@ -113,9 +117,12 @@ Program compile(const std::string& spirv) {
   const auto* binary = reinterpret_cast<const unsigned char*>(bitcode.data());
   const std::size_t size = bitcode.size();
   cl_int status = CL_SUCCESS;
-  cl_program compiled = clCreateProgramWithBinary(pocl().context, 1, &pocl().device, &size, &binary, nullptr, &status);
-  expect_success(status, "clCreateProgramWithBinary");
-  if (clBuildProgram(compiled, 0, nullptr, "-x spir -spir-std=1.2", nullptr, nullptr) == CL_SUCCESS) {
+  cl_program compiled = pocl().takes_spirv ? clCreateProgramWithIL(pocl().context, spirv.data(), spirv.size(), &status)
+                                           : clCreateProgramWithBinary(pocl().context, 1, &pocl().device, &size,
+                                                                       &binary, nullptr, &status);
+  expect_success(status, "creating a program");
+  if (clBuildProgram(compiled, 0, nullptr, pocl().takes_spirv ? "" : "-x spir -spir-std=1.2", nullptr, nullptr) ==
+      CL_SUCCESS) {
     program.compiled = compiled;
     return program;
   }

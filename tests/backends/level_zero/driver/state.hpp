@@ -54,6 +54,8 @@ struct Driver {
   std::uint32_t version = 0;
   bool peer_access = false;
   bool relaxed_limits = true;
+  bool capture = false;
+  bool hung = false;
   std::size_t device_count = 0;
   std::array<Device, 8> devices;
 };
@@ -153,6 +155,7 @@ struct List : Object {
   bool closed = false;
   std::optional<Queue> immediate;
   std::vector<Command> recorded;
+  std::size_t patterns = 0;  ///< Of more than one byte, since an immediate list was last synchronized or reset.
 };
 
 /// An entry point's count of calls, and the fault that it has been told to return.
@@ -180,6 +183,9 @@ struct State {
   std::size_t faults = 0;
   std::size_t in_order_commands = 0;
   std::size_t copy_engine_commands = 0;
+  std::size_t indirect_launches = 0;
+  bool found_by_get = false;   ///< zeDriverGet has given handles.
+  bool found_by_init = false;  ///< zeInitDrivers has.
 };
 
 State& state();

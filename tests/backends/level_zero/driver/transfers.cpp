@@ -9,6 +9,14 @@
 namespace soft_ze {
 namespace {
 
+bool pageable(const List& list, const void* pointer) {
+  const Allocation* allocation = allocation_at(pointer);
+  return allocation == nullptr || allocation->context->driver != list.target.context->driver;
+}
+
+/// From release 25.40, which has API 1.13, Intel's driver may stage pageable memory during the append.
+bool stages(const List& list) { return list.immediate && list.target.context->driver->version >= api(13); }
+
 void append_copy(ze_command_list_handle_t handle, void* destination, const void* source, std::size_t size,
                  ze_event_handle_t signal, std::uint32_t wait_count, ze_event_handle_t* waits) {
   auto& list = find<List>(handle);
@@ -18,8 +26,15 @@ void append_copy(ze_command_list_handle_t handle, void* destination, const void*
   const std::byte* from = reach(list.target, command, source, size, Origin::anywhere);
   command.accesses = {{{to, size, true}, {from, size, false}}};
   require(!command.accesses[0].overlaps(command.accesses[1]), Rule::bounds, "the ranges overlap");
-  command.work = [=] { std::memcpy(to, from, size); };
+  if (stages(list) && pageable(list, source) && wait_count == 0 && size <= (1U << 20U)) {
+    command.work = [to, staged = std::vector(from, from + size)] { std::memcpy(to, staged.data(), staged.size()); };
+  } else {
+    command.work = [=] { std::memcpy(to, from, size); };
+  }
   append(list, std::move(command), signal, wait_count, waits);
+  if (stages(list) && pageable(list, destination)) {
+    await(*list.target.context, UINT64_MAX, [&] { return list.immediate->pending.empty(); });
+  }
 }
 
 void append_fill(ze_command_list_handle_t handle, void* destination, const void* pattern, std::size_t pattern_size,
@@ -30,6 +45,8 @@ void append_fill(ze_command_list_handle_t handle, void* destination, const void*
   require(pattern_size <= list.target.group().max_pattern, Rule::fill_pattern, "the pattern is too large");
   require((reinterpret_cast<std::uintptr_t>(destination) | size) % pattern_size == 0, Rule::fill_pattern,
           "the pointer or the size is not a multiple of the pattern's size");
+  require(!list.immediate || pattern_size == 1 || ++list.patterns <= 1024, Rule::fill_pattern,
+          "the list keeps the memory of over 1,024 patterns, as it is never synchronized or reset");
   Command command;
   std::byte* to = reach(list.target, command, destination, size, Origin::driver);
   command.accesses[0] = {to, size, true};

@@ -1,6 +1,8 @@
 # Compiles the tests' kernels to SPIR-V. A program that links level_zero_kernels finds them by spirv_files.hpp.
-find_program(HETERO_SPIR_CLANG clang-14 REQUIRED)
-find_program(HETERO_LLVM_SPIRV llvm-spirv-14 REQUIRED)
+_hetero_find_spirv_tools(has_tools)
+if(NOT HETERO_LLVM_SPIRV)
+  message(FATAL_ERROR "The tests need clang and llvm-spirv of one version, from 14 to 19.")
+endif()
 
 foreach(name basic conformance fp64 unresolved)
   add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl BYPRODUCTS ${name}.bc VERBATIM

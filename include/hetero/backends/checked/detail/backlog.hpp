@@ -13,6 +13,17 @@
 
 namespace hetero::detail::checked {
 
+/// For the few bytes without which work would never run. `action` changes nothing when it throws.
+template <std::invocable Action>
+void until_memory_suffices(Action action) noexcept {
+  for (Backoff backoff;; backoff.pause()) {
+    try {
+      return action();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+}
+
 /// The scheduler's lock guards it. It takes no lock of a list's, and destroys nothing.
 class Backlog {
  public:
@@ -22,15 +33,16 @@ class Backlog {
     Ref<Activity> activity = {};
   };
 
-  explicit Backlog(std::uint64_t seed) noexcept : ready_{seed} {}
+  explicit Backlog(std::uint64_t seed) : ready_{seed} {}
 
   void add(ListState& list, bool always_wanted) {
     lists_[&list] = {.list = &list, .number = ++numbered_, .wanted = always_wanted ? endless : 0};
   }
 
   void remove(const ListState& list) noexcept {
-    dequeue(lists_.at(&list));
-    lists_.erase(&list);
+    if (const auto entry = lists_.extract(&list)) {
+      dequeue(entry.mapped());
+    }
   }
 
   void make_noticeable(const ListState& list, Position position) noexcept { lists_.at(&list).noticeable = position; }
@@ -45,8 +57,10 @@ class Backlog {
   }
 
   void post(Activity& activity) {
-    if (posted_.insert(&activity).second) {
-      ready_.add(Urgency::wanted, ready_.key_for(++numbered_, 0), {.activity = Ref{&activity}});
+    if (!posted_.contains(&activity)) {
+      const auto key = ready_.key_for(++numbered_, 0);
+      until_memory_suffices([&] { posted_.insert(&activity); });
+      until_memory_suffices([&] { ready_.add(Urgency::wanted, key, {.activity = Ref{&activity}}); });
     }
   }
 
@@ -99,7 +113,7 @@ class Backlog {
       if (std::exchange(entry.keyed, position) != position) {
         entry.key = ready_.key_for(entry.number, position);
       }
-      ready_.add(urgency, entry.key, {.list = entry.list->pin()});
+      until_memory_suffices([&] { ready_.add(urgency, entry.key, {.list = entry.list->pin()}); });
       entry.queued = urgency;
     }
   }

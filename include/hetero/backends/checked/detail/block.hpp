@@ -97,8 +97,9 @@ class Block : public ListNode, Immovable {
   /// Keeps the host off the pages that hold no byte of the buffer outside `bytes`. Not for device memory.
   Guards::iterator guard(Bytes bytes, const Call& call) {
     writers_.resize(std::max(writers_.size(), divide_up(size_, page_)));
+    const auto entry = guards_.insert(guards_.end(), {bytes, call});
     count_writer(bytes, 1);
-    return guards_.insert(guards_.end(), {bytes, call});
+    return entry;
   }
 
   void unguard(Guards::iterator guard) noexcept {

@@ -51,13 +51,13 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     list->state = &state;
     list->device = device;
     list->chain = internal ? nullptr : std::make_shared<Epoch>();
-    scheduler_.add(state, internal);
+
     const ProgramLock lock{*this};
     lists_.emplace(list->number = ++lists_opened_, list.get());
     return list;
   }
 
-  Ref<ToolData> append(ToolData& subject, const Command& command, const Edge& awaited) noexcept override {
+  Ref<ToolData> append(ToolData& subject, const Command& command, const Edge& awaited) override {
     List& list = static_cast<List&>(subject);
     const bool awaits_unknown = node_of(awaited) == nullptr && !awaited.reached;
     scheduler_.appending(*list.state, command.kind == Kind::call || command.kind == Kind::signal || awaits_unknown);
@@ -104,7 +104,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
 
   Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Node>(); }
 
-  void begin(ToolData& subject) noexcept override {
+  void begin(ToolData& subject) override {
     const std::lock_guard lock{mutex_};
     if (!subject.is_list) {
       inspector_.catch_up(static_cast<Node&>(subject));
@@ -124,7 +124,10 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   }
 
   /// One item, so that the whole command runs on the device's thread.
-  Loop plan(const Command& /*command*/) override {
+  Loop plan(const Command& command) override {
+    if (gave_up.load()) {
+      return cpu::plan(command);
+    }
     const std::lock_guard lock{mutex_};
     const Pending& first = current_->pending.front();
     lost_device_ = first.number == options_.lose_device_at ? current_->device : lost_device_;
@@ -135,7 +138,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     return {body, this, 1};
   }
 
-  void end(ToolData& subject, bool failed) noexcept override {
+  void end(ToolData& subject, bool failed) override {
     const std::lock_guard lock{mutex_};
     if (!subject.is_list) {
       Node& work = static_cast<Node&>(subject);
@@ -151,7 +154,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     list.clock = done.node->clock;
   }
 
-  void update(ToolData& subject, const Edge& author) noexcept override {
+  void update(ToolData& subject, const Edge& author) override {
     Node& counter = static_cast<Node&>(subject);
     const Node* source = node_of(author);
     const std::lock_guard lock{mutex_};
@@ -182,7 +185,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     }
   }
 
-  void memory(ToolData& /*host*/, MemoryEvent event, Box block, const Call& call) noexcept override {
+  void memory(ToolData& /*host*/, MemoryEvent event, Box block, const Call& call) override {
     memory_.record(event, block, call);
     if (event == MemoryEvent::allocated || event == MemoryEvent::freed) {
       const std::lock_guard lock{mutex_};
@@ -190,17 +193,40 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     }
   }
 
-  void close(ToolData& subject) noexcept override {
-    if (!subject.is_list) {
-      shut_down();
-      return;
-    }
+  void close(ToolData& subject) override {
     List& list = static_cast<List&>(subject);
-    scheduler_.remove(*list.state);
+
     const ProgramLock lock{*this};
     lists_.erase(list.number);
     inspector_.host.learn(list.clock);
     inspector_.end_chain(list);
+  }
+
+  void shut_down() noexcept override {
+    scheduler_.stop();
+    std::unique_lock lock{mutex_};
+    std::vector<Error> uncaught;
+    try {
+      uncaught = inspector_.findings.take_all();
+      for (const auto& [address, raw] : gave_up.load() ? decltype(memory_.raw_blocks()){} : memory_.raw_blocks()) {
+        uncaught.push_back(
+            inspector_.findings.error(raw.origin, concat("allocated ", raw.bytes, " bytes, which were never freed")));
+      }
+    } catch (const std::bad_alloc&) {
+      give_up();
+    }
+    const FailureHandler handler = std::exchange(options_.on_failure, nullptr);
+    lock.unlock();
+    if (report_uncaught(uncaught, handler)) {
+      FaultHandler::instance().fail_at_exit();
+    }
+  }
+
+  /// From here on, it is an ordinary device.
+  void give_up() noexcept override {
+    memory_.open_for_good();
+    scheduler_.run_everything();
+    std::fputs("hetero: the checked backend checks nothing from here on, as memory is short\n", stderr);
   }
 
  private:
@@ -263,39 +289,26 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   void run() {
     std::unique_lock lock{mutex_};
     const Pending first = current_->pending.front();
-    inspector_.begin(*first.node);
-    for (const auto& [data, bytes, writes, unchecked] : arguments_of(*first.command)) {
-      memory_.note_written(std::array{MemoryAccess{{data, bytes}, writes && unchecked && bytes != 0}});
-    }
+    unless_memory_is_short([&] {
+      inspector_.begin(*first.node);
+      for (const auto& [data, bytes, writes, unchecked] : arguments_of(*first.command)) {
+        memory_.note_written(std::array{MemoryAccess{{data, bytes}, writes && unchecked && bytes != 0}});
+      }
+    });
     kernel_ = first.node.get();
     lock.unlock();
     const auto inspect = gsl::finally([&] {
       lock.lock();
       kernel_ = nullptr;
       if (first.command->kind == Kind::launch) {
-        inspector_.check_bounds(*first.node);
+        unless_memory_is_short([&] { inspector_.check_bounds(*first.node); });
       }
     });
     run_shuffled(cpu::plan(*first.command), mix(seed_, first.number));
   }
 
-  void shut_down() noexcept {
-    scheduler_.stop();
-    std::unique_lock lock{mutex_};
-    std::vector<Error> uncaught = inspector_.findings.take_all();
-    for (const auto& [address, raw] : memory_.raw_blocks()) {
-      uncaught.push_back(
-          inspector_.findings.error(raw.origin, concat("allocated ", raw.bytes, " bytes, which were never freed")));
-    }
-    const FailureHandler handler = std::exchange(options_.on_failure, nullptr);
-    lock.unlock();
-    if (report_uncaught(uncaught, handler)) {
-      FaultHandler::instance().fail_at_exit();
-    }
-  }
-
   void pause() noexcept override { memory_.close_all(); }
-  bool has_unplaced_work() const noexcept override { return inspector_.has_unplaced_work(); }
+  bool has_unplaced_work() const noexcept override { return !gave_up.load() && inspector_.has_unplaced_work(); }
 
   std::string held_lists() const override {
     constexpr std::size_t most = 8;

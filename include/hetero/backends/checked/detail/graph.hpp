@@ -55,7 +55,7 @@ struct Node : ToolData {
 class Graph {
  public:
   /// The two are called once for each node, after they have been for all that is ordered before it.
-  Graph(std::function<void(Node&)> on_placed, std::function<void(Node&)> on_exposed) noexcept
+  Graph(std::function<void(Node&)> on_placed, std::function<void(Node&)> on_exposed)
       : on_placed_{std::move(on_placed)}, on_exposed_{std::move(on_exposed)} {}
 
   static void order(Node& before, Node& after) {

@@ -19,7 +19,7 @@ namespace hetero::detail::checked {
 /// The checker's lock guards it, `has_unplaced_work` aside.
 class Inspector : Immovable {
  public:
-  Inspector(Memory& memory, std::uint64_t seed) noexcept : findings{seed}, memory_{memory} {}
+  Inspector(Memory& memory, std::uint64_t seed) : findings{seed}, memory_{memory} {}
 
   bool has_unplaced_work() const noexcept { return unplaced_.load() != 0; }
 

@@ -38,8 +38,8 @@ concept DataPointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_po
 template <class Kernel>
 concept FixedSignature = std::is_pointer_v<Kernel> || requires { &Kernel::operator(); };
 
-template <AnyIndex I, class Kernel, class... Args>
-class Launch : public cpu::BasicLaunch<DescribedLaunch, I, Kernel, Args...> {
+template <AnyIndex Item, class Kernel, class... Args>
+class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
  public:
   template <class From>
   Launch(const LaunchRequest& request, From&& kernel, const Args&... args)
@@ -72,7 +72,8 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, I, Kernel, Args...> {
   static constexpr bool writes(std::index_sequence<N...> /*each*/) noexcept {
     using Element = std::remove_pointer_t<Arg>;
     if constexpr (DataPointer<Arg> && FixedSignature<Kernel>) {
-      return !std::invocable<const Kernel&, I, std::conditional_t<N == Which, const Element* const&, const Args&>...>;
+      return !std::invocable<const Kernel&, Item,
+                             std::conditional_t<N == Which, const Element* const&, const Args&>...>;
     }
     return DataPointer<Arg> && !std::is_const_v<Element>;
   }

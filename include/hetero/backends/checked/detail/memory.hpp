@@ -37,19 +37,23 @@ class Memory : Immovable {
     void* data = block->data();
     if (const std::uintptr_t end = block->mapping().end; data != nullptr) {
       const std::lock_guard lock{mutex_};
-      blocks_.emplace(end, std::move(block));
+      Block& added = *blocks_.emplace(end, std::move(block)).first->second;
+      for_good_ ? open(added) : void();
     }
     return data;
   }
 
   void unmap(const void* data) noexcept {
     const std::lock_guard lock{mutex_};
-    close(*find(data));
+    if (Block& block = *find(data); block.linked) {
+      open_.erase(block);
+      --open_count_;
+    }
     blocks_.erase(blocks_.upper_bound(address_of(data)));
   }
 
   /// Ignores a pageable block. The record of a raw pointer outlasts its block, which may go with its owner.
-  void record(MemoryEvent event, const Box& memory, const Call& call) noexcept {
+  void record(MemoryEvent event, const Box& memory, const Call& call) {
     const std::lock_guard lock{mutex_};
     Block* block = find(memory.data);
     if (event == MemoryEvent::returned) {
@@ -101,6 +105,15 @@ class Memory : Immovable {
       if (Block* block = find(access.data); block != nullptr && !block->on_device()) {
         block->host_users += change;
       }
+    }
+  }
+
+  /// Nothing is protected any more.
+  void open_for_good() noexcept {
+    const std::lock_guard lock{mutex_};
+    for_good_ = true;
+    for (const auto& [end, block] : blocks_) {
+      open(*block);
     }
   }
 
@@ -240,7 +253,7 @@ class Memory : Immovable {
   }
 
   void close(Block& block) noexcept {
-    if (block.linked) {
+    if (block.linked && !for_good_) {
       open_.erase(block);
       --open_count_;
       block.close();
@@ -261,6 +274,7 @@ class Memory : Immovable {
   IntrusiveList<Block> open_;
   std::size_t open_count_ = 0;
   std::size_t allocations_ = 0;
+  bool for_good_ = false;
 };
 
 }  // namespace hetero::detail::checked

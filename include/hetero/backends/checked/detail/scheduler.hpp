@@ -7,11 +7,11 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <gsl/util>
 #include <hetero/backends/checked/detail/backlog.hpp>
 #include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/os/thread.hpp>
 #include <hetero/detail/sync/runtime.hpp>
-#include <list>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -44,7 +44,7 @@ class SeededScheduler final : public Scheduler {
   static constexpr Clock::duration quiet_period = std::chrono::milliseconds{100};
 
   SeededScheduler(SchedulerClient& client, Runtime& runtime, std::uint64_t seed,
-                  std::chrono::duration<double> deadlock_timeout) noexcept
+                  std::chrono::duration<double> deadlock_timeout)
       : client_{client}, runtime_{runtime}, deadlock_timeout_{deadlock_timeout}, backlog_{seed} {}
 
   void start() {
@@ -59,14 +59,21 @@ class SeededScheduler final : public Scheduler {
 
   bool on_own_thread() const noexcept { return thread_.load() == std::this_thread::get_id(); }
 
-  void add(ListState& list, bool always_wanted) {
+  void add(ListState& list, bool always_wanted) override {
     const std::lock_guard lock{mutex_};
     backlog_.add(list, always_wanted);
   }
 
-  void remove(const ListState& list) noexcept {
+  void remove(const ListState& list) noexcept override {
     const std::lock_guard lock{mutex_};
     backlog_.remove(list);
+  }
+
+  /// Nobody will say any more which commands the program could notice, so they all run at once.
+  void run_everything() noexcept {
+    const std::lock_guard lock{mutex_};
+    run_everything_ = true;
+    changed_.notify_one();
   }
 
   /// The list is about to count a command, which the program may be able to notice without waiting for it.
@@ -106,22 +113,25 @@ class SeededScheduler final : public Scheduler {
       note_background_need();
       notify();
     } else if (backlog_.has(Urgency::unnoticed) && !stopping_) {
-      Waiter& waiter = enter({});
+      Waiter waiter{*this, {}};
       waiter.woken.wait_for(lock, quiet_period, [&] { return waiter.released; });
-      leave(waiter);
     }
   }
 
   void wait(std::span<const Point> points, Clock::time_point deadline, const Call* call) override {
-    std::vector wakeups(points.size(), Wakeup{*this});
+    // A destructor waits for one point, and must not need memory for it.
+    Wakeup only{*this};
+    std::vector many(points.size() > 1 ? points.size() : 0, only);
+    const std::span wakeups = many.empty() ? std::span{&only, 1} : std::span{many};
     for (std::size_t index = 0; index < points.size(); ++index) {
       points[index].timeline->subscribe(wakeups[index], points[index].position);
     }
-    const std::optional<std::string> deadlock = sleep(points, deadline, call != nullptr && deadline == never);
-    for (std::size_t index = 0; index < points.size(); ++index) {
-      points[index].timeline->unsubscribe(wakeups[index]);
-    }
-    if (deadlock) {
+    const auto unsubscribe = gsl::finally([&] {
+      for (std::size_t index = 0; index < points.size(); ++index) {
+        points[index].timeline->unsubscribe(wakeups[index]);
+      }
+    });
+    if (const std::optional<std::string> deadlock = sleep(points, deadline, call != nullptr && deadline == never)) {
       call->fail(Errc::deadlock, *deadlock, client_.held_lists());
     }
   }
@@ -132,9 +142,21 @@ class SeededScheduler final : public Scheduler {
   }
 
   /// A poll has no points, and is over after one step.
-  struct Waiter {
+  struct Waiter : bases::Immovable {
+    /// Both are under the scheduler's lock.
+    Waiter(SeededScheduler& owner, std::span<const Point> awaited) noexcept : scheduler{&owner}, points{awaited} {
+      until_memory_suffices([&] { owner.waiters_.push_back(this); });
+      owner.changed_.notify_one();
+    }
+
+    ~Waiter() {
+      std::erase(scheduler->waiters_, this);
+      scheduler->quiet_since_ = Clock::now();
+    }
+
     bool satisfied() const noexcept { return points.empty() ? stepped : std::ranges::any_of(points, &Point::reached); }
 
+    SeededScheduler* scheduler;
     std::span<const Point> points;
     std::condition_variable woken;
     bool stepped = false;
@@ -167,26 +189,16 @@ class SeededScheduler final : public Scheduler {
 
   /// Wakes the thread, unless that has nothing to do sooner than it will wake by itself.
   void notify() noexcept {
-    if (!waiters_.empty() || in_call_ || (backlog_.has(Urgency::noticeable) && (free_running_ || !timing_))) {
+    if (!waiters_.empty() || in_call_ || run_everything_ ||
+        (backlog_.has(Urgency::noticeable) && (free_running_ || !timing_))) {
       changed_.notify_one();
     }
-  }
-
-  Waiter& enter(std::span<const Point> points) {
-    waiters_.emplace_back().points = points;
-    changed_.notify_one();
-    return waiters_.back();
-  }
-
-  void leave(const Waiter& waiter) noexcept {
-    waiters_.remove_if([&](const Waiter& other) { return &other == &waiter; });
-    quiet_since_ = Clock::now();
   }
 
   /// Returns the reason, if the wait can never end.
   std::optional<std::string> sleep(std::span<const Point> points, Clock::time_point deadline, bool may_give_up) {
     Lock lock{mutex_};
-    Waiter& waiter = enter(points);
+    Waiter waiter{*this, points};
     std::optional<std::string> deadlock;
     Clock::time_point unsatisfied_at = Clock::now();
     Clock::time_point busy_at = unsatisfied_at;
@@ -208,7 +220,6 @@ class SeededScheduler final : public Scheduler {
         deadlock = busy_at != now ? diagnose(lock, waiter, now, busy_at) : std::nullopt;
       }
     }
-    leave(waiter);
     return deadlock;
   }
 
@@ -221,8 +232,9 @@ class SeededScheduler final : public Scheduler {
                                       Clock::time_point& busy_at) {
     constexpr int thread_count = 20;
     const std::uint64_t steps = steps_;
+    const bool one_thread = process_statistic(thread_count) == 1 + runtime_.threads_started();
     lock.unlock();
-    const bool alone = process_statistic(thread_count) == 1 + runtime_.threads_started() && runtime_.idle();
+    const bool alone = one_thread && runtime_.idle();
     const bool workers_idle = runtime_.workers.idle();
     lock.lock();
     if (!workers_idle || steps != steps_ || !stalled() || waiter.satisfied()) {
@@ -243,7 +255,7 @@ class SeededScheduler final : public Scheduler {
     const WorkScope scope;
     Lock lock{mutex_};
     while (!stopping_) {
-      const bool due = std::ranges::any_of(waiters_, [&](const Waiter& waiter) { return may_go(waiter); });
+      const bool due = std::ranges::any_of(waiters_, [&](const Waiter* waiter) { return may_go(*waiter); });
       const std::optional<Urgency> least = due ? std::nullopt : least_urgency();
       if (least && backlog_.has(*least)) {
         step(lock);
@@ -276,21 +288,24 @@ class SeededScheduler final : public Scheduler {
 
   /// A wait that nothing wanted can end may need any command, as a kernel can update a counter.
   std::optional<Urgency> least_urgency() const noexcept {
+    if (run_everything_) {
+      return Urgency::unnoticed;
+    }
     std::optional<Urgency> least = free_running_ ? std::optional{Urgency::noticeable} : std::nullopt;
-    for (const Waiter& waiter : waiters_) {
-      if (!waiter.released) {
-        least = std::max(least, std::optional{waiter.satisfied() ? Urgency::noticeable : Urgency::unnoticed});
+    for (const Waiter* waiter : waiters_) {
+      if (!waiter->released) {
+        least = std::max(least, std::optional{waiter->satisfied() ? Urgency::noticeable : Urgency::unnoticed});
       }
     }
     return least;
   }
 
   void release() noexcept {
-    for (Waiter& waiter : waiters_) {
-      if (may_go(waiter)) {
-        waiter.released = true;
+    for (Waiter* waiter : waiters_) {
+      if (may_go(*waiter)) {
+        waiter->released = true;
         quiet_since_ = Clock::now();
-        waiter.woken.notify_one();
+        waiter->woken.notify_one();
       }
     }
   }
@@ -323,8 +338,8 @@ class SeededScheduler final : public Scheduler {
     lock.lock();
     stepping_ = false;
     ++steps_;
-    for (Waiter& waiter : waiters_) {
-      waiter.stepped = true;
+    for (Waiter* waiter : waiters_) {
+      waiter->stepped = true;
     }
   }
 
@@ -362,10 +377,11 @@ class SeededScheduler final : public Scheduler {
   std::mutex mutex_;  // taken under timelines' locks, so it takes none of them
   std::condition_variable changed_;
   Backlog backlog_;
-  std::list<Waiter> waiters_;
+  std::vector<Waiter*> waiters_;
   Clock::time_point quiet_since_ = Clock::now();
   std::uint64_t steps_ = 0;
   bool free_running_ = false;
+  bool run_everything_ = false;
   bool timing_ = false;  // the thread sleeps until the program has been quiet for long enough
   bool stepping_ = false;
   bool in_call_ = false;      // the thread sleeps until a host function returns

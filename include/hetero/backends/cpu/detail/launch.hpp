@@ -16,7 +16,7 @@ struct HostLaunch : LaunchCommand {
   virtual Loop plan() const noexcept = 0;
 };
 
-template <std::derived_from<HostLaunch> Base, AnyIndex I, class Kernel, class... Args>
+template <std::derived_from<HostLaunch> Base, AnyIndex Item, class Kernel, class... Args>
 class BasicLaunch : public Base {
  public:
   template <class From>
@@ -41,7 +41,7 @@ class BasicLaunch : public Base {
 
   template <std::size_t... N>
   [[gnu::always_inline]] void unpack(std::size_t begin, std::size_t end, std::index_sequence<N...> /*each*/) const {
-    if constexpr (std::same_as<I, Index>) {
+    if constexpr (std::same_as<Item, Index>) {
       run_row(kernel_, begin, end, 0, 0, std::get<N>(args_)...);
     } else {
       Index x = begin % size_.x;
@@ -77,10 +77,10 @@ class BasicLaunch : public Base {
     }
   }
 
-  static I index(Index x, [[maybe_unused]] Index y, [[maybe_unused]] Index z) noexcept {
-    if constexpr (std::same_as<I, Index>) {
+  static Item index(Index x, [[maybe_unused]] Index y, [[maybe_unused]] Index z) noexcept {
+    if constexpr (std::same_as<Item, Index>) {
       return x;
-    } else if constexpr (std::same_as<I, Index2>) {
+    } else if constexpr (std::same_as<Item, Index2>) {
       return {x, y};
     } else {
       return {x, y, z};
@@ -92,7 +92,7 @@ class BasicLaunch : public Base {
   std::tuple<Args...> args_;
 };
 
-template <AnyIndex I, class Kernel, class... Args>
-using Launch = BasicLaunch<HostLaunch, I, Kernel, Args...>;
+template <AnyIndex Item, class Kernel, class... Args>
+using Launch = BasicLaunch<HostLaunch, Item, Kernel, Args...>;
 
 }  // namespace hetero::detail::cpu

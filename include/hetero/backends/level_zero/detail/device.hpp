@@ -5,12 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/backends/gpu/device.hpp>
+#include <hetero/backends/gpu/peers.hpp>
 #include <hetero/backends/level_zero/detail/signals.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <memory>
-#include <span>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail::ze {
 
@@ -23,11 +22,21 @@ struct QueueGroup {
 class Device final : public gpu::Device {
  public:
   Device(std::shared_ptr<const DriverContext> context, Ref<SignalPool> events, ze_device_handle_t device,
-         std::span<const ze_device_handle_t> siblings, const Call& call)
-      : driver{std::move(context)}, signals{std::move(events)}, handle{device} {
+         const Call& call)
+      : driver{std::move(context)}, signal_pool{std::move(events)}, handle{device} {
+    // The newer structure gives the timer's rate in ticks a second; the older rounds it to whole nanoseconds.
+    if (driver->version >= api_version(2)) {
+      general.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
+    }
     api().zeDeviceGetProperties(call, handle, &general);
-    api().zeDeviceGetComputeProperties(call, handle, &compute);
-    api().zeDeviceGetModuleProperties(call, handle, &modules);
+    // A device that runs no kernels, such as an NPU, leaves these blank.
+    const auto ask = [&](const auto& function, auto& properties) {
+      if (const ze_result_t result = function.raw(handle, &properties); code_of(result) != Errc::unsupported) {
+        function.check(result, call);
+      }
+    };
+    ask(api().zeDeviceGetComputeProperties, compute);
+    ask(api().zeDeviceGetModuleProperties, modules);
     const auto no_memory = blank<ze_device_memory_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
     for (const auto& memory : enumerate(api().zeDeviceGetMemoryProperties, no_memory, call, handle)) {
       memory_ += memory.totalSize;
@@ -38,15 +47,6 @@ class Device final : public gpu::Device {
               .group_items = compute.maxTotalGroupSize,
               .local_bytes = compute.maxSharedLocalMemory};
     choose_groups(call);
-    for (ze_device_handle_t other : siblings) {
-      ze_bool_t reachable = 0;
-      if (other != handle) {
-        api().zeDeviceCanAccessPeer(call, handle, other, &reachable);
-      }
-      if (reachable != 0) {
-        peers_.push_back(other);
-      }
-    }
   }
 
   static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
@@ -54,9 +54,18 @@ class Device final : public gpu::Device {
   const Api& api() const noexcept { return driver->api; }
   bool is_gpu() const noexcept { return general.type == ZE_DEVICE_TYPE_GPU; }
 
+  /// Intel's GPU driver has them before the specification does.
+  bool has_in_order_lists() const noexcept {
+    constexpr std::uint32_t intel = 0x8086;
+    return driver->version >= api_version(is_gpu() && general.vendorId == intel ? 5 : 7);
+  }
+
   /// Whether its commands can use the memory of `device`, which has the same driver. Null stands for the host.
   bool reaches(ze_device_handle_t device) const noexcept {
-    return device == handle || device == nullptr || std::ranges::find(peers_, device) != peers_.end();
+    return device == handle || device == nullptr || peers_.reaches(device, [&] {
+      ze_bool_t reachable = 0;
+      return api().zeDeviceCanAccessPeer.raw(handle, device, &reachable) == ZE_RESULT_SUCCESS && reachable != 0;
+    });
   }
 
   Location locate(const void* pointer, const Call& call) const override {
@@ -66,8 +75,11 @@ class Device final : public gpu::Device {
 
   Tick clock() const noexcept {
     const std::uint32_t bits = general.timestampValidBits;
+    const auto resolution = static_cast<double>(general.timerResolution);
     return {.mask = bits == 0 || bits >= 64 ? UINT64_MAX : (std::uint64_t{1} << bits) - 1,
-            .nanoseconds_each = static_cast<double>(general.timerResolution)};
+            .nanoseconds_each = general.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES || resolution == 0
+                                    ? resolution
+                                    : 1e9 / resolution};
   }
 
   DeviceProperties properties() const override {
@@ -129,7 +141,7 @@ class Device final : public gpu::Device {
   }
 
   const std::shared_ptr<const DriverContext> driver;
-  const Ref<SignalPool> signals;
+  const Ref<SignalPool> signal_pool;
   ze_device_handle_t handle;
   ze_device_properties_t general = blank<ze_device_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
   ze_device_compute_properties_t compute =
@@ -168,7 +180,7 @@ class Device final : public gpu::Device {
   }
 
   std::size_t memory_ = 0;
-  std::vector<ze_device_handle_t> peers_;
+  mutable gpu::Peers peers_;
 };
 
 }  // namespace hetero::detail::ze

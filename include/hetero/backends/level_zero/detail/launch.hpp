@@ -70,17 +70,17 @@ class ModuleLaunch : public ModuleLaunchBase {
 };
 
 /// Its `Type` is the command for a kernel that this backend can launch.
-template <class I, class Kernel, class... Args>
+template <class Item, class Kernel, class... Args>
 struct CommandFor {};
 
-template <class I, class... Args>
-struct CommandFor<I, level_zero::Kernel, Args...> {
+template <class Item, class... Args>
+struct CommandFor<Item, level_zero::Kernel, Args...> {
   using Type = ModuleLaunch<Args...>;
 };
 
-template <class I, class Body, class... Args>
-  requires std::invocable<const SourceKernel<Body>&, I, const Args&...>
-struct CommandFor<I, SourceKernel<Body>, Args...> {
+template <class Item, class Body, class... Args>
+  requires std::invocable<const SourceKernel<Body>&, Item, const Args&...>
+struct CommandFor<Item, SourceKernel<Body>, Args...> {
   using Type = gpu::SourceLaunch<SourceKernel<Body>>;
 };
 

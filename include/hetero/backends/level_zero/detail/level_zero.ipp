@@ -1,6 +1,7 @@
 // The bodies of the Level Zero backend that are not templates.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <hetero/backends/gpu/queue.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
+#include <hetero/backends/level_zero/detail/struct_returns.hpp>
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/list/list_state.hpp>
@@ -35,10 +37,15 @@ HETERO_DETAIL_INLINE std::unique_ptr<gpu::Stream> Device::open_stream(bool copy_
 HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const DeviceState& owner,
                                                                           const EmbeddedModule& module,
                                                                           const Call& call) const {
-  const auto program =
-      std::make_shared<const Program>(owner, std::as_bytes(std::span{module.words, module.size}), "", call);
+  const std::vector<std::uint32_t> words = without_struct_returns({module.words, module.size});
+  const auto program = std::make_shared<const Program>(owner, std::as_bytes(std::span{words}), "", call);
   const std::string& only_kernel = program->declarations.kernels.begin()->first;
-  return std::make_shared<const EntryPoint>(program, only_kernel, Index3{}, /*indirect_access=*/true, call);
+  // With indirect access, each launch migrates every shared allocation.
+  const bool indirect_access =
+      module.casts_to_pointer ||
+      std::ranges::any_of(std::span{module.layouts, module.parameters},
+                          [](std::uint64_t code) { return ParameterLayout::decode(code).may_hold_pointer(); });
+  return std::make_shared<const EntryPoint>(program, only_kernel, Index3{}, indirect_access, call);
 }
 
 HETERO_DETAIL_INLINE ModuleLaunchBase::ModuleLaunchBase(const LaunchRequest& request, const level_zero::Kernel& kernel,

@@ -60,7 +60,9 @@ struct InitDriversDesc {
   std::uint32_t driver_types = UINT32_MAX;
 };
 inline constexpr ze_command_queue_flags_t in_order_queue = 1U << 1U;
-inline constexpr std::uint32_t in_order_since = (1U << 16U) | 7U;
+
+/// The API version 1.`minor`, as a driver reports it.
+constexpr std::uint32_t api_version(std::uint32_t minor) noexcept { return (1U << 16U) | minor; }
 
 /// The loader, as opened by this process.
 class Api {
@@ -85,9 +87,12 @@ class Api {
   /// A forked child must leave its parent's objects alone, and a static destructor may come after the loader's.
   bool may_destroy() const noexcept { return !process_.forked() && (tearing_down_ == nullptr || !tearing_down_()); }
 
-  /// Older loaders lack it.
+  /// Older loaders lack these two.
   using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
   Function<InitDrivers> zeInitDrivers{"zeInitDrivers", library_.find<InitDrivers>("zeInitDrivers")};
+  using SynchronizeList = ze_result_t(ze_command_list_handle_t, std::uint64_t);
+  Function<SynchronizeList> zeCommandListHostSynchronize{
+      "zeCommandListHostSynchronize", library_.find<SynchronizeList>("zeCommandListHostSynchronize")};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required<decltype(::name)>(#name)
@@ -102,6 +107,7 @@ class Api {
   HETERO_DETAIL_ZE(zeDeviceGetMemoryProperties);
   HETERO_DETAIL_ZE(zeDeviceGetCommandQueueGroupProperties);
   HETERO_DETAIL_ZE(zeDeviceCanAccessPeer);
+  HETERO_DETAIL_ZE(zeDeviceGetStatus);
   HETERO_DETAIL_ZE(zeContextCreate);
   HETERO_DETAIL_ZE(zeContextDestroy);
   HETERO_DETAIL_ZE(zeMemAllocDevice);

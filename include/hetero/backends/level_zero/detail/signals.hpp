@@ -1,10 +1,12 @@
 // Markers made of a driver's events, which are created in batches and reused.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <hetero/backends/level_zero/detail/driver_context.hpp>
 #include <hetero/detail/backend/marker.hpp>
+#include <hetero/detail/base/clock.hpp>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -29,9 +31,11 @@ class Signal final : public Marker {
 
   /// Called once a list will signal the event. Takes the signals that the list waits for before that, because an event
   /// must not be reset under a waiter.
-  void arm(const Call& call, const Tick& clock, std::vector<Ref<Marker>>& awaited) noexcept {
+  void arm(const Call& call, ze_device_handle_t device, const Tick& clock, std::vector<Ref<Marker>>& awaited) noexcept {
     call_ = call;
+    device_ = device;
     clock_ = clock;
+    next_check_ = {};
     awaited_.swap(awaited);
     state_ = State::pending;
   }
@@ -40,13 +44,13 @@ class Signal final : public Marker {
     if (state_ != State::pending) {
       return true;
     }
-    const ze_result_t result = api_->zeEventQueryStatus.raw(event());
-    if (result == ZE_RESULT_NOT_READY) {
-      return false;
-    }
-    if (result != ZE_RESULT_SUCCESS) {
+    try {
+      if (!succeeds(api_->zeEventQueryStatus) && !finished_if_late()) {
+        return false;
+      }
+    } catch (...) {
       settle();
-      api_->zeEventQueryStatus.check(result, call_);
+      throw;
     }
     finish();
     return true;
@@ -72,6 +76,38 @@ class Signal final : public Marker {
   friend SignalPool;
   enum class State { fresh, pending, signalled };
 
+  template <class Signature, class... Args>
+  bool succeeds(const Function<Signature>& wait, Args... args) const {
+    const ze_result_t result = wait.raw(event(), args...);
+    if (result != ZE_RESULT_NOT_READY) {
+      wait.check(result, call_);
+    }
+    return result == ZE_RESULT_SUCCESS;
+  }
+
+  /// A query never tells of a hung device, and in Intel's capture mode never succeeds. So work that is late is looked
+  /// into, after 2 ms and then every 50.
+  bool finished_if_late() {
+    using namespace std::chrono_literals;
+    const Clock::time_point now = Clock::now();
+    if (next_check_ == Clock::time_point{}) {
+      next_check_ = now + 2ms;
+      next_long_wait_ = now + 4s;
+    }
+    if (now < next_check_) {
+      return false;
+    }
+    next_check_ = now + 50ms;
+    std::chrono::nanoseconds wait = 1ns;
+    if (const ze_result_t status = api_->zeDeviceGetStatus.raw(device_); code_of(status) != Errc::unsupported) {
+      api_->zeDeviceGetStatus.check(status, call_);
+    } else if (now >= next_long_wait_) {  // an old driver looks for a hang only in a wait of over half a second
+      next_long_wait_ = now + 10s;
+      wait = 600ms;
+    }
+    return succeeds(api_->zeEventHostSynchronize, static_cast<std::uint64_t>(wait.count()));
+  }
+
   void finish() noexcept {
     state_ = State::signalled;
     awaited_.clear();
@@ -92,7 +128,10 @@ class Signal final : public Marker {
   std::uint64_t* ticks_;
   State state_ = State::fresh;
   Call call_{};
+  ze_device_handle_t device_ = nullptr;
   Tick clock_;
+  Clock::time_point next_check_;
+  Clock::time_point next_long_wait_;
   std::vector<Ref<Marker>> awaited_;
   Ref<SignalPool> pool_;  // while it is handed out
   Signal* next_idle_ = nullptr;
@@ -101,7 +140,7 @@ class Signal final : public Marker {
 /// One for each driver. Its events are visible to the host and to all of that driver's devices.
 class SignalPool final : public RefCounted {
  public:
-  explicit SignalPool(std::shared_ptr<const DriverContext> driver) noexcept : driver_{std::move(driver)} {}
+  explicit SignalPool(std::shared_ptr<const DriverContext> driver) : driver_{std::move(driver)} {}
 
   Ref<Signal> take(const Call& call) {
     std::unique_lock lock{mutex_};

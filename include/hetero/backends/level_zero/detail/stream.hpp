@@ -25,7 +25,7 @@ class Stream final : public gpu::Stream {
   /// An immediate list: each command starts as it is appended.
   Stream(const Device& device, const QueueGroup& group, const Call& call) : device_{device}, group_{group} {
     auto desc = queue_desc(group);
-    desc.flags = device.driver->version >= in_order_since ? in_order_queue : 0;
+    desc.flags = device.has_in_order_lists() ? in_order_queue : 0;
     ze_command_list_handle_t list = nullptr;
     const auto attempt = [&] {
       return api_.zeCommandListCreateImmediate.raw(device.driver->context, device.handle, &desc, &list);
@@ -38,7 +38,7 @@ class Stream final : public gpu::Stream {
     api_.zeCommandListCreateImmediate.check(result, call);
     list_ = {list, {&api_, api_.zeCommandListDestroy.raw}};
     in_order_ = desc.flags != 0;
-    reserve_ = device.signals->take(call);
+    reserve_ = device.signal_pool->take(call);
   }
 
   /// A regular list: the commands wait to be given to a queue, so it cannot be drained.
@@ -69,14 +69,19 @@ class Stream final : public gpu::Stream {
     return handle();
   }
 
+  void* native(const Call& call) override { return next(call); }
+
   void drain(const Call& call) override {
     reserve_->reset(call);
     append_signal(*reserve_, call);
     reserve_->wait();
+    if (patterns_ >= most_patterns) {
+      release_patterns(call);
+    }
   }
 
   Ref<Marker> mark(bool timed, const Call& call) override {
-    Ref<Signal> signal = device_.signals->take(call);
+    Ref<Signal> signal = device_.signal_pool->take(call);
     if (timed) {
       api_.zeCommandListAppendWriteGlobalTimestamp(call, next(call), signal->ticks(), nullptr, 0, nullptr);
     }
@@ -95,13 +100,25 @@ class Stream final : public gpu::Stream {
   }
 
  private:
+  /// The driver keeps memory for each fill of more than one byte, until the list is synchronized or reset.
+  static constexpr std::size_t most_patterns = 256;
+
   Stream(const Device& device, const QueueGroup& group, Owned<ze_command_list_handle_t> list) noexcept
       : device_{device}, group_{group}, list_{std::move(list)} {}
+
+  void release_patterns(const Call& call) {
+    if (api_.zeCommandListHostSynchronize.raw != nullptr && device_.driver->version >= api_version(6)) {
+      api_.zeCommandListHostSynchronize(call, handle(), UINT64_MAX);
+    } else {
+      api_.zeCommandListReset(call, handle());
+    }
+    patterns_ = 0;
+  }
 
   void append_signal(Signal& signal, const Call& call) {
     api_.zeCommandListAppendBarrier(call, handle(), signal.event(), 0, nullptr);
     needs_barrier_ = false;
-    signal.arm(call, device_.clock(), awaited_);
+    signal.arm(call, device_.handle, device_.clock(), awaited_);
   }
 
   void copy_row(std::byte* to, const std::byte* from, std::size_t bytes, const Call& call) override {
@@ -121,7 +138,12 @@ class Stream final : public gpu::Stream {
   /// Some drivers report no limit at all.
   std::size_t longest_pattern() const noexcept override { return std::min(group_.max_pattern, 4 * kib); }
 
+  bool has_room_for_pattern(std::size_t bytes) const noexcept override {
+    return bytes == 1 || patterns_ < most_patterns;
+  }
+
   void fill_row(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern, const Call& call) override {
+    patterns_ += pattern.size() > 1 ? 1U : 0U;
     api_.zeCommandListAppendMemoryFill(call, next(call), to, pattern.data(), pattern.size(), bytes, nullptr, 0,
                                        nullptr);
   }
@@ -132,6 +154,7 @@ class Stream final : public gpu::Stream {
   std::vector<Ref<Marker>> awaited_;  // since the last signal
   Owned<ze_command_list_handle_t> list_;
   Ref<Signal> reserve_;  // taken early, so that `drain` needs nothing new of the driver
+  std::size_t patterns_ = 0;
   bool in_order_ = false;
   bool needs_barrier_ = false;
 };

@@ -1,0 +1,3 @@
+// The part of the C library that kernels get, beside maths.cl. A module holds only the functions that it calls.
+#include "complex.hpp"
+#include "strings.hpp"

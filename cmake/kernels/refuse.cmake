@@ -1,0 +1,73 @@
+# Ends the build with a message that names the user's line from which a kernel comes to what a device cannot do.
+
+# Sets `result` to the value of `field` in the debug record `number` of the caller's `records`.
+function(field_of result number field)
+  string(REGEX MATCH "(^|;)!${number} = [^;]*[( ]${field}: !?(\"[^\"]*\"|[0-9]+)" match "${records}")
+  string(REPLACE "\"" "" value "${CMAKE_MATCH_2}")
+  set(${result} "${value}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to FILE:LINE of the last step in the user's own code on a way from the function `start` to an instruction
+# that holds `culprit`. `file` is LLVM's text, with line tables.
+function(find_line result file start culprit)
+  # The last line of a switch is left out, as its lone bracket would break the list.
+  file(STRINGS ${file} lines REGEX "^define |^ +[%a-z].*!dbg ![0-9]+")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^define [^@]*@\"?([^\"(]+)")
+      set(function ${CMAKE_MATCH_1})
+      string(REGEX MATCH "!dbg !([0-9]+)" match "${line}")
+      set(record_${function} ${CMAKE_MATCH_1})
+    elseif(line MATCHES "!dbg !([0-9]+)")
+      set(location ${CMAKE_MATCH_1})
+      if(line MATCHES "${culprit}" AND NOT DEFINED guilty_${function})
+        set(guilty_${function} ${location})
+      elseif(line MATCHES "call [^@]*@\"?([^\"(]+)")
+        list(APPEND calls_${function} ${CMAKE_MATCH_1} ${location})
+      endif()
+    endif()
+  endforeach()
+
+  # A search by breadth. Each way is a list of functions, each with the place of its next step, the last first.
+  set(queue ${start})
+  set(way_${start} "")
+  set(way "")
+  while(queue AND NOT way)
+    list(POP_FRONT queue function)
+    if(DEFINED guilty_${function})
+      set(way ${function} ${guilty_${function}} ${way_${function}})
+    endif()
+    while(calls_${function})
+      list(POP_FRONT calls_${function} callee location)
+      if(NOT DEFINED way_${callee})
+        set(way_${callee} ${function} ${location} ${way_${function}})
+        list(APPEND queue ${callee})
+      endif()
+    endwhile()
+  endwhile()
+
+  set(${result} ${SOURCE} PARENT_SCOPE)
+  file(STRINGS ${file} records REGEX "^![0-9]+ = (distinct )?!DI(Location|Subprogram|File)")
+  while(way)
+    list(POP_FRONT way function location)
+    field_of(number "${record_${function}}" file)
+    field_of(path "${number}" filename)
+    field_of(line ${location} line)
+    if(path AND NOT path MATCHES "/include/(c\\+\\+|hetero/kernel)/|/kernels/include/")
+      set(${result} ${path}:${line} PARENT_SCOPE)
+      return()
+    endif()
+  endwhile()
+endfunction()
+
+# `culprit` is an expression that matches the instruction, and `symbol` is what to call it, if anything.
+function(refuse kernel item culprit problem symbol)
+  run(${compile_source} -S -gline-tables-only -fdebug-compilation-dir=. -o ${FOLDER}/lines.ll)
+  find_line(line ${FOLDER}/lines.ll ${item} "${culprit}")
+  if(symbol MATCHES "^_Z")
+    execute_process(COMMAND c++filt ${symbol} OUTPUT_VARIABLE plain OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set(symbol "${plain} [${symbol}]")
+  endif()
+  # In a compiler's form, so that an editor finds the line.
+  message("${line}: error: hetero: the kernel ${kernel} ${problem}${symbol}")
+  message(FATAL_ERROR "hetero: ${SOURCE} does not compile for a device")
+endfunction()

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Usage: openmp.sh PROGRAM. OpenMP's binding of the main thread takes no core from hetero, but taskset's does.
+set -euxo pipefail
+free=$(OMP_PROC_BIND=false "$1")
+bound=$(OMP_PROC_BIND=true OMP_PLACES=threads "$1")
+[[ $bound == "$free" ]]
+limited=$(OMP_PROC_BIND=true OMP_PLACES=threads taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$1")
+[[ $limited == '1 workers on 1 processors' ]]
