@@ -18,10 +18,10 @@ target_compile_features(hetero INTERFACE cxx_std_20)
 target_include_directories(hetero INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(hetero INTERFACE Microsoft.GSL::GSL Threads::Threads)
+target_link_libraries(hetero INTERFACE Microsoft.GSL::GSL Threads::Threads ${CMAKE_DL_LIBS})
 
 set(hetero_import_scope GLOBAL)
-set(hetero_parts "")
+set(hetero_parts cmake/cuda.cmake)
 if(HETERO_WITH_LEVEL_ZERO)
   list(APPEND hetero_parts cmake/level_zero.cmake)
 endif()

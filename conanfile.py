@@ -56,8 +56,9 @@ class Hetero(ConanFile):
         # Conan's own target, of all components together, must not take the name of the first.
         self.cpp_info.set_property("cmake_target_name", "hetero::all")
         self.cpp_info.set_property("cmake_build_modules", ["cmake/conan.cmake"])
-        self.add_target("hetero", ["ms-gsl::ms-gsl"], ["pthread"])
+        self.add_target("hetero", ["ms-gsl::ms-gsl"], ["pthread", "dl"])
+        self.add_target("cuda", ["hetero"], [])
         if self.has("with_level_zero"):
-            self.add_target("level_zero", ["hetero", "level-zero::level-zero"], ["dl"])
+            self.add_target("level_zero", ["hetero", "level-zero::level-zero"], [])
         if self.has("with_mpi"):
             self.add_target("mpi", ["hetero", "openmpi::openmpi"], [])

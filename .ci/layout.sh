@@ -22,6 +22,8 @@ declare -rA above=(
   [backends/checked]=backends/cpu
   [backends/gpu]=core
   [backends/level_zero]=backends/gpu
+  [backends/cuda]=backends/gpu
+  [backends/auto]='backends/checked backends/cuda door'
   [dma]=core
   [dpa]=dma
   [mpi]=dpa
@@ -93,7 +95,7 @@ while read -r file; do
 done < <(find . -type f -printf '%P\n' | sort)
 
 # Comments may give a backend as an example.
-forbid '^[^/]*(\b(Cpu|LevelZero|Checked)\b|\b(cpu|checked|gpu|level_zero|ze)::)' 'These folders may not name a backend' \
+forbid '^[^/]*(\b(Cpu|LevelZero|Checked|Cuda)\b|\b(cpu|checked|gpu|level_zero|ze|cuda|cu)::)' 'These folders may not name a backend' \
   core detail dma dpa mpi
 forbid '[Ll]evel[ _]?[Zz]ero|\b(ze_|ZE_|ze[A-Z]|ze::|cu[A-Z])|Intel|NVIDIA|CUDA|[Cc]uda' 'backends/gpu may name no vendor' \
   backends/gpu

@@ -5,15 +5,15 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
-find_library(HETERO_ZE_LOADER ze_loader REQUIRED)
+
 
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
 hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
-  level_zero.cpp)
+  level_zero.cpp cuda.cpp everyday.cpp)
 hetero_add_kernels(hetero-bench kernels.hpp)
-target_link_libraries(hetero-bench PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb ${HETERO_ZE_LOADER})
+target_link_libraries(hetero-bench PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb)
 
 hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp)
 target_link_libraries(hetero-bench-mpi PRIVATE bench_harness hetero::mpi)
@@ -25,3 +25,13 @@ install(PROGRAMS plot.py RENAME hetero-bench-plot TYPE BIN COMPONENT benchmarks)
 if(NOT TARGET soft_ze)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/backends/level_zero/driver software_driver)
 endif()
+
+# The peers that need NVIDIA's compiler. hetero-bench has their rows if it finds this library beside itself.
+find_program(HETERO_NVCC nvcc DOC "NVIDIA's compiler, for the peers of the CUDA backend")
+if(HETERO_NVCC)
+  add_custom_command(OUTPUT libnvcc_peers.so DEPENDS nvcc_peers.cu VERBATIM
+    COMMAND ${HETERO_NVCC} -O3 -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} -gencode arch=compute_75,code=compute_75 -shared
+      -Xcompiler -fPIC ${CMAKE_CURRENT_SOURCE_DIR}/nvcc_peers.cu -o libnvcc_peers.so)
+  add_custom_target(nvcc_peers ALL DEPENDS libnvcc_peers.so)
+endif()
+set_target_properties(hetero-bench PROPERTIES BUILD_RPATH $ORIGIN)

@@ -16,7 +16,7 @@ namespace bench {
 namespace {
 
 constexpr const char* usage = R"(Times hetero beside its peers, and checks each result.
-  --backend NAME   cpu (the default), level_zero or checked
+  --backend NAME   cpu (the default), cuda, level_zero or checked
   --device INDEX   0 by default
   --filter REGEX   only the rows whose names match, in any letter case; given twice, those that match both
   --rounds N       for each row; by default 21 for most

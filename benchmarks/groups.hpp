@@ -10,6 +10,8 @@ void add_dpa_rows();
 void add_growth_rows();
 void add_checked_rows();
 void add_level_zero_rows();
+void add_cuda_rows();
+void add_everyday_rows();
 
 // Every rank of an MPI job runs these.
 void add_dma_rows();

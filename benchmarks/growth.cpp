@@ -229,7 +229,7 @@ std::size_t doorbells(const AnyDevice& device, std::size_t count) {
 std::size_t held_queues(const AnyDevice& device, std::size_t count) {
   const Counter gate{device};
   return to_one_queue(device, count, [&, made = std::size_t{0}](const auto& context, const auto& queue) mutable {
-    const dpa::AsyncOps ops{context, {.completions = queue}};
+    dpa::AsyncOps ops{context, {.completions = queue}};
     ops.wait(gate.at_least(count));
     gate.set(++made);
     return ops;
@@ -239,7 +239,7 @@ std::size_t held_queues(const AnyDevice& device, std::size_t count) {
 template <hetero::Backend B>
 void add_rows(const std::string& group, const char* backend) {
   const auto add = [&](const std::string& name, const Scalable<B>& program, std::size_t count) {
-    add_growth_row<B>(group + name, backend, program, count);
+    add_growth_row<B>(group + name, backend, program, std::same_as<B, hetero::Checked> ? count / 5 : count);
   };
   const auto add_fates = [&]<Fate Ending>(const std::string& fate) {
     add("held lists, " + fate, lists<B, Ending, false>, 10'000);

@@ -10,6 +10,10 @@ namespace bench::kernels {
 HETERO_KERNEL(count, hetero::Index /*i*/, std::size_t* runs) { ++*runs; }
 HETERO_KERNEL(saxpy, hetero::Index i, float a, const float* x, float* y) { y[i] += a * x[i]; }
 
+HETERO_KERNEL(transpose, hetero::Index2 i, std::size_t side, const float* in, float* out) {
+  out[i.x * side + i.y] = in[i.y * side + i.x];
+}
+
 // The five operations of BabelStream.
 HETERO_KERNEL(copy, hetero::Index i, const double* a, double* c) { c[i] = a[i]; }
 HETERO_KERNEL(multiply, hetero::Index i, double s, const double* c, double* b) { b[i] = s * c[i]; }

@@ -24,47 +24,56 @@ void require_success(ze_result_t result) {
   }
 }
 
+const hetero::detail::ze::Device& port_of(const Device& device) {
+  return hetero::detail::ze::Device::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+}
+
 /// An immediate list as an expert would use it: in order where the driver can, and with barriers where it cannot.
 class RawList {
  public:
-  explicit RawList(const Device& device) {
+  explicit RawList(const Device& device) : api_{port_of(device).api()} {
     auto [driver, context, handle] = hetero::level_zero::native(device);
 
-    const auto& hardware =
-        hetero::detail::ze::Device::of(*hetero::detail::Access::state(device, hetero::detail::Call{}));
+    const auto& hardware = port_of(device);
     in_order_ = hardware.has_in_order_lists();
     auto queue = hetero::detail::ze::queue_desc(hardware.compute_group);
     queue.flags = in_order_ ? hetero::detail::ze::in_order_queue : 0;
-    require_success(zeCommandListCreateImmediate(context, handle, &queue, &list_));
+    if (api_.zeCommandListCreateImmediate.raw(context, handle, &queue, &list_) != ZE_RESULT_SUCCESS) {
+      // An old loader's validation layer refuses the flag.
+      in_order_ = false;
+      queue.flags = 0;
+      require_success(api_.zeCommandListCreateImmediate.raw(context, handle, &queue, &list_));
+    }
     const ze_event_pool_desc_t pool{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr, ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
-    require_success(zeEventPoolCreate(context, &pool, 0, nullptr, &pool_));
+    require_success(api_.zeEventPoolCreate.raw(context, &pool, 0, nullptr, &pool_));
     const ze_event_desc_t event{ZE_STRUCTURE_TYPE_EVENT_DESC, nullptr, 0, ZE_EVENT_SCOPE_FLAG_HOST,
                                 ZE_EVENT_SCOPE_FLAG_HOST};
-    require_success(zeEventCreate(pool_, &event, &event_));
+    require_success(api_.zeEventCreate.raw(pool_, &event, &event_));
   }
   RawList(const RawList&) = delete;
   RawList& operator=(const RawList&) = delete;
   ~RawList() {
-    zeCommandListDestroy(list_);
-    zeEventDestroy(event_);
-    zeEventPoolDestroy(pool_);
+    api_.zeCommandListDestroy.raw(list_);
+    api_.zeEventDestroy.raw(event_);
+    api_.zeEventPoolDestroy.raw(pool_);
   }
 
   void copy(void* to, const void* from, std::size_t bytes) {
     if (std::exchange(needs_barrier_, !in_order_)) {
-      require_success(zeCommandListAppendBarrier(list_, nullptr, 0, nullptr));
+      require_success(api_.zeCommandListAppendBarrier.raw(list_, nullptr, 0, nullptr));
     }
-    require_success(zeCommandListAppendMemoryCopy(list_, to, from, bytes, nullptr, 0, nullptr));
+    require_success(api_.zeCommandListAppendMemoryCopy.raw(list_, to, from, bytes, nullptr, 0, nullptr));
   }
 
   void synchronize() {
-    require_success(zeCommandListAppendBarrier(list_, event_, 0, nullptr));
-    require_success(zeEventHostSynchronize(event_, UINT64_MAX));
-    require_success(zeEventHostReset(event_));
+    require_success(api_.zeCommandListAppendBarrier.raw(list_, event_, 0, nullptr));
+    require_success(api_.zeEventHostSynchronize.raw(event_, UINT64_MAX));
+    require_success(api_.zeEventHostReset.raw(event_));
     needs_barrier_ = false;
   }
 
  private:
+  const hetero::detail::ze::Api& api_;
   ze_command_list_handle_t list_ = nullptr;
   ze_event_pool_handle_t pool_ = nullptr;
   ze_event_handle_t event_ = nullptr;

@@ -6,11 +6,14 @@ int main(int argc, char** argv) {
   bench::parse_flags(argc, argv);
   if (bench::flags().backend == "level_zero") {
     bench::add_level_zero_rows();
+  } else if (bench::flags().backend == "cuda") {
+    bench::add_cuda_rows();
   } else if (bench::flags().backend == "checked") {
     bench::add_checked_rows();
   }
   bench::add_memory_rows();
   bench::add_launch_rows();
+  bench::add_everyday_rows();
   bench::add_stream_rows();
   bench::add_dpa_rows();
   bench::add_growth_rows();

@@ -4,6 +4,7 @@ find_dependency(Microsoft.GSL 4 CONFIG)
 
 include("${CMAKE_CURRENT_LIST_DIR}/heteroTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/kernels/add.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/cuda.cmake")
 # A package that was made without one of these options lacks its file.
 include("${CMAKE_CURRENT_LIST_DIR}/level_zero.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/mpi.cmake" OPTIONAL)
@@ -14,7 +15,7 @@ foreach(hetero_component IN LISTS hetero_FIND_COMPONENTS)
     set(hetero_${hetero_component}_FOUND TRUE)
   elseif(hetero_FIND_REQUIRED_${hetero_component})
     set(hetero_FOUND FALSE)
-    string(CONCAT hetero_NOT_FOUND_MESSAGE "There is no hetero::${hetero_component}. The components are compiled; "
+    string(CONCAT hetero_NOT_FOUND_MESSAGE "There is no hetero::${hetero_component}. The components are compiled; cuda; "
       "level_zero, which needs the Level Zero headers; and mpi, which needs MPI. Those two also need their options in the "
       "package.")
   endif()

@@ -5,5 +5,5 @@ find_path(HETERO_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h DOC "The folder that
 if(HETERO_LEVEL_ZERO_INCLUDE_DIR AND NOT TARGET hetero::level_zero)
   add_library(hetero::level_zero INTERFACE IMPORTED ${hetero_import_scope})
   target_include_directories(hetero::level_zero INTERFACE ${HETERO_LEVEL_ZERO_INCLUDE_DIR})
-  target_link_libraries(hetero::level_zero INTERFACE hetero::hetero ${CMAKE_DL_LIBS})
+  target_link_libraries(hetero::level_zero INTERFACE hetero::hetero)
 endif()

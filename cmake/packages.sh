@@ -35,7 +35,7 @@ need() {
 }
 
 declare -ra build_packages=(g++ cmake make libmsgsl-dev)
-declare -ra gpu_packages=(libze-dev 'clang-14,llvm-spirv-14|clang-19,llvm-spirv-19')
+declare -ra gpu_packages=(libze-dev 'clang-14,llvm-spirv-14,libclc-14|clang-19,llvm-spirv-19,libclc-19')
 declare -ra software_driver_packages=("${gpu_packages[@]}" ocl-icd-opencl-dev pocl-opencl-icd spirv-tools)
 declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}"

@@ -16,7 +16,7 @@
 namespace {
 
 constexpr const char* usage =
-    "usage: all_to_all [-m|--msgsize BYTES] [-b|--backend cpu|level_zero|checked] [-d|--device INDEX]\n"
+    "usage: all_to_all [-m|--msgsize BYTES] [-b|--backend cpu|cuda|level_zero|checked] [-d|--device INDEX]\n"
     "BYTES is what one rank sends in all: a multiple of 4 x ranks, which is the default.";
 
 struct Options {

@@ -2,6 +2,8 @@
 // chunk, the host reads the next.
 #include "count_lines.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -9,7 +11,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <functional>
-#include <hetero/dispatch.hpp>
+#include <hetero/auto.hpp>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -50,13 +52,36 @@ Source generate() {
   };
 }
 
+/// On a terminal, shows how much has been read, once that has taken a while. It leaves the line empty.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { std::fputs(shown_ ? "\r\033[K" : "", stdout); }
+
+  void show(std::uint64_t bytes) {
+    if (const auto now = std::chrono::steady_clock::now();
+        on_terminal_ && now - last_ > std::chrono::milliseconds{250}) {
+      std::printf("\r%ju MiB read", std::uintmax_t{bytes >> 20U});
+      std::fflush(stdout);
+      last_ = now;
+      shown_ = true;
+    }
+  }
+
+ private:
+  bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
+  bool shown_ = false;
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
 struct Count {
   std::uint64_t lines = 0;
   std::uint64_t bytes = 0;
 };
 
-template <hetero::Backend Backend>
-Count count_lines(const hetero::Device<Backend>& device, const Source& read) {
+Count count_lines(const hetero::Device<>& device, const Source& read) {
   struct Slot {
     hetero::HostBuffer<char> staging;
     hetero::Event copied;
@@ -65,12 +90,14 @@ Count count_lines(const hetero::Device<Backend>& device, const Source& read) {
   for (Slot& slot : slots) {
     slot.staging = {device, chunk_bytes};
   }
-  std::vector<std::uint64_t> totals(chunk_bytes / block_bytes);
+
   auto list = device.create_command_list();
   hetero::Buffer<char> text{device, chunk_bytes};
-  hetero::Buffer device_totals{list, totals};
+  hetero::Buffer<std::uint64_t> device_totals{device, chunk_bytes / block_bytes};
+  list.fill(device_totals, 0);
 
   Count count;
+  Progress progress;
   for (std::size_t turn = 0;; ++turn) {
     Slot& slot = slots[turn % slots.size()];
     slot.copied.wait();
@@ -81,16 +108,14 @@ Count count_lines(const hetero::Device<Backend>& device, const Source& read) {
     list.copy(text.subspan(0, bytes), slot.staging.subspan(0, bytes));
     slot.copied = list.record_event();
     list.launch((bytes + block_bytes - 1) / block_bytes, count_newlines, text, bytes, device_totals);
-    count.bytes += bytes;
+    progress.show(count.bytes += bytes);
   }
-  list.copy(totals, device_totals);
-  list.synchronize();
+  const std::vector<std::uint64_t> totals = list.read(device_totals);
   count.lines = std::accumulate(totals.begin(), totals.end(), std::uint64_t{0});
   return count;
 }
 
-template <hetero::Backend Backend>
-void list_devices(const hetero::Manager<Backend>& manager) {
+void list_devices(const hetero::Manager<>& manager) {
   for (const auto& driver : manager.drivers()) {
     for (const auto& device : driver.devices()) {
       const hetero::DeviceProperties& properties = device.properties();
@@ -108,17 +133,16 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const Source source = argc == 2 ? open_file(argv[1]) : generate();
-  hetero::dispatch([&](auto& manager) {
-    list_devices(manager);
+  const hetero::Manager manager;
+  list_devices(manager);
 
-    const auto start = std::chrono::steady_clock::now();
-    const Count count = count_lines(manager.device(0), source);
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  const auto start = std::chrono::steady_clock::now();
+  const Count count = count_lines(manager.device(0), source);
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 
-    std::printf("lines: %ju\n", std::uintmax_t{count.lines});
-    std::printf("throughput: %.2f GB/s (%ju bytes in %.3f s)\n", static_cast<double>(count.bytes) / took.count() / 1e9,
-                std::uintmax_t{count.bytes}, took.count());
-  });
+  std::printf("lines: %ju\n", std::uintmax_t{count.lines});
+  std::printf("throughput: %.2f GB/s (%ju bytes in %.3f s)\n", static_cast<double>(count.bytes) / took.count() / 1e9,
+              std::uintmax_t{count.bytes}, took.count());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "count_lines: %s\n", error.what());

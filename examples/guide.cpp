@@ -1,16 +1,18 @@
 // The snippets of docs/guide.md, each with a check of its result.
+#include "guide.hpp"
+
 #include <chrono>
 #include <cstddef>
-#include <hetero/hetero.hpp>
+#include <hetero/auto.hpp>
 #include <memory_resource>
 #include <numeric>
-#include <stdexcept>
+#include <span>
 #include <vector>
 
 namespace {
 
 using namespace std::chrono_literals;
-using Device = hetero::Device<hetero::Cpu>;
+using Device = hetero::Device<>;
 
 bool memory(const Device& device) {
   auto list = device.create_command_list();
@@ -39,9 +41,9 @@ bool tiles(const Device& device) {
 
   hetero::SharedBuffer<int> tile{device, 128};
   list.copy(tile, image, {.width = 16, .height = 8, .source = {.offset = 100 * 640 + 32, .row_pitch = 640}});
-  list.launch({16, 8}, [](hetero::Index2 i, int* t) { t[i.y * 16 + i.x] += 1; }, tile);
-  list.synchronize();
-  return tile[17] == 101 * 640 + 34;
+  list.launch({16, 8}, brighten, tile);
+  const int pixel = list.read(tile, 17);  // waits for the list; list.read(tile) gives a vector
+  return pixel == 101 * 640 + 34;
 }
 
 bool waiting(const Device& device) {
@@ -55,7 +57,7 @@ bool waiting(const Device& device) {
   producer.wait(gate.at_least(1));  // the list waits; the host does not
   producer.fill(data, 42);
   consumer.wait(producer.record_event());
-  consumer.call([&] { seen = data[0]; });
+  consumer.call([&](std::span<const int> all) { seen = all[0]; }, data);
   consumer.signal(hetero::add_to(done, 1));
 
   gate.set(1);
@@ -68,8 +70,7 @@ bool replaying(const Device& device) {
   hetero::SharedBuffer<int> state{device, 1000};
   list.fill(state, 1);
 
-  auto step =
-      device.record([&](auto& r) { r.launch(state.size(), [](hetero::Index i, int* s) { s[i] *= 2; }, state); });
+  auto step = device.record([&](hetero::Recorder<>& r) { r.launch(state.size(), twice, state); });
   const hetero::Timestamp start = list.record_time();
   for (int round = 0; round < 10; ++round) {
     list.replay(step);
@@ -88,11 +89,13 @@ bool failing(const Device& device) {
     caught += error.code() == hetero::Errc::out_of_memory ? 1 : 0;
   }
 
-  list.launch(1, [](hetero::Index) { throw std::domain_error{"negative mass"}; });
+  hetero::Buffer<float> masses{device, 10};
+  list.fill(masses, -1.0f);
+  list.launch(masses.size(), weigh, masses);
   try {
     list.synchronize();
-  } catch (const std::domain_error&) {  // a late failure: rethrown by the wait
-    ++caught;
+  } catch (const hetero::Error& error) {  // a late failure: rethrown by the wait
+    caught += error.code() == hetero::Errc::assertion ? 1 : 0;
   }
   return caught == 2;
 }
@@ -100,6 +103,6 @@ bool failing(const Device& device) {
 }  // namespace
 
 int main() {
-  const Device device = hetero::Manager<hetero::Cpu>{}.device(0);
+  const Device device = hetero::Manager{}.device(0);
   return memory(device) && tiles(device) && waiting(device) && replaying(device) && failing(device) ? 0 : 1;
 }

@@ -33,7 +33,7 @@ endfunction()
 # and the tests of DMA and DPA, on the backend that the header `rig` describes.
 function(hetero_add_conformance name rig)
   cmake_parse_arguments(PARSE_ARGV 2 arg "WITHOUT_HUGE;WITHOUT_LAYERS" "" "")
-  set(suite devices memory pool copy fill launch events counters failures lifetime recording random_programs
+  set(suite devices memory pool copy fill launch events counters failures lifetime recording everyday random_programs
     timeline)
   list(TRANSFORM suite PREPEND conformance/)
   if(NOT arg_WITHOUT_LAYERS)
@@ -80,6 +80,8 @@ add_test(NAME "static objects finish their work at exit"
 add_subdirectory(backends/checked)
 add_subdirectory(compile_errors)
 add_subdirectory(backends/level_zero)
+add_subdirectory(backends/cuda)
+add_subdirectory(backends/auto)
 add_subdirectory(mpi)
 add_subdirectory(examples)
 add_subdirectory(kernel)

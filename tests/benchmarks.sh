@@ -26,7 +26,7 @@ declare -ra few=(--rounds 1 --filter 'core/(copy 4 KiB|2D|saxpy, 128)|dpa/wake')
 hetero-bench --backend Checked "${few[@]}" | grep '^checked, Checked'
 "$build/on_software_driver" hetero-bench --backend level_zero --device 1 --rounds 1 --filter 'core/copy 4 KiB|dpa/wake' | grep '^ 2/2 '
 
-refuses 'the backends are cpu, level_zero, checked' hetero-bench --backend cuda
+refuses 'the backends are cpu, cuda, level_zero, checked' hetero-bench --backend metal
 refuses 'no index 3 among 1' hetero-bench --device 3
 refuses 'no row matches' hetero-bench --filter absent
 refuses "--filter '('" hetero-bench --filter '('

@@ -9,7 +9,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
 function(_hetero_add_archive)
-  set(sources strings.cpp core.cpp checked.cpp dma.cpp dpa.cpp gpu.cpp)
+  set(sources strings.cpp core.cpp checked.cpp dma.cpp dpa.cpp gpu.cpp cuda.cpp auto.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   add_library(hetero_compiled STATIC EXCLUDE_FROM_ALL ${sources})
   target_compile_definitions(hetero_compiled PUBLIC HETERO_COMPILED)

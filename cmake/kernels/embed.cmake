@@ -1,17 +1,17 @@
 # Writes the C++ that carries modules into a program; hetero/kernel/embedded.hpp finds them there.
 
 # Appends one module to `variable`. `words` is a list of initialisers, empty if the tools are missing.
-function(_hetero_embed variable name key words layouts casts_to_pointer)
+function(_hetero_embed variable name format key words layouts flags)
   if(words STREQUAL "")
-    set(code "const hetero::detail::EmbeddedModule ${name}{\"\", nullptr, 0, nullptr, 0, false};\n")
+    set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"\", nullptr, 0, nullptr, 0, false, false};\n")
   else()
     list(LENGTH layouts parameters)
     list(APPEND layouts 0)
     list(JOIN layouts ", " layouts)
     set(code "const std::uint32_t ${name}_words[]{${words}};
 const std::uint64_t ${name}_layouts[]{${layouts}};
-const hetero::detail::EmbeddedModule ${name}{\"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
-  ${parameters}, ${casts_to_pointer}};
+const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
+  ${parameters}, ${flags}};
 ")
   endif()
   string(APPEND code "[[gnu::used, gnu::retain, gnu::section(\"hetero_modules\")]] const auto* ${name}_entry = &${name};\n")
@@ -27,4 +27,12 @@ const char ${anchor} = 0;
 namespace {
 ${${variable}}}
 " PARENT_SCOPE)
+endfunction()
+
+# Sets `variable` to a source file that tells the program that it lacks this format.
+function(_hetero_source_without_modules variable anchor format)
+  set(source "")
+  _hetero_embed(source ${anchor}_none ${format} "" "" "" false)
+  _hetero_finish_source(source ${anchor})
+  set(${variable} "${source}" PARENT_SCOPE)
 endfunction()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <hetero/backends/cuda/detail/all.hpp>
 #include <hetero/checked.hpp>
 #include <hetero/detail/core/choice.hpp>
 #include <hetero/hetero.hpp>
@@ -19,10 +20,15 @@ namespace detail {
 /// Not `inline`: two files of one program may differ in the headers that they find.
 constexpr std::tuple choices{
     Choice<Cpu>{"cpu"},
+    Choice<Cuda>{"cuda",
+                 []() noexcept {
+                   return EmbeddedModules::has(CodeFormat::ptx) &&
+                          !EmbeddedModules::tools_were_missing(CodeFormat::ptx) && !HostOnlyLaunches::any();
+                 }},
 #if __has_include(<level_zero/ze_api.h>)
-    Choice<LevelZero>{"level_zero", true},
+    Choice<LevelZero>{"level_zero", []() noexcept { return !EmbeddedModules::tools_were_missing(CodeFormat::spirv); }},
 #else
-    Absent{"level_zero", "install its headers (libze-dev), and link hetero::level_zero"},
+    absent_level_zero,
 #endif
     Choice<Checked>{"checked"},
 };
@@ -34,7 +40,8 @@ constexpr std::tuple choices{
 /// `Manager` does.
 template <std::invocable<Manager<Cpu>&> Function>
 decltype(auto) dispatch(const DispatchOptions& options, Function&& function, detail::Site site = {}) {
-  return detail::dispatch_from<Cpu, 0>(detail::choices, {options, site}, std::forward<Function>(function));
+  return detail::dispatch_from<Cpu, 0>(detail::choices, {options, {"dispatch", site}},
+                                       std::forward<Function>(function));
 }
 
 /// The same with the default options.

@@ -1,6 +1,7 @@
 // One kernel source for every backend. A file that `hetero_add_kernels` compiles includes this, and no other of ours.
 #pragma once
 
+#include <hetero/kernel/assert.hpp>
 #include <hetero/kernel/atomic.hpp>
 #include <hetero/kernel/define.hpp>
 #include <hetero/kernel/index.hpp>

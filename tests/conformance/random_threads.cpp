@@ -8,6 +8,7 @@
 #include "support/conformance.hpp"
 
 namespace test::random_threads {
+namespace {
 
 /// A list, an endpoint, a context or a gate. Its work may fail without another cause once it has gone or is poisoned.
 struct Owner {
@@ -89,7 +90,7 @@ class Graph {
         return "work outlived its owner";
       }
       const bool skipped = std::ranges::any_of(node->needs, &Node::failed);
-      if (node->early || node->runs > (skipped ? 0 : 1)) {
+      if (node->early || node->runs > (skipped ? 0U : 1U)) {
         return "work ran too early, twice, or after a failure";
       }
       if (!node->failed() && (node->runs != 1 || node->throws)) {
@@ -129,8 +130,8 @@ class Graph {
 template <hetero::Backend B>
 class Actor {
  public:
-  Actor(Graph& graph, const hetero::Device<B>& device, const hetero::dma::Domain& domain, std::uint64_t seed)
-      : graph_{graph}, device_{device}, domain_{domain}, random_{seed} {}
+  Actor(Graph& graph, const hetero::Device<B>& device, hetero::dma::Domain domain, std::uint64_t seed)
+      : graph_{graph}, device_{device}, domain_{std::move(domain)}, random_{seed} {}
 
   /// Returns false if a wait told a lie.
   bool play(int moves) {
@@ -251,6 +252,8 @@ class Actor {
   bool truthful_ = true;
 };
 
+}  // namespace
+
 CONFORMANCE("random work from several threads keeps the promises", "[random]") {
   constexpr std::size_t threads = 3;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet
@@ -269,7 +272,9 @@ CONFORMANCE("random work from several threads keeps the promises", "[random]") {
       truthful += Actor<TestType>{graph, device, domain, seed * threads + index}.play(150) ? 1 : 0;
     });
     REQUIRE(truthful == threads);
-    REQUIRE(graph.verdict() == "");
+    const std::string verdict = graph.verdict();
+    CAPTURE(verdict);
+    REQUIRE(verdict.empty());
     REQUIRE(device.memory_stats().in_use == 0);
     failed += graph.count(true);
     finished += graph.count(false);

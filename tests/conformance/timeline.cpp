@@ -119,6 +119,37 @@ CONFORMANCE("the timeline has each command on its list's track, and arrows for e
   CHECK(trace.has_arrow(trace.command("signal"), trace.command("gated")));
 }
 
+CONFORMANCE("the timeline names a kernel, and a recording's labels end with it", "[timeline]") {
+  Trace trace;
+  {
+    Bench<TestType> bench;
+    hetero::Buffer<std::uint32_t> buffer{bench.device, 4};
+    const auto inner = bench.device.record([&](auto& recorder) {
+      recorder.set_label("inner");
+      recorder.fill(buffer, 1);
+    });
+    const auto outer = bench.device.record([&](auto& recorder) {
+      recorder.fill(buffer, 2);
+      recorder.set_label("outer");
+      recorder.replay(inner);
+      recorder.fill(buffer, 3);
+    });
+    bench.list.launch(4, kernels(bench.device).affine, 2U, 0U, buffer);
+    bench.list.set_label("list");
+    bench.list.replay(outer);
+    bench.list.fill(buffer, 4);
+  }
+  trace.load();
+  CHECK(trace.all("X", "list", " list ").size() == 2);
+  CHECK(trace.command("inner")["ts"].number() < trace.command("outer")["ts"].number());
+  if (hetero::detail::InternalsOf<TestType>::host_kernels) {  // the suite's kernels are lambdas there
+    CHECK(trace.command("launch")["args"]["items"].text == "4");
+  } else {
+    const auto named = trace.all("X", "affine", " list ");
+    CHECK((named.size() == 1 && named[0]["args"]["kernel"].text == "affine"));
+  }
+}
+
 CONFORMANCE("the timeline has transfers, and what each execution unit ran", "[timeline]") {
   Trace trace;
   {

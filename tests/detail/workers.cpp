@@ -42,7 +42,7 @@ TEST_CASE("timers run in the order of their deadlines, and stopping drops the re
   const auto runtime = make_ref<Runtime>(1U, nullptr, hetero::detail::Call{"test", {}});
   std::atomic<int> order{0};
   const auto set = [&](auto delay, int digit) {
-    const auto timer = make_ref<Digit>(order, digit);
+    auto timer = make_ref<Digit>(order, digit);
     runtime->timers.after(delay, *timer, timer.get());
     return timer;
   };

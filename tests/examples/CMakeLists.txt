@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 # These take no arguments, check their own results, and run again with the checked backend in place of the CPU's.
-set(self_checking scale guide offload_guide stencil ping_pong initiator_target block_device checking)
+set(self_checking scale offload_guide stencil ping_pong initiator_target block_device checking)
 
 macro(wrap programs command)
   string(APPEND ${programs}
@@ -28,6 +28,7 @@ hetero_add_test_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
 hetero_add_kernels(examples ${kernels})
 target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(examples PRIVATE hetero::level_zero hetero::mpi)
+add_dependencies(examples soft_cuda soft_ze_exports)
 
 foreach(example IN LISTS self_checking)
   add_test(NAME "example: ${example} on cpu" COMMAND examples ${example})
@@ -35,8 +36,9 @@ foreach(example IN LISTS self_checking)
 endforeach()
 
 set(examples $<TARGET_FILE:examples>)
-foreach(backend cpu level_zero checked)
-  set(run ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend})
+foreach(backend cpu level_zero cuda checked)
+  set(run ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA} HETERO_BACKEND=${backend})
+  add_test(NAME "example: guide on ${backend}" COMMAND ${run} ${examples} guide)
   add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} ${examples} saxpy)
   add_test(NAME "example: count_lines on ${backend}" COMMAND ${run} bash -c
     [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})

@@ -26,5 +26,10 @@ done
 expect "$(seq 300000 | "${program[@]}" /dev/stdin | grep '^lines: ')" 'lines: 300000'
 expect "$("${program[@]}" | grep '^lines: ')" "lines: $((2 ** 30 / 64))"
 
+# Progress shows on a terminal, and nowhere else.
+slowly="(seq 200000; sleep 0.4; seq 200000) | ${program[*]@Q} /dev/stdin"
+expect "$(script --quiet --command "$slowly" /dev/null </dev/null | grep -c 'MiB read')" 1
+expect "$(bash -c "$slowly" | grep -c 'MiB read' || true)" 0
+
 expect "$("${program[@]}" missing 2>&1 || echo "status $?")" $'count_lines: cannot open missing: No such file or directory\nstatus 1'
 expect "$("${program[@]}" . 2>&1 >/dev/null || echo "status $?")" $'count_lines: cannot read .: Is a directory\nstatus 1'

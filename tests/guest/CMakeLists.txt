@@ -17,6 +17,6 @@ hetero_add_test_program(linked_statically linked_statically.cpp)
 target_link_options(linked_statically PRIVATE -static)
 add_test(NAME "guest/a static program gets the CPU" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} $<TARGET_FILE:linked_statically>)
 
-set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
+set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 hetero_add_tests(shortage shortage.cpp failing_resources.cpp)
-add_dependencies(shortage soft_ze_exports)
+add_dependencies(shortage soft_ze_exports soft_cuda)

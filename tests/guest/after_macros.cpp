@@ -33,7 +33,9 @@
 #define small char
 // NOLINTEND
 
+#include <hetero/auto.hpp>
 #include <hetero/checked.hpp>
+#include <hetero/cuda.hpp>
 #include <hetero/dispatch.hpp>
 #include <hetero/dma.hpp>
 #include <hetero/dpa.hpp>
@@ -44,6 +46,10 @@
 
 HETERO_KERNEL(twice, hetero::Index i, int* values) { values[i] *= 2; }
 
-void use_templates(hetero::Buffer<int>& values) {
+namespace {
+
+[[maybe_unused]] void use_templates(hetero::Buffer<int>& values) {
   hetero::dispatch([&](auto& manager) { manager.device(0).create_command_list().launch(1, twice, values); });
 }
+
+}  // namespace

@@ -1,6 +1,7 @@
 // Typical programs, with each of their allocations and each of their threads refused in turn.
 #include <filesystem>
 #include <hetero/checked.hpp>
+#include <hetero/cuda.hpp>
 #include <hetero/dma.hpp>
 #include <hetero/dpa.hpp>
 #include <hetero/level_zero.hpp>
@@ -194,6 +195,8 @@ TEST_CASE("any one allocation may fail, on the checked backend", "[shortage]") {
 TEST_CASE("any one allocation may fail, on Level Zero", "[shortage]") {
   refuse_each<hetero::LevelZero>({}, Resource::own_memory);
 }
+
+TEST_CASE("any one allocation may fail, on CUDA", "[shortage]") { refuse_each<hetero::Cuda>({}, Resource::own_memory); }
 
 TEST_CASE("any one thread may fail to start", "[shortage]") {
   refuse_each<hetero::Cpu>({}, Resource::threads);

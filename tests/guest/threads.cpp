@@ -79,7 +79,7 @@ TEST_CASE("a kernel that changes the floating-point mode does not change its cal
 TEST_CASE("the library's threads block every signal but those of faults", "[guest]") {
   Bench<Backend> bench;
   CHECK(holds_everywhere(bench, false, [] {
-    return std::ranges::all_of(std::array{SIGTERM, SIGINT, SIGALRM, SIGCHLD, SIGUSR1, SIGRTMAX}, is_blocked) &&
+    return std::ranges::all_of(std::array{SIGTERM, SIGINT, SIGALRM, SIGCHLD, SIGUSR1, SIGRTMIN}, is_blocked) &&
            std::ranges::none_of(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL}, is_blocked);
   }));
   CHECK_FALSE(is_blocked(SIGTERM));

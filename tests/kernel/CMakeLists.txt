@@ -1,23 +1,32 @@
-# Catch2's discovery starts each test case through this.
-set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
+set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 
-set(sources dispatch.cpp on_level_zero.cpp results.cpp)
-set(kernels kernels.hpp)
+set(sources results.cpp reports.cpp)
+set(kernels kernels.hpp reports.hpp)
 # These test a device's compiler, in which a sanitizer has no part.
 if(NOT HETERO_SANITIZE)
   list(APPEND sources ordinary.cpp)
   list(APPEND kernels ordinary.hpp)
 endif()
-add_library(kernel_tests OBJECT ${sources})
-target_link_libraries(kernel_tests PUBLIC hetero::compiled level_zero_kernels soft_ze ${catch_main})
+add_library(test_kernels STATIC)
+target_link_libraries(test_kernels PUBLIC hetero::hetero)
+hetero_add_kernels(test_kernels ${kernels})
 
-hetero_add_tests(kernel)
-hetero_add_kernels(kernel ${kernels})
-target_link_libraries(kernel PRIVATE kernel_tests)
-add_dependencies(kernel soft_ze_exports)
+add_library(kernel_tests OBJECT ${sources})
+target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
+
+# It links no software driver, so the same program runs on real devices.
+add_executable(kernel)
+target_link_libraries(kernel PRIVATE kernel_tests test_kernels)
+add_dependencies(kernel soft_ze_exports soft_cuda)
+foreach(backend cpu checked level_zero cuda)
+  # Catch2 names its list of tests after the specification, so each needs one of its own.
+  catch_discover_tests(kernel TEST_SPEC "~[not-on-${backend}]" TEST_PREFIX kernel/${backend}/
+    PROPERTIES ENVIRONMENT HETERO_BACKEND=${backend})
+endforeach()
 hetero_add_compile_errors(definitions.cpp)
 
-# The same tests with another compiler's modules. .ci/run builds and runs them.
+# The same tests with other compilers' modules. .ci/run builds and runs them.
 set(HETERO_TEST_LLVM_SPIRV_19 "" CACHE FILEPATH "The translator for kernel_19")
 if(HETERO_TEST_LLVM_SPIRV_19)
   foreach(version 19 22)
@@ -31,13 +40,22 @@ if(HETERO_TEST_LLVM_SPIRV_19)
   endforeach()
 endif()
 
-add_test(NAME "kernel/dispatch without a driver"
-  COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=broken $<TARGET_FILE:kernel> [no-driver])
+hetero_add_test_program(before_cuda before_cuda.cpp)
+target_link_libraries(before_cuda PRIVATE portable_kernels)
+add_test(NAME "kernel/programs from before CUDA" COMMAND before_cuda)
+
+# These steer the software drivers, of which CUDA's starts with no device.
+set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
+hetero_add_tests(drivers dispatch.cpp on_level_zero.cpp ../backends/auto/mixed.cpp)
+target_link_libraries(drivers PRIVATE test_kernels portable_kernels level_zero_kernels soft_ze soft_cuda)
+add_dependencies(drivers soft_ze_exports)
+add_test(NAME "drivers/dispatch without a driver"
+  COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=broken $<TARGET_FILE:drivers> [no-driver])
 
 # Intel's own driver loads libraries in a way that sanitizers forbid. Of its products here, skl has double precision.
 if(NOT HETERO_SANITIZE)
-  add_test(NAME "kernel/Intel's compiler"
+  add_test(NAME "drivers/Intel's compiler"
     COMMAND env ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 NEOReadDebugKeys=1 SetCommandStreamReceiver=1
-      ProductFamilyOverride=skl $<TARGET_FILE:kernel> [capture])
-  set_tests_properties("kernel/Intel's compiler" PROPERTIES LABELS intel)
+      ProductFamilyOverride=skl $<TARGET_FILE:drivers> [capture])
+  set_tests_properties("drivers/Intel's compiler" PROPERTIES LABELS intel)
 endif()

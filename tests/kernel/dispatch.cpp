@@ -1,7 +1,9 @@
 // How the backend is chosen.
 #include <cstdlib>
+#include <hetero/auto.hpp>
 #include <hetero/dispatch.hpp>
 
+#include "backends/cuda/posed.hpp"
 #include "backends/level_zero/posed.hpp"
 #include "kernel/kernels.hpp"
 
@@ -13,7 +15,10 @@ std::string chosen(const char* variable, const hetero::DispatchOptions& options 
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no Manager is open
   REQUIRE((variable != nullptr ? setenv("HETERO_BACKEND", variable, 1) : unsetenv("HETERO_BACKEND")) == 0);
   return hetero::dispatch(options, []<class B>(hetero::Manager<B>& /*manager*/) -> std::string {
-    return std::same_as<B, hetero::Cpu> ? "cpu" : std::same_as<B, LevelZero> ? "level_zero" : "checked";
+    return std::same_as<B, hetero::Cpu>    ? "cpu"
+           : std::same_as<B, LevelZero>    ? "level_zero"
+           : std::same_as<B, hetero::Cuda> ? "cuda"
+                                           : "checked";
   });
 }
 
@@ -37,8 +42,9 @@ TEST_CASE("dispatch takes a device that is no GPU only when asked") {
 }
 
 TEST_CASE("dispatch lists the backends for an unknown name") {
-  expect_error(Errc::invalid_argument, {"HETERO_BACKEND", "\"Cuda\"", "cpu, level_zero, checked", "dispatch.cpp"},
-               [] { chosen("Cuda"); });
+  expect_error(Errc::invalid_argument,
+               {"HETERO_BACKEND", "\"Metal\"", "cpu, cuda, level_zero, checked", "dispatch.cpp"},
+               [] { chosen("Metal"); });
   expect_error(Errc::invalid_argument, {"option", "\"cpu \""}, [] { chosen("cpu", {.backend = "cpu\n"}); });
 }
 
@@ -91,6 +97,25 @@ TEST_CASE("on the checked backend, dispatch reports a kernel's hazard to on_fail
 TEST_CASE("without a driver, dispatch takes the CPU unless Level Zero was asked for", "[.no-driver]") {
   CHECK(chosen(nullptr) == "cpu");
   expect_error(Errc::no_device, {"no Level Zero driver"}, [] { chosen("level_zero"); });
+}
+
+template <class B>
+constexpr bool checks_types =
+    hetero::Launchable<B, decltype(add<float>), hetero::Index, float, hetero::Buffer<float>&> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index, float, hetero::Buffer<int>&> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index, float, const hetero::Buffer<float>&> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index, hetero::Buffer<float>&, float> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index, float> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index, float, hetero::Buffer<float>&, int> &&
+    !hetero::Launchable<B, decltype(add<float>), hetero::Index2, float, hetero::Buffer<float>&>;
+static_assert(checks_types<hetero::Cpu> && checks_types<LevelZero> && checks_types<hetero::Checked> &&
+              checks_types<hetero::Cuda> && checks_types<hetero::Auto>);
+
+TEST_CASE("dispatch takes CUDA before Level Zero") {
+  const Posing level_zero;
+  const on_cuda::Posing cuda;
+  CHECK(chosen(nullptr) == "cuda");
+  CHECK(chosen("level_zero") == "level_zero");
 }
 
 }  // namespace test

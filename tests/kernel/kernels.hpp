@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <hetero/kernel.hpp>
+#include <span>
 
 HETERO_KERNEL(count_visits, hetero::Index i, int* visits) { ++visits[i]; }
 
@@ -126,6 +127,13 @@ using Disputed = long;
 #endif
 
 HETERO_KERNEL(disputed_element, hetero::Index i, int value, Disputed* out) { out[i] = value; }
+
+HETERO_KERNEL(sum_spans, hetero::Index i, std::span<const int> in, int start, const std::span<int>& out) {
+  out[i] = start + 1000 * static_cast<int>(out.size());
+  for (const int value : in) {
+    out[i] += value;
+  }
+}
 
 namespace v1 {
 HETERO_KERNEL(sign, hetero::Index i, int* out) { out[i] = 1; }

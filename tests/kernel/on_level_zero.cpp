@@ -126,8 +126,10 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
   auto& gpu = detail::gpu::Device::of(state);
   std::string built;
   for (const detail::EmbeddedModule* module : detail::EmbeddedModules{}) {
-    CHECK_NOTHROW(gpu.kernel_of(state, *module, module->key, call.site));
-    built += module->key;
+    if (module->format == detail::CodeFormat::spirv) {
+      CHECK_NOTHROW(gpu.kernel_of(state, *module, module->key, call.site));
+      built += module->key;
+    }
   }
   // The kernels that ask the most of a compiler were among them.
   for (const std::string name : {"maths", "reduce", "cook"}) {

@@ -1,13 +1,13 @@
 // Ordinary C++ gives on a device what it gives on the host.
 #include "kernel/ordinary.hpp"
 
-#include "backends/level_zero/posed.hpp"
+#include "kernel/on_device.hpp"
 
 namespace test::ordinary {
 namespace {
 
-struct Comparison : Posed {
-  Comparison() : Posed{{.machine = "1.3 pvc"}} {}
+struct Comparison {
+  hetero::CommandList<> list = open_list();
 
   template <class... Kernels>
   void of(const Kernels&... kernels) {
@@ -44,9 +44,9 @@ TEST_CASE("ordinary C++: loops, classes and conversions") {
 TEST_CASE("ordinary C++: algorithms and views") {
   Comparison comparison;
   comparison.of(sort, selection, heap, searches, moves, removal, sets, numerics, spans);
-  hetero::Buffer<int> version{comparison.device, 1};
+  hetero::Buffer<int> version{comparison.list.device(), 1};
   comparison.list.launch(1, clang_version, version);
-  if (read(comparison.list, version)[0] >= 16) {
+  if (const int clang = comparison.list.read(version, 0); clang == 0 || clang >= 16) {
     comparison.of(views);
   }
 }

@@ -21,6 +21,7 @@
 #include <utility>
 #include <variant>
 
+// NOLINTBEGIN(modernize-use-ranges,bugprone-signed-char-misuse,concurrency-mt-unsafe): users write all of this
 namespace test::ordinary {
 
 struct Results {
@@ -86,7 +87,8 @@ void complex_arithmetic(T x, Results& out) {
   const std::complex<T> w{T{0.5}, x + 1};
   const std::complex<T> infinite{std::numeric_limits<T>::infinity(), std::numeric_limits<T>::quiet_NaN()};
   out.add(z + w, z - w, z * w, z / w, w / z, z * x, x / w, std::conj(z), std::abs(z), std::arg(z), std::norm(z));
-  out.add(std::isinf(std::abs(infinite * w)), std::isinf(std::abs(z / (w - w))), w / infinite == T{0}, z == w);
+  out.add(std::isinf(std::abs(infinite * w)), std::isinf(std::abs(z / std::complex<T>{})), w / infinite == T{0},
+          z == w);
 }
 
 template <class T>
@@ -390,3 +392,4 @@ HETERO_KERNEL(clang_version, hetero::Index i, int* version) { version[i] = 0; }
 #endif
 
 }  // namespace test::ordinary
+// NOLINTEND(modernize-use-ranges,bugprone-signed-char-misuse,concurrency-mt-unsafe)

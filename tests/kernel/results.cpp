@@ -1,41 +1,16 @@
-// The same kernels give the same results on every backend that `dispatch` offers.
+// The same kernels give the same results on every backend.
 #include <cmath>
-#include <hetero/dispatch.hpp>
 #include <limits>
 #include <numeric>
 
-#include "backends/level_zero/posed.hpp"
 #include "kernel/kernels.hpp"
+#include "kernel/on_device.hpp"
 
 namespace test {
 namespace {
 
-using hetero::Buffer;
-using hetero::Index;
-
-/// Level Zero poses as a device with double precision.
-template <class Body>
-void on_every_backend(Body body) {
-  const Posing posing{{.machine = "1.3 pvc"}};
-  for (const char* backend : {"cpu", "level_zero", "checked"}) {
-    INFO(backend);
-    hetero::dispatch({.backend = backend}, [&](auto& manager) {
-      auto list = manager.device(0).create_command_list();
-      body(list);
-    });
-  }
-}
-
-/// `values`, after a launch that takes them last.
-template <class List, class Range, class Kernel, class T, class... Args>
-std::vector<T> after(List& list, const Range& range, Kernel kernel, const std::vector<T>& values, const Args&... args) {
-  Buffer buffer{list, values};
-  list.launch(range, kernel, args..., buffer);
-  return read(list, buffer);
-}
-
-template <std::floating_point T, class List>
-void check_maths(List& list) {
+template <std::floating_point T>
+void check_maths(hetero::CommandList<>& list) {
   const std::vector<T> inputs{T{0.0625}, T{0.40625}, T{0.5}, T{0.96875}};
   const Buffer in{list, inputs};
   const auto results = after(list, in.size(), maths<T>, std::vector<std::array<T, maths_functions>>(in.size()), in);
@@ -50,8 +25,8 @@ void check_maths(List& list) {
   }
 }
 
-template <class T, class List>
-void check_atomics(List& list, T first) {
+template <class T>
+void check_atomics(hetero::CommandList<>& list, T first) {
   std::vector<T> values(4001);
   std::iota(values.begin(), values.end(), first);
   std::ranges::shuffle(values, std::mt19937{});
@@ -70,89 +45,81 @@ void check_atomics(List& list, T first) {
 }  // namespace
 
 TEST_CASE("a kernel runs once for each index of any range, and for no other") {
-  on_every_backend([](auto& list) {
-    for (const std::size_t size : {0U, 1U, 255U, 256U, 257U, 100'003U}) {
-      Ints expected(size, 1);
-      expected.resize(size + 300);
-      CHECK(same(after(list, size, count_visits, Ints(expected.size())), expected));
+  auto list = open_list();
+  for (const std::size_t size : {0U, 1U, 255U, 256U, 257U, 100'003U}) {
+    Ints expected(size, 1);
+    expected.resize(size + 300);
+    CHECK(same(after(list, size, count_visits, Ints(expected.size())), expected));
+  }
+  for (const auto& [width, height, depth] : {hetero::Index3{7, 41, 3}, hetero::Index3{263, 2, 1}}) {
+    std::vector<Index> expected(width * height * depth + 300);
+    const std::vector<Index> zeros = expected;
+    for (Index i = 0; i < width * height * depth; ++i) {
+      expected[i] = 1 + i % width + 1000 * (i / width % height) + 1'000'000 * (i / width / height);
     }
-    for (const auto& [width, height, depth] : {hetero::Index3{7, 41, 3}, hetero::Index3{263, 2, 1}}) {
-      std::vector<Index> expected(width * height * depth + 300);
-      const std::vector<Index> zeros = expected;
-      for (Index i = 0; i < width * height * depth; ++i) {
-        expected[i] = 1 + i % width + 1000 * (i / width % height) + 1'000'000 * (i / width / height);
-      }
-      const hetero::Index3 size{width, height, depth};
-      CHECK(same(after(list, size, number_3d, zeros, size), expected));
-      std::fill(expected.begin() + static_cast<std::ptrdiff_t>(width * height), expected.end(), 0);
-      CHECK(same(after(list, hetero::Index2{width, height}, number_2d, zeros, width), expected));
-    }
-  });
+    const hetero::Index3 size{width, height, depth};
+    CHECK(same(after(list, size, number_3d, zeros, size), expected));
+    std::fill(expected.begin() + static_cast<std::ptrdiff_t>(width * height), expected.end(), 0);
+    CHECK(same(after(list, hetero::Index2{width, height}, number_2d, zeros, width), expected));
+  }
 }
 
 TEST_CASE("a kernel template runs for each of its types") {
-  on_every_backend([](auto& list) {
-    using Shorts = std::vector<std::int16_t>;
-    CHECK(after(list, 2, add<std::int16_t>, Shorts{1, 2}, std::int16_t{-3}) == Shorts{-2, -1});
-    CHECK(after(list, 2, add<float>, std::vector{1.F, 2.F}, 0.5F) == std::vector{1.5F, 2.5F});
-    CHECK(after(list, 1, add<double>, std::vector{1.0}, 0x1p-40) == std::vector{1 + 0x1p-40});
-    CHECK(after(list, 1, add<double>, std::vector{1.0}, 0.5F) == std::vector{1.5});  // converted, as in a call
-    CHECK(after(list, 1, add<Money>, std::vector{Money{1}}, Money{1LL << 40})[0].cents == (1LL << 40) + 1);
-  });
+  auto list = open_list();
+  using Shorts = std::vector<std::int16_t>;
+  CHECK(after(list, 2, add<std::int16_t>, Shorts{1, 2}, std::int16_t{-3}) == Shorts{-2, -1});
+  CHECK(after(list, 2, add<float>, std::vector{1.F, 2.F}, 0.5F) == std::vector{1.5F, 2.5F});
+  CHECK(after(list, 1, add<double>, std::vector{1.0}, 0x1p-40) == std::vector{1 + 0x1p-40});
+  CHECK(after(list, 1, add<double>, std::vector{1.0}, 0.5F) == std::vector{1.5});  // converted, as in a call
+  CHECK(after(list, 1, add<Money>, std::vector{Money{1}}, Money{1LL << 40})[0].cents == (1LL << 40) + 1);
 }
 
 TEST_CASE("a kernel takes structs, and calls helpers and the standard library") {
-  on_every_backend([](auto& list) {
-    const Ints extra{10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110};
-    const Buffer extra_on_device{list, extra};
-    Recipe recipe{.letter = 'a', .weights = {3, -5, 700}, .extra = extra.data()};
-    const std::array letters{'x', 'y', 'z'};
-    Ints expected(extra.size());
-    for (Index i = 0; i < expected.size(); ++i) {
-      cook(i, true, recipe, Mode::doubled, letters, expected.data());
-    }
-    CHECK(expected[0] == -2 * ('a' + 3 + 5 + 2 + 'x' + 10));
-    recipe.extra = extra_on_device.data();
-    CHECK(after(list, extra.size(), cook, Ints(extra.size()), true, recipe, Mode::doubled, letters) == expected);
-  });
+  auto list = open_list();
+  const Ints extra{10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110};
+  const Buffer extra_on_device{list, extra};
+  Recipe recipe{.letter = 'a', .weights = {3, -5, 700}, .extra = extra.data()};
+  const std::array letters{'x', 'y', 'z'};
+  Ints expected(extra.size());
+  for (Index i = 0; i < expected.size(); ++i) {
+    cook(i, true, recipe, Mode::doubled, letters, expected.data());
+  }
+  CHECK(expected[0] == -2 * ('a' + 3 + 5 + 2 + 'x' + 10));
+  recipe.extra = extra_on_device.data();
+  CHECK(after(list, extra.size(), cook, Ints(extra.size()), true, recipe, Mode::doubled, letters) == expected);
 }
 
 TEST_CASE("a kernel has the maths of <cmath>") {
-  on_every_backend([](auto& list) {
-    check_maths<float>(list);
-    check_maths<double>(list);
-  });
+  auto list = open_list();
+  check_maths<float>(list);
+  check_maths<double>(list);
 }
 
 TEST_CASE("a kernel has atomics") {
-  on_every_backend([](auto& list) {
-    check_atomics<int>(list, -1000);
-    check_atomics<std::uint64_t>(list, (std::uint64_t{1} << 40U) - 1000);
-    check_atomics<float>(list, -1000);
-  });
+  auto list = open_list();
+  check_atomics<int>(list, -1000);
+  check_atomics<std::uint64_t>(list, (std::uint64_t{1} << 40U) - 1000);
+  check_atomics<float>(list, -1000);
 }
 
 TEST_CASE("kernels of one name in two namespaces are told apart, also in a recording") {
-  on_every_backend([](auto& list) {
-    Buffer<int> signs{list.device(), 3};
-    list.replay(list.device().record([&](auto& recorder) {
-      recorder.launch(1, v1::sign, signs.subspan(0, 1));
-      recorder.launch(1, v2::sign, signs.subspan(1, 1));
-      recorder.launch(1, sign_unnamed, signs.subspan(2, 1));
-      recorder.launch(1, do_nothing);
-    }));
-    CHECK(read(list, signs) == Ints{1, 2, 3});
-  });
+  auto list = open_list();
+  Buffer<int> signs{list.device(), 3};
+  list.replay(list.device().record([&](auto& recorder) {
+    recorder.launch(1, v1::sign, signs.subspan(0, 1));
+    recorder.launch(1, v2::sign, signs.subspan(1, 1));
+    recorder.launch(1, sign_unnamed, signs.subspan(2, 1));
+    recorder.launch(1, do_nothing);
+  }));
+  CHECK(read(list, signs) == Ints{1, 2, 3});
 }
 
-template <class B>
-constexpr bool checks_types = hetero::Launchable<B, decltype(add<float>), Index, float, Buffer<float>&> &&
-                              !hetero::Launchable<B, decltype(add<float>), Index, float, Buffer<int>&> &&
-                              !hetero::Launchable<B, decltype(add<float>), Index, float, const Buffer<float>&> &&
-                              !hetero::Launchable<B, decltype(add<float>), Index, Buffer<float>&, float> &&
-                              !hetero::Launchable<B, decltype(add<float>), Index, float> &&
-                              !hetero::Launchable<B, decltype(add<float>), Index, float, Buffer<float>&, int> &&
-                              !hetero::Launchable<B, decltype(add<float>), hetero::Index2, float, Buffer<float>&>;
-static_assert(checks_types<hetero::Cpu> && checks_types<LevelZero> && checks_types<hetero::Checked>);
+TEST_CASE("a span brings its size") {
+  auto list = open_list();
+  const Ints numbers{1, 2, 3, 4, 5};
+  const Buffer in{list, numbers};
+  CHECK(after(list, 2, sum_spans, Ints(3), in.subspan(1, 3), 100) == Ints{3109, 3109, 0});
+  CHECK(after(list, 1, sum_spans, Ints(1), in.subspan(5), 100) == Ints{1100});
+}
 
 }  // namespace test

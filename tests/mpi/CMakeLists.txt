@@ -50,11 +50,15 @@ add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_
 
 set(examples $<TARGET_FILE:examples>)
 # With no driver, the default is the CPU. Intel's driver loads its libraries in a way that the sanitizers forbid.
-add_job("example" ZE_ENABLE_ALT_DRIVERS=libabsent.so ${one_host} 3 ${examples} all_to_all)
+add_job("example" ZE_ENABLE_ALT_DRIVERS=libabsent.so CUDA_VISIBLE_DEVICES= ${one_host} 3 ${examples} all_to_all)
 add_job("example, checked" ${one_host} 3 ${examples} all_to_all --backend checked --msgsize 600000)
 add_job("example, on Level Zero" ${HETERO_ON_SOFTWARE_DRIVER} ${one_host} 2 ${examples} all_to_all --backend level_zero
   --msgsize 400000)
-foreach(backend cpu level_zero checked)
-  add_job("example of every layer, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} HETERO_BACKEND=${backend} ${one_host} 3
-    ${examples} histogram)
+add_job("example, on CUDA" ${HETERO_ON_SOFTWARE_CUDA} ${one_host} 2 ${examples} all_to_all --backend cuda --msgsize 400000)
+add_job("example, with a trace" HETERO_BACKEND=cpu bash -c [[
+  cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && HETERO_TRACE=trace.json "$@" &&
+  [ "$(grep -ho '"name":"rank [0-9]*"' trace*.json | sort -u | tr -dc 0-9)" = 01 ] ]] - ${one_host} 2 ${examples} all_to_all)
+foreach(backend cpu level_zero cuda checked)
+  add_job("example of every layer, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+    HETERO_BACKEND=${backend} ${one_host} 3 ${examples} histogram)
 endforeach()

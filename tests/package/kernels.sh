@@ -37,14 +37,22 @@ printf '#include <array>\ninline int number() {\n  return std::array{1, 2}.at(TE
 expect fails 'number.hpp:3: error: hetero: the kernel answer calls what a device does not have: std::__throw' build_and_run
 echo 'inline int knob = 3; inline int number() { return knob; }' >device/number.hpp
 expect fails 'the kernel answer uses a static variable that is not constant: knob' build_and_run
-echo 'inline int number() { return 43; }' >device/number.hpp
-expect passes 'answer 43' build_and_run
+echo 'What only a debugging build, or only PTX, cannot do'
+printf 'int elsewhere();\ninline int number() {\n#ifndef NDEBUG\n  elsewhere();\n#endif\n  return 44;\n}\n' >device/number.hpp
+expect passes 'built for devices with NDEBUG' build_and_run
+expect passes 'answer 44' build/app
+printf '#ifdef __NVPTX__\n#error no\n#endif\ninline int number() { return 45; }\n' >device/number.hpp
+expect passes 'will not run on CUDA' build_and_run
+expect passes 'answer 45' build/app
+printf '#include <mutex>\ninline int number() { return 43; }\n' >device/number.hpp
+[[ $(cmake --build build 2>&1) != *'will not run'* ]]
+expect passes 'answer 43' build/app
 
 echo 'Flags that change the meaning, wherever they are given'
-echo 'inline int number() { return IN_OPTIONS + IN_FLAGS + IN_CONFIGURATION + (char(200) > 0); }' >device/number.hpp
-configure -DCMAKE_CXX_FLAGS='-D IN_FLAGS=200 -funsigned-char' -DCMAKE_BUILD_TYPE=Mine \
-  -DCMAKE_CXX_FLAGS_MINE=-DIN_CONFIGURATION=30
-expect passes 'answer 1231' build_and_run
+echo 'inline int number() { return IN_OPTIONS + IN_FLAGS + IN_CONFIGURATION + LATE + (char(200) > 0); }' >device/number.hpp
+configure -DCMAKE_CXX_FLAGS='-D IN_FLAGS=200 -funsigned-char' -DCMAKE_BUILD_TYPE=My-Own \
+  -DCMAKE_CXX_FLAGS_MY-OWN=-Wp,-DIN_CONFIGURATION=30
+expect passes 'answer 51231' build_and_run
 
 echo 'Two kernels that cannot be told apart, and a file with none'
 mkdir twin
@@ -53,6 +61,11 @@ configure -DMORE_KERNELS=twin/kernels.hpp
 expect fails 'two files of one name define answer' build_and_run
 configure -DMORE_KERNELS=device/number.hpp
 expect fails 'defines no HETERO_KERNEL' build_and_run
+
+echo 'Without MPI, hetero::compiled leaves that part out'
+grep -rq compiled/mpi.cpp build/CMakeFiles/hetero_compiled.dir
+configure -B no_mpi -DMPI_CXX_COMPILER=false -DMPI_SKIP_GUESSING=ON
+expect fails '' grep -r compiled/mpi.cpp no_mpi/CMakeFiles/hetero_compiled.dir
 
 echo 'Without the SPIR-V tools'
 expect passes 'Install clang and llvm-spirv' configure -U MORE_KERNELS \

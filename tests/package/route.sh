@@ -19,7 +19,7 @@ consume() {
   cmake --build build --parallel 2
   build/app
   [[ ! -e build/all_to_all ]] || "$checkout/cmake/mpirun.sh" -n 2 build/all_to_all
-  [[ $(find build/hetero_kernels -name '*.spv') ]]
+  [[ $(find build/hetero_kernels -name '*.spv') && $(find build/hetero_kernels -name '*.ptx') ]]
   local strays
   strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^C]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
     build/compile_commands.json) || return 0

@@ -1,10 +1,10 @@
 // Comes first in all C++ that is compiled for a device.
 #pragma once
 
-#define HETERO_DETAIL_DEVICE 1
+#define HETERO_DETAIL_DEVICE
 
 // A newer clang emits only the functions that have this attribute, and what they call.
-#if __has_cpp_attribute(clang::sycl_external)
+#if defined(__SYCL_DEVICE_ONLY__) && __has_cpp_attribute(clang::sycl_external)
 #define HETERO_DETAIL_EXPORT [[clang::sycl_external]]
 #else
 #define HETERO_DETAIL_EXPORT
@@ -82,3 +82,9 @@ constexpr bool mul_overflow(A a, B b, R* result) {
 #define __builtin_umul_overflow ::hetero::detail::mul_overflow
 #define __builtin_umull_overflow ::hetero::detail::mul_overflow
 #define __builtin_umulll_overflow ::hetero::detail::mul_overflow
+
+// A newer clang makes instructions of these, which neither SPIR-V nor PTX has. So they stay calls.
+float hetero_modff(float value, float* whole) __asm__("modff");
+float hetero_frexpf(float value, int* exponent) __asm__("frexpf");
+#define __builtin_modff hetero_modff
+#define __builtin_frexpf hetero_frexpf

@@ -5,6 +5,9 @@
 
 namespace hetero {
 
+/// The default backend, which <hetero/auto.hpp> defines.
+struct Auto;
+
 /// One of the tags that the front doors define, such as `Cpu`.
 template <class B>
 concept Backend = detail::MeetsContract<B>;

@@ -2,20 +2,24 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <hetero/core/counter.hpp>
 #include <hetero/core/launch.hpp>
 #include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
+#include <hetero/detail/core/append_call.hpp>
 #include <hetero/detail/core/append_launch.hpp>
+#include <hetero/detail/core/read.hpp>
 #include <hetero/detail/core/wrong_argument.hpp>
 #include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace hetero {
 
-template <Backend B>
+template <Backend B = Auto>
 class Device;
 
 /// Runs its commands in order, starting each as it is appended. It is move-only, and one thread at a time uses it.
@@ -25,7 +29,7 @@ class Device;
 /// argument that is empty or views a destroyed buffer; and `invalid_argument` for another Manager's buffer. A command
 /// keeps its buffers alive; other memory must outlive it. After a late failure, commands are skipped until
 /// `synchronize` has thrown it.
-template <Backend B>
+template <Backend B = Auto>
 class CommandList {
  public:
   /// An empty one, to be assigned to.
@@ -65,8 +69,9 @@ class CommandList {
   }
 
   /// Runs `kernel(index, args...)` for each index in `range`, in any order and on many threads at once. A range of
-  /// memory arrives as a pointer to its first element, and any other argument as a copy. Throws `invalid_argument` for
-  /// a range that is negative or overflows, and for memory that the device cannot reach.
+  /// memory arrives as a pointer to its first element, or as a `std::span` if the parameter is one; and any other
+  /// argument as a copy. Throws `invalid_argument` for a range that is negative or overflows, and for memory that the
+  /// device cannot reach.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {
@@ -100,14 +105,22 @@ class CommandList {
         .template append<detail::CallOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
   }
 
+  /// Runs `function(memory...)` in the same way, and keeps the buffers alive until it has. Each arrives as a
+  /// `std::span`, or device memory as a `DeviceSpan`; or all as pointers, if the function takes those. A checked device
+  /// counts each as written, unless it or its parameter is `const`.
+  template <detail::Memory First, detail::Memory... Rest>
+  void call(std::type_identity_t<detail::FunctionOf<First, Rest...>> function, First&& first, Rest&&... rest) {
+    function.append(state(function.call), first, rest...);
+  }
+
   /// On a GPU, calls `function(handle)` with the driver's handle of this list, for it to append commands of its own.
   /// They follow the earlier commands, and the later ones follow them. It runs on a thread of the library, perhaps
   /// before the earlier commands have finished, and lives until its own have. Its exception is a late failure.
   template <class Function, class Self = B>
     requires std::invocable<const std::decay_t<Function>&, detail::NativeQueue<Self>>
   void native(Function&& function, detail::Site site = {}) {
-    using Command = detail::NativeOf<detail::NativeQueue<B>, std::decay_t<Function>>;
-    state({"native", site}).template append<Command>(site, std::forward<Function>(function));
+    using Native = detail::NativeOf<detail::NativeQueue<B>, std::decay_t<Function>>;
+    state({"native", site}).template append<Native>(site, std::forward<Function>(function));
   }
 
   /// Later commands wait for `event`, which may be of any Manager, and fail if it does. The host does not wait.
@@ -139,15 +152,29 @@ class CommandList {
   }
 
   /// Names, on the timeline, the commands that are appended from now on. An empty label ends that.
-  void set_label(std::string_view label, detail::Site site = {}) {
-    detail::set_label(state({"set_label", site}), label);
-  }
+  void set_label(std::string_view label, detail::Site site = {}) { state({"set_label", site}).label(label, false); }
 
   /// Waits for the commands so far, and may run them on this thread. If one has failed, rethrows that, and the list
   /// works again unless its device is lost. Inside queued work it throws `invalid_state` if it would have to wait.
   void synchronize(detail::Site site = {}) {
     const detail::Call call{"synchronize", site};
     detail::synchronize(state(call), call);
+  }
+
+  /// The elements of `memory`, after the commands so far. It waits and throws as `synchronize` does, and inside queued
+  /// work always throws `invalid_state`.
+  template <detail::Memory From>
+  [[nodiscard]] std::vector<std::remove_const_t<detail::ElementOf<From>>> read(From&& memory, detail::Site site = {}) {
+    const detail::Call call{"read", site};
+    return detail::read(state(call), detail::view_of<From&>(memory, call), call);
+  }
+
+  /// One element, in the same way. Throws `out_of_range` if there is none at `index`.
+  template <detail::Memory From>
+  [[nodiscard]] std::remove_const_t<detail::ElementOf<From>> read(From&& memory, std::size_t index,
+                                                                  detail::Site site = {}) {
+    const detail::Call call{"read", site};
+    return detail::read(state(call), detail::view_of<From&>(memory, call).subview(index, 1, call), call)[0];
   }
 
  protected:

@@ -1,4 +1,4 @@
-// What `dispatch` takes.
+// What `dispatch` and `Manager<Auto>` take.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@ namespace hetero {
 struct DispatchOptions {
   /// If empty, HETERO_BACKEND chooses; and if that is empty too, a GPU where there is one, or else the CPU.
   std::string backend = {};
-  /// For the backends that make up their devices. Level Zero lists those that the machine has.
+  /// For the backends that make up their devices. Those of GPUs list the ones that the machine has.
   std::size_t devices = 1;
   std::size_t memory_limit = 0;
   std::size_t cache_limit = detail::default_cache_limit;

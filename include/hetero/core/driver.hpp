@@ -10,7 +10,7 @@
 namespace hetero {
 
 /// A copyable handle, safe from any thread. A call on an empty one throws `invalid_state`.
-template <Backend B>
+template <Backend B = Auto>
 class Driver {
  public:
   /// An empty handle.

@@ -29,6 +29,8 @@ enum class Errc {
   deadlock,
   /// A driver or the operating system failed for a reason that has no code of its own.
   system,
+  /// A kernel's `assert` or `HETERO_ASSERT` failed.
+  assertion,
 };
 
 /// A mistake, thrown at the call before anything has changed, or a late failure, rethrown by a wait. A plain value.

@@ -10,7 +10,7 @@ namespace hetero {
 
 /// A copyable handle to an open backend and its workers, safe from any thread. The workers end when the last Manager,
 /// device, list and recording have gone. A call on a moved-from one, or in a forked child, throws `invalid_state`.
-template <Backend B>
+template <Backend B = Auto>
 class Manager {
  public:
   using Options = typename B::Options;

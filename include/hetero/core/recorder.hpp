@@ -8,7 +8,7 @@ namespace hetero {
 
 /// What `Device::record` passes to its function, for that call and that thread. It takes these commands as a
 /// `CommandList` does, with the same errors, but keeps them instead of running them.
-template <Backend B>
+template <Backend B = Auto>
 class Recorder : private CommandList<B>, detail::Immovable {
  public:
   using CommandList<B>::call;
@@ -17,6 +17,7 @@ class Recorder : private CommandList<B>, detail::Immovable {
   using CommandList<B>::launch;
   using CommandList<B>::native;
   using CommandList<B>::replay;
+  using CommandList<B>::set_label;
   using CommandList<B>::signal;
   using CommandList<B>::wait;
 

@@ -9,7 +9,7 @@ namespace hetero {
 
 /// Made by `Device::record`, and move-only. Any list of that device can replay it, several at once and from any
 /// threads. It keeps its buffers alive, and each replay keeps it alive, so destroying it never waits.
-template <Backend B>
+template <Backend B = Auto>
 class Recording {
  public:
   /// An empty one, which `replay` refuses.

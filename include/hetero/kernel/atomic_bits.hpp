@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
-#if defined(HETERO_DETAIL_DEVICE)
+#if defined(HETERO_DETAIL_DEVICE) && !defined(__NVPTX__)
 
 namespace hetero::detail {
 template <class T>
@@ -51,6 +51,43 @@ class AtomicBits {
 };
 
 }  // namespace hetero::detail
+
+#elif defined(HETERO_DETAIL_DEVICE)
+
+// Compilers differ in what they make of the built-in atomics for this target, so these are written out.
+#define HETERO_DETAIL_ATOM(instruction, operands, first, second)                                               \
+  T before;                                                                                                    \
+  if constexpr (sizeof(T) == 4) {                                                                              \
+    asm volatile(instruction "32 %0, [%1], " operands ";" : "=r"(before) : "l"(at_), "r"(first), "r"(second)); \
+  } else {                                                                                                     \
+    asm volatile(instruction "64 %0, [%1], " operands ";" : "=l"(before) : "l"(at_), "l"(first), "l"(second)); \
+  }                                                                                                            \
+  return before
+
+namespace hetero::detail {
+
+template <std::unsigned_integral T>
+class AtomicBits {
+ public:
+  explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {}
+
+  T load() const noexcept { return *static_cast<volatile T*>(at_); }
+  T add(T value) const noexcept { HETERO_DETAIL_ATOM("atom.add.u", "%2", value, T{}); }
+  T keep(T value) const noexcept { HETERO_DETAIL_ATOM("atom.and.b", "%2", value, T{}); }
+  T set(T value) const noexcept { HETERO_DETAIL_ATOM("atom.or.b", "%2", value, T{}); }
+  T flip(T value) const noexcept { HETERO_DETAIL_ATOM("atom.xor.b", "%2", value, T{}); }
+  T exchange(T value) const noexcept { HETERO_DETAIL_ATOM("atom.exch.b", "%2", value, T{}); }
+  T compare_exchange(T expected, T value) const noexcept {
+    HETERO_DETAIL_ATOM("atom.cas.b", "%2, %3", expected, value);
+  }
+
+ private:
+  T* at_;
+};
+
+}  // namespace hetero::detail
+
+#undef HETERO_DETAIL_ATOM
 
 #else
 

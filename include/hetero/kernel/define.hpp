@@ -1,6 +1,7 @@
 // The macros that define a kernel. cmake/kernels/compile.cmake knows the prefix `hetero_kernel_`.
 #pragma once
 
+#include <hetero/kernel/assert.hpp>
 #include <hetero/kernel/source_kernel.hpp>
 
 #if defined(HETERO_DETAIL_DEVICE)
@@ -10,9 +11,9 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
 
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
-/// The first parameter is an `Index`, an `Index2` or an `Index3`. The others are pointers, or trivially copyable values
-/// or `const` references to them, of at most 960 bytes in all. The body runs on many threads at once, and must not
-/// throw, allocate or recurse. A launch on a GPU throws `unsupported` unless the file was given to
+/// The first parameter is an `Index`, an `Index2` or an `Index3`. The others are pointers, `std::span`s, or trivially
+/// copyable values or `const` references to them, of at most 960 bytes in all. The body runs on many threads at once,
+/// and must not throw, allocate or recurse. A launch on a GPU throws `unsupported` unless the file was given to
 /// `hetero_add_kernels`.
 #define HETERO_KERNEL(name, ...)                                                \
   HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
@@ -39,7 +40,19 @@
     static constexpr const char* hetero_name = #name;                                     \
     static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
     static inline void hetero_run(__VA_ARGS__);                                           \
+    HETERO_DETAIL_CATCH_ASSERT                                                            \
   }
+
+// On the host, the C library's `assert` calls this name, which the body finds here first.
+#if defined(HETERO_DETAIL_DEVICE)
+#define HETERO_DETAIL_CATCH_ASSERT
+#else
+#define HETERO_DETAIL_CATCH_ASSERT                                                                       \
+  [[noreturn, maybe_unused]] static void __assert_fail(const char* hetero_text, const char* hetero_path, \
+                                                       unsigned hetero_line, const char* /*function*/) { \
+    ::hetero::detail::fail_kernel(hetero_text, hetero_path, hetero_line);                                \
+  }
+#endif
 
 // A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
 #if defined(HETERO_DETAIL_DEVICE)

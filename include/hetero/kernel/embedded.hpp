@@ -1,4 +1,5 @@
-// The SPIR-V that `hetero_add_kernels` has put into this program. The linker gathers it, so nothing has to register.
+// The device code that `hetero_add_kernels` has put into this program. The linker gathers it, so nothing has to
+// register.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +7,12 @@
 
 namespace hetero::detail {
 
+/// PTX is text, padded with zeros.
+enum class CodeFormat : std::uint8_t { spirv, ptx };
+
 /// One kernel's module. One with no words stands for files that could not be compiled, for want of the tools.
 struct EmbeddedModule {
+  CodeFormat format;
   /// The mangled name of the kernel's `KernelEntry`.
   const char* key;
   const std::uint32_t* words;
@@ -17,6 +22,8 @@ struct EmbeddedModule {
   std::size_t parameters;
   /// Whether its code makes a pointer of an integer.
   bool casts_to_pointer;
+  /// Whether it takes a `Report` as its last parameter.
+  bool reports;
 };
 
 // The bounds of a section of pointers, null if there is none. Hidden: each shared library has its own.
@@ -24,6 +31,7 @@ extern "C" {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __start_hetero_modules[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __stop_hetero_modules[];
+[[gnu::weak, gnu::visibility("hidden")]] extern const char __start_hetero_host_only[];
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 }
 
@@ -31,14 +39,24 @@ struct [[gnu::visibility("hidden")]] EmbeddedModules {
   static const EmbeddedModule* const* begin() noexcept { return __start_hetero_modules; }
   static const EmbeddedModule* const* end() noexcept { return __stop_hetero_modules; }
 
-  static bool tools_were_missing() noexcept {
+  static bool has(CodeFormat format) noexcept { return any(format, true); }
+  static bool tools_were_missing(CodeFormat format) noexcept { return any(format, false); }
+
+ private:
+  static bool any(CodeFormat format, bool built) noexcept {
     for (const auto* const* module = begin(); module != end(); ++module) {
-      if ((*module)->size == 0) {
+      if ((*module)->format == format && ((*module)->size != 0) == built) {
         return true;
       }
     }
     return false;
   }
+};
+
+/// Whether the program holds a launch that `dispatch` has compiled for a backend which cannot run it.
+struct [[gnu::visibility("hidden")]] HostOnlyLaunches {
+  static void note() noexcept { asm(".pushsection hetero_host_only, \"aR\"\n.byte 0\n.popsection"); }
+  static bool any() noexcept { return static_cast<const char*>(__start_hetero_host_only) != nullptr; }
 };
 
 }  // namespace hetero::detail

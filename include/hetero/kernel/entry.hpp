@@ -25,12 +25,15 @@ template <class Item, class... Params>
 struct Unpack<void(Item, Params...)> {
   template <class Body, std::size_t... N>
   static void call([[maybe_unused]] ItemArguments arguments, const Index3& index, std::index_sequence<N...> /*each*/) {
-    [[maybe_unused]] constexpr auto place = [](std::size_t parameter, bool pointer) {
-      return (std::size_t{0} + ... +
-              (N < parameter && std::is_pointer_v<std::decay_t<Params>> == pointer ? words_of<Params> : 0));
+    [[maybe_unused]] constexpr auto pointers_before = [](std::size_t parameter) {
+      return (std::size_t{0} + ... + (N < parameter && layout_of<std::decay_t<Params>>().pointer ? 1 : 0));
     };
-    Body::hetero_run(narrow(index),
-                     read<std::decay_t<Params>, place(N, std::is_pointer_v<std::decay_t<Params>>)>(arguments)...);
+    [[maybe_unused]] constexpr auto words_before = [](std::size_t parameter) {
+      return (std::size_t{0} + ... + (N < parameter ? words_of<Params> : 0));
+    };
+    Body::hetero_run(
+        narrow(index),
+        read<std::decay_t<Params>, pointers_before(N), words_before(N) - pointers_before(N)>(arguments)...);
   }
 
   using Each = std::index_sequence_for<Params...>;
@@ -46,10 +49,12 @@ struct Unpack<void(Item, Params...)> {
     }
   }
 
-  template <class P, std::size_t Place>
+  template <class P, std::size_t Pointer, std::size_t Place>
   static P read(const ItemArguments& arguments) {
     if constexpr (std::is_pointer_v<P>) {
-      return static_cast<P>(arguments.pointers[Place]);
+      return static_cast<P>(arguments.pointers[Pointer]);
+    } else if constexpr (SpanParameter<P>) {
+      return {static_cast<typename P::pointer>(arguments.pointers[Pointer]), arguments.words[Place]};
     } else {
       struct {
         unsigned char each[sizeof(P)];

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 namespace hetero::detail {
@@ -19,17 +21,19 @@ struct ParameterLayout {
   enum class Kind : std::uint8_t { other, signed_integer, unsigned_integer, floating };
 
   static constexpr ParameterLayout decode(std::uint64_t code) noexcept {
-    return {(code & 1U) != 0, static_cast<Kind>(code >> 1U & 3U), std::size_t{1} << (code >> 3U & 31U), code >> 8U};
+    return {(code & 1U) != 0, (code & 2U) != 0, static_cast<Kind>(code >> 2U & 3U),
+            std::size_t{1} << (code >> 4U & 31U), code >> 9U};
   }
 
   constexpr std::uint64_t code() const noexcept {
-    return (pointer ? 1U : 0U) | static_cast<std::uint64_t>(kind) << 1U |
-           static_cast<std::uint64_t>(std::countr_zero(alignment)) << 3U | bytes << 8U;
+    return (pointer ? 1U : 0U) | (sized ? 2U : 0U) | static_cast<std::uint64_t>(kind) << 2U |
+           static_cast<std::uint64_t>(std::countr_zero(alignment)) << 4U | bytes << 9U;
   }
 
   /// A type may be complete on one side alone.
   constexpr bool agrees_with(const ParameterLayout& other) const noexcept {
-    return code() == other.code() || (pointer && other.pointer && (bytes == 0 || other.bytes == 0));
+    return code() == other.code() ||
+           (pointer && other.pointer && sized == other.sized && (bytes == 0 || other.bytes == 0));
   }
 
   /// A structure that holds a pointer has its alignment, unless it is packed.
@@ -38,6 +42,8 @@ struct ParameterLayout {
   }
 
   bool pointer = false;
+  /// It is a span: a pointer, and a size among the values.
+  bool sized = false;
   Kind kind = Kind::other;
   std::size_t alignment = 1;
   /// 0 for `void`, and for an incomplete type.
@@ -56,17 +62,26 @@ constexpr ParameterLayout layout_of_value() noexcept {
                         : !std::is_integral_v<Element>    ? Kind::other
                         : std::is_signed_v<Element>       ? Kind::signed_integer
                                                           : Kind::unsigned_integer;
-      return {false, kind, alignof(T), sizeof(T)};  // NOLINT(bugprone-sizeof-expression): it may be a pointer
+      return {false, false, kind, alignof(T), sizeof(T)};  // NOLINT(bugprone-sizeof-expression): it may be a pointer
     }
   }
   return {};
 }
 
 template <class P>
+concept SpanParameter = std::same_as<P, std::span<typename P::element_type>>;
+
+template <class P>
 constexpr ParameterLayout layout_of() noexcept {
-  ParameterLayout layout = layout_of_value<std::remove_cv_t<std::remove_pointer_t<P>>>();
-  layout.pointer = std::is_pointer_v<P>;
-  return layout;
+  if constexpr (SpanParameter<P>) {
+    ParameterLayout layout = layout_of<typename P::pointer>();
+    layout.sized = true;
+    return layout;
+  } else {
+    ParameterLayout layout = layout_of_value<std::remove_cv_t<std::remove_pointer_t<P>>>();
+    layout.pointer = std::is_pointer_v<P>;
+    return layout;
+  }
 }
 
 }  // namespace hetero::detail

@@ -35,6 +35,11 @@ struct SourceKernel {
   static_assert(sizeof(Body) == 0, "hetero: a kernel's first parameter is an Index, an Index2 or an Index3");
 };
 
+template <class Kernel>
+inline constexpr bool is_source_kernel = false;
+template <class Body>
+inline constexpr bool is_source_kernel<SourceKernel<Body>> = true;
+
 /// Host and device compilers mangle this type's name alike, so the name finds a kernel's module. `File` tells apart
 /// the kernels of unnamed namespaces. Only a device's compiler has a body for `instantiate`.
 template <class Body, std::uint64_t File>

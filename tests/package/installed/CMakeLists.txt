@@ -4,12 +4,12 @@ add_executable(app saxpy.cpp)
 
 find_package(hetero REQUIRED)
 target_link_libraries(app PRIVATE hetero::hetero)
-hetero_add_kernels(app saxpy.hpp)  # for Intel GPUs; needs clang and llvm-spirv
+hetero_add_kernels(app saxpy.hpp)  # for GPUs; needs clang, with llvm-spirv and libclc
 
 if(WITH_OPTIONS)
   find_package(hetero REQUIRED COMPONENTS level_zero mpi)
   add_executable(all_to_all all_to_all.cpp)
-  target_link_libraries(all_to_all PRIVATE hetero::level_zero hetero::mpi)
+  target_link_libraries(all_to_all PRIVATE hetero::cuda hetero::level_zero hetero::mpi)
   # Both programs then share one build of the library.
   target_link_libraries(app PRIVATE hetero::compiled)
   target_link_libraries(all_to_all PRIVATE hetero::compiled)

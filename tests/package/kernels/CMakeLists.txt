@@ -9,6 +9,7 @@ target_include_directories(kernels PRIVATE device)
 target_compile_definitions(kernels PRIVATE "TENS=(2 + 2)")
 target_compile_options(kernels PRIVATE -Wall "SHELL:-D IN_OPTIONS=1000")
 hetero_add_kernels(kernels kernels.hpp ${MORE_KERNELS})
+string(APPEND CMAKE_CXX_FLAGS " -DLATE=50000")
 
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE kernels)

@@ -8,8 +8,8 @@
 
 namespace hetero::detail::gpu {
 
-/// `other` is a structure, a vector, an image or a sampler.
-enum class ValueKind { integer, floating, pointer, local, other };
+/// `other` is a structure, a vector, an image or a sampler. A `word` may be an integer or a pointer.
+enum class ValueKind { integer, floating, pointer, local, other, word };
 
 struct Parameter {
   ValueKind kind = ValueKind::other;

@@ -27,13 +27,13 @@ class Device : public DevicePort {
 
   /// Whether a fill or a kernel can use the block, which may be null.
   bool can_address(const Allocation* block) const noexcept {
-    return !pageable(block) && (&of(*block) == this || can_address_remote(*block));
+    return of_gpu(block) && (&of(*block) == this || can_address_remote(*block));
   }
 
   /// A copy takes any host memory too.
   bool can_copy(const Allocation* block) const noexcept { return on_host(block) || can_address(block); }
 
-  static bool on_host(const Allocation* block) noexcept { return pageable(block) || block->kind == MemoryKind::pinned; }
+  static bool on_host(const Allocation* block) noexcept { return !of_gpu(block) || block->kind == MemoryKind::pinned; }
 
   /// The kernel cache: builds `module` unless an earlier call has succeeded. A build holds up only those who want the
   /// same module.
@@ -49,9 +49,21 @@ class Device : public DevicePort {
     return kernel.entry;
   }
 
-  Engine open_engine(const ListOptions& options, const Call& call) final;
-  void close() noexcept final { cache_.clear(); }
+  /// Drivers ignore or refuse a large alignment, so it is met by padding when the first address will not do.
+  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) final {
+    std::byte* memory = allocate_unaligned(kind, bytes, call);
+    if (address_of(memory) % alignment != 0) {
+      free(memory, kind, bytes, alignment);
+      memory = allocate_unaligned(kind, bytes + alignment, call);
+    }
+    return memory + (-address_of(memory) % alignment);
+  }
 
+  Engine open_engine(const ListOptions& options, const Call& call) final;
+  void close() noexcept override { cache_.clear(); }
+
+  /// The start of a driver's allocation, or null if memory is short. `free` is given any address in it.
+  virtual std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const = 0;
   /// On a device without a copy engine, `copy_engine` makes no difference.
   virtual std::unique_ptr<Stream> open_stream(bool copy_engine, const Call& call) const = 0;
   /// Pinned memory that no pool counts. It must not outlive the device.
@@ -59,8 +71,13 @@ class Device : public DevicePort {
   virtual Location locate(const void* pointer, const Call& call) const = 0;
 
   // The backend's constructor sets these.
+  CodeFormat format = CodeFormat::spirv;
   Limits limits{};
   bool has_copy_engine = false;
+  /// It shares the host's memory, and is likely to be the slower of two GPUs.
+  bool integrated = false;
+  /// Whether large copies to and from pageable memory go through pinned memory of our own.
+  bool stages_pageable = false;
 
  private:
   struct CachedKernel {

@@ -1,6 +1,7 @@
 // A kernel that a driver has built: checking its arguments, and choosing its groups.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -8,13 +9,16 @@
 #include <hetero/backends/gpu/device.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/kernel/index.hpp>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace hetero::detail::gpu {
 
-/// Safe from any thread. The backend's subclass keeps the device alive.
+/// Safe from any thread.
 class EntryPoint : Immovable {
  public:
   virtual ~EntryPoint() = default;
@@ -22,7 +26,9 @@ class EntryPoint : Immovable {
   /// Zeros if each launch may have its own.
   const Sides& group_size() const noexcept { return group_size_; }
   std::span<const Parameter> parameters() const noexcept { return parameters_; }
-  const Limits& limits() const noexcept { return device_.limits; }
+  const Limits& limits() const noexcept { return limits_; }
+  const std::string& name() const noexcept { return name_; }
+  const Pool& pool() const noexcept { return *pool_; }
 
   void check_argument(std::size_t index, const Argument& argument, const Call& call) const {
     if (index >= parameters_.size()) {
@@ -30,7 +36,8 @@ class EntryPoint : Immovable {
     }
     const Parameter& wanted = parameters_[index];
     // A structure may stand for anything of its size, as may anything for a structure.
-    const bool opaque = wanted.kind == ValueKind::other || argument.kind == ValueKind::other;
+    const bool opaque = wanted.kind == ValueKind::other || argument.kind == ValueKind::other ||
+                        (wanted.kind == ValueKind::word && argument.kind != ValueKind::floating);
     const bool local = wanted.kind == ValueKind::local || argument.kind == ValueKind::local;
     if (local ? wanted.kind != argument.kind || argument.bytes == 0
               : wanted.bytes != argument.bytes || (!opaque && wanted.kind != argument.kind)) {
@@ -41,7 +48,8 @@ class EntryPoint : Immovable {
     if (!local && argument.value == nullptr) {
       call.fail(Errc::invalid_argument, "argument ", index, " of ", name_, " has no value");
     }
-    if (const void* pointer = nullptr; wanted.kind == ValueKind::pointer) {
+    if (const void* pointer = nullptr;
+        wanted.kind == ValueKind::pointer || (wanted.kind == ValueKind::word && argument.kind == ValueKind::pointer)) {
       std::memcpy(static_cast<void*>(&pointer), argument.value, sizeof pointer);
       check_pointer(index, pointer, call);
     }
@@ -101,9 +109,12 @@ class EntryPoint : Immovable {
   virtual void append(Stream& stream, const Grid& grid, const Arguments& arguments, const Call& call) const = 0;
 
  protected:
-  EntryPoint(const Device& device, std::size_t device_index, std::string_view name,
-             std::span<const Parameter> parameters)
-      : device_{device}, device_index_{device_index}, name_{name}, parameters_{parameters} {}
+  /// `pool` is the device's, and keeps it alive.
+  EntryPoint(Ref<Pool> pool, std::size_t device_index, std::string_view name, std::span<const Parameter> parameters)
+      : pool_{std::move(pool)}, device_index_{device_index}, name_{name}, parameters_{parameters} {}
+
+  /// For a kernel whose registers allow smaller groups than the device does.
+  void limit_group(std::uint32_t items) noexcept { limits_.group_items = std::min(limits_.group_items, items); }
 
   /// Takes what the driver says of the kernel, and the group size that the user wants. Zeros leave a size open.
   void configure(std::size_t own_local_bytes, const Sides& required, const Index3& wanted, const Call& call) {
@@ -132,7 +143,7 @@ class EntryPoint : Immovable {
 
   static std::string describe(ValueKind kind, std::size_t bytes) {
     constexpr std::array names{"an integer", "a floating-point number", "a buffer or pointer", "local memory",
-                               "a value"};
+                               "a value",    "an integer or a pointer"};
     const char* name = names.at(static_cast<std::size_t>(kind));
     return kind == ValueKind::pointer ? name : concat(name, " of ", bytes, " bytes");
   }
@@ -141,12 +152,24 @@ class EntryPoint : Immovable {
     call.fail(Errc::size_mismatch, name_, " takes ", parameters_.size(), " arguments, not ", given);
   }
 
-  const Device& device_;
+  const Ref<Pool> pool_;
+  const Device& device_ = static_cast<const Device&>(pool_->port());
+  Limits limits_ = device_.limits;
   const std::size_t device_index_;
   const std::string name_;
   const std::span<const Parameter> parameters_;
   Sides group_size_{};
   std::size_t own_local_bytes_ = 0;
+};
+
+/// An entry point and its leading arguments. It never changes once it is shared.
+struct BoundKernel {
+  std::shared_ptr<const EntryPoint> entry;
+  std::vector<Argument> arguments = {};
+  /// The last argument's value and block. The kernel that it was bound to has those of the others.
+  std::vector<std::byte> value = {};
+  Ref<Allocation> block = {};
+  std::shared_ptr<const BoundKernel> previous = {};
 };
 
 }  // namespace hetero::detail::gpu

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstring>
+#include <hetero/backends/gpu/reports.hpp>
 #include <hetero/backends/gpu/stream.hpp>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail::gpu {
@@ -15,6 +19,8 @@ class Fallback {
  public:
   /// `own` is the list's stream, which is idle whenever `perform` is called.
   Fallback(const Device& home, Stream& own) noexcept : home_{&home}, own_{&own} {}
+  /// For the host's list, and its copies and fills of a GPU's memory.
+  Fallback() = default;
 
   /// Returns when nothing runs any more, also by an exception.
   void perform(const Command& command, const Call& call) {
@@ -22,14 +28,16 @@ class Fallback {
       if (command.kind == Command::Kind::copy) {
         copy(command.as<CopyCommand>(), call);
       } else if (command.kind == Command::Kind::launch) {
-        run(other_stream(nullptr, false, call), command, call);
-      } else if (const auto& fill = command.as<FillCommand>(); pageable(fill.block.get())) {
+        launch(command.as<Launch>(), own_->computes() ? *own_ : other_stream(nullptr, false, call), call);
+      } else if (const auto& fill = command.as<FillCommand>(); !of_gpu(fill.block.get())) {
         fill_on_host(fill);
       } else {
         run(stream_for(fill.block.get(), false, call), command, call);
       }
     } catch (...) {
-      own_->drain_quietly(call);
+      if (own_ != nullptr) {
+        own_->drain_quietly(call);
+      }
       for (const OpenStream& open : streams_) {
         open.stream->drain_quietly(call);
       }
@@ -49,11 +57,11 @@ class Fallback {
 
   /// A stream on the device that `block` is on, or on the list's own.
   Stream& stream_for(const Allocation* block, bool copies, const Call& call) {
-    return pageable(block) || &Device::of(*block) == home_ ? *own_ : other_stream(block, copies, call);
+    return !of_gpu(block) || &Device::of(*block) == home_ ? *own_ : other_stream(block, copies, call);
   }
 
   Stream& other_stream(const Allocation* block, bool copies, const Call& call) {
-    const Device* device = pageable(block) ? home_ : &Device::of(*block);
+    const Device* device = !of_gpu(block) ? home_ : &Device::of(*block);
     const bool copy_engine = copies && device->has_copy_engine;
     for (const OpenStream& open : streams_) {
       if (open.device == device && open.copy_engine == copy_engine) {
@@ -61,7 +69,7 @@ class Fallback {
       }
     }
     streams_.push_back(
-        {Ref{pageable(block) ? nullptr : block->pool}, device, copy_engine, device->open_stream(copy_engine, call)});
+        {Ref{!of_gpu(block) ? nullptr : block->pool}, device, copy_engine, device->open_stream(copy_engine, call)});
     return *streams_.back().stream;
   }
 
@@ -70,14 +78,29 @@ class Fallback {
     stream.drain(call);
   }
 
+  void launch(const Launch& command, Stream& stream, const Call& call) {
+    if (!command.reports) {
+      run(stream, command, call);
+      return;
+    }
+    if (!reports_) {
+      reports_.emplace(*home_, call);
+    }
+    reports_->launch(command, stream, call);
+  }
+
   void copy(const CopyCommand& command, const Call& call) {
     const Allocation* to = command.to_block.get();
     const Allocation* from = command.from_block.get();
     if (Device::on_host(to) && Device::on_host(from)) {
-      const CopyShape& shape = command.shape;
-      for (std::size_t row = 0; row < shape.to.rows(); ++row) {
-        std::memcpy(shape.to.row(row), shape.from.row(row), shape.to.width);
-      }
+      copy_on_host(command.shape);
+      return;
+    }
+    if (const Allocation* block = !of_gpu(to) ? from : to; (!of_gpu(to) || !of_gpu(from)) &&
+                                                           Device::of(*block).stages_pageable &&
+                                                           command.shape.to.bytes() > stage_bytes) {
+      Stream& stream = stream_for(block, true, call);
+      stage(Device::of(*block), !of_gpu(to) ? nullptr : &stream, !of_gpu(to) ? &stream : nullptr, command.shape, call);
       return;
     }
     for (const Allocation* side : {from, to}) {
@@ -86,26 +109,46 @@ class Fallback {
         return;
       }
     }
-    stage(stream_for(to, true, call), stream_for(from, true, call), command.shape, call);
+    stage(Device::of(*from), &stream_for(to, true, call), &stream_for(from, true, call), command.shape, call);
   }
 
-  /// One piece comes down from the source while the one before it goes up to the destination.
-  void stage(Stream& up, Stream& down, const CopyShape& shape, const Call& call) {
-    if (!staging_) {
-      staging_ = home_->allocate_staging(2 * stage_bytes, call);
+  static void copy_on_host(const CopyShape& shape) noexcept {
+    for (std::size_t row = 0; row < shape.to.rows(); ++row) {
+      std::memcpy(shape.to.row(row), shape.from.row(row), shape.to.width);
     }
+  }
+
+  /// One piece comes down from the source while the one before it goes up to the destination. Null stands for the host.
+  void stage(const Device& device, Stream* up, Stream* down, const CopyShape& shape, const Call& call) {
+    if (!staging_) {
+      staging_ = (home_ != nullptr ? *home_ : device).allocate_staging(2 * stage_bytes, call);
+    }
+    const auto both = [&](const CopyShape& upward, const CopyShape& downward) {
+      const std::array moves{std::pair{up, &upward}, std::pair{down, &downward}};
+      for (const auto& [stream, piece] : moves) {
+        if (stream != nullptr && piece->to.width != 0) {
+          stream->copy(*piece, call);
+        }
+      }
+      for (const auto& [stream, piece] : moves) {
+        if (stream == nullptr && piece->to.width != 0) {
+          copy_on_host(*piece);
+        }
+      }
+      for (const auto& [stream, piece] : moves) {
+        if (stream != nullptr && piece->to.width != 0) {
+          stream->drain(call);
+        }
+      }
+    };
     std::size_t turn = 0;
+    CopyShape staged{};
     const auto fits = [](const CopyShape& piece) { return piece.to.bytes() <= stage_bytes; };
     for_each_piece(shape, fits, [&](const CopyShape& piece) {
       const Box half = piece.to.packed_at(staging_.get() + (turn++ % 2 * stage_bytes));
-      down.copy({half, piece.from}, call);
-      down.drain(call);
-      if (turn > 1) {
-        up.drain(call);
-      }
-      up.copy({piece.to, half}, call);
+      both(std::exchange(staged, {piece.to, half}), {half, piece.from});
     });
-    up.drain(call);
+    both(staged, {});
   }
 
   /// The block that is repeated grows until it is long enough to copy fast, and still short enough to stay in cache.
@@ -117,10 +160,11 @@ class Fallback {
     }
   }
 
-  const Device* home_;
-  Stream* own_;
-  std::shared_ptr<std::byte[]> staging_;
+  const Device* home_ = nullptr;
+  Stream* own_ = nullptr;
   std::vector<OpenStream> streams_;
+  std::shared_ptr<std::byte[]> staging_;  // of a device that the members above keep alive
+  std::optional<Reports> reports_;
 };
 
 }  // namespace hetero::detail::gpu

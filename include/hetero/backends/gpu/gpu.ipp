@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <hetero/backends/gpu/entry_point.hpp>
+#include <hetero/backends/gpu/kernel_handle.hpp>
 #include <hetero/backends/gpu/launch.hpp>
 #include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
@@ -13,17 +14,21 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace hetero::detail::gpu {
 
 HETERO_DETAIL_INLINE Engine Device::open_engine(const ListOptions& options, const Call& call) {
-  return {.queue = std::make_unique<Queue>(*this, options.copy_engine, call)};
+  return {.queue = std::make_unique<Queue>(*this, open_stream(options.copy_engine, call), call)};
 }
 
 inline std::string describe(const ParameterLayout& layout) {
   constexpr std::array kinds{"a value", "a signed integer", "an unsigned integer", "a floating-point number"};
-  return concat(layout.pointer ? "a pointer to " : "", kinds.at(static_cast<std::size_t>(layout.kind)), " of ",
-                layout.bytes, " bytes, aligned to ", layout.alignment, ",");
+  return concat(layout.sized     ? "a span of "
+                : layout.pointer ? "a pointer to "
+                                 : "",
+                kinds.at(static_cast<std::size_t>(layout.kind)), " of ", layout.bytes, " bytes, aligned to ",
+                layout.alignment, ",");
 }
 
 inline void check_layouts(const EmbeddedModule& module, std::span<const std::uint64_t> layouts, const char* name,
@@ -43,15 +48,16 @@ inline void check_layouts(const EmbeddedModule& module, std::span<const std::uin
 }
 
 HETERO_DETAIL_INLINE const EmbeddedModule& find_module(std::span<const EmbeddedModule* const> modules,
-                                                       std::string_view key, std::span<const std::uint64_t> layouts,
-                                                       const char* name, const Call& call) {
+                                                       CodeFormat format, std::string_view key,
+                                                       std::span<const std::uint64_t> layouts, const char* name,
+                                                       const Call& call) {
   const auto words = [](const EmbeddedModule* module) { return std::span{module->words, module->size}; };
   const bool in_unnamed_namespace = key.find("_GLOBAL__N") != std::string_view::npos;
   bool tools_were_missing = false;
   const EmbeddedModule* found = nullptr;
   for (const EmbeddedModule* module : modules) {
-    tools_were_missing |= module->size == 0;
-    if (module->key != key) {
+    tools_were_missing |= module->format == format && module->size == 0;
+    if (module->format != format || module->key != key) {
       continue;
     }
     if (found != nullptr && in_unnamed_namespace && !std::ranges::equal(words(found), words(module))) {
@@ -59,10 +65,11 @@ HETERO_DETAIL_INLINE const EmbeddedModule& find_module(std::span<const EmbeddedM
     }
     found = module;
   }
-  if (found == nullptr) {
-    call.fail(Errc::unsupported, "the program has no SPIR-V for ", name,
-              tools_were_missing ? "; install clang and llvm-spirv, and run CMake again"
-                                 : "; give its file to hetero_add_kernels in CMake");
+  if (const bool spirv = format == CodeFormat::spirv; found == nullptr) {
+    call.fail(Errc::unsupported, "the program has no ", spirv ? "SPIR-V" : "PTX", " for ", name,
+              !tools_were_missing ? "; give its file to hetero_add_kernels in CMake"
+              : spirv             ? "; install clang and llvm-spirv, and run CMake again"
+                                  : "; install clang and libclc, or see the build's warning");
   }
   check_layouts(*found, layouts, name, call);
   return *found;
@@ -72,15 +79,25 @@ HETERO_DETAIL_INLINE SourceLaunchBase::SourceLaunchBase(const LaunchRequest& req
                                                         const char* name)
     : Launch{request},
       entry_{Device::of(request.device).kernel_of(request.device, module, name, site)},
-      range_{request.range} {}
+      range_{request.range} {
+  reports = module.reports;
+}
 
-HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(std::size_t index, const void* pointer,
-                                                          const Call& call) const {
-  entry_->check_pointer(index, pointer, call);
+HETERO_DETAIL_INLINE CodeFormat SourceLaunchBase::format_for(const LaunchRequest& request) noexcept {
+  return Device::of(request.device).format;
+}
+
+HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(const LaunchRequest& request, std::size_t index,
+                                                          const void* pointer) const {
+  // Asking the driver would cost more than the rest of the append.
+  const Allocation* block = request.arguments[index].block;
+  if (block == nullptr || block == &block->pool->foreign() || !Device::of(request.device).can_address(block)) {
+    entry_->check_pointer(index, pointer, request.call);
+  }
 }
 
 HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::span<const Word> values,
-                                                          std::span<const void* const> pointers,
+                                                          std::span<const void* const> pointers, Report* report,
                                                           const Call& call) const {
   // The first argument of cmake/kernels/entry.cl, which ends after the words that the kernel has.
   struct Packet {
@@ -90,15 +107,63 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::s
   } packet;
   packet.end = range_;
   std::memcpy(packet.words.data(), values.data(), values.size_bytes());
-  std::array<Argument, 1 + max_argument_words> arguments;
+  std::array<Argument, 2 + max_argument_words> arguments;
   arguments[0] = {ValueKind::other, offsetof(Packet, words) + values.size_bytes(), &packet};
   for (std::size_t index = 0; index < pointers.size(); ++index) {
     arguments[1 + index] = {ValueKind::pointer, sizeof(void*), static_cast<const void*>(&pointers[index])};
   }
+  arguments[1 + pointers.size()] = {ValueKind::pointer, sizeof(void*), static_cast<const void*>(&report)};
   for_each_tile(range_, entry_->limits(), [&](const Index3& origin, const Grid& grid) {
     packet.origin = origin;
-    entry_->append(stream, grid, {.given = std::span{arguments}.first(1 + pointers.size())}, call);
+    entry_->append(stream, grid, {.given = std::span{arguments}.first((reports ? 2 : 1) + pointers.size())}, call);
   });
+}
+
+HETERO_DETAIL_INLINE ModuleLaunchBase::ModuleLaunchBase(const LaunchRequest& request, KernelState kernel,
+                                                        std::span<const Argument> arguments)
+    : Launch{request}, kernel_{std::move(kernel)} {
+  kernel_->entry->check_launch(Device::of(request.device), {kernel_->arguments, arguments}, request.call);
+  if (items != 0) {
+    grid_ = kernel_->entry->grid_for(request.range, request.call);
+  }
+}
+
+HETERO_DETAIL_INLINE const char* ModuleLaunchBase::kernel_name() const noexcept {
+  return kernel_->entry->name().c_str();
+}
+
+HETERO_DETAIL_INLINE void ModuleLaunchBase::append_with(Stream& stream, std::span<const Argument> arguments,
+                                                        const Call& call) const {
+  kernel_->entry->append(stream, grid_, {kernel_->arguments, arguments}, call);
+}
+
+HETERO_DETAIL_INLINE const KernelState& usable(const KernelState& kernel, const Call& call) {
+  call.require(kernel, "kernel");
+  kernel->entry->pool().runtime().process.check(call);
+  return kernel;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
+}
+
+HETERO_DETAIL_INLINE KernelState with_memory(const KernelState& kernel, const Operand& memory, const Call& call) {
+  const Pool& pool = kernel->entry->pool();
+  check_owner(pool, memory, call);
+  auto block = block_of(pool, memory);
+  if (block) {
+    block->note_users(~std::uint64_t{0});  // any list may launch it
+  }
+  return with_value(kernel, argument_for(memory.bytes != 0 ? memory.data : nullptr), std::move(block), call);
+}
+
+HETERO_DETAIL_INLINE KernelState with_value(const KernelState& kernel, Argument argument, Ref<Allocation> block,
+                                            const Call& call) {
+  kernel->entry->check_argument(kernel->arguments.size(), argument, call);
+  auto bound =
+      std::make_shared<BoundKernel>(BoundKernel{kernel->entry, kernel->arguments, {}, std::move(block), kernel});
+  if (const auto* value = static_cast<const std::byte*>(argument.value)) {
+    bound->value.assign(value, value + argument.bytes);
+    argument.value = bound->value.data();
+  }
+  bound->arguments.push_back(argument);
+  return bound;
 }
 
 }  // namespace hetero::detail::gpu

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/kernel/embedded.hpp>
+#include <hetero/kernel/report.hpp>
 #include <hetero/kernel/source_kernel.hpp>
 #include <memory>
 #include <span>
@@ -23,7 +24,11 @@ class Stream;
 
 struct Launch : LaunchCommand {
   using LaunchCommand::LaunchCommand;
-  virtual void append_to(Stream& stream, const Call& call) const = 0;
+  /// `report` is null unless it `reports`.
+  virtual void append_to(Stream& stream, Report* report, const Call& call) const = 0;
+
+  /// Whether the kernel may print or fail, and so needs a `Report` in device memory.
+  bool reports = false;
 };
 
 template <std::default_initializable T>
@@ -41,8 +46,9 @@ const std::type_info& type_of() {
 
 /// `key` is the mangled name of the kernel's `KernelEntry`. Each shared library has its own `modules`, so the caller's
 /// header code passes them. `layouts` are the host's.
-const EmbeddedModule& find_module(std::span<const EmbeddedModule* const> modules, std::string_view key,
-                                  std::span<const std::uint64_t> layouts, const char* name, const Call& call);
+const EmbeddedModule& find_module(std::span<const EmbeddedModule* const> modules, CodeFormat format,
+                                  std::string_view key, std::span<const std::uint64_t> layouts, const char* name,
+                                  const Call& call);
 
 template <std::uint64_t... Codes>
 struct Layouts {
@@ -55,9 +61,10 @@ class SourceLaunchBase : public Launch {
  protected:
   SourceLaunchBase(const LaunchRequest& request, const EmbeddedModule& module, const char* name);
 
-  void check_pointer(std::size_t index, const void* pointer, const Call& call) const;
+  static CodeFormat format_for(const LaunchRequest& request) noexcept;
+  void check_pointer(const LaunchRequest& request, std::size_t index, const void* pointer) const;
   void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
-                     const Call& call) const;
+                     Report* report, const Call& call) const;
 
  private:
   std::shared_ptr<const EntryPoint> entry_;
@@ -69,14 +76,20 @@ class SourceLaunch : public SourceLaunchBase {
  public:
   template <class... Args>
   SourceLaunch(const LaunchRequest& request, const Kernel& /*kernel*/, const Args&... args)
-      : SourceLaunchBase{request, module(request.call), Kernel::name} {
+      : SourceLaunchBase{request, module(request), Kernel::name} {
     Word* next_value = values_.data();
     const void** next_pointer = pointers_.data();
     std::size_t index = 0;
+    const auto pack_pointer = [&]<class T>(T* pointer) {
+      *next_pointer = const_cast<const void*>(static_cast<const volatile void*>(pointer));
+      check_pointer(request, index, *next_pointer++);
+    };
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
-        *next_pointer = const_cast<const std::remove_cv_t<std::remove_pointer_t<P>>*>(value);
-        check_pointer(index, *next_pointer++, request.call);
+        pack_pointer(value);
+      } else if constexpr (SpanParameter<P>) {
+        pack_pointer(value.data());
+        *next_value++ = value.size();
       } else {
         std::memcpy(next_value, std::addressof(value), sizeof value);
         next_value += words_of<P>;
@@ -86,15 +99,24 @@ class SourceLaunch : public SourceLaunchBase {
     Kernel::convert(pack, args...);
   }
 
-  void append_to(Stream& stream, const Call& call) const final { append_packed(stream, values_, pointers_, call); }
+  const char* kernel_name() const noexcept final { return Kernel::name; }
+  void append_to(Stream& stream, Report* report, const Call& call) const final {
+    append_packed(stream, values_, pointers_, report, call);
+  }
 
  private:
   using Parameters = typename Kernel::template Layouts<Layouts>;
-  static const EmbeddedModule& module(const Call& call) {
-    static const EmbeddedModule& found =
-        find_module({EmbeddedModules::begin(), EmbeddedModules::end()}, type_of<typename Kernel::Entry>().name(),
-                    Parameters::codes, Kernel::name, call);
-    return found;
+  static const EmbeddedModule& module(const LaunchRequest& request) {
+    const auto find = [&](CodeFormat format) -> const EmbeddedModule& {
+      return find_module({EmbeddedModules::begin(), EmbeddedModules::end()}, format,
+                         type_of<typename Kernel::Entry>().name(), Parameters::codes, Kernel::name, request.call);
+    };
+    if (format_for(request) == CodeFormat::spirv) {
+      static const EmbeddedModule& spirv = find(CodeFormat::spirv);
+      return spirv;
+    }
+    static const EmbeddedModule& ptx = find(CodeFormat::ptx);
+    return ptx;
   }
 
   std::array<Word, Kernel::words != Parameters::pointers ? Kernel::words - Parameters::pointers : 1> values_{};

@@ -2,14 +2,16 @@
 #pragma once
 
 #include <hetero/backends/gpu/fallback.hpp>
+#include <hetero/detail/list/list_state.hpp>
 #include <memory>
+#include <utility>
 
 namespace hetero::detail::gpu {
 
 class Queue final : public DeviceQueue {
  public:
-  Queue(const Device& device, bool copy_engine, const Call& call)
-      : device_{&device}, stream_{device.open_stream(copy_engine, call)}, fallback_{device, *stream_}, last_{call} {}
+  Queue(const Device& device, std::unique_ptr<Stream> stream, const Call& call)
+      : device_{&device}, stream_{std::move(stream)}, fallback_{device, *stream_}, last_{call} {}
 
   const Stream& stream() const noexcept { return *stream_; }
 
@@ -17,13 +19,14 @@ class Queue final : public DeviceQueue {
   bool takes(const Command& command) const noexcept override {
     if (command.kind == Command::Kind::copy) {
       const auto& copy = command.as<CopyCommand>();
-      return device_->can_address(copy.to_block.get()) && device_->can_address(copy.from_block.get());
+      return device_->can_address(copy.to_block.get()) && device_->can_address(copy.from_block.get()) &&
+             stream_->starts_copy(*copy.to_block, *copy.from_block);
     }
     if (command.kind == Command::Kind::fill) {
       const auto& fill = command.as<FillCommand>();
       return device_->can_address(fill.block.get()) && stream_->can_start(fill);
     }
-    return stream_->computes();
+    return stream_->computes() && !command.as<Launch>().reports;
   }
 
   void submit(const Command& command) override {
@@ -35,7 +38,7 @@ class Queue final : public DeviceQueue {
   void append_native(const NativeCommand& command) override {
     last_ = command.call();
     try {
-      command.invoke(stream_->native(last_));
+      stream_->run_native(command, last_);
     } catch (...) {
       stream_->drain_quietly(last_);
       throw;
@@ -59,5 +62,10 @@ class Queue final : public DeviceQueue {
   Fallback fallback_;
   Call last_;  // a device's failure is reported at the last command that it was given
 };
+
+/// That of a GPU's `CommandList`.
+inline const Stream& stream_of(Sink& list) noexcept {
+  return static_cast<const Queue&>(ListState::of(list).queue()).stream();
+}
 
 }  // namespace hetero::detail::gpu

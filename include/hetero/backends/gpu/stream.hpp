@@ -24,7 +24,7 @@ class Stream : Immovable {
     } else if (command.kind == Command::Kind::fill) {
       fill(command.as<FillCommand>(), call);
     } else {
-      command.as<Launch>().append_to(*this, call);
+      command.as<Launch>().append_to(*this, nullptr, call);
     }
   }
 
@@ -36,10 +36,12 @@ class Stream : Immovable {
     }
   }
 
-  /// Whether `submit` would make one fill of it, which neither blocks nor adds to what the driver holds without bound.
+  /// Whether `submit` would neither block nor add, without bound, to what the driver holds. The block is not null.
   bool can_start(const FillCommand& command) const noexcept {
     const std::size_t period = period_of(command);
-    return engine_takes(command.to, period) && has_room_for_pattern(period);
+    const std::size_t unit = unit_for(command.to, period);
+    return has_room_for_pattern(unit) &&
+           (unit == period || (period / unit <= most_seeds && starts_copy(*command.block, *command.block)));
   }
 
   /// After an error, so that nothing still runs when its memory is released.
@@ -58,12 +60,16 @@ class Stream : Immovable {
   virtual bool follow(Marker& marker, const Call& call) = 0;
   /// Whether it can run kernels.
   virtual bool computes() const noexcept = 0;
-  /// The driver's handle, ready for commands that follow all the others.
-  virtual void* native(const Call& call) = 0;
+  /// Whether a copy between two blocks that the device can address would start without blocking.
+  virtual bool starts_copy(const Allocation& to, const Allocation& from) const noexcept = 0;
+  /// Gives `command` the driver's handle, ready for commands that follow all the others.
+  virtual void run_native(const NativeCommand& command, const Call& call) = 0;
 
  private:
   /// The most that a primitive is given. Drivers have 32-bit pitches, and their copy kernels may have 32-bit offsets.
   static constexpr std::size_t longest_command = 2 * gib;
+  /// The most fills that it may take to write a pattern once.
+  static constexpr std::size_t most_seeds = 16;
 
   virtual void copy_row(std::byte* to, const std::byte* from, std::size_t bytes, const Call& call) = 0;
   /// Of more than one row. A pitch that the shape never steps over may have any value.
@@ -92,21 +98,30 @@ class Stream : Immovable {
     return period;
   }
 
-  bool engine_takes(const std::byte* to, std::size_t period) const noexcept {
-    return std::has_single_bit(period) && period <= longest_pattern() && address_of(to) % period == 0;
+  /// The longest piece of a pattern that the engine can write at `to`, and at each multiple of that from there.
+  std::size_t unit_for(const std::byte* to, std::size_t period) const noexcept {
+    return std::size_t{1} << std::countr_zero(period | address_of(to) |
+                                              std::bit_floor(std::max<std::size_t>(longest_pattern(), 1)));
   }
 
   void fill(const FillCommand& command, const Call& call) {
     std::byte* to = command.to;
     const std::size_t period = period_of(command);
-    if (engine_takes(to, period)) {
+    const std::size_t unit = unit_for(to, period);
+    if (unit == period) {
       for (std::size_t done = 0; done < command.bytes; done += longest_command) {
         fill_row(to + done, std::min(command.bytes - done, longest_command), {command.pattern, period}, call);
       }
       return;
     }
     // A pattern that the engine cannot take is written once, and then doubled.
-    copy(CopyShape::contiguous(to, command.pattern, period), call);
+    if (period / unit > most_seeds) {
+      copy(CopyShape::contiguous(to, command.pattern, period), call);
+    } else {
+      for (std::size_t done = 0; done < period; done += unit) {
+        fill_row(to + done, unit, {command.pattern + done, unit}, call);
+      }
+    }
     for (std::size_t done = period; done < command.bytes; done *= 2) {
       copy(CopyShape::contiguous(to + done, to, std::min(done, command.bytes - done)), call);
     }

@@ -3,7 +3,7 @@
 
 #include <level_zero/ze_api.h>
 #include <cstddef>
-#include <hetero/backends/level_zero/detail/launch.hpp>
+#include <hetero/backends/level_zero/kernel.hpp>
 #include <hetero/core/manager.hpp>
 #include <string>
 #include <vector>
@@ -43,7 +43,7 @@ struct detail::InternalsOf<LevelZero> {
   using NativeQueue = ze_command_list_handle_t;
 
   template <AnyIndex Item, class Kernel, class... Args>
-  using Launch = typename ze::CommandFor<Item, Kernel, Args...>::Type;
+  using Launch = typename gpu::CommandFor<level_zero::Kernel, Item, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const LevelZero::Options& options, Runtime& runtime, const Call& call);
 };

@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hetero/backends/gpu/module_launch.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
-#include <hetero/backends/level_zero/detail/launch.hpp>
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/compat/detail/errors.hpp>
 #include <mutex>
@@ -86,7 +86,7 @@ struct ArgumentAddress {
   template <class T>
   ArgumentAddress(T* address) noexcept : value{static_cast<const void*>(address)} {
     if constexpr (!std::is_void_v<T>) {
-      typed = address != nullptr ? std::optional{ze::argument_for(*address)} : std::nullopt;
+      typed = address != nullptr ? std::optional{gpu::argument_for(*address)} : std::nullopt;
     }
   }
   ArgumentAddress(const gpu::Argument& argument) noexcept : value{argument.value}, typed{argument} {}

@@ -47,6 +47,8 @@ struct Allocation {
   std::size_t alignment = 0;
   std::size_t bytes = 0;
   MemoryKind kind = MemoryKind::device;
+  /// Its device is the host.
+  bool of_host = false;
   /// Rises when the owner lets go.
   std::atomic<std::uint32_t> generation{0};
   /// The buffer, and each live recording that uses it. Guarded by the pool's lock.
@@ -72,6 +74,14 @@ using OwnedBlock = std::unique_ptr<Allocation, DropBlock>;
 /// Whether the memory of `block`, which may be null, is unknown to every device.
 inline bool pageable(const Allocation* block) noexcept {
   return block == nullptr || block->kind == MemoryKind::pageable;
+}
+
+/// Whether a GPU's driver knows the memory of `block`, which may be null.
+inline bool of_gpu(const Allocation* block) noexcept { return !pageable(block) && !block->of_host; }
+
+/// Whether the host may touch the memory of `block`, which may be null.
+inline bool host_can_touch(const Allocation* block) noexcept {
+  return block == nullptr || block->of_host || block->kind != MemoryKind::device;
 }
 
 }  // namespace hetero::detail

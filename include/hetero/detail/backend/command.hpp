@@ -89,6 +89,8 @@ struct ArgumentExtent {
   std::size_t bytes = 0;
   bool range = false;
   bool unchecked = false;
+  /// Null for borrowed host memory.
+  const Allocation* block = nullptr;
 };
 
 /// All that a backend is told of a launch, beside its kernel and its arguments.
@@ -103,6 +105,9 @@ struct LaunchRequest {
 struct LaunchCommand : Command {
   explicit LaunchCommand(const LaunchRequest& request) noexcept
       : Command{Kind::launch, request.call.site}, items{request.items} {}
+
+  /// Null for a lambda.
+  virtual const char* kernel_name() const noexcept { return nullptr; }
 
   std::size_t items;
 };

@@ -61,10 +61,19 @@ class DeviceQueue : Immovable {
   virtual bool follow(const Ref<Marker>& marker) = 0;
 };
 
-/// One of the two.
+/// For a device that is the host, in a Manager that has GPUs too: does the copies and fills of memory that the host
+/// cannot touch. It is called as `DeviceQueue::perform` is.
+class Courier : Immovable {
+ public:
+  virtual ~Courier() = default;
+  virtual void perform(const Command& command) = 0;
+};
+
+/// A planner or a queue.
 struct Engine {
   Planner* planner = nullptr;
   std::unique_ptr<DeviceQueue> queue = nullptr;
+  std::unique_ptr<Courier> courier = nullptr;
 };
 
 /// One device. Any thread may call it, and it outlives its queues and its memory.
@@ -80,11 +89,21 @@ class DevicePort : Immovable {
   /// Takes the arguments that `allocate` was given. No command uses the memory any more.
   virtual void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept = 0;
 
+  /// Returns once the driver has back all that `free` was given.
+  virtual void finish_frees() noexcept {}
+
   virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
 
   /// The Manager has ended. Drops whatever refers to its pools, as they own this.
   virtual void close() noexcept {}
+
+  /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
+  std::size_t launch_index = 0;
 };
+
+/// The `Launch` of a backend whose devices take different commands.
+template <class... Launches>
+struct LaunchByDevice {};
 
 struct DriverPort {
   std::string name;
@@ -109,7 +128,7 @@ concept MeetsContract = requires(const typename B::Options& options, Runtime& ru
   { options.workers } -> std::convertible_to<std::size_t>;
   { options.on_failure } -> std::convertible_to<FailureHandler>;
   { options.trace } -> std::convertible_to<std::string>;
-  // Whether kernels run on the host, and so may be lambdas and take pageable memory.
+  // Whether all kernels run on the host, and so may be lambdas.
   { InternalsOf<B>::host_kernels } -> std::convertible_to<bool>;
   // At least one device, or `Errc::no_device`.
   { InternalsOf<B>::open(options, runtime, call) } -> std::same_as<std::vector<DriverPort>>;

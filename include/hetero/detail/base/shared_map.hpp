@@ -16,6 +16,7 @@ void for_each_unlocked(const Map& map, std::mutex& mutex, Visit visit) {
     if (next == map.end()) {
       return;
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the entry may go once the lock has
     const typename Map::value_type entry = *next;
     lock.unlock();
     last = entry.first;

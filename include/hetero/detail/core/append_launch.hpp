@@ -6,30 +6,43 @@
 #include <cstddef>
 #include <hetero/core/launch.hpp>
 #include <hetero/detail/list/sink.hpp>
+#include <hetero/kernel/embedded.hpp>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace hetero::detail {
 
+[[noreturn, gnu::cold]] inline void refuse_memory(const Operand& memory, const Allocation* block, bool on_host,
+                                                  const Call& call) {
+  call.fail(Errc::invalid_argument, "a kernel on this device cannot use the ", memory.bytes, " bytes of ",
+            pageable(block) ? "pageable memory"
+            : on_host       ? "a GPU's memory"
+                            : "the CPU's memory",
+            " at ", Hex{address_of(memory.data)},
+            pageable(block) ? "; use a HostBuffer" : "; copy them to a buffer of this device");
+}
+
 /// What is kept of a launch's arguments as they are taken, from left to right.
 template <std::size_t Count, std::size_t Ranges>
 struct TakenArguments {
-  /// A GPU cannot reach pageable memory, which `host_kernels` can.
-  template <class A>
-  typename Received<A>::type take(std::remove_reference_t<A>& argument, Sink& sink, bool host_kernels,
-                                  const Call& call) {
+  template <class A, class Value>
+  Value take(std::remove_reference_t<A>& argument, Sink& sink, bool on_host, const Call& call) {
     if constexpr (PassedAsPointer<A>) {
       const auto view = view_of<A>(argument, call);
       const Operand memory{view};
-      extents[taken++] = {memory.bytes, true, std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>};
-      const Ref<Allocation>& block = blocks[held++] = sink.hold(memory, call);
-      if (!host_kernels && pageable(block.get()) && memory.bytes != 0) {
-        call.fail(Errc::invalid_argument, "a kernel on this backend cannot use the ", memory.bytes,
-                  " bytes of pageable memory at ", Hex{address_of(memory.data)}, "; use a HostBuffer");
+      const Allocation* block = (blocks[held++] = sink.hold(memory, call)).get();
+      extents[taken++] = {memory.bytes, true, std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>, block};
+      if (memory.bytes != 0 && !(on_host ? host_can_touch(block) : of_gpu(block))) [[unlikely]] {
+        refuse_memory(memory, block, on_host, call);
       }
       // A device checks where a pointer leads, and that of an empty range may lead nowhere.
-      return host_kernels || memory.bytes != 0 ? view.data : nullptr;
+      const auto pointer = on_host || memory.bytes != 0 ? view.data : nullptr;
+      if constexpr (std::is_pointer_v<Value>) {
+        return pointer;
+      } else {
+        return {pointer, view.size};
+      }
     } else {
       ++taken;
       return argument;
@@ -42,11 +55,45 @@ struct TakenArguments {
   std::size_t held = 0;
 };
 
+template <class Launch>
+struct Appender {
+  template <std::size_t Ranges, class Kernel, class... Values>
+  static void append(Sink& sink, std::array<Ref<Allocation>, Ranges>& blocks, const LaunchRequest& request,
+                     Kernel&& kernel, const Values&... values) {
+    using Held = LaunchWithBlocks<Launch, Ranges>;
+    if (request.items != 0) {
+      sink.append<Held>(blocks, request, std::forward<Kernel>(kernel), values...);
+    } else {  // only checked; on the heap, as a kernel may be too large for the stack
+      delete new Held(blocks, request, std::forward<Kernel>(kernel), values...);
+    }
+  }
+};
+
+template <class... Launches>
+struct Appender<LaunchByDevice<Launches...>> {
+  template <class... Args>
+  static void append(Sink& sink, Args&&... args) {
+    std::size_t index = sink.launch_index;
+    ((index-- == 0 ? Appender<Launches>::append(sink, args...) : void()), ...);
+  }
+};
+
+/// Specialised by the front door of a backend that has `joined_dispatch_late`.
+template <class B, class Dependent>
+inline constexpr bool named = false;
+
+/// A function that was written for `dispatch` before this backend joined it may launch lambdas, and must still compile.
+template <class B, class Dependent>
+concept OnlyDispatched = InternalsOf<B>::joined_dispatch_late && !named<B, Dependent>;
+
 template <Backend B, AnyIndex Item, class Kernel, class... Args>
 void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
   constexpr bool host_kernels = InternalsOf<B>::host_kernels;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
     static_assert(sizeof(Kernel*) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
+  } else if constexpr (!Launchable<B, Kernel, Item, Args...> && OnlyDispatched<B, Kernel>) {
+    HostOnlyLaunches::note();
+    range.call().fail(Errc::unsupported, "on this backend a kernel comes from HETERO_KERNEL or a module");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...>) {
     static_assert(host_kernels,
                   "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit");
@@ -55,20 +102,19 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
     constexpr auto ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
-    using Launch = LaunchWithBlocks<LaunchOf<B, Item, Kernel, Args...>, ranges>;
     const Call call = range.call();
+
+    const bool on_host = host_kernels || sink.on_host;
     TakenArguments<sizeof...(Args), ranges> taken;
     // Braces, so that the arguments are taken from left to right.
-    const std::tuple<typename Received<Args>::type...> received{
-        taken.template take<Args>(args, sink, host_kernels, call)...};
+    const auto received = [&]<class... Values>(Types<Values...> /*types*/) {
+      return std::tuple<Values...>{taken.template take<Args, Values>(args, sink, on_host, call)...};
+    }(ValuesFor<Kernel, Args...>{});
     const LaunchRequest request{*sink.device(), call, range.size, range.items(), taken.extents};
     std::apply(
         [&](const auto&... values) {
-          if (request.items != 0) {
-            sink.append<Launch>(taken.blocks, request, std::forward<Kernel>(kernel), values...);
-          } else {  // only checked; on the heap, as a kernel may be too large for the stack
-            delete new Launch(taken.blocks, request, std::forward<Kernel>(kernel), values...);
-          }
+          Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
+                                                               std::forward<Kernel>(kernel), values...);
         },
         received);
   }

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <hetero/core/dispatch_options.hpp>
 #include <hetero/core/manager.hpp>
-#include <hetero/kernel/embedded.hpp>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -18,8 +17,8 @@ namespace hetero::detail {
 template <Backend B>
 struct Choice {
   std::string_view name;
-  /// Whether it is taken unasked, if its first device is a GPU.
-  bool automatic = false;
+  /// If set, whether the program suits it. It is then taken unasked, if its first device is a GPU.
+  bool (*automatic)() noexcept = nullptr;
 };
 
 /// A backend that the program was built without.
@@ -28,8 +27,10 @@ struct Absent {
   std::string_view remedy;
 };
 
+inline constexpr Absent absent_level_zero{"level_zero", "install its headers (libze-dev), and link hetero::level_zero"};
+
 template <Backend B>
-Manager<B> open_backend(const DispatchOptions& given, const Site& site) {
+typename B::Options options_for(const DispatchOptions& given) {
   typename B::Options options;
   if constexpr (requires { options.devices; }) {
     options.devices = given.devices;
@@ -39,13 +40,18 @@ Manager<B> open_backend(const DispatchOptions& given, const Site& site) {
   options.workers = given.workers;
   options.on_failure = given.on_failure;
   options.trace = given.trace;
-  return Manager<B>{options, site};
+  return options;
 }
 
-/// What the caller of `dispatch` wants.
+template <Backend B>
+Manager<B> open_backend(const DispatchOptions& given, const Site& site) {
+  return Manager<B>{options_for<B>(given), site};
+}
+
+/// Which backend the program, or its environment, wants.
 class Request {
  public:
-  Request(const DispatchOptions& options, Site site) noexcept : options_{options}, call_{"dispatch", site} {}
+  Request(const DispatchOptions& options, const Call& call) noexcept : options_{options}, call_{call} {}
 
   /// The Manager, if this is the backend to use.
   template <Backend B>
@@ -53,7 +59,7 @@ class Request {
     if (names(choice.name)) {
       return open_backend<B>(options_, call_.site);
     }
-    if (!choice.automatic || !names("") || (!InternalsOf<B>::host_kernels && EmbeddedModules::tools_were_missing())) {
+    if (choice.automatic == nullptr || !names("") || !choice.automatic()) {
       return std::nullopt;
     }
     try {
@@ -76,15 +82,22 @@ class Request {
     return open_backend<Fallback>(options_, call_.site);
   }
 
- private:
-  std::string_view given() const noexcept;
   /// In any case.
   bool names(std::string_view backend) const noexcept;
   void refuse_any_name(std::initializer_list<std::string_view> valid_names) const;
 
+ private:
+  std::string_view given() const noexcept;
+
   const DispatchOptions& options_;
   Call call_;
 };
+
+/// A function that has an overload for each backend may lack one for a backend that is newer than itself.
+template <class Function, Backend B>
+constexpr bool takes(const Choice<B>* /*choice*/) noexcept {
+  return std::invocable<Function, Manager<B>&>;
+}
 
 template <Backend Fallback, std::size_t Next, class Function, class... Choices>
 std::invoke_result_t<Function, Manager<Fallback>&> dispatch_from(const std::tuple<Choices...>& all,
@@ -96,6 +109,8 @@ std::invoke_result_t<Function, Manager<Fallback>&> dispatch_from(const std::tupl
   } else {
     if constexpr (std::same_as<std::tuple_element_t<Next, std::tuple<Choices...>>, Absent>) {
       request.refuse_if_named(std::get<Next>(all));
+    } else if constexpr (!takes<Function>(static_cast<std::tuple_element_t<Next, std::tuple<Choices...>>*>(nullptr))) {
+      request.refuse_if_named({std::get<Next>(all).name, "the function given to dispatch does not take its Manager"});
     } else if (auto manager = request.open(std::get<Next>(all))) {
       return std::forward<Function>(function)(*manager);
     }

@@ -4,7 +4,9 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/backend.hpp>
+#include <hetero/detail/core/parameters.hpp>
 #include <hetero/detail/memory/view.hpp>
+#include <span>
 #include <type_traits>
 
 namespace hetero::detail {
@@ -67,6 +69,24 @@ struct Received : std::decay<A> {};
 template <PassedAsPointer A>
 struct Received<A> : std::add_pointer<ElementOf<A>> {};
 
+/// Where the kernel's parameter is a span, a range arrives as one.
+template <class A, class Param>
+struct ReceivedAs : Received<A> {};
+
+template <PassedAsPointer A, class T>
+struct ReceivedAs<A, std::span<T>> : std::type_identity<std::span<ElementOf<A>>> {};
+
+template <class Params, class... Args>
+struct ReceivedBy : std::type_identity<Types<typename Received<Args>::type...>> {};
+
+template <class Item, class... Params, class... Args>
+  requires(sizeof...(Params) == sizeof...(Args))
+struct ReceivedBy<Types<Item, Params...>, Args...>
+    : std::type_identity<Types<typename ReceivedAs<Args, std::remove_cvref_t<Params>>::type...>> {};
+
+template <class Kernel, class... Args>
+using ValuesFor = typename ReceivedBy<ParametersOf<Kernel>, Args...>::type;
+
 /// What `unchecked` gives. The host has no use for it.
 template <class T>
 class Unchecked : public NoHostAccess {
@@ -83,7 +103,11 @@ class Unchecked : public NoHostAccess {
   View<T> view_;
 };
 
+template <Backend B, AnyIndex Item, class Kernel, class... Values>
+auto launch_for(Types<Values...> values) -> typename InternalsOf<B>::template Launch<Item, Kernel, Values...>*;
+
 template <Backend B, AnyIndex Item, class Kernel, class... Args>
-using LaunchOf = typename InternalsOf<B>::template Launch<Item, std::decay_t<Kernel>, typename Received<Args>::type...>;
+using LaunchOf =
+    std::remove_pointer_t<decltype(launch_for<B, Item, std::decay_t<Kernel>>(ValuesFor<Kernel, Args...>{}))>;
 
 }  // namespace hetero::detail

@@ -9,7 +9,6 @@
 #include <memory>
 #include <source_location>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -50,9 +49,13 @@ HETERO_DETAIL_INLINE OwnedSink open_list(DeviceState& device, const ListOptions&
   return device.manager->open_list(device, options, call);
 }
 
+HETERO_DETAIL_INLINE OwnedSink open_list_on(DeviceState& device, Engine engine, const Call& call) {
+  return device.manager->open_list_on(device, std::move(engine), call);
+}
+
 HETERO_DETAIL_INLINE Point end_of(Sink& list, std::source_location site) { return ListState::of(list).end(site); }
 
-HETERO_DETAIL_INLINE void set_label(Sink& list, std::string_view label) { ListState::of(list).probe().label(label); }
+HETERO_DETAIL_INLINE void require_free_to_wait(const Call& call) { refuse_wait_inside_work(call); }
 
 HETERO_DETAIL_INLINE void synchronize(Sink& list, const Call& call) { ListState::of(list).synchronize(call); }
 
@@ -84,6 +87,7 @@ HETERO_DETAIL_INLINE MemoryStats AnyDevice::pinned_stats(detail::Site site) cons
 HETERO_DETAIL_INLINE void AnyDevice::trim(std::size_t keep, detail::Site site) const {
   state({"trim", site})->memory->trim(keep);
   state_->pinned->trim(keep);
+  state_->port().finish_frees();
 }
 
 }  // namespace hetero

@@ -72,13 +72,18 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     for (const DeviceState& device : devices_) {
       device.memory->trim(0);
       device.pinned->trim(0);
+      device.port().finish_frees();
     }
   }
 
   /// The tools are told in another way of the work that an `internal` list does for a layer.
   OwnedList open_list(DeviceState& device, const ListOptions& options, const Call& call, bool internal = false) {
+    return open_list_on(device, device.port().open_engine(options, call), call, internal);
+  }
+
+  OwnedList open_list_on(DeviceState& device, Engine engine, const Call& call, bool internal = false) {
     const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
-    auto list = make_ref<ListState>(device, device.port().open_engine(options, call), bit);
+    auto list = make_ref<ListState>(device, std::move(engine), bit);
     const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
     list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
     OwnedList opened{list.leak()};
@@ -96,8 +101,10 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     std::vector<ListEnd> ends;
     const std::lock_guard lock{lists_mutex_};
     for (const OpenList& open : lists_) {
-      if ((device == nullptr || open.device == device) && (open.list->user_bit() & user_bits) != 0) {
-        ends.push_back({open.list, open.list->appended()});
+      // A list without a command may still be opening on another thread.
+      if (const Position end = open.list->appended();
+          end != 0 && (device == nullptr || open.device == device) && (open.list->user_bit() & user_bits) != 0) {
+        ends.push_back({open.list, end});
       }
     }
     return ends;

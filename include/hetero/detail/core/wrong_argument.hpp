@@ -20,16 +20,6 @@ struct WrongKernelArgument;
 template <std::size_t GivenCount, std::size_t ExpectedCount>
 struct WrongNumberOfKernelArguments;
 
-template <class... T>
-struct Types {};
-
-template <class Result, class Item, class... Params>
-Types<Item, Params...> parameters_of(Result (*function)(Item, Params...));
-template <class Result, class Class, class Item, class... Params>
-Types<Item, Params...> parameters_of(Result (Class::*call)(Item, Params...) const);
-template <class Kernel>
-auto parameters_of(const Kernel& kernel) -> decltype(parameters_of(&Kernel::operator()));
-
 template <std::size_t Position, class Args, class Params>
 struct FirstWrong : std::type_identity<void> {};
 
@@ -40,7 +30,7 @@ struct FirstWrong<Position, Types<Arg, Args...>, Types<Param, Params...>>
                          std::type_identity<WrongKernelArgument<Position, Given<Arg>, Expected<Param>>>> {};
 
 template <class Kernel, class Args, class Params>
-struct Mistake;
+struct Mistake : std::type_identity<void> {};
 
 template <class Kernel, class... Args, class Item, class... Params>
 struct Mistake<Kernel, Types<Args...>, Types<Item, Params...>>
@@ -49,10 +39,9 @@ struct Mistake<Kernel, Types<Args...>, Types<Item, Params...>>
           std::conditional_t<sizeof...(Args) == sizeof...(Params), FirstWrong<0, Types<Args...>, Types<Params...>>,
                              std::type_identity<WrongNumberOfKernelArguments<sizeof...(Args), sizeof...(Params)>>>> {};
 
-/// `void` if nothing is wrong. It does not exist for a kernel that has no one list of parameters.
+/// `void` if nothing is wrong. It is `void` too for a kernel that has no one list of parameters.
 template <class Kernel, class... Args>
-using MistakeIn = typename Mistake<std::decay_t<Kernel>, Types<typename Received<Args>::type...>,
-                                   decltype(detail::parameters_of(std::declval<std::decay_t<Kernel>>()))>::type;
+using MistakeIn = typename Mistake<std::decay_t<Kernel>, ValuesFor<Kernel, Args...>, ParametersOf<Kernel>>::type;
 
 template <class Kernel, class... Args>
 concept WronglyCalled = !std::is_void_v<MistakeIn<Kernel, Args...>>;

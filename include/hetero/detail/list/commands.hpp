@@ -10,6 +10,7 @@
 #include <hetero/detail/list/point.hpp>
 #include <mutex>
 #include <source_location>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -25,13 +26,22 @@ struct LaunchWithBlocks final : Launch {
   std::array<Ref<Allocation>, Count> blocks;
 };
 
+struct CallArgument {
+  Ref<Allocation> block;
+  std::byte* data;
+  std::size_t bytes;
+  bool writes;
+};
+
 struct CallCommand : Command {
   using Command::Command;
   virtual void invoke() const = 0;
+  /// The memory that the function has been given.
+  virtual std::span<const CallArgument> arguments() const noexcept { return {}; }
 };
 
 template <std::invocable Function>
-struct CallOf final : CallCommand {
+struct CallOf : CallCommand {
   template <class From>
   CallOf(std::source_location where, From&& from)
       : CallCommand{Kind::call, where}, function(std::forward<From>(from)) {}

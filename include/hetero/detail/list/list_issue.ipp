@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <exception>
+#include <hetero/detail/backend/kernel_error.hpp>
 #include <hetero/detail/list/counter_state.hpp>
 #include <hetero/detail/list/list_state.hpp>
 #include <new>
@@ -14,6 +15,14 @@
 #include <utility>
 
 namespace hetero::detail {
+
+inline bool needs_courier(const Command& command) noexcept {
+  if (command.kind == Command::Kind::copy) {
+    const auto& copy = command.as<CopyCommand>();
+    return !host_can_touch(copy.to_block.get()) || !host_can_touch(copy.from_block.get());
+  }
+  return command.kind == Command::Kind::fill && !host_can_touch(command.as<FillCommand>().block.get());
+}
 
 template <std::predicate Ready>
 bool ListState::park_unless(Ready ready) noexcept {
@@ -105,27 +114,30 @@ inline bool ListState::issue(Role role, Position position) noexcept {
     }
     return true;
   }
+  // A host function, or a copy with another device, may throw a loss that is not this device's.
+  bool own_device = on_device() && command.kind != Kind::call && command.kind != Kind::native;
   try {
     if (command.kind == Kind::wait) {
       return wait_for(command.as<WaitCommand>(), position);
     }
     if (command.kind == Kind::call) {
-      return run_blocking(command);
+      return run_blocking(command, role);
     }
     if (command.kind == Kind::native) {
-      return run_native(command, position);
+      return run_native(command, position, role);
     }
     if (command.kind == Kind::mark) {
       mark(command.as<MarkCommand>(), position);
     } else if (!on_device()) {
-      return run_on_host(command, position);
+      return courier_ && needs_courier(command) ? run_blocking(command, role) : run_on_host(command, position);
     } else if (started_ || !queue_->takes(command)) [[unlikely]] {
-      return (started_ || drained()) && run_blocking(command);
+      own_device = false;
+      return (started_ || drained()) && run_blocking(command, role);
     } else {
       submit(command, position);
     }
   } catch (...) {
-    fail(position, command.site, on_device() && command.kind != Kind::call && command.kind != Kind::native);
+    fail(position, command.site, own_device);
   }
   return true;
 }
@@ -189,11 +201,19 @@ inline bool ListState::run_on_host(const Command& command, Position position) {
 }
 
 /// For a host function, and for a command that the device's queue has to perform.
-inline bool ListState::run_blocking(const Command& command) {
+inline bool ListState::run_blocking(const Command& command, Role role) {
   if (!started_) {
+    if (role != Role::caller && has_caller_.load()) {
+      parked_.store(false);
+      return false;
+    }
     call_returned_.store(false);
     try {
-      runtime_->run_blocking([self = pin(), &command] { self->run_call(command); });
+      if (role == Role::caller) {
+        next_call_ = &command;
+      } else {
+        runtime_->run_blocking([self = pin(), &command] { self->serve_calls(command); });
+      }
     } catch (...) {
       call_returned_.store(true);
       throw;
@@ -204,37 +224,19 @@ inline bool ListState::run_blocking(const Command& command) {
 }
 
 /// The device need not be idle, but nothing else may use its queue meanwhile: so the marker goes in first.
-inline bool ListState::run_native(const Command& command, Position position) {
+inline bool ListState::run_native(const Command& command, Position position, Role role) {
   if (!started_) {
     watch_device([&] { in_flight_.mark_end(*queue_); });
     if (failure_at(position)) {
       return true;
     }
   }
-  if (!run_blocking(command)) {
+  if (!run_blocking(command, role)) {
     return false;
   }
   in_flight_.add(position);
   last_site_ = command.site;
   return true;
-}
-
-inline void ListState::run_call(const Command& command) noexcept {
-  const WorkScope scope;
-  const FloatModeScope mode{runtime_->float_mode};
-  try {
-    if (command.kind == Kind::call) {
-      command.as<CallCommand>().invoke();
-    } else if (command.kind == Kind::native) {
-      queue_->append_native(command.as<NativeCommand>());
-    } else {
-      queue_->perform(command);
-    }
-  } catch (...) {
-    call_exception_ = std::current_exception();
-  }
-  call_returned_.store(true);
-  resume();
 }
 
 inline bool ListState::complete(const std::exception_ptr& exception) {
@@ -287,16 +289,24 @@ inline bool ListState::wait_for(const WaitCommand& command, Position position) {
 
 /// Called while an exception is being handled. Only one `of_device` can say that the device is lost.
 inline void ListState::fail(Position position, std::source_location site, bool of_device) noexcept {
+  std::exception_ptr exception = std::current_exception();
   try {
     throw;
+  } catch (const KernelFailure& failure) {
+    try {
+      throw error_of(failure, {"launch", site});
+    } catch (...) {
+      exception = std::current_exception();
+    }
   } catch (const Error& error) {
-    if (of_device && error.code() == Errc::device_lost) {
-      device_lost_.store(true);
+    // One loss is one failure, however many calls come upon it.
+    if (of_device && error.code() == Errc::device_lost && device_lost_.exchange(true) && failed_until() == endless) {
+      fail_from(position, failure_at(endless));
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): any other exception only fails the list
   }
   if (!failure_at(position)) {
-    fail_from(position, runtime_->failures.make(std::current_exception(), site));
+    fail_from(position, runtime_->failures.make(exception, site));
   }
 }
 

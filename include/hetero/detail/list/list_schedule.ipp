@@ -98,8 +98,17 @@ inline void ListState::end_append(bool locked) noexcept {
 
 HETERO_DETAIL_INLINE void ListState::note_replay(RecordingState& recording) { recording.replayed_on(user_bit_); }
 
-HETERO_DETAIL_INLINE bool ListState::fill_now(const FillCommand& fill) {
-  if (!can_skip_queue(fill.bytes)) {
+HETERO_DETAIL_INLINE void ListState::label(std::string_view text, bool replayed) {
+  if (probe_) {
+    probe_.label(replayed && text.empty() ? label_ : text);
+    if (!replayed) {
+      label_ = text;
+    }
+  }
+}
+
+HETERO_DETAIL_INLINE bool ListState::fill_now(const Operand& to, const FillCommand& fill) {
+  if (!can_skip_queue(fill.bytes) || !can_touch(to)) {
     return false;
   }
   const Loop loop = planner_->plan(fill);
@@ -109,7 +118,7 @@ HETERO_DETAIL_INLINE bool ListState::fill_now(const FillCommand& fill) {
 
 HETERO_DETAIL_INLINE bool ListState::copy_now(const Operand& to, const Operand& from, const CopyShape* strided,
                                               const Call& call) noexcept {
-  if (strided == nullptr && can_skip_queue(to.bytes)) {
+  if (strided == nullptr && can_skip_queue(to.bytes) && can_touch(to) && can_touch(from)) {
     copy_bytes(to.data, from.data, to.bytes);
     return true;
   }
@@ -193,7 +202,7 @@ HETERO_DETAIL_INLINE void ListState::help(Position point) noexcept {
 HETERO_DETAIL_INLINE void ListState::step_once() noexcept { execute_once(position() + 1); }
 
 /// A worker stops when its `slice` is over. A helper has none, and stops at `limit`.
-inline void ListState::step(Position limit, TimeSlice* slice) noexcept {
+inline void ListState::step(Position limit, TimeSlice* slice, Role role) noexcept {
   if (loop_.joinable()) {
     const WorkScope scope;
     const auto stop = [&](std::size_t pieces) {
@@ -207,17 +216,17 @@ inline void ListState::step(Position limit, TimeSlice* slice) noexcept {
       parked_.store(false);
     }
   }
-  if (runnable() && execute_once(limit, slice) && loop_.wanted() > 1) {
+  if (runnable() && execute_once(limit, slice, role) && loop_.wanted() > 1) {
     schedule();
   }
 }
 
 /// Returns false if another thread is executing.
-inline bool ListState::execute_once(Position limit, TimeSlice* slice) noexcept {
+inline bool ListState::execute_once(Position limit, TimeSlice* slice, Role role) noexcept {
   if (!try_lock()) {
     return false;
   }
-  execute(Role::runner, limit, slice);
+  execute(role, limit, slice);
   poll_if_needed();
   unlock();
   return true;
@@ -335,6 +344,7 @@ HETERO_DETAIL_INLINE bool ListState::attempt_close(Clock::duration timeout) noex
   }
   Expects(retired_ == appended());
   queue_.reset();
+  courier_.reset();
   if (runtime_->scheduler != nullptr) {
     runtime_->scheduler->remove(*this);
   }

@@ -14,6 +14,8 @@
 #include <hetero/detail/memory/device_state.hpp>
 #include <memory>
 #include <source_location>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace hetero::detail {
@@ -42,12 +44,13 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
 
   ListState(const DeviceState& device, Engine engine, std::uint64_t user_bit)
       : Timeline{device.runtime()},
-        Sink{*device.memory},
+        Sink{device},
         Task{pins_},
         runtime_{&device.runtime()},
         planner_{engine.planner},
         user_bit_{user_bit},
-        queue_{std::move(engine.queue)} {}
+        queue_{std::move(engine.queue)},
+        courier_{std::move(engine.courier)} {}
 
   /// `list` is the state of a `CommandList`, not of a `Recorder`.
   static ListState& of(Sink& list) noexcept { return static_cast<ListState&>(list); }
@@ -69,6 +72,11 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// Whether the appender may move `bytes` itself, at once.
   bool can_skip_queue(std::size_t bytes) const noexcept {
     return bytes <= small_bytes && !on_device() && !probe_ && settled();
+  }
+  /// A plain range may lie in a GPU's buffer, if the Manager has a GPU.
+  bool can_touch(const Operand& memory) const noexcept {
+    return courier_ && memory.block == nullptr ? host_can_touch(block_of(*pool_, memory).get())
+                                               : host_can_touch(memory.block);
   }
   void note_use(Allocation& block) noexcept override { block.note_users(user_bit_); }
   void synchronize(const Call& call);
@@ -118,8 +126,8 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
  private:
   using Kind = Command::Kind;
 
-  /// An appender runs no user code, not even a destructor.
-  enum class Role { appender, runner };
+  /// An appender runs no user code, not even a destructor. A caller is a thread for host functions, and may block.
+  enum class Role { appender, runner, caller };
 
   /// The references count as one pin together.
   struct Pins final : RefCounted {
@@ -168,22 +176,27 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   void publish(const Command& command) noexcept override;
   void note_replay(RecordingState& recording) override;
   bool copy_now(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept override;
-  bool fill_now(const FillCommand& fill) override;
+  bool fill_now(const Operand& to, const FillCommand& fill) override;
   void run(std::size_t unit) noexcept override;
   void schedule() noexcept;
   bool submit_copy(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept;
   inline void end_append(bool locked) noexcept;
   void limit_backlog() noexcept;
-  inline void step(Position limit, TimeSlice* slice) noexcept;
-  inline bool execute_once(Position limit, TimeSlice* slice = nullptr) noexcept;
+  inline void step(Position limit, TimeSlice* slice, Role role = Role::runner) noexcept;
+  inline bool execute_once(Position limit, TimeSlice* slice = nullptr, Role role = Role::runner) noexcept;
   inline void poll_if_needed() noexcept;
   inline void poll_after(Clock::duration delay) noexcept;
   void poll(Clock::duration delay, Position seen) noexcept;
   bool attempt_close(Clock::duration timeout) noexcept override;
+  void label(std::string_view text, bool replayed) override;
   inline void note_user() noexcept;
   void change_user() noexcept;
 
-  // In list_issue.ipp. All but `run_call` are under the lock.
+  // In list_calls.ipp.
+  void serve_calls(const Command& first) noexcept;
+  inline void run_call(const Command& command) noexcept;
+
+  // In list_issue.ipp, under the lock.
   inline void execute(Role role, Position limit, TimeSlice* slice = nullptr) noexcept;
   inline void retire() noexcept;
   inline bool issue(Role role, Position position) noexcept;
@@ -191,9 +204,8 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   bool start_run(const CopyCommand& first) noexcept;
   inline void submit(const Command& command, Position position);
   inline bool run_on_host(const Command& command, Position position);
-  inline bool run_blocking(const Command& command);
-  inline bool run_native(const Command& command, Position position);
-  inline void run_call(const Command& command) noexcept;
+  inline bool run_blocking(const Command& command, Role role);
+  inline bool run_native(const Command& command, Position position, Role role);
   inline bool complete(const std::exception_ptr& exception);
   inline void mark(const MarkCommand& command, Position position);
   inline bool wait_for(const WaitCommand& command, Position position);
@@ -224,11 +236,15 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   CopyRun* run_ = nullptr;          // the latest, which lives while `run_end_` is in flight
   Position run_end_ = 0;
   std::unique_ptr<DeviceQueue> queue_;
+  std::unique_ptr<Courier> courier_;
   InFlight in_flight_;
   Blocker blocker_{*this};
 
   std::exception_ptr call_exception_;
   std::atomic<bool> call_returned_{true};
+  std::atomic<bool> has_caller_{false};  // which is looking for the next host function
+  const Command* next_call_ = nullptr;   // that the caller has taken for itself
+  std::string label_;                    // kept only for a tool
   std::atomic<bool> device_lost_{false};
   Poller poller_{*this};
   bool waits_for_deferred_ = true;

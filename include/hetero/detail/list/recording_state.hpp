@@ -7,6 +7,8 @@
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,13 +17,20 @@ namespace hetero::detail {
 /// Keeps the commands that it takes. Its handle holds one reference, and each replayed command another.
 class RecordingState final : public RefCounted, public Sink {
  public:
-  explicit RecordingState(std::shared_ptr<DeviceState> device) : Sink{*device->memory} { device_ = std::move(device); }
+  explicit RecordingState(std::shared_ptr<DeviceState> device) : Sink{*device} { device_ = std::move(device); }
 
   std::size_t count() const noexcept { return count_; }
 
   void replayed_on(std::uint64_t list_bit) noexcept {
     if ((lists_.load() & list_bit) == 0) {
       lists_.fetch_or(list_bit);
+    }
+  }
+
+  void label(std::string_view text, bool replayed) override {
+    labels.push_back({count_, std::string{replayed && text.empty() ? own_label_ : text}});
+    if (!replayed) {
+      own_label_ = text;
     }
   }
 
@@ -35,6 +44,12 @@ class RecordingState final : public RefCounted, public Sink {
       release();
     }
   }
+
+  struct Label {
+    std::size_t first_command;
+    std::string text;
+  };
+  std::vector<Label> labels;
 
  private:
   ~RecordingState() override {
@@ -59,6 +74,7 @@ class RecordingState final : public RefCounted, public Sink {
   }
 
   std::size_t count_ = 0;
+  std::string own_label_;
   std::vector<Ref<Allocation>> owned_;
   std::atomic<std::uint64_t> lists_{0};
 };

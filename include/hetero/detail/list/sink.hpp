@@ -15,6 +15,7 @@
 namespace hetero::detail {
 
 class RecordingState;
+struct Engine;
 
 /// A call that throws has appended nothing.
 class Sink : Immovable {
@@ -46,7 +47,7 @@ class Sink : Immovable {
       return;
     }
     if constexpr (PatternBytes <= small_bytes) {
-      if (fill_now(FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern})) {
+      if (fill_now(to, FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern})) {
         return;
       }
     }
@@ -56,11 +57,18 @@ class Sink : Immovable {
   void wait(const Point& point, const Call& call);
   void replay(Sink& recording, const Call& call);
 
+  /// Names the commands from now on. An empty text that is `replayed` gives the earlier name back.
+  virtual void label(std::string_view text, bool replayed) = 0;
+
   /// The handle lets go, and must not use it again.
   virtual void close() noexcept = 0;
 
+  /// Whether its device is the host, and that device's `launch_index`.
+  const bool on_host;
+  const std::size_t launch_index;
+
  protected:
-  explicit Sink(Pool& pool) : pool_{&pool} {}
+  explicit Sink(const DeviceState& device);
   ~Sink() = default;
 
   /// Counts the command that was just pushed.
@@ -73,7 +81,7 @@ class Sink : Immovable {
                         const Call& /*call*/) noexcept {
     return false;
   }
-  virtual bool fill_now(const FillCommand& /*fill*/) { return false; }
+  virtual bool fill_now(const Operand& /*to*/, const FillCommand& /*fill*/) { return false; }
 
   Pool* pool_;  // the device's
   std::shared_ptr<DeviceState> device_;
@@ -81,6 +89,7 @@ class Sink : Immovable {
 
  private:
   void check(const Operand& memory, const Call& call) const;
+  void replay_label(std::string_view text) noexcept;
   void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const Call& call);
 };
 
@@ -91,12 +100,15 @@ struct CloseSink {
 using OwnedSink = std::unique_ptr<Sink, CloseSink>;
 
 OwnedSink open_list(DeviceState& device, const ListOptions& options, const Call& call);
+OwnedSink open_list_on(DeviceState& device, Engine engine, const Call& call);
 OwnedSink open_recording(std::shared_ptr<DeviceState> device);
 
 // What only a list does.
 Point end_of(Sink& list, std::source_location site);
-void set_label(Sink& list, std::string_view label);
+
 void synchronize(Sink& list, const Call& call);
+/// Throws inside queued work.
+void require_free_to_wait(const Call& call);
 /// A handle to the list's device that does not keep the list on its Manager's books.
 std::shared_ptr<DeviceState> device_of(const Sink& list);
 

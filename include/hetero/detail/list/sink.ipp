@@ -7,9 +7,16 @@
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/detail/memory/region_shape.hpp>
 #include <memory>
+#include <new>
+#include <string_view>
 #include <utility>
 
 namespace hetero::detail {
+
+HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
+    : on_host{device.properties.type == DeviceType::cpu},
+      launch_index{device.port().launch_index},
+      pool_{device.memory.get()} {}
 
 HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
 
@@ -73,8 +80,23 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
   static_assert(sizeof(ForwardCommand) <= cache_line);
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
-  recorded.commands_.for_each(
-      recorded.count(), [&](const Command& command) { append<ForwardCommand>(command, Ref<RefCounted>{&recorded}); });
+  auto next_label = recorded.labels.begin();
+  std::size_t index = 0;
+  recorded.commands_.for_each(recorded.count(), [&](const Command& command) {
+    for (; next_label != recorded.labels.end() && next_label->first_command == index; ++next_label) {
+      replay_label(next_label->text);
+    }
+    append<ForwardCommand>(command, Ref<RefCounted>{&recorded});
+    ++index;
+  });
+  if (!recorded.labels.empty()) {
+    replay_label("");
+  }
+}
+
+HETERO_DETAIL_INLINE void Sink::replay_label(std::string_view text) noexcept try {
+  label(text, true);
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a name is not worth half a replay
 }
 
 HETERO_DETAIL_INLINE OwnedSink open_recording(std::shared_ptr<DeviceState> device) {

@@ -47,6 +47,7 @@ class Pool final : public RefCounted {
         cache_limit_{limits.cache},
         stats_{.capacity = limits.capacity} {
     foreign_.pool = this;
+    foreign_.of_host = port_->properties().type == DeviceType::cpu;
     foreign_.references = 1;
   }
 
@@ -211,6 +212,7 @@ class Pool final : public RefCounted {
     block.capacity = capacity;
     block.alignment = request.alignment;
     block.kind = request.kind;
+    block.of_host = foreign_.of_host;
     retain();
     try {
       block.data = static_cast<std::byte*>(port_->allocate(request.kind, capacity, request.alignment, call));

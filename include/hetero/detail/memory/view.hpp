@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/access.hpp>
 #include <hetero/detail/base/arithmetic.hpp>

@@ -47,6 +47,7 @@ class Observer : public ToolData {
   virtual Ref<ToolData> open_list(ToolData& host, ListState& list, std::size_t device, bool internal,
                                   const Call& call) = 0;
   virtual void label(ToolData& /*list*/, std::string_view /*text*/) {}
+  virtual void name_process(ToolData& /*host*/, std::string_view /*name*/) {}
   /// Gives the data of the point just after the command.
   virtual Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) = 0;
   /// A layer's work, ordered only by its two edges.

@@ -48,6 +48,7 @@ class Probe {
   Probe make_counter() const { return ask(&Observer::make_counter); }
 
   void label(std::string_view text) const { tell(&Observer::label, text); }
+  void name_process(std::string_view name) const { tell(&Observer::name_process, name); }
   void begin() const noexcept { tell(&Observer::begin); }
   void end(bool failed) const noexcept { tell(&Observer::end, failed); }
   void ran(const Call& call, Clock::time_point start) const noexcept { tell(&Observer::ran, call, start); }

@@ -46,6 +46,11 @@ class Tracer final : public Observer {
     as<List>(list).label = std::move(text);
   }
 
+  void name_process(ToolData& /*host*/, std::string_view name) override {
+    const std::lock_guard lock{mutex_};
+    write_event("M", 0, R"("name":"process_name","args":{"name":)", json_string(name), "}");
+  }
+
   Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) override {
     auto entry = make_ref<Entry>();
     entry->what = describe(command);
@@ -149,6 +154,7 @@ class Tracer final : public Observer {
     const char* unit = nullptr;
     std::size_t size = 0;
     std::shared_ptr<const std::string> label = {};  // as JSON
+    std::string kernel = {};                        // the same
   };
 
   /// Where an arrow starts.
@@ -191,14 +197,17 @@ class Tracer final : public Observer {
     return concat(time / 1000, ".", std::to_string(1000 + time % 1000).substr(1));
   }
 
-  static Description describe(const Command& command) noexcept {
+  static Description describe(const Command& command) {
     switch (command.kind) {
       case Command::Kind::copy:
         return {command.call(), "bytes", command.as<CopyCommand>().shape.to.bytes()};
       case Command::Kind::fill:
         return {command.call(), "bytes", command.as<FillCommand>().bytes};
-      case Command::Kind::launch:
-        return {command.call(), "items", command.as<LaunchCommand>().items};
+      case Command::Kind::launch: {
+        const auto& launch = command.as<LaunchCommand>();
+        return {command.call(), "items", launch.items, nullptr,
+                launch.kernel_name() != nullptr ? json_string(launch.kernel_name()) : ""};
+      }
       default:
         return {command.call()};
     }
@@ -235,11 +244,15 @@ class Tracer final : public Observer {
   std::int64_t slice(const Description& what, Moment start, bool failed) {
     const std::int64_t end = std::max(now(), start.time + 2);
     const std::string command = json_string(what.call.name);
-    write_event("X", start.track, R"("cat":"hetero","name":)", what.label ? *what.label : command, R"(,"ts":)",
-                microseconds(start.time), R"(,"dur":)", microseconds(end - start.time), R"(,"args":{"command":)",
-                command, R"(,"site":)", json_string(concat(what.call.site.file_name(), ":", what.call.site.line())),
+    write_event("X", start.track, R"("cat":"hetero","name":)",
+                what.label             ? *what.label
+                : !what.kernel.empty() ? what.kernel
+                                       : command,
+                R"(,"ts":)", microseconds(start.time), R"(,"dur":)", microseconds(end - start.time),
+                R"(,"args":{"command":)", command, R"(,"site":)",
+                json_string(concat(what.call.site.file_name(), ":", what.call.site.line())),
                 what.unit != nullptr ? concat(",\"", what.unit, "\":", what.size) : "",
-                failed ? R"(,"failed":true})" : "}");
+                what.kernel.empty() ? "" : R"(,"kernel":)", what.kernel, failed ? R"(,"failed":true})" : "}");
     return end;
   }
 

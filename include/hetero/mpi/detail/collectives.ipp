@@ -74,6 +74,9 @@ HETERO_DETAIL_INLINE Communicator::Communicator(const AnyDevice& device, MPI_Com
     call.fail(Errc::invalid_argument, "the communicator is MPI_COMM_NULL, or the timeout of ", options.timeout.count(),
               " ns is negative");
   }
+  int world_rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  home->runtime().host.name_process(detail::concat("rank ", world_rank));
   int inter = 0;
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_test_inter(comm, &inter);

@@ -1,7 +1,9 @@
 // The checked backend's observer: turns what core tells it into nodes, and runs its commands.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -9,6 +11,7 @@
 #include <deque>
 #include <gsl/util>
 #include <hetero/backends/checked/checked.hpp>
+#include <hetero/backends/checked/detail/fenced_spans.hpp>
 #include <hetero/backends/checked/detail/footprint.hpp>
 #include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
@@ -291,7 +294,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     const Pending first = current_->pending.front();
     unless_memory_is_short([&] {
       inspector_.begin(*first.node);
-      for (const auto& [data, bytes, writes, unchecked] : arguments_of(*first.command)) {
+      for (const auto& [data, bytes, writes, unchecked, element] : arguments_of(*first.command)) {
         memory_.note_written(std::array{MemoryAccess{{data, bytes}, writes && unchecked && bytes != 0}});
       }
     });
@@ -304,7 +307,24 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
         unless_memory_is_short([&] { inspector_.check_bounds(*first.node); });
       }
     });
-    run_shuffled(cpu::plan(*first.command), mix(seed_, first.number));
+    const Loop loop = cpu::plan(*first.command);
+    if (std::ranges::none_of(arguments_of(*first.command), &KernelArgument::span_element)) {
+      run_shuffled(loop, mix(seed_, first.number));
+      return;
+    }
+    // It is the first item that reads before a span, if any does.
+    const std::size_t split = loop.count > 1 ? 1 : 0;
+    run_fenced(first, FencedSpans::Fence::after, [&] { run_shuffled(loop, mix(seed_, first.number), split); });
+    run_fenced(first, FencedSpans::Fence::before, [&] { loop.body(loop.context, 0, split); });
+  }
+
+  template <std::invocable Items>
+  void run_fenced(const Pending& launch, FencedSpans::Fence fence, const Items& items) {
+    const auto put_back = gsl::finally([&] { spans_.reset(); });
+    unless_memory_is_short([&] { spans_.emplace(launch.command->as<DescribedLaunch>(), fence); });
+    items();
+    const std::lock_guard lock{mutex_};
+    unless_memory_is_short([&] { inspector_.report(*launch.node, spans_->finding()); });
   }
 
   void pause() noexcept override { memory_.close_all(); }
@@ -329,6 +349,9 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   bool handle_fault(const void* address) noexcept override {
     std::array<char, 2 * kib> message{};
     const bool by_device = scheduler_.on_own_thread();
+    if (by_device && spans_ && spans_->handle_fault(address)) {
+      return true;
+    }
     const Memory::Fault fault = memory_.explain(address, by_device, message);
     if (fault == Memory::Fault::forbidden) {
       // Not fprintf, which may allocate.
@@ -364,6 +387,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   List* current_ = nullptr;       // whose command was the last to start
   const Node* kernel_ = nullptr;  // the command that is running
 
+  std::optional<FencedSpans> spans_;  // the device's thread's own
   SeededScheduler scheduler_;
 };
 

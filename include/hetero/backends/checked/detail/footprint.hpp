@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <hetero/backends/checked/detail/launch.hpp>
+#include <hetero/detail/list/commands.hpp>
 #include <hetero/detail/observe/observer.hpp>
 #include <span>
 #include <vector>
@@ -23,7 +24,14 @@ inline std::vector<MemoryAccess> accesses_of(const Command& command) {
     return {{{command.as<FillCommand>().to, command.as<FillCommand>().bytes}, true}};
   }
   std::vector<MemoryAccess> accesses;
-  for (const auto& [data, bytes, writes, unchecked] : arguments_of(command)) {
+  if (command.kind == Command::Kind::call) {
+    for (const CallArgument& argument : command.as<CallCommand>().arguments()) {
+      if (argument.bytes != 0) {
+        accesses.push_back({{argument.data, argument.bytes}, argument.writes});
+      }
+    }
+  }
+  for (const auto& [data, bytes, writes, unchecked, element] : arguments_of(command)) {
     if (data != nullptr) {
       // An access of no rows conflicts with nothing, but gives the launch a place in the order, for other findings.
       accesses.push_back(unchecked || bytes == 0 ? MemoryAccess{{.data = data, .height = 0}}

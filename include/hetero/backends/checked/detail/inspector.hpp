@@ -107,6 +107,13 @@ class Inspector : Immovable {
     prune();
   }
 
+  /// A hazard explains whatever else is wrong with the two, so each operation is blamed once.
+  void report(const Node& node, const std::optional<std::string>& reason) {
+    if (reason && node.operation && !std::exchange(node.operation->reported, true)) {
+      findings.add(node.call, *reason, {node.operation->epoch, node.operation->epoch});
+    }
+  }
+
   /// The bytes belong to a new buffer.
   void forget(Bytes bytes) { history_.forget(bytes); }
 
@@ -136,13 +143,6 @@ class Inspector : Immovable {
   void prune() {
     if (!has_unplaced_work()) {
       history_.prune(host);
-    }
-  }
-
-  /// A hazard explains whatever else is wrong with the two, so each operation is blamed once.
-  void report(const Node& node, const std::optional<std::string>& reason) {
-    if (reason && node.operation && !std::exchange(node.operation->reported, true)) {
-      findings.add(node.call, *reason, {node.operation->epoch, node.operation->epoch});
     }
   }
 

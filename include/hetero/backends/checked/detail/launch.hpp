@@ -7,6 +7,7 @@
 #include <hetero/backends/cpu/detail/launch.hpp>
 #include <initializer_list>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -19,10 +20,15 @@ struct KernelArgument {
   bool writes = false;
   /// It is declared to be shared, or is a pointer of unknown extent.
   bool unchecked = false;
+  /// The size of an element, if it is a span.
+  std::size_t span_element = 0;
 };
 
 struct DescribedLaunch : cpu::HostLaunch {
   using HostLaunch::HostLaunch;
+
+  /// Makes the span at `position` view `data` instead.
+  virtual void redirect(std::size_t position, std::byte* data) const noexcept = 0;
 
   std::span<const KernelArgument> arguments;
   bool captures = false;
@@ -33,6 +39,11 @@ const LaunchRequest& refuse_pageable(const LaunchRequest& request, std::initiali
 
 template <class T>
 concept DataPointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
+
+template <class T>
+inline constexpr std::size_t span_element = 0;
+template <class T>
+inline constexpr std::size_t span_element<std::span<T>> = sizeof(T);
 
 /// Its parameters have fixed types. Trying others on a generic lambda would compile its body with them.
 template <class Kernel>
@@ -49,12 +60,23 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
     this->captures = std::is_class_v<Kernel> && !std::is_empty_v<Kernel>;
   }
 
+  void redirect([[maybe_unused]] std::size_t position, [[maybe_unused]] std::byte* data) const noexcept final {
+    [[maybe_unused]] const auto move = [&]<class Arg>(Arg& argument) {
+      if constexpr (SpanParameter<Arg>) {
+        argument = {reinterpret_cast<typename Arg::pointer>(data), argument.size()};
+      }
+    };
+    std::apply([&](Args&... each) { ((position-- == 0 ? move(each) : void()), ...); }, this->arguments_to_redirect());
+  }
+
  private:
   using Arguments = std::array<KernelArgument, sizeof...(Args)>;
 
   template <class Arg>
   static std::byte* data_of([[maybe_unused]] const Arg& argument) noexcept {
-    if constexpr (DataPointer<Arg>) {
+    if constexpr (SpanParameter<Arg>) {
+      return data_of(argument.data());
+    } else if constexpr (DataPointer<Arg>) {
       return static_cast<std::byte*>(const_cast<void*>(static_cast<const volatile void*>(argument)));
     }
     return nullptr;
@@ -64,14 +86,16 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
   static Arguments describe([[maybe_unused]] std::span<const ArgumentExtent> extents,
                             [[maybe_unused]] std::index_sequence<N...> each, const Args&... args) noexcept {
     return {KernelArgument{data_of(args), extents[N].bytes, writes<N, Args>(each),
-                           DataPointer<Args> && (extents[N].unchecked || !extents[N].range)}...};
+                           extents[N].unchecked || (DataPointer<Args> && !extents[N].range), span_element<Args>}...};
   }
 
   /// Whether argument `Which` points to mutable memory, and the kernel does not take that as const.
   template <std::size_t Which, class Arg, std::size_t... N>
   static constexpr bool writes(std::index_sequence<N...> /*each*/) noexcept {
     using Element = std::remove_pointer_t<Arg>;
-    if constexpr (DataPointer<Arg> && FixedSignature<Kernel>) {
+    if constexpr (SpanParameter<Arg>) {
+      return !only_reads<Kernel, Which + 1>;
+    } else if constexpr (DataPointer<Arg> && FixedSignature<Kernel>) {
       return !std::invocable<const Kernel&, Item,
                              std::conditional_t<N == Which, const Element* const&, const Args&>...>;
     }

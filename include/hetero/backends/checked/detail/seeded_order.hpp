@@ -22,16 +22,17 @@ constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) noexcept {
 }
 
 /// A long loop goes in runs of neighbours, which keeps it fast. A stride with no common factor visits each run once.
-inline void run_shuffled(const Loop& loop, std::uint64_t seed) {
+inline void run_shuffled(const Loop& loop, std::uint64_t seed, std::size_t first = 0) {
   constexpr std::size_t most_runs = 4096;
-  const std::size_t length = divide_up(loop.count, most_runs);
-  const std::size_t runs = divide_up(loop.count, length);
+  const std::size_t length = divide_up(loop.count - first, most_runs);
+  const std::size_t runs = divide_up(loop.count - first, length);
   std::size_t stride = mix(seed, 0) % runs;
   while (std::gcd(stride, runs) != 1) {
     ++stride;
   }
   for (std::size_t done = 0, run = mix(seed, 1) % runs; done < runs; ++done, run = (run + stride) % runs) {
-    loop.body(loop.context, run * length, run * length + std::min(length, loop.count - run * length));
+    const std::size_t begin = first + (run * length);
+    loop.body(loop.context, begin, begin + std::min(length, loop.count - begin));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/core/launch_arguments.hpp>
+#include <hetero/kernel/source_kernel.hpp>
 #include <tuple>
 #include <utility>
 
@@ -26,6 +27,17 @@ class BasicLaunch : public Base {
   Loop plan() const noexcept final {
     return {.body = has_wide_vectors() ? run_wide : run_plain, .context = this, .count = this->items};
   }
+
+  const char* kernel_name() const noexcept final {
+    if constexpr (is_source_kernel<Kernel>) {
+      return Kernel::name;
+    }
+    return nullptr;
+  }
+
+ protected:
+  /// For a checked device, which runs one command at a time.
+  std::tuple<Args...>& arguments_to_redirect() const noexcept { return args_; }
 
  private:
   using Each = std::index_sequence_for<Args...>;
@@ -89,7 +101,7 @@ class BasicLaunch : public Base {
 
   Index3 size_;
   Kernel kernel_;
-  std::tuple<Args...> args_;
+  mutable std::tuple<Args...> args_;
 };
 
 template <AnyIndex Item, class Kernel, class... Args>

@@ -46,6 +46,7 @@ class Device final : public gpu::Device {
                        {compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ}},
               .group_items = compute.maxTotalGroupSize,
               .local_bytes = compute.maxSharedLocalMemory};
+    integrated = (general.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0;
     choose_groups(call);
   }
 
@@ -91,16 +92,6 @@ class Device final : public gpu::Device {
             .fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0};
   }
 
-  /// Drivers ignore or refuse a large alignment, so it is met by padding when the first address will not do.
-  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) override {
-    std::byte* memory = allocate_unaligned(kind, bytes, call);
-    if (address_of(memory) % alignment != 0) {
-      driver->free(memory);
-      memory = allocate_unaligned(kind, bytes + alignment, call);
-    }
-    return memory + (-address_of(memory) % alignment);
-  }
-
   void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
     driver->free(memory);
   }
@@ -111,8 +102,7 @@ class Device final : public gpu::Device {
 
   std::unique_ptr<gpu::Stream> open_stream(bool copy_engine, const Call& call) const override;
 
-  /// The start of a driver's allocation, or null if memory is short.
-  std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const {
+  std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const override {
     auto relaxed = blank<ze_relaxed_allocation_limits_exp_desc_t>(ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC);
     relaxed.flags = ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE;
     auto on_device = blank<ze_device_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
@@ -157,6 +147,9 @@ class Device final : public gpu::Device {
                                                const Call& call) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
+    if (gpu::Device::of(block).format != format) {
+      return false;
+    }
     const auto& other = static_cast<const Device&>(gpu::Device::of(block));
     return other.driver == driver && (block.kind == MemoryKind::pinned || reaches(other.handle));
   }

@@ -1,4 +1,4 @@
-// A driver's kernel, and the arguments that have been bound to it.
+// A driver's kernel.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,6 @@
 #include <numeric>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail::ze {
 
@@ -20,7 +19,7 @@ class EntryPoint final : public gpu::EntryPoint {
   /// A `wanted_group` of zeros leaves the size to the kernel, or else to the driver.
   EntryPoint(std::shared_ptr<const Program> built, const std::string& name, const Index3& wanted_group,
              bool indirect_access, const Call& call)
-      : gpu::EntryPoint{built->device, built->index, name, built->parameters_of(name, call)},
+      : gpu::EntryPoint{built->memory, built->index, name, built->parameters_of(name, call)},
         program{std::move(built)} {
     auto desc = blank<ze_kernel_desc_t>(ZE_STRUCTURE_TYPE_KERNEL_DESC);
     desc.pKernelName = name.c_str();
@@ -72,16 +71,6 @@ class EntryPoint final : public gpu::EntryPoint {
   const Api& api_ = program->device.api();
   Owned<ze_kernel_handle_t> handle_;
   mutable std::mutex mutex_;
-};
-
-/// An entry point and its leading arguments. It never changes once it is shared.
-struct BoundKernel {
-  std::shared_ptr<const EntryPoint> entry;
-  std::vector<gpu::Argument> arguments;
-  /// The last argument's value and block. The kernel that it was bound to has those of the others.
-  std::vector<std::byte> value;
-  Ref<Allocation> block;
-  std::shared_ptr<const BoundKernel> previous;
 };
 
 }  // namespace hetero::detail::ze

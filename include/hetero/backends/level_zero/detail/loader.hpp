@@ -3,10 +3,9 @@
 
 #include <level_zero/ze_api.h>
 #include <cstdint>
+#include <hetero/backends/gpu/driver_function.hpp>
 #include <hetero/detail/os/fork_guard.hpp>
-#include <hetero/detail/os/library.hpp>
 #include <string>
-#include <string_view>
 
 namespace hetero::detail::ze {
 
@@ -30,28 +29,17 @@ inline Errc code_of(ze_result_t result) noexcept {
   }
 }
 
-template <class Signature>
-struct Function;
+}  // namespace hetero::detail::ze
 
-/// One of the loader's functions. Calling it throws if it fails; `raw` gives the result instead.
-template <class... Params>
-struct Function<ze_result_t(Params...)> {
-  const char* name;
-  ze_result_t (*raw)(Params...) = nullptr;
-
-  void operator()(const Call& call, Params... args) const { check(raw(args...), call); }
-
-  void check(ze_result_t result, const Call& call) const {
-    if (result != ZE_RESULT_SUCCESS) [[unlikely]] {
-      fail(result, code_of(result), call);
-    }
-  }
-
-  [[noreturn, gnu::cold, gnu::noinline]] void fail(ze_result_t result, Errc code, const Call& call,
-                                                   std::string_view context = {}) const {
-    throw call.error(code, concat(name, " returned ", Hex{result}, context), result);
-  }
+template <>
+struct hetero::detail::gpu::ResultTraits<ze_result_t> {
+  static Errc code(ze_result_t result) noexcept { return ze::code_of(result); }
+  static Hex text(ze_result_t result) noexcept { return Hex{result}; }
 };
+
+namespace hetero::detail::ze {
+
+using gpu::Function;
 
 // From later versions of the specification than the oldest headers that we build with.
 struct InitDriversDesc {
@@ -72,15 +60,6 @@ class Api {
   ForkGuard process_;
   bool (*tearing_down_)() = library_.find<bool()>("zelCheckIsLoaderInTearDown");
 
-  template <class Signature>
-  Function<Signature> required(const char* name) const {
-    auto* function = library_.find<Signature>(name);
-    if (function == nullptr) {
-      opening_.fail(Errc::no_device, "no Level Zero loader: the library has no ", name);
-    }
-    return {name, function};
-  }
-
  public:
   Api(const std::string& path, const Call& call) : opening_{call}, library_{path, "Level Zero loader", call} {}
 
@@ -89,13 +68,15 @@ class Api {
 
   /// Older loaders lack these two.
   using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
-  Function<InitDrivers> zeInitDrivers{"zeInitDrivers", library_.find<InitDrivers>("zeInitDrivers")};
+  Function<InitDrivers> zeInitDrivers = Function<InitDrivers>::in(library_, "zeInitDrivers");
   using SynchronizeList = ze_result_t(ze_command_list_handle_t, std::uint64_t);
-  Function<SynchronizeList> zeCommandListHostSynchronize{
-      "zeCommandListHostSynchronize", library_.find<SynchronizeList>("zeCommandListHostSynchronize")};
+  Function<SynchronizeList> zeCommandListHostSynchronize =
+      Function<SynchronizeList>::in(library_, "zeCommandListHostSynchronize");
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
-#define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required<decltype(::name)>(#name)
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
+#define HETERO_DETAIL_ZE(name) \
+  Function<decltype(::name)> name = Function<decltype(::name)>::required(library_, #name, "Level Zero loader", opening_)
+  // NOLINTEND(bugprone-macro-parentheses)
   HETERO_DETAIL_ZE(zeInit);
   HETERO_DETAIL_ZE(zeDriverGet);
   HETERO_DETAIL_ZE(zeDriverGetApiVersion);

@@ -3,28 +3,28 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/backends/gpu/launch.hpp>
+#include <hetero/detail/base/access.hpp>
 #include <memory>
 #include <span>
 #include <tuple>
 #include <type_traits>
 
-namespace hetero::level_zero {
-struct LocalMemory;
-class Kernel;
-}  // namespace hetero::level_zero
-
-namespace hetero::detail::ze {
+namespace hetero::detail::gpu {
 
 struct BoundKernel;
+
+struct LocalMemory {
+  std::size_t bytes = 0;
+};
 
 /// Points to `value`.
 template <class T>
   requires std::is_trivially_copyable_v<T>
-gpu::Argument argument_for(const T& value) noexcept {
-  using gpu::ValueKind;
-  if constexpr (std::same_as<T, level_zero::LocalMemory>) {
+Argument argument_for(const T& value) noexcept {
+  if constexpr (std::same_as<T, LocalMemory>) {
     return {ValueKind::local, value.bytes, nullptr};
   } else if constexpr (std::is_null_pointer_v<T>) {
     static constexpr const void* null = nullptr;
@@ -39,49 +39,53 @@ gpu::Argument argument_for(const T& value) noexcept {
 }
 
 /// All of a `ModuleLaunch` that does not depend on its arguments' types.
-class ModuleLaunchBase : public gpu::Launch {
- protected:
-  ModuleLaunchBase(const LaunchRequest& request, const level_zero::Kernel& kernel,
-                   std::span<const gpu::Argument> arguments);
+class ModuleLaunchBase : public Launch {
+ public:
+  const char* kernel_name() const noexcept final;
 
-  void append_with(gpu::Stream& stream, std::span<const gpu::Argument> arguments, const Call& call) const;
+ protected:
+  ModuleLaunchBase(const LaunchRequest& request, std::shared_ptr<const BoundKernel> kernel,
+                   std::span<const Argument> arguments);
+
+  void append_with(Stream& stream, std::span<const Argument> arguments, const Call& call) const;
 
  private:
   std::shared_ptr<const BoundKernel> kernel_;
-  gpu::Grid grid_{};
+  Grid grid_{};
 };
 
 template <class... Args>
 class ModuleLaunch : public ModuleLaunchBase {
  public:
-  ModuleLaunch(const LaunchRequest& request, const level_zero::Kernel& kernel, const Args&... args)
-      : ModuleLaunchBase{request, kernel, describe(args...)}, values_{args...} {}
+  template <class Handle>
+  ModuleLaunch(const LaunchRequest& request, const Handle& kernel, const Args&... args)
+      : ModuleLaunchBase{request, Access::state(kernel, request.call), describe(args...)}, values_{args...} {}
 
-  void append_to(gpu::Stream& stream, const Call& call) const final {
+  void append_to(Stream& stream, Report* /*report*/, const Call& call) const final {
     append_with(stream, std::apply(describe, values_), call);
   }
 
  private:
-  static std::array<gpu::Argument, sizeof...(Args)> describe(const Args&... args) noexcept {
+  static std::array<Argument, sizeof...(Args)> describe(const Args&... args) noexcept {
     return {argument_for(args)...};
   }
 
   std::tuple<Args...> values_;
 };
 
-/// Its `Type` is the command for a kernel that this backend can launch.
-template <class Item, class Kernel, class... Args>
+/// Its `Type` is the command for a kernel that a backend can launch, whose modules' kernels are `Handle`s.
+template <class Handle, class Item, class Kernel, class... Args>
 struct CommandFor {};
 
-template <class Item, class... Args>
-struct CommandFor<Item, level_zero::Kernel, Args...> {
+template <class Handle, class Item, class... Args>
+struct CommandFor<Handle, Item, Handle, Args...> {
   using Type = ModuleLaunch<Args...>;
 };
 
-template <class Item, class Body, class... Args>
+template <class Handle, class Item, class Body, class... Args>
   requires std::invocable<const SourceKernel<Body>&, Item, const Args&...>
-struct CommandFor<Item, SourceKernel<Body>, Args...> {
-  using Type = gpu::SourceLaunch<SourceKernel<Body>>;
+struct CommandFor<Handle, Item, SourceKernel<Body>, Args...> {
+  using Type = SourceLaunch<SourceKernel<Body>>;
 };
 
-}  // namespace hetero::detail::ze
+}  // namespace hetero::detail::gpu

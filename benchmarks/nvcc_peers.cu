@@ -1,0 +1,59 @@
+// The same work as NVIDIA's own compiler and CUB do it. Each returns a cudaError_t. As in CUB, a null `scratch` only
+// asks how many bytes of that are needed.
+#include <cstddef>
+#include <cstdint>
+#include <cub/cub.cuh>
+
+namespace {
+
+__global__ void saxpy(std::size_t count, float a, const float* x, float* y) {
+  if (const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count) {
+    y[i] += a * x[i];
+  }
+}
+
+__global__ void transpose(std::size_t side, const float* in, float* out) {
+  const std::size_t x = blockIdx.x * blockDim.x + threadIdx.x;
+  if (x < side) {
+    out[x * side + blockIdx.y] = in[blockIdx.y * side + x];
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+int peer_saxpy(std::size_t count, float a, const float* x, float* y, cudaStream_t stream) {
+  saxpy<<<(count + 255) / 256, 256, 0, stream>>>(count, a, x, y);
+  return cudaGetLastError();
+}
+
+int peer_transpose(std::size_t side, const float* in, float* out, cudaStream_t stream) {
+  transpose<<<dim3((side + 255) / 256, side), 256, 0, stream>>>(side, in, out);
+  return cudaGetLastError();
+}
+
+int peer_sum(void* scratch, std::size_t* bytes, const float* in, float* total, std::size_t count, cudaStream_t stream) {
+  return cub::DeviceReduce::Sum(scratch, *bytes, in, total, count, stream);
+}
+
+int peer_scan(void* scratch, std::size_t* bytes, const std::uint32_t* in, std::uint32_t* out, int count,
+              cudaStream_t stream) {
+  return cub::DeviceScan::InclusiveSum(scratch, *bytes, in, out, count, stream);
+}
+
+int peer_compact(void* scratch, std::size_t* bytes, const std::uint32_t* in, const std::uint8_t* flags,
+                 std::uint32_t* out, std::uint64_t* kept, int count, cudaStream_t stream) {
+  return cub::DeviceSelect::Flagged(scratch, *bytes, in, flags, out, kept, count, stream);
+}
+
+int peer_histogram(void* scratch, std::size_t* bytes, const int* in, unsigned* bins, int bin_count, int count,
+                   cudaStream_t stream) {
+  return cub::DeviceHistogram::HistogramEven(scratch, *bytes, in, bins, bin_count + 1, 0, bin_count, count, stream);
+}
+
+int peer_sort(void* scratch, std::size_t* bytes, const std::uint32_t* in, std::uint32_t* out, int count,
+              cudaStream_t stream) {
+  return cub::DeviceRadixSort::SortKeys(scratch, *bytes, in, out, count, 0, 32, stream);
+}
+}

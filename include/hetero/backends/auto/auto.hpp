@@ -1,0 +1,44 @@
+// The backend that is made of the others.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <hetero/backends/checked/detail/launch.hpp>
+#include <hetero/backends/cpu/detail/launch.hpp>
+#include <hetero/backends/gpu/launch.hpp>
+#include <hetero/core/dispatch_options.hpp>
+#include <hetero/core/manager.hpp>
+#include <vector>
+
+namespace hetero {
+
+/// Every GPU of every vendor, the discrete ones first, and then the CPU. The option `backend`, or else HETERO_BACKEND,
+/// narrows it to one backend. A vendor is left out if `hetero_add_kernels` lacked the tools for it.
+///
+/// Making a Manager throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and the
+/// error of a GPU that is there but broken. Its kernels come from `HETERO_KERNEL`.
+struct Auto {
+  using Options = DispatchOptions;
+};
+
+template <>
+struct detail::InternalsOf<Auto> {
+  static constexpr bool host_kernels = false;
+
+  enum LaunchIndex : std::size_t { on_cpu, on_gpu, on_checked };
+
+  template <AnyIndex Item, class Kernel, class... Args>
+    requires is_source_kernel<Kernel> && std::invocable<const Kernel&, Item, const Args&...>
+  using Launch = LaunchByDevice<cpu::Launch<Item, Kernel, Args...>, gpu::SourceLaunch<Kernel>,
+                                checked::Launch<Item, Kernel, Args...>>;
+
+  static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime, const Call& call);
+};
+
+static_assert(Backend<Auto>);
+
+#if defined(HETERO_COMPILED)
+extern template Manager<Auto>::Manager(const Options&, detail::Site);
+#endif
+
+}  // namespace hetero

@@ -1,0 +1,138 @@
+// Opens the backends that Auto is made of.
+#pragma once
+
+#include <cstddef>
+#include <hetero/backends/auto/auto.hpp>
+#include <hetero/backends/cuda/detail/all.hpp>
+#include <hetero/backends/gpu/fallback.hpp>
+#include <hetero/checked.hpp>
+#include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/core/choice.hpp>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#if __has_include(<level_zero/ze_api.h>)
+#include <hetero/level_zero.hpp>
+#endif
+
+namespace hetero::detail {
+namespace automatic {
+
+/// A CPU beside GPUs, whose lists can copy and fill the memory of those.
+class HostPort final : public DevicePort {
+ public:
+  explicit HostPort(std::shared_ptr<DevicePort> cpu) noexcept : cpu_{std::move(cpu)} {}
+
+  DeviceProperties properties() const override { return cpu_->properties(); }
+
+  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) override {
+    return cpu_->allocate(kind, bytes, alignment, call);
+  }
+
+  void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept override {
+    cpu_->free(memory, kind, bytes, alignment);
+  }
+
+  Engine open_engine(const ListOptions& options, const Call& call) override {
+    return {.planner = cpu_->open_engine(options, call).planner, .courier = std::make_unique<GpuCourier>()};
+  }
+
+ private:
+  struct GpuCourier final : Courier {
+    void perform(const Command& command) override { fallback.perform(command, command.call()); }
+    gpu::Fallback fallback;
+  };
+
+  std::shared_ptr<DevicePort> cpu_;
+};
+
+class Opener {
+ public:
+  Opener(const Auto::Options& options, Runtime& runtime, const Call& call) noexcept
+      : options_{options}, runtime_{runtime}, call_{call}, request_{options, call} {}
+
+  std::vector<DriverPort> open() {
+    using enum InternalsOf<Auto>::LaunchIndex;
+    if (request_.names("checked")) {
+      return open<Checked>(on_checked);
+    }
+    if (request_.names("cpu")) {
+      return open<Cpu>(on_cpu);
+    }
+    if (request_.names("cuda")) {
+      return open<Cuda>(on_gpu);
+    }
+#if __has_include(<level_zero/ze_api.h>)
+    if (request_.names("level_zero")) {
+      return open<LevelZero>(on_gpu);
+    }
+#endif
+    request_.refuse_if_named(absent_level_zero);
+    request_.refuse_any_name({"cpu", "cuda", "level_zero", "checked"});
+    add_gpus<Cuda>(CodeFormat::ptx);
+#if __has_include(<level_zero/ze_api.h>)
+    add_gpus<LevelZero>(CodeFormat::spirv);
+#endif
+    discrete_.insert(discrete_.end(), integrated_.begin(), integrated_.end());
+    std::erase_if(discrete_, [](const DriverPort& driver) { return driver.devices.empty(); });
+    DriverPort cpu = open<Cpu>(on_cpu).front();
+    for (std::shared_ptr<DevicePort>& device : cpu.devices) {
+      device = discrete_.empty() ? device : std::make_shared<HostPort>(device);
+    }
+    discrete_.push_back(std::move(cpu));
+    return std::move(discrete_);
+  }
+
+ private:
+  template <Backend B>
+  std::vector<DriverPort> open(std::size_t launch_index) const {
+    std::vector<DriverPort> drivers = InternalsOf<B>::open(options_for<B>(options_), runtime_, call_);
+    for (const DriverPort& driver : drivers) {
+      for (const std::shared_ptr<DevicePort>& device : driver.devices) {
+        device->launch_index = launch_index;
+      }
+    }
+    return drivers;
+  }
+
+  template <Backend B>
+  void add_gpus(CodeFormat format) try {
+    if (EmbeddedModules::tools_were_missing(format)) {
+      return;
+    }
+    for (const DriverPort& driver : open<B>(InternalsOf<Auto>::on_gpu)) {
+      discrete_.push_back({driver.name, {}});
+      integrated_.push_back({driver.name, {}});
+      for (const std::shared_ptr<DevicePort>& device : driver.devices) {
+        if (device->properties().type == DeviceType::gpu) {
+          (static_cast<gpu::Device&>(*device).integrated ? integrated_ : discrete_).back().devices.push_back(device);
+        }
+      }
+    }
+  } catch (const Error& error) {
+    if (error.code() != Errc::no_device) {
+      throw;
+    }
+  }
+
+  const Auto::Options& options_;
+  Runtime& runtime_;
+  Call call_;
+  Request request_;
+  std::vector<DriverPort> discrete_;
+  std::vector<DriverPort> integrated_;
+};
+
+}  // namespace automatic
+
+HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Auto>::open(const Auto::Options& options, Runtime& runtime,
+                                                                     const Call& call) {
+  return automatic::Opener{options, runtime, call}.open();
+}
+
+}  // namespace hetero::detail
+
+#if defined(HETERO_DETAIL_SOURCE)
+template hetero::Manager<hetero::Auto>::Manager(const Options&, detail::Site);
+#endif

@@ -1,0 +1,15 @@
+// What a kernel's own failure is to the user, whichever device it came from.
+#pragma once
+
+#include <hetero/detail/base/call.hpp>
+#include <hetero/kernel/assert.hpp>
+
+namespace hetero::detail {
+
+inline Error error_of(const KernelFailure& failure, const Call& launch) {
+  return failure.line == 0 ? launch.error(Errc::out_of_range, failure.text)
+                           : launch.error(Errc::assertion, concat("the assertion `", failure.text, "` at ",
+                                                                  failure.file, ":", failure.line, " failed"));
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,18 @@
+_hetero_find_ptx_tools(has_tools)
+if(NOT has_tools)
+  message(FATAL_ERROR "The tests need clang and libclc.")
+endif()
+add_subdirectory(driver)
+
+add_library(portable_kernels STATIC)
+target_link_libraries(portable_kernels PUBLIC hetero::cuda)
+hetero_add_kernels(portable_kernels ../auto/kernels.hpp)
+
+# The backend's run of the conformance suite is in ../auto.
+hetero_add_tests(cuda modules.cpp opening.cpp transfers.cpp)
+target_link_libraries(cuda PRIVATE portable_kernels soft_cuda)
+add_test(NAME "cuda/at exit" COMMAND cuda [exit])
+# The thread sanitizer lets no forked child start a thread, as a Manager does.
+if(NOT HETERO_SANITIZE STREQUAL "thread")
+  add_test(NAME "cuda/a forked child" COMMAND cuda [fork])
+endif()
