@@ -15,7 +15,7 @@ std::shared_ptr<l0::L0Module> basic_module(l0::L0Device& device) {
 }  // namespace
 
 TEST_CASE("L0Manager's memory calls work on every driver's GPUs") {
-  const Posing posing{{.machine = GENERATE("1.3 dg2 dg2 peer", "1.3 npu / 1.3 tgllp / 1.13 pvc")}};
+  const Posing posing{{.machine = GENERATE("1.3 dg2 dg2 peer", "1.3 npu / 1.3 tgllp / 1.9 pvc")}};
   l0::L0Manager manager;
   SECTION("in turn") { check_memory_calls(manager); }
   SECTION("with mistakes") { check_mistakes(manager); }

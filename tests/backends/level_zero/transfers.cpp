@@ -125,7 +125,7 @@ TEST_CASE("a pattern that repeats itself is one fill, even on an engine that tak
 }
 
 TEST_CASE("copies between devices are direct with peer access, and staged without") {
-  const std::string machine = GENERATE("1.3 dg2 dg2 dg2 peer", "1.3 dg1 dg2 pvc", "1.3 tgllp / 1.13 pvc / 1.3 dg1");
+  const std::string machine = GENERATE("1.3 dg2 dg2 dg2 peer", "1.3 dg1 dg2 pvc", "1.3 tgllp / 1.9 pvc / 1.3 dg1");
   Posed posed{{.machine = machine}};
   const auto values = random_values<std::uint32_t>((3 * mib) + 5);
   hetero::Buffer<std::uint32_t> here{posed.device, values.size()};
