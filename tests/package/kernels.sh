@@ -64,7 +64,7 @@ expect fails 'defines no HETERO_KERNEL' build_and_run
 
 echo 'Without MPI, hetero::compiled leaves that part out'
 grep -rq compiled/mpi.cpp build/CMakeFiles/hetero_compiled.dir
-configure -B no_mpi -DMPI_CXX_COMPILER=false -DMPI_SKIP_GUESSING=ON
+configure -B no_mpi -DMPI_CXX_COMPILER=false -DMPI_SKIP_GUESSING=ON -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
 expect fails '' grep -r compiled/mpi.cpp no_mpi/CMakeFiles/hetero_compiled.dir
 
 echo 'Without the SPIR-V tools'
