@@ -112,7 +112,6 @@ class Stream final : public gpu::Stream {
 
   const Device& device_;
   const Context& context_ = *device_.context;
-  const Api& api_ = device_.api();
   CUstream_st* handle_;
   bool owned_ = false;
   OwnedEvent reserve_{nullptr, {&context_}};  // taken early, so that `drain` needs nothing new of the driver
