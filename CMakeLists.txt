@@ -45,6 +45,7 @@ if(HETERO_BUILD_TESTS OR HETERO_BUILD_EXAMPLES OR HETERO_BUILD_BENCHMARKS)
   include(cmake/programs.cmake)
 endif()
 include(cmake/compiled/add.cmake)
+include(cmake/kernels/algorithm/add.cmake)
 
 if(HETERO_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -24,6 +24,7 @@ declare -rA above=(
   [backends/level_zero]=backends/gpu
   [backends/cuda]=backends/gpu
   [backends/auto]='backends/checked backends/cuda door'
+  [algorithm]=core
   [dma]=core
   [dpa]=dma
   [mpi]=dpa
@@ -96,7 +97,7 @@ done < <(find . -type f -printf '%P\n' | sort)
 
 # Comments may give a backend as an example.
 forbid '^[^/]*(\b(Cpu|LevelZero|Checked|Cuda)\b|\b(cpu|checked|gpu|level_zero|ze|cuda|cu)::)' 'These folders may not name a backend' \
-  core detail dma dpa mpi
+  core detail algorithm dma dpa mpi
 forbid '[Ll]evel[ _]?[Zz]ero|\b(ze_|ZE_|ze[A-Z]|ze::|cu[A-Z])|Intel|NVIDIA|CUDA|[Cc]uda' 'backends/gpu may name no vendor' \
   backends/gpu
 exit "$status"

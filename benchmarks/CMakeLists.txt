@@ -5,15 +5,17 @@ find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
+find_path(HETERO_IPS4O ips4o.hpp REQUIRED)
 
 
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
 hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
-  level_zero.cpp cuda.cpp everyday.cpp)
+  level_zero.cpp cuda.cpp nvcc.cpp everyday.cpp compute.cpp sort.cpp twins.cpp)
 hetero_add_kernels(hetero-bench kernels.hpp)
-target_link_libraries(hetero-bench PRIVATE bench_harness OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb)
+target_link_libraries(hetero-bench PRIVATE bench_harness hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb
+  atomic) # for IPS4o
 
 hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp)
 target_link_libraries(hetero-bench-mpi PRIVATE bench_harness hetero::mpi)

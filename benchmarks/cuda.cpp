@@ -1,12 +1,8 @@
-// hetero against the raw calls that do the same on a CUDA device, and against kernels from NVIDIA's compiler.
-#include <hetero/backends/cuda/detail/context.hpp>
-#include <hetero/cuda.hpp>
-
+// hetero against the raw calls that do the same on a CUDA device.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,18 +10,11 @@
 #include "groups.hpp"
 #include "harness.hpp"
 #include "kernels.hpp"
+#include "on_cuda.hpp"
 #include "rows.hpp"
 
 namespace bench::cuda_rows {
 namespace {
-
-namespace cu = hetero::detail::cu;
-using hetero::Buffer;
-using hetero::HostBuffer;
-using hetero::detail::Call;
-using hetero::detail::SharedLibrary;
-using hetero::detail::gpu::Function;
-using Stream = CUstream_st*;
 
 constexpr const char* counting_kernel = R"(.version 6.0
 .target sm_60
@@ -38,45 +27,6 @@ constexpr const char* counting_kernel = R"(.version 6.0
   st.global.u64 [%rd0], %rd1;
   ret;
 })";
-
-/// A list of ours, and a stream as an expert would use it, with the context current throughout.
-struct Both {
-  template <class... Params>
-  using Raw = Function<cu::Result(Params...)>;
-
-  void synchronize_raw() const { synchronize_stream(call, stream); }
-
-  /// `batch` calls of `once` go between two waits.
-  template <std::invocable Ours, std::invocable Theirs>
-  std::vector<Side> sides(const char* peer, std::size_t batch, Ours ours, Theirs theirs) {
-    const auto in_batches = [batch](auto once, auto wait) {
-      return [=](std::size_t times) {
-        for (std::size_t done = 1; done <= times; ++done) {
-          once();
-          done % batch == 0 || done == times ? wait() : void();
-        }
-      };
-    };
-    return {{"hetero", in_batches(ours, [this] { list.synchronize(); })},
-            {peer, in_batches(theirs, [this] { synchronize_raw(); })}};
-  }
-
-  template <class Memory, class T>
-  void set(Memory& memory, T value) {
-    list.fill(memory, value);
-    list.synchronize();
-  }
-
-  const Call call{"a raw call", std::source_location::current()};
-  hetero::Device<hetero::Cuda> device = hetero::Manager<hetero::Cuda>{}.device(flags().device);
-  hetero::CommandList<hetero::Cuda> list = device.create_command_list();
-  hetero::CommandList<hetero::Cuda> lender = device.create_command_list();
-  Stream stream = hetero::cuda::native(lender);
-  const cu::Context context{std::make_shared<const cu::Api>("libcuda.so.1", call), hetero::cuda::native(device).device};
-  const cu::Current raw{context, call};
-  const SharedLibrary driver{"libcuda.so.1", "CUDA driver", call};
-  const Raw<Stream> synchronize_stream = Raw<Stream>::required(driver, "cuStreamSynchronize", "peer", call);
-};
 
 /// The target is 150 ns more than the raw call, as a ratio. A wrong result leaves no counters.
 void allow_150_ns(benchmark::State& state) {
@@ -176,64 +126,6 @@ void allocate(benchmark::State& state) {
                   .sides = both.sides("raw calls", 1000, ours, theirs)});
 }
 
-/// A function of nvcc_peers.cu.
-template <class... Params>
-Function<cu::Result(Params...)> peer(const char* name) {
-  const Call call{"a peer", std::source_location::current()};
-  return Function<cu::Result(Params...)>::required({"libnvcc_peers.so", "peers from nvcc", call}, name, "peer", call);
-}
-
-void saxpy(benchmark::State& state) {
-  Both both;
-  const auto theirs = peer<std::size_t, float, const float*, float*, Stream>("peer_saxpy");
-  Buffer<float> x{both.device, 64 * mib};
-  Buffer<float> y{both.device, x.size()};
-  both.set(x, 1.5F);
-  compare(state, {.target = 0.95,
-                  .backend = "cuda",
-                  .times = 10,
-                  .reset = [&] { both.set(y, 0.F); },
-                  .check =
-                      [&](std::size_t times) {
-                        return std::cmp_equal(std::ranges::count(both.list.read(y), 3 * static_cast<float>(times)),
-                                              y.size());
-                      },
-                  .sides = both.sides(
-                      "nvcc", 10, [&] { both.list.launch(x.size(), kernels::saxpy, 2.F, x, y); },
-                      [&] { theirs(both.call, x.size(), 2.F, x.data(), y.data(), both.stream); })});
-}
-
-void transpose(benchmark::State& state) {
-  constexpr std::size_t side = 4096;
-  Both both;
-  const auto theirs = peer<std::size_t, const float*, float*, Stream>("peer_transpose");
-  std::vector<float> values(side * side);
-  std::iota(values.begin(), values.end(), 0.F);
-  const Buffer in{both.list, values};
-  Buffer<float> out{both.device, in.size()};
-  const auto check = [&](std::size_t /*times*/) {
-    return std::ranges::all_of(both.list.read(out), [&, i = std::size_t{0}](float value) mutable {
-      const std::size_t place = i++;
-      return value == values[(place % side * side) + (place / side)];
-    });
-  };
-  compare(state, {.target = 0.95,
-                  .backend = "cuda",
-                  .times = 10,
-                  .reset = [&] { both.set(out, -1.F); },
-                  .check = check,
-                  .sides = both.sides(
-                      "nvcc", 10, [&] { both.list.launch({side, side}, kernels::transpose, side, in, out); },
-                      [&] { theirs(both.call, side, in.data(), out.data(), both.stream); })});
-}
-
-bool has_nvcc_peers() try {
-  peer<>("peer_saxpy");
-  return true;
-} catch (const hetero::Error&) {
-  return false;
-}
-
 }  // namespace
 }  // namespace bench::cuda_rows
 
@@ -254,8 +146,4 @@ void bench::add_cuda_rows() {
   add("empty kernel, awaited", [](auto& state) { launches(state, 0.9, 1, 1); });
   add("replay 100 small kernels", [](auto& state) { launches(state, 1.5, 100, 1); });
   add("allocate and free 1 MiB", allocate);
-  if (has_nvcc_peers()) {
-    add("saxpy, 64 Mi floats", saxpy);
-    add("transpose 4096 x 4096", transpose);
-  }
 }

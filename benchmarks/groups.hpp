@@ -11,7 +11,11 @@ void add_growth_rows();
 void add_checked_rows();
 void add_level_zero_rows();
 void add_cuda_rows();
+void add_nvcc_rows();
 void add_everyday_rows();
+void add_compute_rows();
+void add_sort_rows();
+void add_twin_rows();
 
 // Every rank of an MPI job runs these.
 void add_dma_rows();

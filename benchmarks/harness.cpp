@@ -67,6 +67,9 @@ void compare(benchmark::State& state, const Comparison& comparison) {
       comparison.reset();
       pause_between_sides();
       one.run(warm_up);
+      if (comparison.spoils_input) {
+        comparison.reset();
+      }
       const double time = nanoseconds_each(one.run, comparison.times);
       if (!comparison.check(warm_up + comparison.times)) {
         fail(state, one.name);

@@ -45,6 +45,8 @@ struct Comparison {
   bool of_every_peer = false;
   /// How often a side does the work in one round.
   std::size_t times = 1;
+  /// The work changes its own input, so `reset` runs after the warm-up too.
+  bool spoils_input = false;
   /// Spoils the result. Runs before each side's warm-up.
   std::function<void()> reset;
   /// Whether the result is right after the work has been done so many times.

@@ -1,7 +1,6 @@
 // The kernels of the benchmarks, for every backend.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <hetero/kernel.hpp>
 
@@ -20,21 +19,23 @@ HETERO_KERNEL(multiply, hetero::Index i, double s, const double* c, double* b) {
 HETERO_KERNEL(add, hetero::Index i, const double* a, const double* b, double* c) { c[i] = a[i] + b[i]; }
 HETERO_KERNEL(triad, hetero::Index i, double s, const double* b, const double* c, double* a) { a[i] = b[i] + s * c[i]; }
 
-inline constexpr hetero::Index dot_block = 16384;  // one work-item's share
+HETERO_KERNEL_TEMPLATE(dot, T, (float, double), hetero::Index i, const T* a, const T* b, hetero::Sum<T>& total) {
+  total += a[i] * b[i];
+}
 
-/// A compiler may not reorder a sum, so there is one for each lane of its vectors.
-HETERO_KERNEL(dot, hetero::Index block, const double* a, const double* b, double* total) {
-  std::array<double, 8> lanes{};
-  for (hetero::Index i = block * dot_block; i < (block + 1) * dot_block; i += lanes.size()) {
-    for (hetero::Index lane = 0; lane < lanes.size(); ++lane) {
-      lanes[lane] += a[i + lane] * b[i + lane];
-    }
-  }
-  double sum = 0;
-  for (const double lane : lanes) {
-    sum += lane;
-  }
-  hetero::atomic_add(total, sum);
+HETERO_KERNEL(histogram, hetero::Index i, const int* values, hetero::Histogram<unsigned>& bins) { bins.add(values[i]); }
+
+struct Tile {
+  float at[32][33];
+};
+
+HETERO_KERNEL(transpose_tiles, hetero::Group<hetero::Index2, Tile> group, hetero::Index n, const float* in,
+              float* out) {
+  Tile& tile = group.local();
+  const hetero::Index x = group.index.x * 32;
+  const hetero::Index y = group.index.y * 32;
+  group.for_each({32, 32}, [&](hetero::Index2 i) { tile.at[i.y][i.x] = in[(y + i.y) * n + x + i.x]; });
+  group.for_each({32, 32}, [&](hetero::Index2 i) { out[(x + i.y) * n + y + i.x] = tile.at[i.x][i.y]; });
 }
 
 }  // namespace bench::kernels

@@ -37,6 +37,17 @@ int peer_sum(void* scratch, std::size_t* bytes, const float* in, float* total, s
   return cub::DeviceReduce::Sum(scratch, *bytes, in, total, count, stream);
 }
 
+#if CUB_VERSION >= 300100
+// The sum that has the same bits on every NVIDIA GPU. It takes its own scratch memory.
+int peer_same_sum(void* scratch, std::size_t* bytes, const float* in, float* total, std::size_t count,
+                  cudaStream_t stream) {
+  *bytes = 1;
+  const cuda::std::execution::env choices{cuda::stream_ref{stream},
+                                          cuda::execution::require(cuda::execution::determinism::gpu_to_gpu)};
+  return scratch != nullptr ? cub::DeviceReduce::Sum(in, total, static_cast<int>(count), choices) : cudaSuccess;
+}
+#endif
+
 int peer_scan(void* scratch, std::size_t* bytes, const std::uint32_t* in, std::uint32_t* out, int count,
               cudaStream_t stream) {
   return cub::DeviceScan::InclusiveSum(scratch, *bytes, in, out, count, stream);

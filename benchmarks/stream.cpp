@@ -14,6 +14,8 @@ namespace {
 
 using hetero::Index;
 
+constexpr std::size_t dot_block = 16384;  // the share of one of PoCL's work-items
+
 constexpr std::size_t memory_bound = 32 * mib;  // BabelStream's own default: 256 MiB an array
 
 constexpr const char* opencl_source = R"(
@@ -63,7 +65,7 @@ struct Arrays {
 
   /// Launches a kernel of `opencl_source` in the groups that PoCL chooses, or in those of `group` items.
   auto on_pocl(const char* name, std::size_t range, std::size_t group = 0) {
-    const std::string source = "#define BLOCK " + std::to_string(kernels::dot_block) + opencl_source;
+    const std::string source = "#define BLOCK " + std::to_string(dot_block) + opencl_source;
     const auto kernel = pocl.kernel(source.c_str(), name);
     Pocl::check(clSetKernelArg(kernel.get(), 0, sizeof scalar, &scalar));
     for (cl_uint index = 0; index < views.size(); ++index) {
@@ -157,12 +159,11 @@ void triad_as_lambda(benchmark::State& state) {
 template <hetero::Backend B>
 void dot(benchmark::State& state, const hetero::Device<B>& device) {
   Arrays x{device};
-  const std::size_t blocks = x.size / kernels::dot_block;
+  const std::size_t blocks = x.size / dot_block;
   hetero::SharedBuffer<double> result{device, 1};
   double& total = result[0];
   const auto ours = [&] {
-    total = 0;
-    x.list.launch(blocks, kernels::dot, x.a, x.b, result);
+    x.list.launch(x.size, kernels::dot<double>, x.a, x.b, result);
     x.list.synchronize();
   };
   const auto with_openmp = [&total, a = x.a.data(), b = x.b.data(), size = x.size] {

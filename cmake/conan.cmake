@@ -2,3 +2,4 @@
 set_property(TARGET hetero::hetero PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_20)
 include("${CMAKE_CURRENT_LIST_DIR}/kernels/add.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/compiled/add.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/kernels/algorithm/add.cmake")

@@ -41,4 +41,4 @@ declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}"
   'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')
 declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev
-  python3-matplotlib)
+  libips4o-dev python3-matplotlib)

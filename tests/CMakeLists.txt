@@ -53,7 +53,14 @@ endfunction()
 # Each program compiles Catch2's headers and ours again, so tests join an existing one where they can.
 hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp
   detail/heap.cpp dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp
-  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp )
+
+# Clang fuses within a statement, before we could stop it; the manual says so.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  hetero_add_test_program(unfused kernel/unfused.cpp)
+  target_compile_options(unfused PRIVATE -O2 $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mfma>)
+  add_test(NAME "cpu/kernels get no fused multiply-add" COMMAND unfused)
+endif()
 
 option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
@@ -64,6 +71,13 @@ endif()
 option(HETERO_OPTIMISE_TESTS "Build the library with -O2 for the tests" OFF)
 if(HETERO_OPTIMISE_TESTS)
   target_compile_options(hetero_compiled PRIVATE -O2)
+endif()
+
+# Unless it is optimised, this takes a minute over its 2^32 elements.
+hetero_add_tests(algorithm algorithm/on_host.cpp)
+if(HETERO_OPTIMISE_TESTS)
+  target_compile_options(algorithm PRIVATE -O2)
+  catch_discover_tests(algorithm TEST_SPEC "[huge]" TEST_PREFIX algorithm/ PROPERTIES LABELS huge COST 20)
 endif()
 
 hetero_add_conformance(header_only backends/cpu/rig.hpp HEADER_ONLY WITHOUT_HUGE WITHOUT_LAYERS

@@ -17,14 +17,19 @@ function(hetero_add_kernels target)
     message(FATAL_ERROR "hetero: ${target} must be an executable or a compiled library of this directory")
   endif()
 
+  _hetero_add_kernels(${target} NOW ${ARGN})
+endfunction()
+
+# A lack of tools is told NOW, or only if the target comes to a BUILD.
+function(_hetero_add_kernels target when)
   _hetero_find_spirv_tools(has_spirv)
   _hetero_find_ptx_tools(has_ptx)
   if(NOT has_ptx)
-    message(STATUS "hetero: the kernels of ${target} will not run on CUDA. Install clang and libclc.")
+    _hetero_tell(${target} ${when} STATUS "CUDA. Install clang and libclc.")
   endif()
   if(NOT has_spirv)
-    message(WARNING "hetero: the kernels of ${target} will not run on Level Zero. Install clang and llvm-spirv of one "
-      "version from 14 to 19, or clang 22 or later.")
+    _hetero_tell(${target} ${when} WARNING
+      "Level Zero. Install clang and llvm-spirv of one version from 14 to 19, or clang 22 or later.")
   endif()
 
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _hetero_note_flags ${target})")
@@ -33,6 +38,15 @@ function(hetero_add_kernels target)
     _hetero_add_modules(${target} ${file} spirv ${has_spirv})
     _hetero_add_modules(${target} ${file} ptx ${has_ptx})
   endforeach()
+endfunction()
+
+function(_hetero_tell target when level remedy)
+  set(text "hetero: the kernels of ${target} will not run on ${remedy}")
+  if(when STREQUAL "NOW")
+    message(${level} "${text}")
+  else()
+    add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E echo "${text}" VERBATIM)
+  endif()
 endfunction()
 
 # The directory's flags count as they are at its end.

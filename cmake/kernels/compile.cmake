@@ -22,8 +22,11 @@ function(undefined_in file names)
 endfunction()
 
 # Sets `result` to the definitions that entry.cl needs for parameters of these layouts; see hetero/kernel/layout.hpp.
-function(entry_definitions result layouts)
+function(entry_definitions result layouts local_bytes)
   set(words 0)
+  if(local_bytes)
+    set(words 1) # the pass
+  endif()
   set(parameters "")
   set(pointers "")
   set(index 0)
@@ -41,21 +44,21 @@ function(entry_definitions result layouts)
   if(words EQUAL 0)
     set(words 1)
   endif()
-  set(${result} -DWORDS=${words} "-DPARAMETERS=${parameters}" "-DPOINTERS=${pointers}" PARENT_SCOPE)
+  set(${result} -DLOCAL_BYTES=${local_bytes} -DWORDS=${words} "-DPARAMETERS=${parameters}" "-DPOINTERS=${pointers}" PARENT_SCOPE)
 endfunction()
 
 # Ends the build if the linked kernel in `file` does what a device cannot.
 function(check_kernel file name item)
   undefined_in(${file} missing)
   list(REMOVE_ITEM missing ${builtins})
-  list(FILTER missing EXCLUDE REGEX "^llvm\\.|__spirv_|get_global_id")
+  list(FILTER missing EXCLUDE REGEX "^llvm\\.|__spirv_|get_(global|group|local)_id|^_Z7barrier")
   if(missing)
     list(GET missing 0 symbol)
     refuse(${name} ${item} "@${symbol}[ (]" "calls what a device does not have: " ${symbol})
   endif()
   # A device would work on a copy of its own, unseen by the host.
   file(STRINGS ${file} variable REGEX "^@[^\"]* global ")
-  list(FILTER variable EXCLUDE REGEX "^@[_A-Z0-9]*hetero_report ")
+  list(FILTER variable EXCLUDE REGEX "^@([_A-Z0-9]*hetero_report(_failed)?|hetero_local|${name}_kernel.memory) ")
   if(variable MATCHES "^@([^ ]+)")
     refuse(${name} ${item} "@${CMAKE_MATCH_1}[ ,)]" "uses a static variable that is not constant: " ${CMAKE_MATCH_1})
   endif()
@@ -75,7 +78,7 @@ file(REMOVE ${FOLDER}/modules.cpp ${stale})
 
 # Nothing is optimised before the last step. A loop that is marked in any way may come out of the translator malformed.
 set(clang ${CLANG} ${target_flags} -O2 -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -ffp-contract=off
-  -fno-strict-aliasing -fno-finite-loops)
+  -fno-strict-aliasing -fno-finite-loops -Xclang -fconvergent-functions)
 set(opencl ${clang} -emit-llvm -cl-std=CL2.0)
 # With errno, a function of <cmath> stays a call, which maths.cl answers.
 set(cxx ${clang} -emit-llvm -x c++ ${cxx_flags} -fno-exceptions -fno-rtti -fmath-errno
@@ -94,7 +97,7 @@ undefined_in(${FOLDER}/maths.ll builtins)
 set(links all library maths)
 list(TRANSFORM links REPLACE ".+" "-Xclang;-mlink-builtin-bitcode;-Xclang;${FOLDER}/\\0.bc")
 
-# The mangled names of `KernelEntry<Body, File>::instantiate<Id>` and of `hetero_item(Symbol<Id, Layouts...>*, ...)`.
+# The mangled names of `KernelEntry<Body, File>::instantiate<Id>` and of `hetero_item(Symbol<Id, LocalBytes, Layouts...>*, ...)`.
 file(STRINGS ${FOLDER}/all.ll definitions REGEX "^define .*@\"?_ZN6hetero6detail(11KernelEntryI|11hetero_item)")
 string(REGEX MATCHALL "_ZN6hetero6detail11KernelEntryI[A-Za-z0-9_]+" entries "${definitions}")
 if(NOT entries)
@@ -106,9 +109,10 @@ set(number 0)
 foreach(entry IN LISTS entries)
   string(REGEX MATCH "^_Z(.+E)11instantiateILm([0-9]+)E" match ${entry})
   set(key ${CMAKE_MATCH_1}E)
-  string(REGEX MATCH "_ZN6hetero6detail11hetero_itemE[A-Z0-9_]*6SymbolILm${CMAKE_MATCH_2}EJ((Lm[0-9]+E)*)[A-Za-z0-9_]+" item
+  string(REGEX MATCH "_ZN6hetero6detail11hetero_itemE[A-Z0-9_]*6SymbolILm${CMAKE_MATCH_2}ELm([0-9]+)EJ((Lm[0-9]+E)*)[A-Za-z0-9_]+" item
     "${definitions}")
-  string(REGEX MATCHALL "[0-9]+" layouts "${CMAKE_MATCH_1}")
+  set(local_bytes ${CMAKE_MATCH_1})
+  string(REGEX MATCHALL "[0-9]+" layouts "${CMAKE_MATCH_2}")
   # The kernel's own name, for messages and profilers. Its length, with the prefix of 14 letters, comes before it.
   string(REGEX MATCH "([0-9][0-9])hetero_kernel_(.+)" match ${entry})
   math(EXPR length "(1${CMAKE_MATCH_1} - 14) % 100")
@@ -117,7 +121,7 @@ foreach(entry IN LISTS entries)
   set(one ${FOLDER}/one)
   set(module ${FOLDER}/${name}_${number}.${extension})
 
-  entry_definitions(entry_flags "${layouts}")
+  entry_definitions(entry_flags "${layouts}" ${local_bytes})
   set(link ${opencl} -S -DNAME=${name}_kernel "-DITEM=\"${item}\"" ${entry_flags} ${here}/entry.cl ${links} -o ${one}.ll)
   run(${link})
   file(STRINGS ${one}.ll found REGEX "^define .*@hetero_get_report" LIMIT_COUNT 1)
@@ -138,7 +142,8 @@ foreach(entry IN LISTS entries)
     string(APPEND bytes ${zeros})
   endif()
   string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1," initialisers ${bytes})
-  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${key} ${initialisers} "${layouts}" "${casts_to_pointer} != 0, ${reports} != 0")
+  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${key} ${initialisers} "${layouts}"
+    "${casts_to_pointer} != 0, ${reports} != 0, ${local_bytes}")
 endforeach()
 
 _hetero_finish_source(text ${ANCHOR})

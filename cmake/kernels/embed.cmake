@@ -3,7 +3,7 @@
 # Appends one module to `variable`. `words` is a list of initialisers, empty if the tools are missing.
 function(_hetero_embed variable name format key words layouts flags)
   if(words STREQUAL "")
-    set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"\", nullptr, 0, nullptr, 0, false, false};\n")
+    set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"\", nullptr, 0, nullptr, 0, false, false, 0};\n")
   else()
     list(LENGTH layouts parameters)
     list(APPEND layouts 0)

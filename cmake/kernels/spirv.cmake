@@ -16,8 +16,8 @@ function(finish_module linked module name item)
     return()
   endif()
   run(${clang} -emit-llvm -c ${linked} -o ${linked}.bc)
-  execute_process(COMMAND ${LLVM_SPIRV} --spirv-max-version=1.2 ${linked}.bc -o ${module} RESULT_VARIABLE status
-    ERROR_VARIABLE errors)
+  execute_process(COMMAND ${LLVM_SPIRV} --spirv-max-version=1.2 --spirv-fp-contract=off ${linked}.bc -o ${module}
+    RESULT_VARIABLE status ERROR_VARIABLE errors)
   if(errors MATCHES "llvm\\.[a-z0-9_.]+")
     refuse(${name} ${item} "@${CMAKE_MATCH_0}" "calls what a device does not have: " ${CMAKE_MATCH_0})
   elseif(NOT status EQUAL 0)

@@ -4,4 +4,6 @@
 #include <hetero/kernel/assert.hpp>
 #include <hetero/kernel/atomic.hpp>
 #include <hetero/kernel/define.hpp>
+#include <hetero/kernel/group.hpp>
 #include <hetero/kernel/index.hpp>
+#include <hetero/kernel/reducers.hpp>

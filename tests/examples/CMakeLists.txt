@@ -44,6 +44,16 @@ foreach(backend cpu level_zero cuda checked)
     [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})
 endforeach()
 
+hetero_add_test_program(with_twins with_twins.cpp)
+target_include_directories(with_twins PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(with_twins PRIVATE hetero::algorithm hetero::level_zero)
+add_dependencies(examples with_twins)
+foreach(example conjugate_gradient k_means query)
+  hetero_add_kernels(with_twins ${PROJECT_SOURCE_DIR}/examples/${example}/kernels.hpp)
+  add_test(NAME "example: ${example}" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+    bash ${CMAKE_CURRENT_SOURCE_DIR}/with_twins.sh $<TARGET_FILE:with_twins> ${example})
+endforeach()
+
 add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh ${examples} count_lines)
 set_tests_properties("example: count_lines" PROPERTIES LABELS huge ENVIRONMENT HETERO_BACKEND=cpu)
 add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/examples/snippets.cmake

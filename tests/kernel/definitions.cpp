@@ -17,4 +17,8 @@ struct Large {
   char bytes[961];
 };
 HETERO_KERNEL(wrong, hetero::Index i, Large large) {}
+#elif defined(REDUCER_BY_VALUE)        // a reference to a reducer
+HETERO_KERNEL(wrong, hetero::Index i, hetero::Sum<int> total) {}
+#elif defined(TOO_MUCH_LOCAL_MEMORY)   // FitsLocalMemory|constraint
+HETERO_KERNEL(wrong, hetero::Group<hetero::Index, char[49'153]> group) {}
 #endif

@@ -85,6 +85,7 @@ TEST_CASE("a kernel has indirect access only if it may follow a pointer that is 
   list.launch(2, follow_table, table);
   CHECK(read(list, cells) == Ints{7, 7});
   CHECK(soft_ze::indirect_launches() == 2);
+  CHECK(soft_ze::inexact_launches() == 0);
 }
 
 TEST_CASE("a prime range above 2^32 runs to its end") {
@@ -102,7 +103,8 @@ TEST_CASE("a range is cut up on each axis to fit a device's limits") {
   namespace gpu = hetero::detail::gpu;
   const gpu::Limits limits{.grid = {.group_size = {4, 2, 16}, .groups = {3, 2, 1}}, .group_items = 16};
   Ints visits(std::size_t{29} * 11 * 5);
-  gpu::for_each_tile({29, 11, 5}, limits, [&](const hetero::Index3& origin, const gpu::Grid& grid) {
+  const gpu::Sides group = gpu::group_for({29, 11, 5}, limits);
+  gpu::for_each_grid({29, 11, 5}, group, group, limits, [&](const hetero::Index3& origin, const gpu::Grid& grid) {
     const auto [wide, high, deep] = grid.groups;
     CHECK((grid.group_size == std::array{4U, 2U, 2U} && wide <= 3 && high <= 2 && deep == 1));
     for (std::size_t z = origin.z; z < std::min(origin.z + 2UL * deep, 5UL); ++z) {
@@ -132,7 +134,7 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
     }
   }
   // The kernels that ask the most of a compiler were among them.
-  for (const std::string name : {"maths", "reduce", "cook"}) {
+  for (const std::string name : {"maths", "reduce", "cook", "survey", "crowd", "move_by_digit"}) {
     CHECK(built.find("hetero_kernel_" + name) != std::string::npos);
   }
 

@@ -14,11 +14,12 @@ version=$(sed -n 's/^project(hetero VERSION \([^ ]*\).*/\1/p' "$copy/CMakeLists.
 # consume PROJECT [CMAKE OPTIONS]: the README's example, with no flag or target of ours.
 consume() {
   rm -rf build
-  cp -r "$here/$1/." "$checkout"/examples/{saxpy.?pp,all_to_all.cpp} .
+  cp -r "$here/$1/." "$checkout"/examples/{saxpy.?pp,all_to_all.cpp,query} .
   cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
   cmake --build build --parallel 2
   build/app
   [[ ! -e build/all_to_all ]] || "$checkout/cmake/mpirun.sh" -n 2 build/all_to_all
+  [[ ! -e build/query ]] || "$checkout/build/test/on_software_cuda" HETERO_BACKEND=cuda build/query
   [[ $(find build/hetero_kernels -name '*.spv') && $(find build/hetero_kernels -name '*.ptx') ]]
   local strays
   strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^C]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \

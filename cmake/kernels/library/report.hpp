@@ -9,10 +9,15 @@
 
 extern "C" {
 
+// In entry.cl.
+unsigned hetero_thread();
+void hetero_barrier();
+
 using ReportPointer = HETERO_DETAIL_SPACE(opencl_global, 1) char*;
 
 // Each item stores the same value before it reads this.
 [[clang::loader_uninitialized]] static ReportPointer HETERO_DETAIL_SPACE(opencl_local, 3) hetero_report;
+[[clang::loader_uninitialized]] static unsigned HETERO_DETAIL_SPACE(opencl_local, 3) hetero_report_failed;
 
 HETERO_DETAIL_EXPORT void hetero_set_report(ReportPointer report) { hetero_report = report; }
 HETERO_DETAIL_EXPORT void* hetero_get_report() { return (void*)hetero_report; }
@@ -27,4 +32,20 @@ HETERO_DETAIL_EXPORT bool hetero_stopped() {
 #endif
   return failed;
 }
+
+// The same for a whole group, all of whose threads get one answer.
+HETERO_DETAIL_EXPORT bool hetero_group_stopped() {
+  hetero_barrier();
+  if (hetero_thread() == 0) {
+    hetero_report_failed = *static_cast<volatile unsigned*>(hetero_get_report());
+  }
+  hetero_barrier();
+  return hetero_report_failed != 0;
+}
+
+#if defined(__NVPTX__)
+// A launch gives its size. Static memory would be limited to 48 KiB, with the library's own share.
+extern char HETERO_DETAIL_SPACE(opencl_local, 3) hetero_local[] __attribute__((aligned(128)));
+void* hetero_local_memory() { return (void*)hetero_local; }
+#endif
 }

@@ -4,6 +4,7 @@
 #if defined(HETERO_DETAIL_DEVICE)
 #include <hetero/kernel/device_report.hpp>
 #else
+#include <cstddef>
 #include <exception>
 #endif
 
@@ -16,19 +17,26 @@
 #if !defined(HETERO_DETAIL_DEVICE)
 namespace hetero::detail {
 
-/// With a `line` of 0 it is no assertion, but an index that is out of range.
+/// With a `line` of 0 it is no assertion, but a `bin` that is outside a histogram's `bins`.
 struct KernelFailure : std::exception {
-  KernelFailure(const char* what, const char* where, unsigned number) noexcept
-      : text{what}, file{where}, line{number} {}
+  KernelFailure(const char* what, const char* where, unsigned number, std::size_t index = 0,
+                std::size_t size = 0) noexcept
+      : text{what}, file{where}, line{number}, bin{index}, bins{size} {}
   const char* what() const noexcept override { return text; }
 
   const char* text;
   const char* file;
   unsigned line;
+  std::size_t bin;
+  std::size_t bins;
 };
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_kernel(const char* text, const char* file, unsigned line) {
   throw KernelFailure{text, file, line};
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_bin(std::size_t bin, std::size_t bins) {
+  throw KernelFailure{"an index is outside a histogram", "", 0, bin, bins};
 }
 
 }  // namespace hetero::detail

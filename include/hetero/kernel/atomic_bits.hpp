@@ -2,25 +2,20 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 
 #if defined(HETERO_DETAIL_DEVICE) && !defined(__NVPTX__)
 
-namespace hetero::detail {
-template <class T>
-using Global = __attribute__((opencl_global)) T*;
-}  // namespace hetero::detail
-
-// llvm-spirv turns calls to these into instructions.
-#define HETERO_DETAIL_ATOMICS(T)                                                                                  \
-  T __spirv_AtomicLoad(hetero::detail::Global<T>, int scope, int order);                                          \
-  T __spirv_AtomicIAdd(hetero::detail::Global<T>, int scope, int order, T value);                                 \
-  T __spirv_AtomicAnd(hetero::detail::Global<T>, int scope, int order, T value);                                  \
-  T __spirv_AtomicOr(hetero::detail::Global<T>, int scope, int order, T value);                                   \
-  T __spirv_AtomicXor(hetero::detail::Global<T>, int scope, int order, T value);                                  \
-  T __spirv_AtomicExchange(hetero::detail::Global<T>, int scope, int order, T value);                             \
-  T __spirv_AtomicCompareExchange(hetero::detail::Global<T>, int scope, int order, int order_if_unequal, T value, \
-                                  T expected);
+// llvm-spirv turns calls to these into instructions. The pointers are generic, as the memory may be local.
+#define HETERO_DETAIL_ATOMICS(T)                               \
+  T __spirv_AtomicLoad(T*, int scope, int order);              \
+  T __spirv_AtomicIAdd(T*, int scope, int order, T value);     \
+  T __spirv_AtomicAnd(T*, int scope, int order, T value);      \
+  T __spirv_AtomicOr(T*, int scope, int order, T value);       \
+  T __spirv_AtomicXor(T*, int scope, int order, T value);      \
+  T __spirv_AtomicExchange(T*, int scope, int order, T value); \
+  T __spirv_AtomicCompareExchange(T*, int scope, int order, int order_if_unequal, T value, T expected);
 HETERO_DETAIL_ATOMICS(std::uint32_t)
 HETERO_DETAIL_ATOMICS(std::uint64_t)
 #undef HETERO_DETAIL_ATOMICS
@@ -30,7 +25,7 @@ namespace hetero::detail {
 template <std::unsigned_integral T>
 class AtomicBits {
  public:
-  explicit AtomicBits(void* address) noexcept : at_{(Global<T>)address} {}
+  explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {}
 
   T load() const noexcept { return __spirv_AtomicLoad(at_, device, relaxed); }
   T add(T value) const noexcept { return __spirv_AtomicIAdd(at_, device, relaxed, value); }
@@ -47,7 +42,7 @@ class AtomicBits {
   static constexpr int device = 1;
   static constexpr int relaxed = 0;
 
-  Global<T> at_;
+  T* at_;
 };
 
 }  // namespace hetero::detail
@@ -93,10 +88,29 @@ class AtomicBits {
 
 namespace hetero::detail {
 
+/// Hears of the atomic operations of one thread: that of a checked device, which must not take them for races.
+class AtomicListener {
+ public:
+  // Visible, so that shared libraries built with hidden visibility agree on it.
+  [[gnu::visibility("default")]] static AtomicListener*& of_this_thread() noexcept {
+    static constinit thread_local AtomicListener* listener = nullptr;
+    return listener;
+  }
+
+  virtual void on_atomic(const void* address, std::size_t bytes) noexcept = 0;
+
+ protected:
+  ~AtomicListener() = default;
+};
+
 template <std::unsigned_integral T>
 class AtomicBits {
  public:
-  explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {}
+  explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {
+    if (AtomicListener* listener = AtomicListener::of_this_thread()) [[unlikely]] {
+      listener->on_atomic(address, sizeof(T));
+    }
+  }
 
   T load() const noexcept { return __atomic_load_n(at_, __ATOMIC_RELAXED); }
   T add(T value) const noexcept { return __atomic_fetch_add(at_, value, __ATOMIC_RELAXED); }

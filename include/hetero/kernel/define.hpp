@@ -2,19 +2,16 @@
 #pragma once
 
 #include <hetero/kernel/assert.hpp>
-#include <hetero/kernel/source_kernel.hpp>
-
-#if defined(HETERO_DETAIL_DEVICE)
 #include <hetero/kernel/entry.hpp>
-#endif
+#include <hetero/kernel/source_kernel.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
 
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
-/// The first parameter is an `Index`, an `Index2` or an `Index3`. The others are pointers, `std::span`s, or trivially
-/// copyable values or `const` references to them, of at most 960 bytes in all. The body runs on many threads at once,
-/// and must not throw, allocate or recurse. A launch on a GPU throws `unsupported` unless the file was given to
-/// `hetero_add_kernels`.
+/// The first parameter is an `Index`, an `Index2`, an `Index3` or a `Group`. The others are pointers, `std::span`s,
+/// references to reducers, or trivially copyable values or `const` references to them, of at most 960 bytes in all. The
+/// body runs on many threads at once, and must not throw, allocate or recurse. A launch on a GPU throws `unsupported`
+/// unless the file was given to `hetero_add_kernels`.
 #define HETERO_KERNEL(name, ...)                                                \
   HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
   inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name> name{}; \

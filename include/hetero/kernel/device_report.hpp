@@ -44,6 +44,15 @@ inline void fail_kernel(const char* text, const char* file, unsigned line) {
   hetero_stopped();
 }
 
+inline void fail_bin(std::size_t bin, std::size_t bins) {
+  auto* report = static_cast<Report*>(hetero_get_report());
+  if (AtomicBits<std::uint32_t>{&report->failed}.exchange(1) == 0) {
+    report->bin = bin;
+    report->bins = bins;
+  }
+  hetero_stopped();
+}
+
 template <class T>
 concept PrintedAsText = std::is_convertible_v<T, const char*> && !std::is_null_pointer_v<T>;
 

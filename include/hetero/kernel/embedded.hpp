@@ -24,6 +24,8 @@ struct EmbeddedModule {
   bool casts_to_pointer;
   /// Whether it takes a `Report` as its last parameter.
   bool reports;
+  /// What each group needs. It is 0 unless the kernel takes a `Group` or a reducer.
+  std::size_t local_bytes;
 };
 
 // The bounds of a section of pointers, null if there is none. Hidden: each shared library has its own.

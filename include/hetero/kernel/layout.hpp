@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/kernel/detail/reducer.hpp>
 #include <span>
 #include <type_traits>
 
@@ -71,9 +72,13 @@ constexpr ParameterLayout layout_of_value() noexcept {
 template <class P>
 concept SpanParameter = std::same_as<P, std::span<typename P::element_type>>;
 
+/// It travels as a pointer and a size.
+template <class P>
+concept SizedParameter = SpanParameter<P> || AnyOutput<P>;
+
 template <class P>
 constexpr ParameterLayout layout_of() noexcept {
-  if constexpr (SpanParameter<P>) {
+  if constexpr (SizedParameter<P>) {
     ParameterLayout layout = layout_of<typename P::pointer>();
     layout.sized = true;
     return layout;

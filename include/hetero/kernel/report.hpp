@@ -18,6 +18,8 @@ struct Report {
   std::uint32_t used;
   std::uint32_t dropped;
   std::uint32_t line;
+  std::uint64_t bin;
+  std::uint64_t bins;
   char text[496];
   char file[512];
   char records[capacity];

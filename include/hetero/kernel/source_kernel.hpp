@@ -4,22 +4,25 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/kernel/detail/packet.hpp>
+#include <hetero/kernel/group.hpp>
 #include <hetero/kernel/index.hpp>
 #include <hetero/kernel/layout.hpp>
 #include <type_traits>
 
 namespace hetero::detail {
 
-/// With the launch's bounds, this fits the 1 KiB that every device takes.
-inline constexpr std::size_t max_argument_words = 120;
-
 template <class T, class... Listed>
 concept OneOfTheListedTypes = (std::same_as<T, Listed> || ...);
 
 template <class P>
-concept KernelParameter = std::is_trivially_copyable_v<std::remove_cvref_t<P>> &&
-                          !std::is_function_v<std::remove_pointer_t<std::decay_t<P>>> &&
-                          (!std::is_reference_v<P> || std::same_as<P, const std::decay_t<P>&>);
+concept KernelParameter =
+    AnyOutput<Carried<P>> || (std::is_trivially_copyable_v<std::remove_cvref_t<P>> && !AnyReducer<std::decay_t<P>> &&
+                              !std::is_function_v<std::remove_pointer_t<std::decay_t<P>>> &&
+                              (!std::is_reference_v<P> || std::same_as<P, const std::decay_t<P>&>));
+
+template <class First>
+concept FirstParameter = AnyIndex<First> || AnyGroup<std::remove_cvref_t<First>>;
 
 /// FNV-1a.
 constexpr std::uint64_t hash(const char* text) noexcept {
@@ -32,7 +35,7 @@ constexpr std::uint64_t hash(const char* text) noexcept {
 
 template <class Body, class Signature = decltype(Body::hetero_run)>
 struct SourceKernel {
-  static_assert(sizeof(Body) == 0, "hetero: a kernel's first parameter is an Index, an Index2 or an Index3");
+  static_assert(sizeof(Body) == 0, "hetero: a kernel's first parameter is an Index, an Index2, an Index3 or a Group");
 };
 
 template <class Kernel>
@@ -48,24 +51,29 @@ struct KernelEntry {
   static void instantiate();
 };
 
-template <class Body, OneOfTheListedTypes<Index, Index2, Index3> Item, class... Params>
+template <class Body, FirstParameter Item, class... Params>
 struct SourceKernel<Body, void(Item, Params...)> {
-  static constexpr std::size_t words = (std::size_t{0} + ... + words_of<Params>);
+  static constexpr std::size_t words = (std::size_t{0} + ... + words_of<Carried<Params>>);
   static constexpr const char* name = Body::hetero_name;
+  static constexpr bool has_groups = AnyGroup<std::remove_cvref_t<Item>>;
+  /// On a GPU, its threads work together.
+  static constexpr bool cooperates = has_groups || (AnyOutput<Carried<Params>> || ...);
   using Entry = KernelEntry<Body, Body::hetero_file>;
   template <template <std::uint64_t...> class List>
-  using Layouts = List<layout_of<std::decay_t<Params>>().code()...>;
+  using Layouts = List<layout_of<Carried<Params>>().code()...>;
 
   static_assert(
       (KernelParameter<Params> && ...),
-      "hetero: a kernel's parameter is a pointer to data, or a trivially copyable value that is its own copy");
-  static_assert(words <= max_argument_words, "hetero: a kernel's parameters take at most 960 bytes");
+      "hetero: a kernel's parameter is a pointer to data, a reference to a reducer, or a trivially copyable value that "
+      "is its own copy");
+  static_assert(words + (cooperates ? cooperation_words : 0) <= max_argument_words,
+                "hetero: a kernel's parameters take at most 960 bytes, or 936 with a group or a reducer");
 
   [[gnu::always_inline]] void operator()(Item index, Params... params) const { Body::hetero_run(index, params...); }
 
   /// Converts the arguments as a call would, and shows each to `visit`.
   template <class Visit>
-  static void convert(const Visit& visit, Params... params) {
+  static void convert(const Visit& visit, const Carried<Params>&... params) {
     (visit(params), ...);
   }
 };

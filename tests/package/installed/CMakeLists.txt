@@ -10,7 +10,10 @@ if(WITH_OPTIONS)
   find_package(hetero REQUIRED COMPONENTS level_zero mpi)
   add_executable(all_to_all all_to_all.cpp)
   target_link_libraries(all_to_all PRIVATE hetero::cuda hetero::level_zero hetero::mpi)
-  # Both programs then share one build of the library.
+  add_executable(query query/hetero.cpp)
+  target_link_libraries(query PRIVATE hetero::algorithm hetero::compiled)
+  hetero_add_kernels(query query/kernels.hpp)
+  # The programs then share one build of the library.
   target_link_libraries(app PRIVATE hetero::compiled)
   target_link_libraries(all_to_all PRIVATE hetero::compiled)
 elseif(DEFINED WITH_OPTIONS AND (TARGET hetero::level_zero OR TARGET hetero::mpi))

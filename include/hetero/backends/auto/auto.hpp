@@ -27,9 +27,11 @@ struct detail::InternalsOf<Auto> {
 
   enum LaunchIndex : std::size_t { on_cpu, on_gpu, on_checked };
 
-  template <AnyIndex Item, class Kernel, class... Args>
-    requires is_source_kernel<Kernel> && std::invocable<const Kernel&, Item, const Args&...>
-  using Launch = LaunchByDevice<cpu::Launch<Item, Kernel, Args...>, gpu::SourceLaunch<Kernel>,
+  template <AnyFirst Item, class Kernel, class... Args>
+    requires(is_source_kernel<Kernel> || std::same_as<Item, Team>) &&
+                std::invocable<const Kernel&, Item, const Args&...>
+  using Launch = LaunchByDevice<cpu::Launch<Item, Kernel, Args...>,
+                                std::conditional_t<std::same_as<Item, Team>, void, gpu::SourceLaunch<Kernel>>,
                                 checked::Launch<Item, Kernel, Args...>>;
 
   static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime, const Call& call);

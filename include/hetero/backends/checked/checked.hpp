@@ -46,7 +46,7 @@ template <>
 struct detail::InternalsOf<Checked> {
   static constexpr bool host_kernels = true;
 
-  template <AnyIndex Item, class Kernel, class... Args>
+  template <AnyFirst Item, class Kernel, class... Args>
     requires std::invocable<const Kernel&, Item, const Args&...>
   using Launch = checked::Launch<Item, Kernel, Args...>;
 

@@ -29,7 +29,7 @@ struct Options {
 struct Internals {
   static constexpr bool host_kernels = true;
 
-  template <AnyIndex Item, class Kernel, class... Args>
+  template <AnyFirst Item, class Kernel, class... Args>
     requires std::invocable<const Kernel&, Item, const Args&...>
   using Launch = cpu::Launch<Item, Kernel, Args...>;
 

@@ -39,7 +39,7 @@ struct detail::InternalsOf<Cuda> {
   static constexpr bool joined_dispatch_late = true;
   using NativeQueue = CUstream_st*;
 
-  template <AnyIndex Item, class Kernel, class... Args>
+  template <AnyFirst Item, class Kernel, class... Args>
   using Launch = typename gpu::CommandFor<cuda::Kernel, Item, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const Cuda::Options& options, Runtime& runtime, const Call& call);

@@ -8,6 +8,7 @@
 #include <hetero/backends/gpu/entry_point.hpp>
 #include <hetero/backends/gpu/kernel_handle.hpp>
 #include <hetero/backends/gpu/launch.hpp>
+#include <hetero/backends/gpu/passes.hpp>
 #include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
@@ -67,7 +68,9 @@ HETERO_DETAIL_INLINE const EmbeddedModule& find_module(std::span<const EmbeddedM
   }
   if (const bool spirv = format == CodeFormat::spirv; found == nullptr) {
     call.fail(Errc::unsupported, "the program has no ", spirv ? "SPIR-V" : "PTX", " for ", name,
-              !tools_were_missing ? "; give its file to hetero_add_kernels in CMake"
+              !tools_were_missing ? (key.find("6hetero6detail9algorithm") != std::string_view::npos
+                                         ? "; link hetero::algorithm"
+                                         : "; give its file to hetero_add_kernels in CMake")
               : spirv             ? "; install clang and llvm-spirv, and run CMake again"
                                   : "; install clang and libclc, or see the build's warning");
   }
@@ -97,25 +100,42 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(const LaunchRequest& r
 }
 
 HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::span<const Word> values,
-                                                          std::span<const void* const> pointers, Report* report,
+                                                          std::span<const void* const> pointers,
+                                                          const Cooperation* cooperation, Report* report,
                                                           const Call& call) const {
-  // The first argument of cmake/kernels/entry.cl, which ends after the words that the kernel has.
-  struct Packet {
-    Index3 origin;
-    Index3 end;
-    std::array<Word, max_argument_words> words;
-  } packet;
-  packet.end = range_;
-  std::memcpy(packet.words.data(), values.data(), values.size_bytes());
+  Packet packet;
+  std::memcpy(packet.words, values.data(), values.size_bytes());
   std::array<Argument, 2 + max_argument_words> arguments;
-  arguments[0] = {ValueKind::other, offsetof(Packet, words) + values.size_bytes(), &packet};
-  for (std::size_t index = 0; index < pointers.size(); ++index) {
-    arguments[1 + index] = {ValueKind::pointer, sizeof(void*), static_cast<const void*>(&pointers[index])};
+  std::size_t count = 0;
+  const auto add_pointer = [&](const auto& pointer) {
+    arguments[count++] = {ValueKind::pointer, sizeof(void*), static_cast<const void*>(&pointer)};
+  };
+  const std::size_t words = values.size() + (cooperation != nullptr ? 1 : 0);
+  arguments[count++] = {ValueKind::other, offsetof(Packet, words) + (words * sizeof(Word)), &packet};
+  std::ranges::for_each(pointers, add_pointer);
+  PassLaunch pass{};
+  if (cooperation != nullptr) {
+    add_pointer(pass.from);
+    add_pointer(pass.to);
   }
-  arguments[1 + pointers.size()] = {ValueKind::pointer, sizeof(void*), static_cast<const void*>(&report)};
-  for_each_tile(range_, entry_->limits(), [&](const Index3& origin, const Grid& grid) {
+  if (reports) {
+    add_pointer(report);
+  }
+  const auto append = [&](const Index3& origin, const Grid& grid) {
     packet.origin = origin;
-    entry_->append(stream, grid, {.given = std::span{arguments}.first((reports ? 2 : 1) + pointers.size())}, call);
+    entry_->append(stream, grid, {.given = std::span{arguments}.first(count)}, call);
+  };
+  if (cooperation == nullptr) {
+    packet.end = range_;
+    const Sides group = group_for(range_, entry_->limits());
+    for_each_grid(range_, group, group, entry_->limits(), append);
+    return;
+  }
+  for_each_pass(range_, *cooperation, [&](const PassLaunch& next) {
+    pass = next;
+    packet.end = pass.range;
+    packet.words[values.size()] = static_cast<Word>(pass.pass);
+    for_each_grid(pass.groups, {lane_count, 1, 1}, {1, 1, 1}, entry_->limits(), append);
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cxxabi.h>
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -56,6 +57,15 @@ struct Layouts {
   static constexpr std::size_t pointers = (std::size_t{0} + ... + (ParameterLayout::decode(Codes).pointer ? 1 : 0));
 };
 
+/// What the host must know of a kernel that takes a group or a reducer.
+struct Cooperation {
+  bool has_groups = false;
+  std::size_t record_bytes = 0;
+  /// Of its largest histogram.
+  std::size_t most_bins = 0;
+  std::byte* records = nullptr;
+};
+
 /// All of a `SourceLaunch` that does not depend on its kernel's type.
 class SourceLaunchBase : public Launch {
  protected:
@@ -63,8 +73,9 @@ class SourceLaunchBase : public Launch {
 
   static CodeFormat format_for(const LaunchRequest& request) noexcept;
   void check_pointer(const LaunchRequest& request, std::size_t index, const void* pointer) const;
+  /// `cooperation` is null for a kernel of plain items.
   void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
-                     Report* report, const Call& call) const;
+                     const Cooperation* cooperation, Report* report, const Call& call) const;
 
  private:
   std::shared_ptr<const EntryPoint> entry_;
@@ -77,6 +88,7 @@ class SourceLaunch : public SourceLaunchBase {
   template <class... Args>
   SourceLaunch(const LaunchRequest& request, const Kernel& /*kernel*/, const Args&... args)
       : SourceLaunchBase{request, module(request), Kernel::name} {
+    [[maybe_unused]] Cooperation found{.has_groups = Kernel::has_groups, .records = request.records};
     Word* next_value = values_.data();
     const void** next_pointer = pointers_.data();
     std::size_t index = 0;
@@ -87,21 +99,32 @@ class SourceLaunch : public SourceLaunchBase {
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
         pack_pointer(value);
-      } else if constexpr (SpanParameter<P>) {
+      } else if constexpr (SizedParameter<P>) {
         pack_pointer(value.data());
         *next_value++ = value.size();
       } else {
         std::memcpy(next_value, std::addressof(value), sizeof value);
         next_value += words_of<P>;
       }
+      if constexpr (AnyOutput<P>) {
+        found.record_bytes += record_bytes<P>;
+        found.most_bins = std::max(found.most_bins, BinsOutput<P> ? value.size() : 0);
+      }
       ++index;
     };
     Kernel::convert(pack, args...);
+    if constexpr (Kernel::cooperates) {
+      cooperation_ = found;
+    }
   }
 
   const char* kernel_name() const noexcept final { return Kernel::name; }
   void append_to(Stream& stream, Report* report, const Call& call) const final {
-    append_packed(stream, values_, pointers_, report, call);
+    if constexpr (Kernel::cooperates) {
+      append_packed(stream, std::span{values_}.first(words), pointers_, &cooperation_, report, call);
+    } else {
+      append_packed(stream, values_, pointers_, nullptr, report, call);
+    }
   }
 
  private:
@@ -119,8 +142,11 @@ class SourceLaunch : public SourceLaunchBase {
     return ptx;
   }
 
-  std::array<Word, Kernel::words != Parameters::pointers ? Kernel::words - Parameters::pointers : 1> values_{};
+  static constexpr std::size_t words = Kernel::words - Parameters::pointers;
+
+  std::array<Word, words != 0 ? words : 1> values_{};
   std::array<const void*, Parameters::pointers> pointers_{};
+  [[no_unique_address]] std::conditional_t<Kernel::cooperates, Cooperation, std::bool_constant<false>> cooperation_{};
 };
 
 }  // namespace hetero::detail::gpu

@@ -10,7 +10,7 @@
 #include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/box.hpp>
-#include <hetero/kernel/index.hpp>
+#include <hetero/kernel/detail/order.hpp>
 
 namespace hetero::detail::gpu {
 
@@ -36,16 +36,35 @@ void for_each_piece(const CopyShape& shape, const Fits& fits, const Visit& visit
   for_each_piece(tail, fits, visit);
 }
 
-/// Calls `visit(origin, grid)` for each launch that it takes to cover `range`. Whole groups overshoot the range, and
-/// the entry point skips what is beyond it.
+/// Calls `visit(origin, grid)` for each launch that it takes to cover `range` with groups of `threads`, each of which
+/// does `covered` of it.
 template <std::invocable<const Index3&, const Grid&> Visit>
-void for_each_tile(const Index3& range, const Limits& limits, const Visit& visit) {
-  constexpr Index group_items = 256;
+void for_each_grid(const Index3& range, const Sides& threads, const Sides& covered, const Limits& limits,
+                   const Visit& visit) {
   constexpr Index longest_side = Index{1} << 31U;  // a device may count its work-items in 32 bits
   const std::array end{range.x, range.y, range.z};
-  std::array<Index, 3> step{};
+  const auto length = [&](std::size_t axis, Index from) {
+    return std::min(std::min<Index>(limits.grid.groups[axis], longest_side / threads[axis]) * covered[axis],
+                    end[axis] - from);
+  };
+  const auto groups = [&](std::size_t axis, Index from) {
+    return static_cast<std::uint32_t>(divide_up(length(axis, from), covered[axis]));
+  };
+  for (Index z = 0; z < range.z; z += length(2, z)) {
+    for (Index y = 0; y < range.y; y += length(1, y)) {
+      for (Index x = 0; x < range.x; x += length(0, x)) {
+        visit(Index3{x, y, z}, Grid{threads, {groups(0, x), groups(1, y), groups(2, z)}});
+      }
+    }
+  }
+}
+
+/// The group for a launch of plain items. Whole groups overshoot the range, and the entry point skips what is beyond
+/// it.
+inline Sides group_for(const Index3& range, const Limits& limits) noexcept {
+  const std::array end{range.x, range.y, range.z};
   Sides group{};
-  Index room = std::min<Index>(group_items, limits.group_items);
+  Index room = std::min<Index>(lane_count, limits.group_items);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     // A short line keeps the full size too, as some drivers compile a kernel again for each size.
     const bool line = axis == 0 && range.y == 1 && range.z == 1;
@@ -53,19 +72,8 @@ void for_each_tile(const Index3& range, const Limits& limits, const Visit& visit
     const Index side = std::min({wanted, room, Index{limits.grid.group_size[axis]}});
     room /= side;
     group[axis] = static_cast<std::uint32_t>(side);
-    step[axis] = std::min<Index>(limits.grid.groups[axis], longest_side / side) * side;
   }
-  const auto length = [&](std::size_t axis, Index from) { return std::min(step[axis], end[axis] - from); };
-  const auto groups = [&](std::size_t axis, Index from) {
-    return static_cast<std::uint32_t>(divide_up(length(axis, from), group[axis]));
-  };
-  for (Index z = 0; z < range.z; z += length(2, z)) {
-    for (Index y = 0; y < range.y; y += length(1, y)) {
-      for (Index x = 0; x < range.x; x += length(0, x)) {
-        visit(Index3{x, y, z}, Grid{group, {groups(0, x), groups(1, y), groups(2, z)}});
-      }
-    }
-  }
+  return group;
 }
 
 }  // namespace hetero::detail::gpu

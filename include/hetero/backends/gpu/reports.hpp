@@ -48,7 +48,7 @@ class Reports : Immovable {
                    report.dropped, command.kernel_name());
     }
     if (report.failed != 0) {
-      throw error_of({report.text, report.file, report.line}, call);
+      throw error_of({report.text, report.file, report.line, report.bin, report.bins}, call);
     }
   }
 

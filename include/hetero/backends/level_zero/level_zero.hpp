@@ -42,7 +42,7 @@ struct detail::InternalsOf<LevelZero> {
   static constexpr bool host_kernels = false;
   using NativeQueue = ze_command_list_handle_t;
 
-  template <AnyIndex Item, class Kernel, class... Args>
+  template <AnyFirst Item, class Kernel, class... Args>
   using Launch = typename gpu::CommandFor<level_zero::Kernel, Item, Kernel, Args...>::Type;
 
   static std::vector<DriverPort> open(const LevelZero::Options& options, Runtime& runtime, const Call& call);

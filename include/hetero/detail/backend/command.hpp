@@ -100,6 +100,8 @@ struct LaunchRequest {
   Index3 range;
   std::size_t items;
   std::span<const ArgumentExtent> arguments;
+  /// On a GPU, room for the results of the tiles of a kernel with reducers. The command holds it.
+  std::byte* records = nullptr;
 };
 
 struct LaunchCommand : Command {

@@ -23,10 +23,30 @@ struct Loop {
   std::size_t count = 0;
 };
 
+/// The state of a command that takes several loops, for one run of it. One thread at a time calls it.
+class Job : Immovable {
+ public:
+  virtual ~Job() = default;
+  /// The loop that follows those which have finished. One of no items ends the command, as an exception does.
+  virtual Loop next() = 0;
+};
+
+/// A loop, or else a job.
+struct HostWork {
+  Loop loop = {};
+  std::unique_ptr<Job> job = nullptr;
+};
+
+/// In place of an index, the first parameter of a kernel of the library that only the host runs, and that returns a
+/// `Job`.
+struct Team {
+  std::size_t threads;
+};
+
 /// For a device that is the host: says how to run a copy, a fill or a launch. An exception is an error of the device.
 class Planner {
  public:
-  virtual Loop plan(const Command& command) = 0;
+  virtual HostWork plan(const Command& command) = 0;
 
  protected:
   ~Planner() = default;
@@ -99,6 +119,8 @@ class DevicePort : Immovable {
 
   /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
   std::size_t launch_index = 0;
+  /// Whether a group that has started goes on while a later one waits for it.
+  bool groups_may_wait = false;
 };
 
 /// The `Launch` of a backend whose devices take different commands.

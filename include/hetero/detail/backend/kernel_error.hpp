@@ -7,9 +7,11 @@
 namespace hetero::detail {
 
 inline Error error_of(const KernelFailure& failure, const Call& launch) {
-  return failure.line == 0 ? launch.error(Errc::out_of_range, failure.text)
-                           : launch.error(Errc::assertion, concat("the assertion `", failure.text, "` at ",
-                                                                  failure.file, ":", failure.line, " failed"));
+  return failure.line == 0
+             ? launch.error(Errc::out_of_range, concat("the index ", static_cast<std::ptrdiff_t>(failure.bin),
+                                                       " is outside a histogram of ", failure.bins, " bins"))
+             : launch.error(Errc::assertion, concat("the assertion `", failure.text, "` at ", failure.file, ":",
+                                                    failure.line, " failed"));
 }
 
 }  // namespace hetero::detail

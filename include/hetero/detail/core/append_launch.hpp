@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/launch.hpp>
+#include <hetero/detail/core/outputs.hpp>
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/kernel/embedded.hpp>
 #include <tuple>
@@ -61,12 +62,18 @@ struct Appender {
   static void append(Sink& sink, std::array<Ref<Allocation>, Ranges>& blocks, const LaunchRequest& request,
                      Kernel&& kernel, const Values&... values) {
     using Held = LaunchWithBlocks<Launch, Ranges>;
-    if (request.items != 0) {
+    if (request.items != 0 || (AnyOutput<Values> || ...)) {
       sink.append<Held>(blocks, request, std::forward<Kernel>(kernel), values...);
     } else {  // only checked; on the heap, as a kernel may be too large for the stack
       delete new Held(blocks, request, std::forward<Kernel>(kernel), values...);
     }
   }
+};
+
+/// For a device that is never given this kind of kernel.
+template <>
+struct Appender<void> {
+  static void append(const auto&... /*arguments*/) noexcept { __builtin_trap(); }
 };
 
 template <class... Launches>
@@ -101,22 +108,29 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
         !host_kernels,
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
-    constexpr auto ranges = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
     const Call call = range.call();
-
     const bool on_host = host_kernels || sink.on_host;
-    TakenArguments<sizeof...(Args), ranges> taken;
-    // Braces, so that the arguments are taken from left to right.
-    const auto received = [&]<class... Values>(Types<Values...> /*types*/) {
-      return std::tuple<Values...>{taken.template take<Args, Values>(args, sink, on_host, call)...};
+    [&]<class... Values>(Types<Values...> /*types*/) {
+      constexpr std::size_t record = (std::size_t{0} + ... + record_bytes<Values>);
+      constexpr auto blocks = ((record != 0 ? std::size_t{1} : 0) + ... + (PassedAsPointer<Args> ? 1 : 0));
+      TakenArguments<sizeof...(Args), blocks> taken;
+      // Braces, so that the arguments are taken from left to right.
+      const std::tuple<Values...> received{taken.template take<Args, Values>(args, sink, on_host, call)...};
+      LaunchRequest request{*sink.device(), call, range.size, range.items(), taken.extents};
+      std::apply(
+          [&](const auto&... values) {
+            if constexpr ((AnyOutput<Values> || ...)) {
+              check_outputs(std::array{role_of(values)...}, request);
+            }
+            if constexpr (record != 0) {
+              const Index tiles = AnyGroup<FirstOf<Kernel, Item>> ? request.items : tiles_for(request.items);
+              request.records = on_host ? nullptr : hold_records(taken.blocks.back(), sink, tiles, record, call);
+            }
+            Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
+                                                                 std::forward<Kernel>(kernel), values...);
+          },
+          received);
     }(ValuesFor<Kernel, Args...>{});
-    const LaunchRequest request{*sink.device(), call, range.size, range.items(), taken.extents};
-    std::apply(
-        [&](const auto&... values) {
-          Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
-                                                               std::forward<Kernel>(kernel), values...);
-        },
-        received);
   }
 }
 

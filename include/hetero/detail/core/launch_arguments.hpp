@@ -6,13 +6,12 @@
 #include <hetero/core/backend.hpp>
 #include <hetero/detail/core/parameters.hpp>
 #include <hetero/detail/memory/view.hpp>
+#include <hetero/kernel/group.hpp>
+#include <hetero/kernel/reducers.hpp>
 #include <span>
 #include <type_traits>
 
 namespace hetero::detail {
-
-template <class Item>
-concept AnyIndex = std::same_as<Item, Index> || std::same_as<Item, Index2> || std::same_as<Item, Index3>;
 
 /// Also carries the call site, which cannot follow a pack of arguments.
 template <AnyIndex Item>
@@ -37,13 +36,14 @@ struct Range {
     requires std::same_as<Item, Index3>
       : Range{sides.x, sides.y, sides.z, where} {}
 
-  Call call() const noexcept { return {"launch", site}; }
+  Call call() const noexcept { return {name, site}; }
 
   std::size_t items() const {
     return size.z == 0 ? 0 : checked_product(checked_product(size.x, size.y, call()), size.z, call());
   }
 
   Site site;
+  const char* name = "launch";
   Index3 size;
 
  private:
@@ -76,6 +76,10 @@ struct ReceivedAs : Received<A> {};
 template <PassedAsPointer A, class T>
 struct ReceivedAs<A, std::span<T>> : std::type_identity<std::span<ElementOf<A>>> {};
 
+template <PassedAsPointer A, AnyReducer R>
+  requires std::same_as<ElementOf<A>, typename R::value_type>
+struct ReceivedAs<A, R> : std::type_identity<ReducerOutput<R>> {};
+
 template <class Params, class... Args>
 struct ReceivedBy : std::type_identity<Types<typename Received<Args>::type...>> {};
 
@@ -103,11 +107,25 @@ class Unchecked : public NoHostAccess {
   View<T> view_;
 };
 
-template <Backend B, AnyIndex Item, class Kernel, class... Values>
+template <class Item, class Params>
+struct FirstFor : std::type_identity<Item> {};
+
+template <class Item, class First, class... Params>
+  requires std::same_as<typename ItemTraits<std::remove_cvref_t<First>>::Position, Item> || std::same_as<First, Team>
+struct FirstFor<Item, Types<First, Params...>> : std::remove_cvref<First> {};
+
+/// What `Kernel` is given first in a range of `Item`s: one of those, a `Group`, or a `Team`.
+template <class Kernel, AnyIndex Item>
+using FirstOf = typename FirstFor<Item, ParametersOf<Kernel>>::type;
+
+template <class First>
+concept AnyFirst = AnyIndex<First> || AnyGroup<First> || std::same_as<First, Team>;
+
+template <Backend B, AnyFirst Item, class Kernel, class... Values>
 auto launch_for(Types<Values...> values) -> typename InternalsOf<B>::template Launch<Item, Kernel, Values...>*;
 
 template <Backend B, AnyIndex Item, class Kernel, class... Args>
-using LaunchOf =
-    std::remove_pointer_t<decltype(launch_for<B, Item, std::decay_t<Kernel>>(ValuesFor<Kernel, Args...>{}))>;
+using LaunchOf = std::remove_pointer_t<decltype(launch_for<B, FirstOf<Kernel, Item>, std::decay_t<Kernel>>(
+    ValuesFor<Kernel, Args...>{}))>;
 
 }  // namespace hetero::detail

@@ -179,24 +179,37 @@ inline void ListState::submit(const Command& command, Position position) {
 }
 
 inline bool ListState::run_on_host(const Command& command, Position position) {
+  HostWork work;
   if (started_) {
-    return park_unless([&] { return loop_.finished(); }) && complete(loop_.take_exception());
+    if (!park_unless([&] { return loop_.finished(); })) {
+      return false;
+    }
+    work.job = std::move(job_);
+    complete(loop_.take_exception());
+  } else {
+    try {
+      work = planner_->plan(command);
+    } catch (...) {
+      fail(position, command.site, true);
+      return true;
+    }
   }
-  Loop loop;
-  try {
-    loop = planner_->plan(command);
-  } catch (...) {
-    fail(position, command.site, true);
-    return true;
-  }
-  if (loop.count == 1) {
+  for (Loop& loop = work.loop; loop.count <= 1;) {
+    if (loop.count == 0 && !work.job) {
+      return true;
+    }
     const TimeSpent spent{probe_};
-    loop.body(loop.context, 0, 1);
-    return true;
+    if (loop.count == 1) {
+      loop.body(loop.context, 0, 1);
+    }
+    if (loop = work.job ? work.job->next() : Loop{}; loop.count == 0) {
+      return true;
+    }
   }
+  job_ = std::move(work.job);
   started_ = true;
   parked_.store(true);  // first, as another thread may finish the loop at once
-  loop_.open(loop, runtime_->workers.count());
+  loop_.open(work.loop, runtime_->workers.count());
   return false;
 }
 

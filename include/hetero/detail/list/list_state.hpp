@@ -237,6 +237,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   Position run_end_ = 0;
   std::unique_ptr<DeviceQueue> queue_;
   std::unique_ptr<Courier> courier_;
+  std::unique_ptr<Job> job_;  // of the command whose loop is open
   InFlight in_flight_;
   Blocker blocker_{*this};
 

@@ -26,8 +26,14 @@ class Sink : Immovable {
   /// Keeps the Manager alive. Null once a list has been closed.
   const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
 
+  /// See `DevicePort`.
+  bool groups_may_wait() const noexcept;
+
   /// Throws in a forked child.
   void check_process(const Call& call) const;
+
+  /// Throws if `memory` is another Manager's.
+  void check(const Operand& memory, const Call& call) const;
 
   /// Keeps `memory` alive for a command, if it is ours. Throws if it is another Manager's.
   Ref<Allocation> hold(const Operand& memory, const Call& call);
@@ -88,7 +94,6 @@ class Sink : Immovable {
   CommandQueue commands_;
 
  private:
-  void check(const Operand& memory, const Call& call) const;
   void replay_label(std::string_view text) noexcept;
   void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const Call& call);
 };

@@ -18,6 +18,8 @@ HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
       launch_index{device.port().launch_index},
       pool_{device.memory.get()} {}
 
+HETERO_DETAIL_INLINE bool Sink::groups_may_wait() const noexcept { return pool_->port().groups_may_wait; }
+
 HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
 
 HETERO_DETAIL_INLINE void Sink::check(const Operand& memory, const Call& call) const {

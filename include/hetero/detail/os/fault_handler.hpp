@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/fault.hpp>
 #include <mutex>
 #include <string_view>
 #include <utility>
@@ -23,7 +24,7 @@ class FaultListener : public ListNode {
  public:
   /// Runs in the fault handler. Returns true if the access can be made again, and false if the address is not its own.
   /// Otherwise it reports, and aborts.
-  virtual bool handle_fault(const void* address) noexcept = 0;
+  virtual bool handle_fault(const Fault& fault) noexcept = 0;
 
   /// The process is exiting, and this is still listening. Returns whether the exit must fail.
   virtual bool report_at_exit() noexcept = 0;
@@ -109,8 +110,9 @@ class FaultHandler : Immovable {
   static void on_fault(int signal, siginfo_t* info, void* context) noexcept {
     FaultHandler& self = instance();
     std::unique_lock lock{self.mutex_};
+    const Fault fault{info->si_addr, static_cast<const ucontext_t*>(context)};
     if (info->si_code == SEGV_ACCERR &&
-        self.any_listener([&](FaultListener& listener) { return listener.handle_fault(info->si_addr); })) {
+        self.any_listener([&](FaultListener& listener) { return listener.handle_fault(fault); })) {
       return;
     }
     const struct sigaction previous = self.previous_;

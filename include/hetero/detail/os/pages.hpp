@@ -30,6 +30,11 @@ inline bool protect_pages(std::span<std::byte> pages, bool accessible) noexcept 
   return mprotect(pages.data(), pages.size(), accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
 }
 
+/// `protect_pages` makes them writable again.
+inline bool forbid_writes(std::span<std::byte> pages) noexcept {
+  return mprotect(pages.data(), pages.size(), PROT_READ) == 0;
+}
+
 /// Advice: without it the memory is only slower.
 inline void prefer_huge_pages(std::span<std::byte> pages) noexcept {
   madvise(pages.data(), pages.size(), MADV_HUGEPAGE);

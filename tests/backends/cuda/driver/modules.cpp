@@ -8,7 +8,7 @@
 namespace soft_cuda {
 namespace {
 
-constexpr std::size_t most_shared = 48 * 1024UL;
+using ptx::most_shared;
 
 const CUfunc_st& function_of(const CUfunc_st* handle) {
   const auto owns = [&](const auto& module) {
@@ -19,9 +19,9 @@ const CUfunc_st& function_of(const CUfunc_st* handle) {
   return *handle;
 }
 
-/// A kernel with many registers allows a smaller block than the device does.
+/// A kernel with many registers allows a smaller block than the device does. At the most, 255 each, it is 256.
 unsigned most_threads(const ptx::Function& kernel) {
-  return std::min(kernel.most_threads, kernel.slots.size() > 400 ? 128U : 1024U);
+  return std::min(kernel.most_threads, kernel.slots.size() > 400 ? 256U : 1024U);
 }
 
 /// This driver runs no machine code. Its "cubin" is PTX behind an ELF header of 64 bytes.
@@ -43,7 +43,7 @@ void load(CUmod_st& module, const char* image) {
       throw std::invalid_argument{name + " has too many parameters, or too much shared memory"};
     }
     if (function.is_kernel) {
-      module.kernels[name] = {&module, &function};
+      module.kernels[name] = {&module, &function, most_shared - module.code.shared_bytes};
     }
   }
 }
@@ -99,6 +99,16 @@ Result cuFuncGetAttribute(int* value, FunctionAttribute attribute, CUfunc_st* fu
   });
 }
 
+Result cuFuncSetAttribute(CUfunc_st* function, FunctionAttribute attribute, int value) {
+  return enter(__func__, [&] {
+    require(attribute == FunctionAttribute::max_dynamic_shared_bytes, "the attribute cannot be set");
+    const auto bytes = static_cast<std::size_t>(value);
+    require(function_of(function).module->code.shared_bytes + bytes <= ptx::most_shared_on_request,
+            "too much shared memory");
+    function->most_dynamic_shared = bytes;
+  });
+}
+
 Result cuFuncGetParamInfo(CUfunc_st* function, std::size_t index, std::size_t* offset, std::size_t* bytes) {
   return enter(__func__, [&] {
     const auto& parameters = function_of(function).code->parameters;
@@ -113,7 +123,7 @@ Result cuFuncGetParamInfo(CUfunc_st* function, std::size_t index, std::size_t* o
 Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigned deep, unsigned x, unsigned y,
                       unsigned z, unsigned shared_bytes, CUstream_st* stream, void** arguments, void** extra) {
   return enter(__func__, [&] {
-    const auto& [module, kernel] = function_of(function);
+    const auto& [module, kernel, most_dynamic_shared] = function_of(function);
     ptx::Launch launch{&module->code,      kernel,
                        {wide, high, deep}, {x, y, z},
                        shared_bytes,       std::vector<ptx::Chunk>((kernel->parameter_bytes / sizeof(ptx::Chunk)) + 1)};
@@ -122,7 +132,7 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
     require(x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= most_threads(*kernel), "the block is too large");
     require(kernel->required_block[0] == 0 || kernel->required_block == launch.block,
             "the kernel requires another block");
-    require(shared_bytes + module->code.shared_bytes <= most_shared, "too much shared memory");
+    require(shared_bytes <= most_dynamic_shared, "too much shared memory");
     Work work{.used = {state().modules.at(module)}};
     for (const ptx::Variable& parameter : kernel->parameters) {
       void* place = reinterpret_cast<std::byte*>(launch.parameters.data()) + parameter.offset;

@@ -66,6 +66,7 @@ struct CUevent_st {
 struct CUfunc_st {
   CUmod_st* module;
   const soft_cuda::ptx::Function* code;
+  std::size_t most_dynamic_shared;
 };
 
 struct CUmod_st {

@@ -64,7 +64,7 @@ void adopt_pose(State& s, const Pose& pose) {
   s.pose = pose;
   s.random.seed(pose.seed);
   s.timer_wrap = std::chrono::steady_clock::now() + pose.timer_wraps_in;
-  s.driver_count = s.in_order_commands = s.copy_engine_commands = s.indirect_launches = 0;
+  s.driver_count = s.in_order_commands = s.copy_engine_commands = s.indirect_launches = s.inexact_launches = 0;
   s.found_by_get = s.found_by_init = false;
   for (auto& [name, function] : s.functions) {
     function = {};
@@ -231,6 +231,11 @@ std::size_t in_order_commands() {
 std::size_t indirect_launches() {
   const std::lock_guard lock{state().mutex};
   return state().indirect_launches;
+}
+
+std::size_t inexact_launches() {
+  const std::lock_guard lock{state().mutex};
+  return state().inexact_launches;
 }
 
 std::size_t copy_engine_commands() {

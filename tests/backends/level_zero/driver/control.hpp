@@ -93,6 +93,8 @@ std::size_t in_order_commands();
 std::size_t copy_engine_commands();
 /// How many launches had an indirect-access flag, for which a real driver migrates every shared allocation.
 std::size_t indirect_launches();
+/// Of kernels that a GPU could round otherwise than the host does. PoCL would not show it.
+std::size_t inexact_launches();
 
 }  // namespace soft_ze
 #pragma GCC visibility pop

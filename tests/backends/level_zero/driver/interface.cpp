@@ -85,6 +85,7 @@ struct Definitions {
 Interface read_interface(std::span<const std::uint32_t> words) {
   constexpr std::uint32_t float64 = 10;
   constexpr std::uint32_t local_size = 17;
+  constexpr std::uint32_t contraction_off = 31;
   constexpr std::uint32_t c_packed = 10;
   Interface interface;
   Definitions definitions;
@@ -99,6 +100,8 @@ Interface read_interface(std::span<const std::uint32_t> words) {
       entries[operands[1]] = &interface.kernels[reinterpret_cast<const char*>(&operands[2])];
     } else if (opcode == op_execution_mode && operands[1] == local_size) {
       std::ranges::copy(operands.subspan(2, 3), entries.at(operands[0])->required_group.begin());
+    } else if (opcode == op_execution_mode && operands[1] == contraction_off) {
+      entries.at(operands[0])->contracts = false;
     } else if (opcode == op_decorate && operands[1] == c_packed) {
       definitions.packed.insert(operands[0]);
     } else if (opcode >= op_type_int && opcode <= op_type_pointer) {

@@ -27,6 +27,7 @@ struct Module : Object {
   Device* device = nullptr;
   const Program* program = nullptr;
   bool large_buffers = false;
+  bool rounds_correctly = false;
 };
 
 struct Kernel : Object {
@@ -62,8 +63,9 @@ ze_result_t create_module(ze_context_handle_t context_handle, ze_device_handle_t
   module.context = &context;
   module.device = &device;
   module.program = &program;
-  module.large_buffers = desc->pBuildFlags != nullptr &&
-                         std::strstr(desc->pBuildFlags, "-ze-opt-greater-than-4GB-buffer-required") != nullptr;
+  const std::string_view flags = desc->pBuildFlags != nullptr ? desc->pBuildFlags : "";
+  module.large_buffers = flags.find("-ze-opt-greater-than-4GB-buffer-required") != std::string_view::npos;
+  module.rounds_correctly = flags.find("-ze-fp32-correctly-rounded-divide-sqrt") != std::string_view::npos;
   give(out, module);
   return ZE_RESULT_SUCCESS;
 }
@@ -227,6 +229,7 @@ void append_launch(ze_command_list_handle_t list_handle, ze_kernel_handle_t kern
   }
   require(local_memory <= list.target.device->product.local_memory, Rule::kernel_argument, "too much local memory");
   state().indirect_launches += kernel.indirect != 0 ? 1U : 0U;
+  state().inexact_launches += kernel.signature->contracts || !kernel.module->rounds_correctly ? 1U : 0U;
   std::set<const Object*> visible;
   for (const auto& object : command.used) {
     visible.insert(object.get());

@@ -99,6 +99,10 @@ std::string translate(const std::string& spirv, std::string& log) {
   log = read_file(folder + "/log");
   std::string bitcode = valid ? read_file(folder + "/out.bc") : "";
   std::filesystem::remove_all(folder);
+  // PoCL has no atomics on generic pointers. To it all memory is alike, so those on global ones will do.
+  for (std::size_t at = 0; (at = bitcode.find("PU3AS4V", at)) != std::string::npos;) {
+    bitcode.replace(at, 7, "PU3AS1V");
+  }
   return bitcode;
 }
 

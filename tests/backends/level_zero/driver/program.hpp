@@ -19,6 +19,8 @@ struct Parameter {
 struct Signature {
   std::vector<Parameter> parameters;
   std::array<std::uint32_t, 3> required_group{};
+  /// Unless it says otherwise, a driver fuses multiplies and adds.
+  bool contracts = true;
 };
 
 /// What a valid module declares.

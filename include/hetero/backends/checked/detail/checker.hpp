@@ -11,9 +11,9 @@
 #include <deque>
 #include <gsl/util>
 #include <hetero/backends/checked/checked.hpp>
-#include <hetero/backends/checked/detail/fenced_spans.hpp>
 #include <hetero/backends/checked/detail/footprint.hpp>
 #include <hetero/backends/checked/detail/inspector.hpp>
+#include <hetero/backends/checked/detail/kernel_run.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
 #include <hetero/backends/cpu/cpu.hpp>
 #include <hetero/backends/cpu/detail/plan.hpp>
@@ -127,9 +127,9 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   }
 
   /// One item, so that the whole command runs on the device's thread.
-  Loop plan(const Command& command) override {
+  HostWork plan(const Command& command) override {
     if (gave_up.load()) {
-      return cpu::plan(command);
+      return cpu::plan(command, {});
     }
     const std::lock_guard lock{mutex_};
     const Pending& first = current_->pending.front();
@@ -138,7 +138,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     const auto body = [](const void* self, std::size_t /*begin*/, std::size_t /*end*/) {
       static_cast<Checker*>(const_cast<void*>(self))->run();
     };
-    return {body, this, 1};
+    return {{body, this, 1}};
   }
 
   void end(ToolData& subject, bool failed) override {
@@ -294,37 +294,31 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     const Pending first = current_->pending.front();
     unless_memory_is_short([&] {
       inspector_.begin(*first.node);
-      for (const auto& [data, bytes, writes, unchecked, element] : arguments_of(*first.command)) {
-        memory_.note_written(std::array{MemoryAccess{{data, bytes}, writes && unchecked && bytes != 0}});
+      for (const KernelArgument& one : arguments_of(*first.command)) {
+        memory_.note_written(
+            std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked && one.bytes != 0}});
       }
     });
     kernel_ = first.node.get();
     lock.unlock();
+    if (first.command->kind != Kind::launch) {
+      ShuffledLoop{cpu::plan(*first.command, {}).loop, mix(seed_, first.number)}.run();
+      lock.lock();
+      kernel_ = nullptr;
+      return;
+    }
+    KernelRun& run = run_.emplace(first.command->as<DescribedLaunch>(), mix(seed_, first.number));
     const auto inspect = gsl::finally([&] {
       lock.lock();
       kernel_ = nullptr;
-      if (first.command->kind == Kind::launch) {
-        unless_memory_is_short([&] { inspector_.check_bounds(*first.node); });
-      }
+      unless_memory_is_short([&] {
+        inspector_.report(*first.node, run.finding);
+        inspector_.check_bounds(*first.node);
+        run.short_of_memory ? throw std::bad_alloc{} : void();
+      });
+      run_.reset();
     });
-    const Loop loop = cpu::plan(*first.command);
-    if (std::ranges::none_of(arguments_of(*first.command), &KernelArgument::span_element)) {
-      run_shuffled(loop, mix(seed_, first.number));
-      return;
-    }
-    // It is the first item that reads before a span, if any does.
-    const std::size_t split = loop.count > 1 ? 1 : 0;
-    run_fenced(first, FencedSpans::Fence::after, [&] { run_shuffled(loop, mix(seed_, first.number), split); });
-    run_fenced(first, FencedSpans::Fence::before, [&] { loop.body(loop.context, 0, split); });
-  }
-
-  template <std::invocable Items>
-  void run_fenced(const Pending& launch, FencedSpans::Fence fence, const Items& items) {
-    const auto put_back = gsl::finally([&] { spans_.reset(); });
-    unless_memory_is_short([&] { spans_.emplace(launch.command->as<DescribedLaunch>(), fence); });
-    items();
-    const std::lock_guard lock{mutex_};
-    unless_memory_is_short([&] { inspector_.report(*launch.node, spans_->finding()); });
+    run.run();
   }
 
   void pause() noexcept override { memory_.close_all(); }
@@ -346,13 +340,13 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     return text;
   }
 
-  bool handle_fault(const void* address) noexcept override {
+  bool handle_fault(const Fault& access) noexcept override {
     std::array<char, 2 * kib> message{};
     const bool by_device = scheduler_.on_own_thread();
-    if (by_device && spans_ && spans_->handle_fault(address)) {
+    if (by_device && run_ && run_->handle_fault(access)) {
       return true;
     }
-    const Memory::Fault fault = memory_.explain(address, by_device, message);
+    const Memory::Fault fault = memory_.explain(access.address, by_device, message);
     if (fault == Memory::Fault::forbidden) {
       // Not fprintf, which may allocate.
       std::array<char, 4 * kib> line{};
@@ -387,7 +381,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   List* current_ = nullptr;       // whose command was the last to start
   const Node* kernel_ = nullptr;  // the command that is running
 
-  std::optional<FencedSpans> spans_;  // the device's thread's own
+  std::optional<KernelRun> run_;  // the device's thread's own
   SeededScheduler scheduler_;
 };
 

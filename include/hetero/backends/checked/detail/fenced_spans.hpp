@@ -32,7 +32,7 @@ class FencedSpans : Immovable {
         return &other != &span && (span.writes || other.writes) &&
                !bytes.within(Bytes::at(span.data, span.bytes)).empty();
       };
-      if (span.span_element != 0 && !span.unchecked && std::ranges::none_of(launch.arguments, aliases)) {
+      if (span.span && !span.unchecked && std::ranges::none_of(launch.arguments, aliases)) {
         copies_.emplace_back(launch, position, fence);
       }
     }
@@ -43,13 +43,19 @@ class FencedSpans : Immovable {
     return std::ranges::any_of(copies_, [&](Copy& copy) { return copy.handle_fault(address); });
   }
 
+  /// Null unless the argument at `position` has one.
+  std::byte* copy_of(std::size_t position) const noexcept {
+    const auto copy = std::ranges::find(copies_, position, &Copy::position);
+    return copy != copies_.end() ? copy->data : nullptr;
+  }
+
   std::optional<std::string> finding() {
     for (Copy& copy : copies_) {
       if (const std::byte* stray = copy.find_stray()) {
-        const auto element = static_cast<std::ptrdiff_t>(copy.span.span_element);
+        const auto element = static_cast<std::ptrdiff_t>(copy.span.element);
         const std::ptrdiff_t offset = stray - copy.data;
         return concat("uses index ", (offset < 0 ? offset - element + 1 : offset) / element, " of argument ",
-                      copy.position, ", a span of ", copy.span.bytes / copy.span.span_element, " elements");
+                      copy.position, ", a span of ", copy.span.bytes / copy.span.element, " elements");
       }
     }
     return std::nullopt;

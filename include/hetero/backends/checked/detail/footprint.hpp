@@ -31,12 +31,16 @@ inline std::vector<MemoryAccess> accesses_of(const Command& command) {
       }
     }
   }
-  for (const auto& [data, bytes, writes, unchecked, element] : arguments_of(command)) {
-    if (data != nullptr) {
+  for (const KernelArgument& argument : arguments_of(command)) {
+    if (argument.data != nullptr) {
       // An access of no rows conflicts with nothing, but gives the launch a place in the order, for other findings.
-      accesses.push_back(unchecked || bytes == 0 ? MemoryAccess{{.data = data, .height = 0}}
-                                                 : MemoryAccess{{data, bytes}, writes});
+      accesses.push_back(argument.unchecked || argument.bytes == 0
+                             ? MemoryAccess{{.data = argument.data, .height = 0}}
+                             : MemoryAccess{{argument.data, argument.bytes}, argument.writes});
     }
+  }
+  if (accesses.empty() && command.kind == Command::Kind::launch && command.as<DescribedLaunch>().has_groups) {
+    accesses.push_back({{.data = nullptr, .height = 0}});  // likewise
   }
   return accesses;
 }

@@ -1,6 +1,7 @@
 // A launch that knows which bytes its kernel may read and write.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -20,11 +21,19 @@ struct KernelArgument {
   bool writes = false;
   /// It is declared to be shared, or is a pointer of unknown extent.
   bool unchecked = false;
-  /// The size of an element, if it is a span.
-  std::size_t span_element = 0;
+  bool span = false;
+  /// The library writes it, for a reducer or an algorithm.
+  bool combined = false;
+  /// It is all that the host may use of its block.
+  bool alone = false;
+  std::size_t element = 1;
+  /// The widest that a single number in an element may be taken to be.
+  std::size_t scalar = 1;
 };
 
 struct DescribedLaunch : cpu::HostLaunch {
+  static constexpr bool inspected = true;
+
   using HostLaunch::HostLaunch;
 
   /// Makes the span at `position` view `data` instead.
@@ -32,6 +41,7 @@ struct DescribedLaunch : cpu::HostLaunch {
 
   std::span<const KernelArgument> arguments;
   bool captures = false;
+  bool has_groups = false;
 };
 
 /// Throws if one of `pointers`, which has an entry for each argument, is to pageable memory. Returns `request`.
@@ -40,16 +50,11 @@ const LaunchRequest& refuse_pageable(const LaunchRequest& request, std::initiali
 template <class T>
 concept DataPointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
 
-template <class T>
-inline constexpr std::size_t span_element = 0;
-template <class T>
-inline constexpr std::size_t span_element<std::span<T>> = sizeof(T);
-
 /// Its parameters have fixed types. Trying others on a generic lambda would compile its body with them.
 template <class Kernel>
 concept FixedSignature = std::is_pointer_v<Kernel> || requires { &Kernel::operator(); };
 
-template <AnyIndex Item, class Kernel, class... Args>
+template <AnyFirst Item, class Kernel, class... Args>
 class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
  public:
   template <class From>
@@ -57,6 +62,7 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
       : Launch::BasicLaunch{refuse_pageable(request, {data_of(args)...}), std::forward<From>(kernel), args...},
         described_{describe(request.arguments, std::index_sequence_for<Args...>{}, args...)} {
     this->arguments = described_;
+    this->has_groups = AnyGroup<Item>;
     this->captures = std::is_class_v<Kernel> && !std::is_empty_v<Kernel>;
   }
 
@@ -74,7 +80,7 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
 
   template <class Arg>
   static std::byte* data_of([[maybe_unused]] const Arg& argument) noexcept {
-    if constexpr (SpanParameter<Arg>) {
+    if constexpr (SizedParameter<Arg>) {
       return data_of(argument.data());
     } else if constexpr (DataPointer<Arg>) {
       return static_cast<std::byte*>(const_cast<void*>(static_cast<const volatile void*>(argument)));
@@ -85,8 +91,24 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
   template <std::size_t... N>
   static Arguments describe([[maybe_unused]] std::span<const ArgumentExtent> extents,
                             [[maybe_unused]] std::index_sequence<N...> each, const Args&... args) noexcept {
-    return {KernelArgument{data_of(args), extents[N].bytes, writes<N, Args>(each),
-                           extents[N].unchecked || (DataPointer<Args> && !extents[N].range), span_element<Args>}...};
+    return {describe(args, extents[N], writes<N, Args>(each))...};
+  }
+
+  template <class Arg>
+  static KernelArgument describe(const Arg& argument, const ArgumentExtent& extent, bool written) noexcept {
+    constexpr ParameterLayout layout =
+        layout_of<std::conditional_t<SizedParameter<Arg> || DataPointer<Arg>, Arg, char>>();
+    const Allocation* block = extent.block;
+    return {.data = data_of(argument),
+            .bytes = extent.bytes,
+            .writes = written,
+            .unchecked = extent.unchecked || (DataPointer<Arg> && !extent.range),
+            .span = SpanParameter<Arg>,
+            .combined = AnyOutput<Arg> || std::same_as<Item, Team>,
+            .alone = block != nullptr && block->bytes != 0 &&
+                     (block->kind == MemoryKind::device || block->bytes == extent.bytes),
+            .element = std::max<std::size_t>(layout.bytes, 1),
+            .scalar = std::min<std::size_t>(layout.alignment, layout.kind == ParameterLayout::Kind::other ? 4 : 8)};
   }
 
   /// Whether argument `Which` points to mutable memory, and the kernel does not take that as const.
@@ -99,7 +121,7 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
       return !std::invocable<const Kernel&, Item,
                              std::conditional_t<N == Which, const Element* const&, const Args&>...>;
     }
-    return DataPointer<Arg> && !std::is_const_v<Element>;
+    return AnyOutput<Arg> || (DataPointer<Arg> && !std::is_const_v<Element>);
   }
 
   Arguments described_;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <map>
-#include <numeric>
+
 #include <utility>
 
 namespace hetero::detail::checked {
@@ -21,20 +22,39 @@ constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) noexcept {
   return value ^ (value >> 31U);
 }
 
-/// A long loop goes in runs of neighbours, which keeps it fast. A stride with no common factor visits each run once.
-inline void run_shuffled(const Loop& loop, std::uint64_t seed, std::size_t first = 0) {
-  constexpr std::size_t most_runs = 4096;
-  const std::size_t length = divide_up(loop.count - first, most_runs);
-  const std::size_t runs = divide_up(loop.count - first, length);
-  std::size_t stride = mix(seed, 0) % runs;
-  while (std::gcd(stride, runs) != 1) {
-    ++stride;
+/// A loop's items from `first` on, in a seeded order. A long loop goes in runs of neighbours, which keeps it fast.
+class ShuffledLoop {
+ public:
+  ShuffledLoop(const Loop& loop, std::uint64_t seed, std::size_t first = 0) noexcept
+      : loop_{loop},
+        first_{first},
+        length_{divide_up(loop.count - first, most_runs) | 1U},  // odd, so that some pairs of neighbours are parted
+        runs_{divide_up(loop.count - first, length_)} {
+    for (std::size_t run = 0; run < runs_; ++run) {
+      order_[run] = static_cast<std::uint16_t>(run);
+      std::swap(order_[run], order_[mix(seed, run) % (run + 1)]);
+    }
   }
-  for (std::size_t done = 0, run = mix(seed, 1) % runs; done < runs; ++done, run = (run + stride) % runs) {
-    const std::size_t begin = first + (run * length);
-    loop.body(loop.context, begin, begin + std::min(length, loop.count - begin));
+
+  std::size_t runs() const noexcept { return runs_; }
+
+  /// Runs one of so many equal parts.
+  void run(std::size_t part = 0, std::size_t parts = 1) const {
+    for (std::size_t turn = part * runs_ / parts; turn < (part + 1) * runs_ / parts; ++turn) {
+      const std::size_t begin = first_ + (order_[turn] * length_);
+      loop_.body(loop_.context, begin, begin + std::min(length_, loop_.count - begin));
+    }
   }
-}
+
+ private:
+  static constexpr std::size_t most_runs = 4096;
+
+  Loop loop_;
+  std::size_t first_;
+  std::size_t length_;
+  std::size_t runs_;
+  std::array<std::uint16_t, most_runs> order_;
+};
 
 /// The most urgent comes first.
 enum class Urgency : std::uint8_t {

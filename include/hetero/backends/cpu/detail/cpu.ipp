@@ -30,7 +30,7 @@ class Port final : public DevicePort, private Planner {
   Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = this}; }
 
  private:
-  Loop plan(const Command& command) override { return cpu::plan(command); }
+  HostWork plan(const Command& command) override { return cpu::plan(command, {.threads = properties_.compute_units}); }
 
   DeviceProperties properties_;
 };

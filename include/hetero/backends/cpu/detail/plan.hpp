@@ -6,14 +6,14 @@
 
 namespace hetero::detail::cpu {
 
-inline Loop plan(const Command& command) {
+inline HostWork plan(const Command& command, const Host& host) {
   switch (command.kind) {
     case Command::Kind::copy:
-      return plan_copy(command.as<CopyCommand>());
+      return {plan_copy(command.as<CopyCommand>())};
     case Command::Kind::fill:
-      return plan_fill(command.as<FillCommand>());
+      return {plan_fill(command.as<FillCommand>())};
     default:
-      return command.as<HostLaunch>().plan();
+      return command.as<HostLaunch>().plan(host);
   }
 }
 

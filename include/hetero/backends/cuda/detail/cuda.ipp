@@ -38,7 +38,20 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
                                                                           const Call& call) const {
   const auto program =
       std::make_shared<const Program>(owner, std::as_bytes(std::span{module.words, module.size}), call);
-  return std::make_shared<const EntryPoint>(program, program->kernels.begin()->first, Index3{}, 0, call);
+  auto entry =
+      std::make_shared<const EntryPoint>(program, program->kernels.begin()->first, Index3{}, module.local_bytes, call);
+  // A kernel has to ask for more than 48 KiB. Its report takes a few bytes too.
+  if (const std::size_t needed = module.local_bytes + 128; needed > limits.local_bytes) {
+    if (const auto most = attribute(api(), context->device, Attribute::max_shared_memory_per_block_optin, call);
+        needed > most) {
+      call.fail(Errc::unsupported, "a group needs ", needed,
+                " bytes of local memory, with the library's own; the device has ", most);
+    }
+    const Current driver{*context, call};
+    driver->cuFuncSetAttribute(call, entry->handle, FunctionAttribute::max_dynamic_shared_bytes,
+                               static_cast<int>(module.local_bytes));
+  }
+  return entry;
 }
 
 }  // namespace cu

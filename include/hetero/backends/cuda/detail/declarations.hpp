@@ -52,9 +52,10 @@ enum class Attribute : unsigned {
   compute_mode = 20,
   compute_capability_major = 75,
   concurrent_managed_access = 89,
+  max_shared_memory_per_block_optin = 97,
 };
 
-enum class FunctionAttribute : unsigned { max_threads_per_block = 0, shared_bytes = 1 };
+enum class FunctionAttribute : unsigned { max_threads_per_block = 0, shared_bytes = 1, max_dynamic_shared_bytes = 8 };
 enum class PointerAttribute : unsigned { memory_type = 2, is_managed = 8, device_ordinal = 9, range_start = 11 };
 enum class JitOption : unsigned { info_log = 3, info_log_bytes = 4, error_log = 5, error_log_bytes = 6 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2, unified = 4 };
@@ -125,6 +126,7 @@ struct Copy2D {
   F(cuModuleUnload, CUmod_st*)                                                                                      \
   F(cuModuleGetFunction, CUfunc_st**, CUmod_st*, const char*)                                                       \
   F(cuFuncGetAttribute, int*, FunctionAttribute, CUfunc_st*)                                                        \
+  F(cuFuncSetAttribute, CUfunc_st*, FunctionAttribute, int)                                                         \
   F(cuLaunchKernel, CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream_st*, \
     void**, void**)
 

@@ -38,6 +38,7 @@ class Device final : public gpu::Device {
               .group_items = get(max_threads_per_block),
               .local_bytes = get(max_shared_memory_per_block)};
     stages_pageable = true;
+    groups_may_wait = true;
     this->integrated = get(Attribute::integrated) != 0;
     longest_pitch = get(max_pitch);
     shares_by_paging_ = get(concurrent_managed_access) != 0;

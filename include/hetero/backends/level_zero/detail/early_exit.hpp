@@ -1,6 +1,6 @@
 // SPIR-V cannot end a work-item from inside a function. So after each call that may have failed an assertion, this adds
-// `if (hetero_stopped()) return {};`. A function that leads to a barrier is left alone, as its whole group must come to
-// that.
+// `if (hetero_stopped()) return {};`. In a function that leads to a barrier, the whole group makes the call and must
+// leave together, so it asks `hetero_group_stopped`.
 #pragma once
 
 #include <cstddef>
@@ -54,6 +54,7 @@ class EarlyExit {
   }
 
   static Op op_of(Words instruction) noexcept { return static_cast<Op>(instruction[0] & 0xFFFFU); }
+  static std::string_view name_in(Words instruction) noexcept { return reinterpret_cast<const char*>(&instruction[2]); }
   Id new_id() noexcept { return out_[bound_word]++; }
 
   void add(Op op, std::initializer_list<Id> operands) {
@@ -74,8 +75,10 @@ class EarlyExit {
     Id function = 0;
     for (const Words instruction : code_) {
       const Op op = op_of(instruction);
-      if (op == op_name && reinterpret_cast<const char*>(&instruction[2]) == std::string_view{"hetero_stopped"}) {
+      if (op == op_name && name_in(instruction) == "hetero_stopped") {
         stopped_ = instruction[1];
+      } else if (op == op_name && name_in(instruction) == "hetero_group_stopped") {
+        group_stopped_ = instruction[1];
       } else if (op == op_type_void) {
         void_ = instruction[1];
       } else if (op == op_function) {
@@ -90,7 +93,7 @@ class EarlyExit {
     add_with_callers(may_fail_, stopped_);
     may_fail_.erase(stopped_);
     for (const Id one : with_barriers) {
-      add_with_callers(left_alone_, one);
+      add_with_callers(of_group_, one);
     }
   }
 
@@ -111,10 +114,10 @@ class EarlyExit {
       out_.insert(out_.end(), instruction.begin(), instruction.end());
       function = op == op_function ? instruction : function;
       block = op == op_label ? instruction[1] : block;
-      if (op == op_call && may_fail_.contains(instruction[3]) && !left_alone_.contains(function[2])) {
+      if (op == op_call && may_fail_.contains(instruction[3])) {
         exit = exit != 0 ? exit : new_id();
         const Id answer = new_id();
-        add(op_call, {bool_, answer, stopped_});
+        add(op_call, {bool_, answer, of_group_.contains(function[2]) ? group_stopped_ : stopped_});
         add(op_branch_if, {answer, exit, last_part[block] = new_id()});
         add(op_label, {last_part[block]});
       }
@@ -139,8 +142,9 @@ class EarlyExit {
   std::vector<std::uint32_t> out_;
   std::multimap<Id, Id> callers_;
   std::set<Id> may_fail_;
-  std::set<Id> left_alone_;
+  std::set<Id> of_group_;
   Id stopped_ = 0;
+  Id group_stopped_ = 0;
   Id bool_ = 0;
   Id void_ = 0;
 };

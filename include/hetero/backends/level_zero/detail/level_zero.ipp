@@ -39,7 +39,9 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
   if (module.reports) {
     words = EarlyExit::add_to(words);
   }
-  const auto program = std::make_shared<const Program>(owner, std::as_bytes(std::span{words}), "", call);
+  // Without this, the two may be 3 units off in their last place, and so differ from the host's.
+  constexpr const char* flags = "-ze-fp32-correctly-rounded-divide-sqrt";
+  const auto program = std::make_shared<const Program>(owner, std::as_bytes(std::span{words}), flags, call);
   const std::string& only_kernel = program->declarations.kernels.begin()->first;
   // With indirect access, each launch migrates every shared allocation.
   const bool indirect_access =

@@ -28,7 +28,7 @@ enum class Op : std::uint8_t {
   add, sub, mul, mad, fma, div, rem, rcp, sqrt, abs, neg, min, max, copysign,
   bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, popc, clz, brev, bfe, bfi, prmt,
   setp, selp, mov, cvt, exch, cas,
-  pack, unpack, ld, st, atom, bra, call, ret, exit, bar, trap
+  pack, unpack, ld, st, atom, bra, call, ret, exit, bar, shfl, trap
 };
 enum class Space : std::uint8_t { generic, global, constant, shared, local, param };
 // clang-format on
@@ -89,6 +89,10 @@ struct Region {
   std::size_t bytes;
   std::vector<Chunk> storage;
 };
+
+/// Of a block's shared memory, as on a GPU of compute capability 7.5.
+inline constexpr std::size_t most_shared = 48 * 1024UL;
+inline constexpr std::size_t most_shared_on_request = 64 * 1024UL;
 
 struct Module {
   unsigned version = 0;  ///< Times ten.

@@ -45,7 +45,7 @@ const Table<Op>& operations() {
       {"bfe", bfe},   {"bfi", bfi},           {"prmt", prmt},   {"setp", setp}, {"selp", selp},   {"mov", mov},
       {"cvta", mov},  {"cvt", cvt},           {"exch", exch},   {"cas", cas},   {"ld", ld},       {"st", st},
       {"atom", atom}, {"bra", bra},           {"call", call},   {"ret", ret},   {"exit", exit},   {"bar", bar},
-      {"trap", trap}};
+      {"shfl", shfl}, {"trap", trap}};
   return table;
 }
 
@@ -57,7 +57,7 @@ void modify(Instruction& instruction, Text word, Text whole) {
                                                 {"wide", &Instruction::wide},
                                                 {"l", &Instruction::left},
                                                 {"clamp", &Instruction::clamp}};
-  constexpr std::array<Text, 9> implied{"rn", "lo", "uni", "nc", "volatile", "to", "sync", "r", "wrap"};
+  constexpr std::array<Text, 10> implied{"idx", "rn", "lo", "uni", "nc", "volatile", "to", "sync", "r", "wrap"};
   if (const Type type = type_named(word); type.bits != 0) {
     (instruction.type.bits == 0 ? instruction.type : instruction.from) = type;
   } else if (instruction.op == Op::setp && comparisons.contains(word)) {
@@ -96,7 +96,7 @@ class Reader {
   Reader(Module& module, Text text) : module_{module}, rest_{text} { advance(); }
 
   void read_all() {
-    add_region(Space::shared, 48 * 1024UL);
+    add_region(Space::shared, most_shared_on_request);
     while (!token_.empty()) {
       if (accept(".version")) {
         module_.version = static_cast<unsigned>(std::lround(std::stod(std::string{take()}) * 10));

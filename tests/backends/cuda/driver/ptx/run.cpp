@@ -17,7 +17,11 @@ struct Frame {
   std::size_t stack_end;
 };
 
+/// Why a thread has stopped. One that has returned would hang a barrier on some GPUs; an `exit` releases it.
+enum class Stop { returned, exited, barrier, shuffle };
+
 struct Thread {
+  Stop stop = Stop::returned;
   std::vector<Frame> frames;
   std::vector<Bits> slots;
   std::array<Chunk, stack_bytes / sizeof(Chunk)> stack;
@@ -35,9 +39,10 @@ class Machine {
     }
     const auto& [block, grid] = std::pair{launch_.block, launch_.grid};
     const Bits count = Bits{block[0]} * block[1] * block[2];
+    block_.assign(count, nullptr);
     std::size_t waiting = 0;
     for (Bits turn = 0; turn < count; ++turn) {
-      const Bits item = (seed % 2 == 0 ? turn + (seed % count) : (2 * count) - turn - (seed % count)) % count;
+      const Bits item = in_turn(turn, count, seed);
       if (waiting == threads_.size()) {
         threads_.push_back(std::make_unique<Thread>());
       }
@@ -50,23 +55,77 @@ class Machine {
       for (const Variable& parameter : launch_.kernel->parameters) {
         slots[parameter.slot] = reinterpret_cast<Bits>(launch_.parameters.data()) + parameter.offset;
       }
-      waiting += resume(thread) ? 1U : 0U;
+      thread.stop = resume(thread);
+      const bool goes_on = thread.stop >= Stop::barrier;
+      block_[item] = goes_on ? &thread : thread.stop == Stop::exited ? exited_.get() : returned_.get();
+      waiting += goes_on ? 1U : 0U;
     }
     while (waiting != 0) {
-      const auto barrier_of = [&](std::size_t index) { return threads_[index]->frames.back().next; };
-      const Instruction* barrier = barrier_of(0);
-      const std::size_t arrived = std::exchange(waiting, 0);
-      for (std::size_t index = 0; index < count; ++index) {
-        if (arrived != count || barrier_of(index) != barrier) {
-          throw Fault{719, "the threads of a block do not all come to one barrier"};
+      // Each warp goes as far as it can before the next starts, in an order that turns round at each barrier.
+      const Bits warps = (count + warp_size - 1) / warp_size;
+      for (Bits turn = 0; turn < warps; ++turn) {
+        const Bits first = in_turn(turn, warps, seed) * warp_size;
+        const auto warp = std::span{block_}.subspan(first, std::min(warp_size, count - first));
+        while (all_at(Stop::shuffle, warp)) {
+          shuffle(warp);
+          resume_all(warp, seed);
         }
-        waiting += resume(*threads_[index]) ? 1U : 0U;
       }
-      std::reverse(threads_.begin(), threads_.begin() + static_cast<std::ptrdiff_t>(count));
+      if (!all_at(Stop::barrier, block_)) {
+        break;
+      }
+      resume_all(block_, ++seed);
     }
   }
 
  private:
+  static constexpr Bits warp_size = 32;
+
+  static Bits in_turn(Bits turn, Bits count, Bits seed) {
+    return (seed % 2 == 0 ? turn + (seed % count) : (2 * count) - turn - (seed % count)) % count;
+  }
+
+  /// Whether any thread has come to `stop`. Then all that have not exited must be at the same instruction.
+  static bool all_at(Stop stop, std::span<Thread* const> threads) {
+    const auto one = std::ranges::find(threads, stop, &Thread::stop);
+    const auto agrees = [&](const Thread* other) {
+      return other->stop == Stop::exited ||
+             (other->stop == stop && other->frames.back().next == (*one)->frames.back().next);
+    };
+    if (one != threads.end() && !std::ranges::all_of(threads, agrees)) {
+      throw Fault{719, stop == Stop::barrier ? "the threads of a block do not all come to one barrier"
+                                             : "the threads of a warp do not all come to one shuffle"};
+    }
+    return one != threads.end();
+  }
+
+  void resume_all(std::span<Thread* const> threads, Bits seed) {
+    for (Bits turn = 0; turn < threads.size(); ++turn) {
+      if (Thread& thread = *threads[in_turn(turn, threads.size(), seed)]; thread.stop != Stop::exited) {
+        thread.stop = resume(thread);
+      }
+    }
+  }
+
+  /// Only of a whole warp, by index. A thread that has exited gives no defined value.
+  static void shuffle(std::span<Thread* const> warp) {
+    const auto operand = [](Thread& thread, std::size_t index) -> Bits& {
+      const Frame& frame = thread.frames.back();
+      return thread.slots[frame.first_slot + frame.next[-1].slots[index]];
+    };
+    std::array<Bits, warp_size> values{};
+    for (std::size_t lane = 0; lane < warp.size(); ++lane) {
+      values[lane] = warp[lane]->stop == Stop::shuffle ? operand(*warp[lane], 1) : 0xDEAD'BEEF;
+    }
+    for (Thread* thread : warp) {
+      if (thread->stop == Stop::shuffle) {
+        if (warp.size() != warp_size || operand(*thread, 3) != 31 || (operand(*thread, 4) & UINT32_MAX) != UINT32_MAX) {
+          throw Fault{715, "a shuffle is not of a whole warp"};
+        }
+        operand(*thread, 0) = values[operand(*thread, 2) % warp_size];
+      }
+    }
+  }
   std::size_t size_of(const Region& region) const {
     return &region == &launch_.module->regions.front() ? launch_.shared_bytes : region.bytes;
   }
@@ -179,8 +238,7 @@ class Machine {
     }
   }
 
-  /// Returns true at a barrier, and false at the end.
-  bool resume(Thread& thread) {
+  Stop resume(Thread& thread) {
     while (!thread.frames.empty()) {
       Frame& frame = thread.frames.back();
       Bits* slots = &thread.slots[frame.first_slot];
@@ -209,9 +267,11 @@ class Machine {
           break;
         case Op::exit:
           thread.frames.clear();
-          break;
+          return Stop::exited;
         case Op::bar:
-          return true;
+          return Stop::barrier;
+        case Op::shfl:
+          return Stop::shuffle;
         case Op::trap:
           throw Fault{719, "a kernel trapped"};
         default:
@@ -219,13 +279,16 @@ class Machine {
               compute(instruction, instruction.op, slots[named[1]], slots[named[2]], slots[named[3]], slots[named[4]]);
       }
     }
-    return false;
+    return Stop::returned;
   }
 
   Launch& launch_;
   const std::function<Window(Bits)>& memory_;
   std::vector<Window> known_;
   std::vector<std::unique_ptr<Thread>> threads_;
+  std::vector<Thread*> block_;  // by their numbers; the next two stand for those that ended before any other stopped
+  std::unique_ptr<Thread> returned_ = std::make_unique<Thread>();
+  std::unique_ptr<Thread> exited_ = std::make_unique<Thread>(Thread{.stop = Stop::exited});
 };
 
 }  // namespace

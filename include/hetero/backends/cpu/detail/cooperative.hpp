@@ -1,0 +1,201 @@
+// Runs a kernel that takes a `Group` or a reducer.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <hetero/backends/cpu/detail/rows.hpp>
+#include <hetero/backends/cpu/detail/tallies.hpp>
+#include <hetero/detail/backend/member_loop.hpp>
+#include <hetero/kernel/group.hpp>
+#include <tuple>
+#include <utility>
+
+namespace hetero::detail::cpu {
+
+/// A checked device's part in a launch of groups. It runs their steps too.
+class Inspection : public StepRunner {
+ public:
+  /// The local memory of the group with this number, which is about to run.
+  virtual void* begin_group(Index number, std::size_t local_bytes) = 0;
+
+ protected:
+  ~Inspection() = default;
+};
+
+struct Host {
+  std::size_t threads = 1;
+  Inspection* inspection = nullptr;
+};
+
+/// Runs a step lane by lane, as a GPU's threads do, so that reducers combine in the same order. Between steps they are
+/// in lane 0.
+template <std::invocable<Index> Switch>
+class LaneRunner final : public StepRunner {
+ public:
+  LaneRunner(StepRunner* order, Switch switch_to) noexcept : order_{order}, switch_to_{switch_to} {}
+
+ private:
+  void run_erased(Index count, Body body, const void* context) override {
+    const auto run_lane = [&](Index lane) {
+      switch_to_(lane);
+      for (Index item = lane; item < count; item += lane_count) {
+        body(context, item);
+      }
+    };
+    if (const Index lanes = std::min(count, lane_count); order_ != nullptr) {
+      order_->run(lanes, run_lane);
+    } else {
+      for (Index lane = 0; lane < lanes; ++lane) {
+        run_lane(lane);
+      }
+    }
+    switch_to_(0);
+  }
+
+  StepRunner* order_;
+  Switch switch_to_;
+};
+
+/// `Inspected` says whether the host may have an inspection.
+template <bool Inspected, class First, class Kernel, class... Args>
+class CooperativeJob final : public Job {
+ public:
+  /// The kernel and the arguments are the command's.
+  CooperativeJob(const Host& host, const Index3& size, const Kernel& kernel, const Args&... args)
+      : inspection_{host.inspection},
+        size_{size},
+        kernel_{kernel},
+        tiling_{tiling_for(host)},
+        tallies_{TallyOptions<Args>{args, tiling_}...} {}
+
+  Loop next() override {
+    Loop loop;
+    while (loop.count == 0 && stage_ != Stage::done) {
+      loop = start(std::exchange(stage_, static_cast<Stage>(static_cast<int>(stage_) + 1)));
+    }
+    return loop;
+  }
+
+ private:
+  using Item = typename ItemTraits<First>::Position;
+  /// Histograms alone need no order, and so no tiles.
+  static constexpr bool has_lanes = (FoldOutput<Args> || ...);
+  enum class Stage { clear, items, merge, finish, done };
+
+  Index items() const noexcept { return size_.x * size_.y * size_.z; }
+
+  Tiling tiling_for(const Host& host) const noexcept {
+    constexpr Index few_bins = 4096;
+    const Index each = items() / host.threads;
+    const Index own_bins = std::max(few_bins, std::min(each, gib) * (AnyGroup<First> ? lane_count : 4));
+    if constexpr (AnyGroup<First> || !has_lanes) {
+      return {items(), false, own_bins};
+    } else {
+      // A few items may each be long work.
+      const Index tiles = tiles_for(items());
+      return {tiles, Inspected || tiles < 4 * host.threads, own_bins};
+    }
+  }
+
+  Loop start(Stage stage) {
+    const auto most = [&](auto count_of) {
+      return std::apply([&](const auto&... tally) { return std::max({Index{0}, count_of(tally)...}); }, tallies_);
+    };
+    if (stage == Stage::items) {
+      const Index count = tiling_.by_lanes ? std::min(tiling_.tiles * lane_count, items()) : tiling_.tiles;
+      if constexpr (Inspected) {
+        return plain_loop<&CooperativeJob::run>(*this, count);
+      } else {
+        return wide_loop<&CooperativeJob::run>(*this, count);
+      }
+    }
+    if constexpr ((BinsOutput<Args> || ...)) {
+      if (stage == Stage::clear) {
+        return plain_loop<&CooperativeJob::clear>(*this, most([](const auto& tally) { return tally.to_clear(); }));
+      }
+      if (stage == Stage::merge) {
+        return plain_loop<&CooperativeJob::merge>(*this, most([](const auto& tally) { return tally.to_merge(); }));
+      }
+    }
+    return has_lanes && stage == Stage::finish ? plain_loop<&CooperativeJob::finish>(*this, 1) : Loop{};
+  }
+
+  void clear(Index begin, Index end) {
+    std::apply([&](auto&... tally) { (tally.clear(begin, end), ...); }, tallies_);
+  }
+
+  void merge(Index begin, Index end) {
+    std::apply([&](auto&... tally) { (tally.merge(begin, end), ...); }, tallies_);
+  }
+
+  void finish(Index /*begin*/, Index /*end*/) {
+    std::apply([](auto&... tally) { (tally.finish(), ...); }, tallies_);
+  }
+
+  void run(Index begin, Index end) {
+    std::apply([&](Tally<Args>&... tally) { run_with(begin, end, typename Tally<Args>::Share{tally}...); }, tallies_);
+  }
+
+  void run_with(Index begin, Index end, typename Tally<Args>::Share&&... shares) const {
+    if constexpr (AnyGroup<First>) {
+      for (Index group = begin; group < end; ++group) {
+        (shares.begin_tile(), ...);
+        run_group(group, cpu::for_item(shares.cursor(group, 0), 0)...);
+        (shares.end_tile(group), ...);
+      }
+    } else if constexpr (has_lanes) {
+      const Index unit = tiling_.by_lanes ? lane_count : 1;
+      for (Index tile = begin / unit; tile * unit < end; ++tile) {
+        const Index lane = std::max(begin, tile * unit) - (tile * unit);
+        const Index width = tiling_.by_lanes ? std::min(end - (tile * unit), lane_count) - lane : lane_count;
+        (shares.begin_tile(), ...);
+        run_lanes(tile, lane, width, shares.cursor(tile, lane)...);
+        (shares.end_tile(tile), ...);
+      }
+    } else {
+      cpu::run_items<Item>(kernel_, size_, begin, end, shares.cursor(0, 0)...);
+    }
+  }
+
+  /// The items of `width` lanes of a tile, from `lane` on.
+  template <class... Cursors>
+  void run_lanes(Index tile, Index lane, Index width, const Cursors&... cursors) const {
+    const Index start = tile * tile_items;
+    for (Index first = lane, count = std::min(tile_items, items() - start); first < count; first += lane_count) {
+      cpu::run_items<Item>(kernel_, size_, start + first, start + std::min(first + width, count), cursors...);
+    }
+  }
+
+  template <class... Held>
+  void run_group(Index number, Held&&... held) const {
+    constexpr std::size_t local_bytes = ItemTraits<First>::local_bytes;
+    alignas(local_alignment) std::byte own[local_bytes != 0 ? local_bytes : 1];
+    Inspection* inspection = Inspected ? inspection_ : nullptr;
+    void* local = inspection != nullptr ? inspection->begin_group(number, local_bytes) : own;
+    const auto call = [&](StepRunner* runner) {
+      kernel_(KernelAccess::make<First>(item_at<Item>(number, size_), local, Steps{runner}), held...);
+    };
+    if constexpr (has_lanes) {
+      LaneRunner runner{inspection, [&](Index lane) { (switch_lane(held, lane), ...); }};
+      call(&runner);
+    } else {
+      call(inspection);
+    }
+  }
+
+  template <AnyFold R>
+  static void switch_lane(Lane<R>& reducer, Index lane) noexcept {
+    reducer.switch_to(lane);
+  }
+  static void switch_lane(const auto& /*other*/, Index /*lane*/) noexcept {}
+
+  Inspection* inspection_;
+  Index3 size_;
+  const Kernel& kernel_;
+  Tiling tiling_;
+  std::tuple<Tally<Args>...> tallies_;
+  Stage stage_ = Stage::clear;
+};
+
+}  // namespace hetero::detail::cpu

@@ -1,0 +1,133 @@
+// A group's steps on the host, where they are loops.
+#pragma once
+
+#if !defined(HETERO_DETAIL_DEVICE)
+
+#include <concepts>
+#include <hetero/kernel/detail/order.hpp>
+
+// Where the processor has fused multiply-adds, GCC makes them unasked, even of a kernel's product and a reducer's sum.
+#if defined(__FP_FAST_FMAF) && !defined(__clang__)
+#define HETERO_DETAIL_UNFUSED [[gnu::flatten, gnu::optimize("fp-contract=off")]]
+#else
+#define HETERO_DETAIL_UNFUSED
+#endif
+
+namespace hetero::detail {
+
+/// Calls `f` for each index below `count`, as items that are independent. At -O2, GCC vectorises only a loop that
+/// leaves no remainder and needs no test for aliasing: hence the two loops, and the pragma.
+template <std::invocable<Index> F>
+[[gnu::always_inline]] inline void vector_loop(Index count, const F& f) {
+  const Index whole_vectors = count & ~Index{15};
+#if !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (Index i = 0; i != whole_vectors; ++i) {
+    f(i);
+  }
+  for (Index i = whole_vectors; i < count; ++i) {
+    f(i);
+  }
+}
+
+/// Folds the first `used` lanes by halves. There is at least one.
+template <class T, Combines<T> Op>
+[[gnu::always_inline]] inline T fold_lanes(T* lanes, Index used, const Op& op) {
+#pragma GCC unroll 8
+  for (Index half = lane_count / 2; half != 0; half /= 2) {
+    if (used > half) {
+      vector_loop(used - half, [&](Index lane) { lanes[lane] = static_cast<T>(op(lanes[lane], lanes[lane + half])); });
+      used = half;
+    }
+  }
+  return lanes[0];
+}
+
+/// Runs a step where a plain loop will not do: in a seeded order, or with each item in its reducers' lane.
+class StepRunner {
+ public:
+  template <std::invocable<Index> F>
+  void run(Index count, const F& f) {
+    run_erased(count, run_item<F>, &f);
+  }
+
+ protected:
+  using Body = void (*)(const void* context, Index item);
+
+  ~StepRunner() = default;
+  virtual void run_erased(Index count, Body body, const void* context) = 0;
+
+ private:
+  template <class F>
+  HETERO_DETAIL_UNFUSED static void run_item(const void* context, Index item) {
+    (*static_cast<const F*>(context))(item);
+  }
+};
+
+class Steps {
+ public:
+  /// With a constant null, the compiler keeps only the loops.
+  explicit Steps(StepRunner* runner) noexcept : runner_{runner} {}
+
+  template <AnyIndex Item, std::invocable<Item> F>
+  void each(const Index3& size, const F& f) const {
+    if (runner_ != nullptr) {
+      runner_->run(size.x * size.y * size.z, [&](Index number) { f(item_at<Item>(number, size)); });
+      return;
+    }
+    for (Index z = 0; z < size.z; ++z) {
+      for (Index y = 0; y < size.y; ++y) {
+        vector_loop(size.x, [&](Index x) { f(narrow_to<Item>(x, y, z)); });
+      }
+    }
+  }
+
+  /// `count` is not 0.
+  template <class T, Combines<T> Op, std::invocable<Index> F>
+  T reduce(Index count, const Op& op, const F& f) const {
+    T lanes[lane_count];
+    round(0, count, [&](Index lane) { lanes[lane] = f(lane); });
+    for (Index first = lane_count; first < count; first += lane_count) {
+      round(first, count, [&](Index lane) { lanes[lane] = static_cast<T>(op(lanes[lane], f(first + lane))); });
+    }
+    return fold_lanes(lanes, width_of(0, count), op);
+  }
+
+  template <Summable T, std::invocable<Index> F, std::invocable<Index, T> Store>
+  T scan(Index count, const F& f, const Store& store) const {
+    T total{};
+    for (Index first = 0; first < count; first += lane_count) {
+      T lanes[lane_count];
+      round(first, count, [&](Index lane) { lanes[lane] = f(first + lane); });
+      for (Index row = 0, width = width_of(first, count); row < width; row += row_items) {
+        T in_row{};
+        for (Index lane = row; lane < row + row_items && lane < width; ++lane) {
+          const T value = lanes[lane];
+          lanes[lane] = Add{}(total, in_row);
+          in_row = Add{}(in_row, value);
+        }
+        total = Add{}(total, in_row);
+      }
+      round(first, count, [&](Index lane) { store(first + lane, canonical(lanes[lane])); });
+    }
+    return total;
+  }
+
+ private:
+  static Index width_of(Index first, Index count) noexcept {
+    return count - first < lane_count ? count - first : lane_count;
+  }
+
+  /// One item for each lane, from `first` on.
+  template <std::invocable<Index> F>
+  void round(Index first, Index count, const F& f) const {
+    each<Index>({width_of(first, count), 1, 1}, f);
+  }
+
+  StepRunner* runner_;
+};
+
+}  // namespace hetero::detail
+
+#endif

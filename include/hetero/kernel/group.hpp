@@ -1,0 +1,147 @@
+// Work that shares fast local memory, and goes in parallel steps.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <hetero/kernel/detail/device_steps.hpp>
+#include <hetero/kernel/detail/host_steps.hpp>
+#include <hetero/kernel/detail/reducer.hpp>
+#include <type_traits>
+
+namespace hetero {
+namespace detail {
+
+/// The range of a step. A negative side is empty.
+template <AnyIndex Item>
+struct Extent {
+  template <std::integral... Sides>
+    requires(sizeof...(Sides) == sizeof(Item) / sizeof(Index))
+  Extent(Sides... sides) noexcept {
+    Index all[]{(sides > 0 ? static_cast<Index>(sides) : 0)..., 1, 1};
+    size = {all[0], all[1], all[2]};
+  }
+
+  Extent(Index2 sides) noexcept
+    requires std::same_as<Item, Index2>
+      : Extent{sides.x, sides.y} {}
+
+  Extent(Index3 sides) noexcept
+    requires std::same_as<Item, Index3>
+      : size{sides} {}
+
+  Index3 size;
+};
+
+template <class F>
+using ValueOf = std::decay_t<std::invoke_result_t<const F&, Index>>;
+
+template <class Local>
+inline constexpr std::size_t local_bytes_of = sizeof(Local);
+template <>
+inline constexpr std::size_t local_bytes_of<void> = 0;
+
+inline constexpr std::size_t local_alignment = 128;
+
+template <class Local>
+concept FitsLocalMemory = std::is_void_v<Local> || (std::is_trivially_copyable_v<Local> &&
+                                                    sizeof(Local) <= 48 * 1024UL && alignof(Local) <= local_alignment);
+
+}  // namespace detail
+
+/// As a kernel's first parameter, makes the launch's range count groups. Each has a `Local` of its own, of up to 48
+/// KiB.
+///
+/// The items of a step run in any order and at once, and see all that the steps before it wrote. The code between the
+/// steps may run on every thread of the group: it reads, computes values and calls reducers, but writes nothing else
+/// that a thread shares. A step must not start another, nor assign to a variable from outside it.
+template <detail::AnyIndex Item, detail::FitsLocalMemory Local = void>
+class Group {
+ public:
+  /// Its position in the launch's range.
+  Item index;
+
+  /// Its local memory, which starts uninitialised.
+  std::add_lvalue_reference_t<Local> local() const noexcept
+    requires(!std::is_void_v<Local>)
+  {
+    return *static_cast<Local*>(local_);
+  }
+
+  /// A step that calls `f(i)` for each `i` below `count`, which may have any size. `F` is not constrained, as trying a
+  /// generic lambda with the wrong index would not compile.
+  template <class F>
+  void for_each(detail::Extent<Index> count, const F& f) const {
+    steps_.each<Index>(count.size, f);
+  }
+
+  /// The same over `{width, height}`.
+  template <class F>
+  void for_each(detail::Extent<Index2> range, const F& f) const {
+    steps_.each<Index2>(range.size, f);
+  }
+
+  /// The same over `{width, height, depth}`.
+  template <class F>
+  void for_each(detail::Extent<Index3> range, const F& f) const {
+    steps_.each<Index3>(range.size, f);
+  }
+
+  /// A step that calls `f()` once.
+  template <std::invocable F>
+  void once(const F& f) const {
+    steps_.each<Index>({1, 1, 1}, [&](Index /*only*/) { f(); });
+  }
+
+  /// A step that gives the whole group `f(0)` to `f(count - 1)`, combined with `op`, which is associative and
+  /// commutative. No items give a value-initialised result. It has the same bits on every backend.
+  template <std::invocable<Index> F, detail::Combines<detail::ValueOf<F>> Op>
+  [[nodiscard]] detail::ValueOf<F> reduce(detail::Extent<Index> count, const Op& op, const F& f) const {
+    using T = detail::ValueOf<F>;
+    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f)) : T{};
+  }
+
+  /// The same with `+`. Integers wrap.
+  template <std::invocable<Index> F>
+    requires detail::Summable<detail::ValueOf<F>>
+  [[nodiscard]] detail::ValueOf<F> sum(detail::Extent<Index> count, const F& f) const {
+    return detail::Add{}(detail::ValueOf<F>{}, reduce(count, detail::Add{}, f));  // from +0, as a `Sum` is
+  }
+
+  /// A step that calls `f(i)` for each `i` below `count`, and after it `store(i, f(0) + ... + f(i - 1))`. It returns
+  /// the sum of them all. The sums have the same bits on every backend, and `+` need not be commutative.
+  template <std::invocable<Index> F, std::invocable<Index, detail::ValueOf<F>> Store>
+    requires detail::Summable<detail::ValueOf<F>>
+  detail::ValueOf<F> scan(detail::Extent<Index> count, const F& f, const Store& store) const {
+    return detail::canonical(steps_.scan<detail::ValueOf<F>>(count.size.x, f, store));
+  }
+
+ private:
+  friend detail::KernelAccess;
+  Group(Item position, void* memory, detail::Steps steps) noexcept : index{position}, local_{memory}, steps_{steps} {}
+
+  void* local_;
+  detail::Steps steps_;
+};
+
+namespace detail {
+
+/// What a kernel's first parameter says of it.
+template <class First>
+struct ItemTraits {
+  using Position = First;
+  static constexpr bool group = false;
+  static constexpr std::size_t local_bytes = 0;
+};
+
+template <class Item, class Local>
+struct ItemTraits<Group<Item, Local>> {
+  using Position = Item;
+  static constexpr bool group = true;
+  static constexpr std::size_t local_bytes = local_bytes_of<Local>;
+};
+
+template <class First>
+concept AnyGroup = ItemTraits<First>::group;
+
+}  // namespace detail
+}  // namespace hetero

@@ -1,0 +1,89 @@
+// Parameters through which all the items of a launch make one result. A kernel takes each by reference. Its argument is
+// memory of the same type, which the launch overwrites.
+//
+// The order of combination depends on the range alone, so the result has the same bits on every backend.
+#pragma once
+
+#include <concepts>
+#include <hetero/kernel/assert.hpp>
+#include <hetero/kernel/atomic.hpp>
+#include <hetero/kernel/detail/reducer.hpp>
+
+namespace hetero {
+
+/// Combines values with `Op{}`, which is associative and commutative, and whose identity is `T{}`. Its argument has one
+/// element. `T` has up to 1 KiB.
+template <class T, detail::Combines<T> Op>
+  requires std::default_initializable<Op> && (sizeof(T) <= 1024)
+class Reduce : public detail::bases::Fold<T, detail::OpRule<T, Op>> {
+  friend detail::KernelAccess;
+  Reduce(const T& start, const bool* counts) noexcept : Reduce::Fold{start, counts} {}
+};
+
+/// Adds numbers, or anything else with a `+` whose zero is `T{}`. Integers wrap. Its argument has one element.
+template <detail::Summable T>
+  requires(sizeof(T) <= 1024)
+class Sum : public detail::bases::Fold<T, detail::OpRule<T, detail::Add>> {
+ public:
+  /// The same as `combine`.
+  void operator+=(const T& value) { this->combine(value); }
+
+ private:
+  friend detail::KernelAccess;
+  Sum(const T& start, const bool* counts) noexcept : Sum::Fold{start, counts} {}
+};
+
+/// Finds the least number. It ignores NaNs, and takes -0 to be less than +0. With no number it gives infinity, or the
+/// greatest integer. Its argument has one element.
+template <detail::Ordered T>
+class Min : public detail::bases::Fold<T, detail::ExtremeRule<T, true>> {
+  friend detail::KernelAccess;
+  Min(T start, const bool* counts) noexcept : Min::Fold{start, counts} {}
+};
+
+/// Finds the greatest number, in the same way.
+template <detail::Ordered T>
+class Max : public detail::bases::Fold<T, detail::ExtremeRule<T, false>> {
+  friend detail::KernelAccess;
+  Max(T start, const bool* counts) noexcept : Max::Fold{start, counts} {}
+};
+
+/// Has a bin for each element of its argument, which is a number of 4 or 8 bytes. The bins start at zero. Unlike the
+/// other reducers it adds in any order, so the last bits of a floating-point bin may differ between runs.
+template <detail::AtomicNumber T>
+class Histogram : public detail::bases::Reducer {
+ public:
+  using value_type = T;
+
+  /// Adds `amount` to a bin. Any other `index` writes nothing, ends the item, and fails the launch with `out_of_range`.
+  template <std::integral Number>
+  void add(Number index, T amount = 1) {
+    const auto bin = static_cast<Index>(index);  // NOLINT(bugprone-signed-char-misuse): a negative one is outside
+    if (!counts()) {
+      return;
+    }
+    if (__builtin_expect(bin < own_size_, 1)) {
+#if defined(HETERO_DETAIL_DEVICE)
+      atomic_add(own_ + bin, amount);
+#else
+      own_[bin] = detail::Add{}(own_[bin], amount);
+#endif
+    } else if (bin < size_) {
+      atomic_add(all_ + bin, amount);
+    } else {
+      detail::fail_bin(bin, size_);
+    }
+  }
+
+ private:
+  friend detail::KernelAccess;
+  Histogram(T* own, Index own_size, T* all, Index size, const bool* counts) noexcept
+      : Reducer{counts}, own_{own}, own_size_{own_size}, all_{all}, size_{size} {}
+
+  T* own_;  // a thread's or a group's copy of the first bins
+  Index own_size_;
+  T* all_;
+  Index size_;
+};
+
+}  // namespace hetero
