@@ -17,7 +17,8 @@ hetero_add_kernels(hetero-bench kernels.hpp)
 target_link_libraries(hetero-bench PRIVATE bench_harness hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb
   atomic) # for IPS4o
 
-hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp)
+hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp calls.cpp)
+target_compile_options(hetero-bench-mpi PRIVATE -fopenmp-simd)
 target_link_libraries(hetero-bench-mpi PRIVATE bench_harness hetero::mpi)
 
 install(TARGETS hetero-bench hetero-bench-mpi COMPONENT benchmarks)

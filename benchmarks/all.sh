@@ -47,8 +47,8 @@ part alltoall 'All-to-all, 2 ranks; Open MPI by default' "$mpirun" -n 2 -- "$job
 part alltoall-tuned 'All-to-all, 2 ranks; Open MPI tuned' "$mpirun" -n 2 "${tuned[@]}" -- "$job" --filter alltoall/
 part crowd 'All-to-all, 8 ranks; Open MPI by default' "$mpirun" -n 8 -- "${crowd[@]}"
 part crowd-tuned 'All-to-all, 8 ranks; Open MPI tuned' "$mpirun" -n 8 "${tuned[@]}" -- "${crowd[@]}"
-part two-hosts 'All-to-all, 2 hosts joined by TCP' \
-  "$here/../tests/mpi/two_hosts.sh" 1 -- "$job" --threaded-mpi --filter 'ordinary|sleeps'
+part two-hosts '2 hosts joined by TCP' \
+  "$here/../tests/mpi/two_hosts.sh" 1 -- "$job" --threaded-mpi --filter 'ordinary|sleeps|^calls/'
 
 if [[ ! -v backend_chosen ]]; then
   part checked 'The cost of checking' -- "$single" --backend checked --filter ^checked/

@@ -10,7 +10,7 @@
 
 #include "groups.hpp"
 #include "harness.hpp"
-#include "rows.hpp"
+#include "job.hpp"
 
 namespace bench::alltoall_rows {
 namespace {
@@ -52,11 +52,7 @@ class Job {
   }
 
   /// On every rank, since the last call.
-  bool all_right(std::size_t rounds) {
-    int right = std::exchange(right_, 0) == rounds ? 1 : 0;
-    MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    return right == 1;
-  }
+  bool all_right(std::size_t rounds) { return on_every_rank(std::exchange(right_, 0) == rounds); }
 
   hetero::mpi::Communicator world;
   hetero::mpi::Exchange plan;
@@ -74,24 +70,14 @@ class Job {
   std::size_t right_ = 0;
 };
 
-bool on_one_host() {
-  MPI_Comm host = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-  int relation = MPI_UNEQUAL;
-  MPI_Comm_compare(host, MPI_COMM_WORLD, &relation);
-  MPI_Comm_free(&host);
-  return relation != MPI_UNEQUAL;
-}
-
 /// `target` is for two ranks on one host. More ranks there have only to match the peer.
 void exchange(benchmark::State& state, const hetero::AnyDevice& device, std::size_t bytes, bool peer_memory,
               double target) {
   Job job{device, bytes, peer_memory};
-  compare(state, {.target = !on_one_host()          ? 0
+  compare(state, {.target = !on_one_host()          ? (peer_memory ? 0 : target_between_hosts(bytes))
                             : job.world.size() == 2 ? target
                                                     : std::min(target, 1.0),
-                  .times = std::clamp<std::size_t>(32 * mib / bytes / job.world.size(), 2,
-                                                   std::max<std::size_t>(4000 / job.world.size(), 2)),
+                  .times = times_for(bytes, job.world.size()),
                   .reset = [] { MPI_Barrier(MPI_COMM_WORLD); },
                   .check = [&](std::size_t times) { return job.all_right(times); },
                   .sides = {side("hetero", [&] { job.round([&] { job.plan.start().wait(); }); }),

@@ -20,5 +20,6 @@ void add_twin_rows();
 // Every rank of an MPI job runs these.
 void add_dma_rows();
 void add_alltoall_rows();
+void add_call_rows();
 
 }  // namespace bench

@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   bench::parse_flags(argc, argv);
   bench::add_dma_rows();
   bench::add_alltoall_rows();
+  bench::add_call_rows();
   if (bench::flags().list) {
     return bench::list_rows();
   }

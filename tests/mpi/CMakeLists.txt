@@ -4,7 +4,7 @@ endif()
 
 # These cases are hidden, so that they run only in the jobs below.
 foreach(program cpu checked)
-  target_sources(${program} PRIVATE alltoall.cpp faults.cpp one_sided.cpp)
+  target_sources(${program} PRIVATE alltoall.cpp calls.cpp faults.cpp one_sided.cpp)
   target_link_libraries(${program} PRIVATE hetero::mpi)
 endforeach()
 target_sources(checked PRIVATE hazards.cpp)
@@ -43,6 +43,11 @@ add_job("a killed rank" bash -c [[
   [ "$(wc -l </proc/sysvipc/shm)" = "$before" ] ]] - ${one_host} 3 --enable-recovery ${tests} [mpi-kill])
 set_tests_properties("mpi/a killed rank" PROPERTIES RUN_SERIAL ON)
 
+hetero_add_test_program(cuda_aware cuda_aware.cpp)
+target_link_libraries(cuda_aware PRIVATE hetero::mpi soft_cuda)
+set_target_properties(cuda_aware PROPERTIES ENABLE_EXPORTS ON)
+add_job("an MPI that takes CUDA's memory" ${two_hosts} 1 $<TARGET_FILE:cuda_aware>)
+
 set(checked $<TARGET_FILE:checked> ${in_order})
 add_job("checked, 3 ranks" ${one_host} 3 -x HETERO_SEED=1 ${checked} [mpi])
 add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])
@@ -58,7 +63,12 @@ add_job("example, on CUDA" ${HETERO_ON_SOFTWARE_CUDA} ${one_host} 2 ${examples} 
 add_job("example, with a trace" HETERO_BACKEND=cpu bash -c [[
   cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && HETERO_TRACE=trace.json "$@" &&
   [ "$(grep -ho '"name":"rank [0-9]*"' trace*.json | sort -u | tr -dc 0-9)" = 01 ] ]] - ${one_host} 2 ${examples} all_to_all)
+add_job("example of DPA kernels, 3 ranks" HETERO_BACKEND=cpu ${one_host} 3 ${examples} dpa_all_to_all)
+add_job("example of DPA kernels, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu ${examples} dpa_all_to_all)
+add_job("example of heat, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu $<TARGET_FILE:with_twins> heat)
 foreach(backend cpu level_zero cuda checked)
+  add_job("example of heat, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+    HETERO_BACKEND=${backend} ${one_host} 3 $<TARGET_FILE:with_twins> heat)
   add_job("example of every layer, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
     HETERO_BACKEND=${backend} ${one_host} 3 ${examples} histogram)
 endforeach()

@@ -8,31 +8,6 @@
 namespace test {
 namespace {
 
-/// Bytes in ordinary, pinned, device or peer memory.
-template <class B>
-class Memory {
- public:
-  Memory(Ranks<B>& job, const Bytes& content, std::size_t kind)
-      : list_{&job.list}, peer_{job.world, content.size()}, kind_{kind} {
-    ordinary_ = content;
-    std::ranges::copy(content, peer_.begin());
-    pinned_ = {job.list, content};
-    device_ = {job.list, content};
-    job.list.synchronize();
-  }
-
-  std::uint8_t* data() { return std::array{ordinary_.data(), pinned_.data(), peer_.data(), device_.data()}[kind_]; }
-  Bytes content() { return kind_ == 3 ? read(*list_, device_) : Bytes(data(), data() + ordinary_.size()); }
-
- private:
-  hetero::CommandList<B>* list_;
-  Bytes ordinary_;
-  hetero::HostBuffer<std::uint8_t> pinned_;
-  mpi::PeerBuffer<std::uint8_t> peer_;
-  hetero::Buffer<std::uint8_t> device_;
-  std::size_t kind_;
-};
-
 /// Types of twelve ints each, by every constructor. None reaches below its start.
 class Types {
  public:
@@ -52,7 +27,7 @@ class Types {
     const std::array whole{7, 10};
     const std::array grid{2, 2};
     const std::array members{MPI_INT, MPI_INT, MPI_INT};
-    all.reserve(16);
+    all.reserve(32);
     add([&](auto* type) { MPI_Type_contiguous(12, MPI_INT, type); });
     add([&](auto* type) { MPI_Type_vector(4, 3, 5, MPI_INT, type); });
     add([&](auto* type) { MPI_Type_create_hvector(12, 1, 12, MPI_INT, type); });
@@ -71,6 +46,29 @@ class Types {
     }
     add([&](auto* type) { MPI_Type_create_resized(all[1], 0, 100, type); });
     add([&](auto* type) { MPI_Type_dup(all[7], type); });
+#if MPI_VERSION >= 4
+    using Counts = std::array<MPI_Count, 3>;
+    const Counts long_lengths{5, 3, 4};
+    const Counts long_places{9, 0, 4};
+    const Counts long_addresses{64, 0, 24};
+    add([&](auto* type) { MPI_Type_contiguous_c(12, MPI_INT, type); });
+    add([&](auto* type) { MPI_Type_vector_c(4, 3, 5, MPI_INT, type); });
+    add([&](auto* type) { MPI_Type_create_hvector_c(12, 1, 12, MPI_INT, type); });
+    add([&](auto* type) { MPI_Type_indexed_c(3, long_lengths.data(), long_places.data(), MPI_INT, type); });
+    add([&](auto* type) { MPI_Type_create_hindexed_block_c(3, 4, long_addresses.data(), MPI_INT, type); });
+    add([&](auto* type) {
+      MPI_Type_create_struct_c(3, long_lengths.data(), long_addresses.data(), members.data(), type);
+    });
+    add([&](auto* type) {
+      MPI_Type_create_subarray_c(2, Counts{5, 7}.data(), Counts{3, 4}.data(), Counts{1, 2}.data(), MPI_ORDER_C, MPI_INT,
+                                 type);
+    });
+    add([&](auto* type) {
+      MPI_Type_create_darray_c(4, 3, 2, Counts{7, 10}.data(), spread.data(), blocks.data(), grid.data(), MPI_ORDER_C,
+                               MPI_INT, type);
+    });
+    add([&](auto* type) { MPI_Type_create_resized_c(all[1], 0, 100, type); });
+#endif
   }
 
   Types(const Types&) = delete;
@@ -104,7 +102,7 @@ struct Layout {
 
 }  // namespace
 
-CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[.mpi]") {
+CONFORMANCE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
   Ranks<TestType> job;
   const Types types;
   for (std::uint64_t seed = 0; seed < (job.size > 4 ? 24 : 120); ++seed) {
@@ -113,7 +111,9 @@ CONFORMANCE("seeded random exchanges equal Open MPI's, byte for byte", "[.mpi]")
     std::mt19937_64 own{seed * 1000 + job.rank + 1};
     const bool varying = shared() % 2 == 0;
     const bool in_place = shared() % 4 == 0;
-    const std::uint64_t most = std::array<std::uint64_t, 4>{1, 3, 100, 24'000 / job.size}[shared() % 4];
+    // The first few have blocks of several pieces.
+    const std::uint64_t most =
+        seed < 4 && job.size <= 4 ? 70'000 : std::array<std::uint64_t, 4>{1, 3, 100, 24'000 / job.size}[shared() % 4];
     const std::uint64_t salt = shared();
     const auto count = [&](std::size_t from, std::size_t to) {
       const std::size_t pair = !varying ? 0 : in_place ? from * to + from + to : from * job.size + to;

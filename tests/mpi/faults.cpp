@@ -7,18 +7,6 @@
 #include "mpi/fixture.hpp"
 
 namespace test {
-namespace {
-
-/// Waits until every rank has come, and meanwhile lets hetero use MPI, as lower thread levels need.
-void meet(const hetero::Event& never) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &request);
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
-    never.wait_for(1ms);
-  }
-}
-
-}  // namespace
 
 CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing", "[.mpi]") {
   const Ranks<TestType> job;
@@ -38,12 +26,13 @@ CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is writt
   const Errc fault = GENERATE(Errc::timeout, Errc::cancelled, Errc::peer_lost);
   Ranks<TestType> job;
   if (fault == Errc::timeout) {
-    job.world = {job.device, MPI_COMM_WORLD, {.timeout = 1500ms}};
+    job.world = {job.device, MPI_COMM_WORLD, {.timeout = 500ms}};
   }
-  const Words sent(job.size, 1);
-  Words received(job.size);
+  const int count = GENERATE(1, 50'000);
+  const Words sent(job.size * static_cast<std::size_t>(count), 1);
+  Words received(sent.size());
   const auto exchange = [&](const hetero::Event& after) {
-    job.world.ialltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, {.after = after}).wait();
+    job.world.ialltoall(sent.data(), count, MPI_INT, received.data(), count, MPI_INT, {.after = after}).wait();
   };
   meet(job.gate.at_least(1));
   if (job.rank != 0) {

@@ -24,6 +24,7 @@ class Job {
   Job& operator=(const Job&) = delete;
   ~Job() {
     if (int ended = 0; MPI_Finalized(&ended), ended == 0) {
+      MPI_Barrier(MPI_COMM_WORLD);  // so that a farewell which nobody receives arrives while MPI is ending
       MPI_Finalize();
     }
   }
@@ -56,5 +57,39 @@ struct Ranks : Bench<B> {
   std::size_t next = (rank + 1) % size;
   std::size_t previous = (rank + size - 1) % size;
 };
+
+/// Bytes in ordinary, pinned, device or peer memory.
+template <class B>
+class Memory {
+ public:
+  Memory(Ranks<B>& job, const Bytes& content, std::size_t kind)
+      : list_{&job.list}, peer_{job.world, content.size()}, kind_{kind} {
+    ordinary_ = content;
+    std::ranges::copy(content, peer_.begin());
+    pinned_ = {job.list, content};
+    device_ = {job.list, content};
+    job.list.synchronize();
+  }
+
+  std::uint8_t* data() { return std::array{ordinary_.data(), pinned_.data(), peer_.data(), device_.data()}[kind_]; }
+  Bytes content() { return kind_ == 3 ? read(*list_, device_) : Bytes(data(), data() + ordinary_.size()); }
+
+ private:
+  hetero::CommandList<B>* list_;
+  Bytes ordinary_;
+  hetero::HostBuffer<std::uint8_t> pinned_;
+  mpi::PeerBuffer<std::uint8_t> peer_;
+  hetero::Buffer<std::uint8_t> device_;
+  std::size_t kind_;
+};
+
+/// Waits until every rank has come, and meanwhile lets hetero use MPI, as lower thread levels need.
+inline void meet(const hetero::Event& never) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+    never.wait_for(1ms);
+  }
+}
 
 }  // namespace test

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <hetero/core/any_device.hpp>
 #include <hetero/dma/domain.hpp>
 #include <hetero/mpi/descriptor.hpp>
@@ -15,6 +16,8 @@ namespace hetero::mpi {
 struct CommunicatorOptions {
   /// The longest that a rank waits for another that makes no progress. 0 means for ever.
   std::chrono::nanoseconds timeout{0};
+  /// Whether device memory goes through pinned memory even where the MPI says that it can take it.
+  bool stage_device_memory = false;
 };
 
 /// A copyable handle, which may outlive `MPI_Finalize`. As in MPI, every rank makes its collective calls in the same
@@ -73,6 +76,36 @@ class Communicator {
                                         MPI_Datatype send_type, void* receive, const int* receive_counts,
                                         const int* receive_displacements, MPI_Datatype receive_type,
                                         detail::Site site = {}) const;
+
+  // The next six are MPI's own non-blocking calls, less the communicator and the request. Collectives start in the
+  // order of their calls, and so do messages that could match each other. Below `MPI_THREAD_MULTIPLE` they advance only
+  // inside hetero's waits. They take buffers and throw as `ialltoall` does, and throw `out_of_range` for a rank.
+
+  /// Collective. A derived `type` and a user's `op` must last until the event has finished.
+  Event iallreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op op,
+                   const WorkOptions& options = {}, detail::Site site = {}) const;
+
+  /// Collective.
+  Event ibcast(void* buffer, int count, MPI_Datatype type, int root, const WorkOptions& options = {},
+               detail::Site site = {}) const;
+
+  /// Collective. Throws `size_mismatch` if this rank would not receive what it sends.
+  Event iallgather(const void* send, int send_count, MPI_Datatype send_type, void* receive, int receive_count,
+                   MPI_Datatype receive_type, const WorkOptions& options = {}, detail::Site site = {}) const;
+
+  /// To an `irecv` of this communicator. Throws `invalid_argument` for a tag that MPI does not have.
+  Event isend(const void* buffer, int count, MPI_Datatype type, int destination, int tag,
+              const WorkOptions& options = {}, detail::Site site = {}) const;
+
+  /// A shorter message leaves the rest of the buffer as it was. A longer one fails this event alone, with
+  /// `size_mismatch`. Destroying the communicator cancels it, unless a message has matched.
+  Event irecv(void* buffer, int count, MPI_Datatype type, int source, int tag, const WorkOptions& options = {},
+              detail::Site site = {}) const;
+
+  /// Any other call, on host memory, in the order of the collectives. `start(comm, request)` begins it and returns
+  /// MPI's status. It runs later, perhaps on another thread, and must not block. Its exception fails the communicator.
+  Event post(std::function<int(MPI_Comm, MPI_Request*)> start, const WorkOptions& options = {},
+             detail::Site site = {}) const;
 
   /// Collective. Blocks until every rank has come, and the counter updates that it made before have arrived.
   void barrier(detail::Site site = {}) const;

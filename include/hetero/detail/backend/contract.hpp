@@ -117,6 +117,11 @@ class DevicePort : Immovable {
   /// The Manager has ended. Drops whatever refers to its pools, as they own this.
   virtual void close() noexcept {}
 
+  /// Makes the device the calling thread's own, for another library's calls, until the result goes.
+  virtual std::shared_ptr<void> make_current(const Call& /*call*/) const { return nullptr; }
+
+  /// The function by which an MPI says that it takes this device's memory, if there is one.
+  const char* mpi_query = nullptr;
   /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
   std::size_t launch_index = 0;
   /// Whether a group that has started goes on while a later one waits for it.

@@ -1,6 +1,8 @@
 // Starting threads, their names and numbers, and a lock that notices the death of its holder.
 #pragma once
 
+#include <chrono>
+#include <ctime>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/ref.hpp>
 
@@ -19,6 +21,13 @@ namespace hetero::detail {
 
 inline void name_this_thread(const char* name) noexcept { pthread_setname_np(pthread_self(), name); }
 inline std::int64_t this_thread_number() noexcept { return gettid(); }
+
+/// How long this thread has been running. It costs a system call.
+inline std::chrono::nanoseconds thread_cpu_time() noexcept {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
 
 /// Differs between any two threads that have lived lately, unlike a `std::thread::id`, and is never 0.
 inline std::int64_t this_thread_key() noexcept {

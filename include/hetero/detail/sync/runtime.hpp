@@ -84,7 +84,7 @@ class Runtime final : public RefCounted {
     }
     while (!object.attempt_close(retry_interval)) {
     }
-    for (Backoff backoff; waits_for_deferred && deferred_.load() != 0;) {
+    for (Backoff backoff; waits_for_deferred && deferred_.load() != 0; caller_polls.run()) {
       backoff.pause();
     }
   }
@@ -109,6 +109,8 @@ class Runtime final : public RefCounted {
   Failures failures;
   ForkGuard process;
   std::atomic<std::size_t> communicators{0};
+  /// Whether `MPI_Finalize` has come to one of them.
+  std::atomic<bool> mpi_ending{false};
   /// Whether a thread for host functions is spinning on a list.
   std::atomic<bool> caller_spins{false};
   CallerPolls caller_polls;

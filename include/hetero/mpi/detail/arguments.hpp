@@ -19,6 +19,8 @@ struct BufferArguments {
   std::optional<int> count;
   const int* counts = nullptr;
   const int* displacements = nullptr;
+  /// How many times `count` each block has.
+  std::size_t times = 1;
 };
 
 struct Arguments {
@@ -26,24 +28,27 @@ struct Arguments {
   BufferArguments receive;
 };
 
-inline Side side_of(const Session& session, const BufferArguments& given, const char* name, const Call& call) {
+/// The side has `ranks` blocks, of which the arguments describe those that `partners` names.
+inline Side side_of(const Session& session, const BufferArguments& given, std::span<const int> partners,
+                    std::size_t ranks, const char* name, const Call& call) {
   if (!given.count && (given.counts == nullptr || given.displacements == nullptr)) {
     call.fail(Errc::invalid_argument, "the ", name, " counts or displacements are null");
   }
   const Datatype type = decode(given.type, call);
-  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(session.fabric->size())};
+  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(ranks)};
   const std::byte* first_byte = nullptr;
   std::size_t total = 0;
-  for (std::size_t index = 0; index < session.partners.size(); ++index) {
+  for (std::size_t index = 0; index < partners.size(); ++index) {
     const int count = given.count ? *given.count : given.counts[index];
     if (count < 0) {
       call.fail(Errc::invalid_argument, "the ", name, " count ", count, " is negative");
     }
-    total += checked_product(static_cast<std::size_t>(count), type.map.bytes(), call);
+    const std::size_t length = static_cast<std::size_t>(count) * given.times;
+    total += checked_product(length, type.map.bytes(), call);
     const std::ptrdiff_t elements =
         given.count ? static_cast<std::ptrdiff_t>(index) * count : given.displacements[index];
-    Side::Block& block = side.blocks[static_cast<std::size_t>(session.partners[index])] = {
-        elements * type.extent, type.repeated(static_cast<std::size_t>(count))};
+    Side::Block& block =
+        side.blocks[static_cast<std::size_t>(partners[index])] = {elements * type.extent, type.repeated(length)};
     if (first_byte == nullptr && block.map.bytes() != 0) {
       block.map.for_each_run(block.offset, 0, 1,
                              [&](std::ptrdiff_t offset, std::size_t /*length*/) { first_byte = side.at(offset); });
@@ -74,8 +79,7 @@ inline Side side_of(const Session& session, const BufferArguments& given, const 
 }
 
 /// Of blocks without gaps; those with gaps may interleave.
-inline void check_overlap(const Pattern& pattern, const Call& call) {
-  std::vector<MemoryAccess> blocks = pattern.accesses();
+inline void check_overlap(std::vector<MemoryAccess> blocks, const Call& call) {
   std::ranges::sort(blocks, {}, &MemoryAccess::data);
   std::uintptr_t read_end = 0;
   std::uintptr_t written_end = 0;
@@ -92,14 +96,14 @@ inline void check_overlap(const Pattern& pattern, const Call& call) {
 inline std::shared_ptr<const Pattern> pattern_of(const Session& session, const Arguments& given, const Call& call) {
   require_mpi(call);
   auto pattern = std::make_shared<Pattern>();
-  pattern->receive = side_of(session, given.receive, "receive", call);
+  pattern->receive = side_of(session, given.receive, session.partners, session.fabric->size(), "receive", call);
   pattern->in_place = given.send.buffer == MPI_IN_PLACE;
   if (pattern->in_place) {
     pattern->receive.streams = false;  // sending has just brought those lines into the cache
     pattern->send = pattern->receive;
   } else {
-    pattern->send = side_of(session, given.send, "send", call);
-    check_overlap(*pattern, call);
+    pattern->send = side_of(session, given.send, session.partners, session.fabric->size(), "send", call);
+    check_overlap(pattern->accesses(), call);
   }
   return pattern;
 }

@@ -82,7 +82,12 @@ HETERO_DETAIL_INLINE Communicator::Communicator(const AnyDevice& device, MPI_Com
   MPI_Comm_test_inter(comm, &inter);
   detail::check_mpi(inter != 0 ? MPI_Intercomm_merge(comm, 0, &own) : MPI_Comm_dup(comm, &own), call);
   MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
-  session_ = detail::Session::open(home, own, detail::partners_in(own, comm, inter != 0), options.timeout, call);
+  MPI_Comm for_calls = MPI_COMM_NULL;
+  detail::check_mpi(MPI_Comm_dup(comm, &for_calls), call);
+  MPI_Comm_set_errhandler(for_calls, MPI_ERRORS_RETURN);
+  session_ = detail::Session::open(
+      home, {own, for_calls, detail::partners_in(own, comm, inter != 0), options.timeout, !options.stage_device_memory},
+      call);
 }
 
 HETERO_DETAIL_INLINE const std::shared_ptr<detail::Session>& Communicator::state(const detail::Call& call) const {

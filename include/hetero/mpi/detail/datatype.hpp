@@ -8,6 +8,7 @@
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -98,12 +99,20 @@ inline Datatype decode(MPI_Datatype type, const Call& call);
 /// How a type was made, and from how many arguments of each kind.
 struct TypeEnvelope {
   explicit TypeEnvelope(MPI_Datatype type) noexcept {
+#if MPI_VERSION >= 4  // whose older query is a fatal error for a type that was made with large counts
+    status = MPI_Type_get_envelope_c(type, &ints, &addresses, &counts, &types, &combiner);
+#else
     status = MPI_Type_get_envelope(type, &ints, &addresses, &types, &combiner);
+#endif
   }
 
-  int ints = 0;
-  int addresses = 0;
-  int types = 0;
+  bool is_derived() const noexcept { return types != 0 || combiner == MPI_COMBINER_STRUCT; }
+
+  using Number = std::conditional_t<MPI_VERSION >= 4, MPI_Count, int>;
+  Number ints = 0;
+  Number addresses = 0;
+  Number counts = 0;
+  Number types = 0;
   int combiner = 0;
   int status = MPI_SUCCESS;
 };
@@ -112,11 +121,26 @@ struct TypeEnvelope {
 class TypeContents {
  public:
   TypeContents(MPI_Datatype type, const TypeEnvelope& made, const Call& call)
-      : ints_(static_cast<std::size_t>(made.ints)), addresses_(static_cast<std::size_t>(made.addresses)) {
+      : in_bytes_{made.combiner == MPI_COMBINER_HVECTOR || made.combiner == MPI_COMBINER_HINDEXED ||
+                  made.combiner == MPI_COMBINER_HINDEXED_BLOCK || made.combiner == MPI_COMBINER_STRUCT} {
+    std::vector<int> ints(static_cast<std::size_t>(made.ints));
+    std::vector<MPI_Aint> addresses(static_cast<std::size_t>(made.addresses));
+    std::vector<MPI_Count> counts(static_cast<std::size_t>(made.counts));
     std::vector<MPI_Datatype> handles(static_cast<std::size_t>(made.types));
-    check_mpi(MPI_Type_get_contents(type, made.ints, made.addresses, made.types, ints_.data(), addresses_.data(),
+#if MPI_VERSION >= 4
+    check_mpi(MPI_Type_get_contents_c(type, made.ints, made.addresses, made.counts, made.types, ints.data(),
+                                      addresses.data(), counts.data(), handles.data()),
+              call);
+#else
+    check_mpi(MPI_Type_get_contents(type, made.ints, made.addresses, made.types, ints.data(), addresses.data(),
                                     handles.data()),
               call);
+#endif
+    // Large counts go where the older constructor has the same arguments.
+    const int before_counts = made.combiner == MPI_COMBINER_SUBARRAY ? 1 : made.combiner == MPI_COMBINER_DARRAY ? 3 : 0;
+    numbers_.assign(ints.begin(), ints.end());
+    numbers_.insert(numbers_.begin() + before_counts, counts.begin(), counts.end());
+    numbers_.insert(numbers_.end(), addresses.begin(), addresses.end());
     const auto free_handles = gsl::finally([&] { std::ranges::for_each(handles, free_if_derived); });
     for (MPI_Datatype handle : handles) {
       types_.push_back(decode(handle, call));
@@ -124,7 +148,7 @@ class TypeContents {
   }
 
   TypeMap build(int combiner, const Call& call) const {
-    const std::size_t count = ints_.empty() ? 0 : size(0);
+    const std::size_t count = numbers_.empty() ? 0 : size(0);
     const Datatype& old = types_.front();
     switch (combiner) {
       case MPI_COMBINER_DUP:
@@ -143,11 +167,11 @@ class TypeContents {
       case MPI_COMBINER_HINDEXED_BLOCK:
         return blocks(count, false);
       case MPI_COMBINER_SUBARRAY:
-        return array(count, 1, ints_[1 + 3 * count], [&](const Datatype& row, std::size_t axis) {
-          return TypeMap{}.add(row.repeated(size(1 + count + axis)), ints_[1 + 2 * count + axis] * row.extent);
+        return array(count, 1, numbers_[1 + 3 * count], [&](const Datatype& row, std::size_t axis) {
+          return TypeMap{}.add(row.repeated(size(1 + count + axis)), numbers_[1 + 2 * count + axis] * row.extent);
         });
       case MPI_COMBINER_DARRAY:
-        return array(size(2), 3, ints_[3 + 4 * size(2)],
+        return array(size(2), 3, numbers_[3 + 4 * size(2)],
                      [&](const Datatype& row, std::size_t axis) { return distributed_axis(row, axis); });
       default:
         call.fail(Errc::unsupported, "the datatype's combiner ", combiner, " is unknown");
@@ -156,16 +180,16 @@ class TypeContents {
 
  private:
   static void free_if_derived(MPI_Datatype type) noexcept {
-    if (const TypeEnvelope made{type}; made.types != 0 || made.combiner == MPI_COMBINER_STRUCT) {
+    if (TypeEnvelope{type}.is_derived()) {
       MPI_Type_free(&type);
     }
   }
 
-  std::size_t size(std::size_t index) const noexcept { return static_cast<std::size_t>(ints_[index]); }
+  std::size_t size(std::size_t index) const noexcept { return static_cast<std::size_t>(numbers_[index]); }
 
-  /// In bytes. A type gives its displacements as addresses, or else in elements, from `ints_[first]` on.
+  /// In bytes. They start at `numbers_[first]`.
   std::ptrdiff_t displacement(std::size_t first, std::size_t index) const noexcept {
-    return addresses_.empty() ? ints_[first + index] * types_.front().extent : addresses_[index];
+    return numbers_[first + index] * (in_bytes_ ? 1 : types_.front().extent);
   }
 
   /// The blocks have one length or, if `varying`, one each. Only a struct has a type for each.
@@ -178,13 +202,13 @@ class TypeContents {
     return map;
   }
 
-  /// From the fastest axis to the slowest. The whole array's sizes start at `ints_[sizes]`.
+  /// From the fastest axis to the slowest. The whole array's sizes start at `numbers_[sizes]`.
   template <std::invocable<const Datatype&, std::size_t> Select>
-  TypeMap array(std::size_t axes, std::size_t sizes, int order, Select select) const {
+  TypeMap array(std::size_t axes, std::size_t sizes, std::ptrdiff_t order, Select select) const {
     Datatype row = types_.front();
     for (std::size_t step = 0; step < axes; ++step) {
       const std::size_t axis = order == MPI_ORDER_C ? axes - 1 - step : step;
-      row = {select(row, axis), row.extent * ints_[sizes + axis]};
+      row = {select(row, axis), row.extent * numbers_[sizes + axis]};
     }
     return row.map;
   }
@@ -193,14 +217,14 @@ class TypeContents {
   TypeMap distributed_axis(const Datatype& row, std::size_t axis) const {
     const std::size_t axes = size(2);
     const std::size_t length = size(3 + axis);
-    const int distribution = ints_[3 + axes + axis];
+    const std::ptrdiff_t distribution = numbers_[3 + axes + axis];
     const std::size_t processes = size(3 + 3 * axes + axis);
     std::size_t place = size(1);
     for (std::size_t faster = axis + 1; faster < axes; ++faster) {
       place /= size(3 + 3 * axes + faster);
     }
     std::size_t block = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : divide_up(length, processes);
-    if (distribution != MPI_DISTRIBUTE_NONE && ints_[3 + 2 * axes + axis] != MPI_DISTRIBUTE_DFLT_DARG) {
+    if (distribution != MPI_DISTRIBUTE_NONE && numbers_[3 + 2 * axes + axis] != MPI_DISTRIBUTE_DFLT_DARG) {
       block = size(3 + 2 * axes + axis);
     }
     const std::size_t first = std::min(place % processes * block, length);
@@ -213,8 +237,8 @@ class TypeContents {
         .add(row.repeated(length - tail), offset(tail));
   }
 
-  std::vector<int> ints_;
-  std::vector<MPI_Aint> addresses_;
+  bool in_bytes_;  // its displacements; or else in elements
+  std::vector<std::ptrdiff_t> numbers_;
   std::vector<Datatype> types_;
 };
 

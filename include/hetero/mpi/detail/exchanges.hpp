@@ -23,16 +23,19 @@ namespace hetero::detail {
 /// starts it, one that waits for it, and otherwise the communicator's own.
 class Exchanges final : public Timeline, private Continuation {
  public:
-  Exchanges(Ref<Fabric> fabric, std::shared_ptr<DeviceState> device)
+  Exchanges(Ref<Fabric> fabric, std::shared_ptr<DeviceState> device, bool may_time_out)
       : Timeline{fabric->runtime()},
         fabric_{std::move(fabric)},
-        round_{std::make_unique<Round>(*fabric_, std::move(device))} {}
+        round_{std::make_unique<Round>(*fabric_, std::move(device), may_time_out)} {}
 
   Position started() const noexcept { return started_.load(); }
   bool pending() const noexcept { return !reached(started()); }
 
   /// Whether one is pending, and no thread of the program is taking its steps or is about to.
   bool unattended() const noexcept { return helpers_.load() == 0 && pending(); }
+
+  /// Whether a thread of the program is waiting for one, and so polls the link.
+  bool attended() const noexcept { return helpers_.load() != 0; }
 
   /// Set when the last handle has gone. An exchange that a counter holds back then fails at its next step.
   std::atomic<bool> closing{false};
@@ -61,7 +64,9 @@ class Exchanges final : public Timeline, private Continuation {
     }
     lock.unlock();
     if (fabric_->link() != nullptr) {
-      fabric_->link()->poll();
+      ++helpers_;  // or the thread, which may look in meanwhile, would take it that it is needed
+      fabric_->poll_link();
+      --helpers_;
     }
     // Otherwise the thread comes by itself in a moment, and a caller that waits at once pays for no wake-up.
     if (thread_sleeps.load() || then.owner) {
@@ -109,27 +114,13 @@ class Exchanges final : public Timeline, private Continuation {
   Blocker* sole_blocker() noexcept override { return &blocker_; }
 
   void help(Position point) noexcept override {
-    const std::chrono::microseconds idle_limit{fabric_->oversubscribed() ? 2000 : 200};
-    HostLink* link = fabric_->link();
-    const bool spins = !fabric_->oversubscribed() && link == nullptr;
     ++helpers_;
-    Clock::time_point idle_since = never;
-    for (std::size_t looks = 1; !reached(point); ++looks) {
-      const bool carried = link != nullptr && link->poll();
-      if (carried) {
-        fabric_->wake();  // it may have been a message
-      }
-      if (try_step() || carried) {
-        idle_since = never;
-        looks = 0;
-      } else if (spins && looks % 128 != 0) {
-        cpu_relax();
-      } else if (idle_since = std::min(idle_since, Clock::now()); Clock::now() - idle_since < idle_limit) {
-        std::this_thread::yield();
-      } else {
-        break;
-      }
-    }
+    fabric_->drive(
+        fabric_->link() != nullptr, [&] { return reached(point); },
+        [&] {
+          const bool stepped = try_step();
+          return reached(point) || fabric_->poll_link() || stepped;
+        });
     if (--helpers_; pending()) {
       fabric_->wake();
     }
@@ -158,9 +149,8 @@ class Exchanges final : public Timeline, private Continuation {
   bool step() noexcept {
     Exchange& exchange = queue_.front();
     const Position number = position() + 1;
-    if (const Ref<Failure> failure = fabric_->failure_of(number)) {
-      finish(failure);
-      return true;
+    if (const Ref<Failure> failure = ending_ ? ending_ : fabric_->failure_of(number)) {
+      return end_with(failure);
     }
     try {
       if (stage_ != Stage::running && !begin(exchange)) {
@@ -218,7 +208,15 @@ class Exchanges final : public Timeline, private Continuation {
   void fail(const Ref<Failure>& failure, WireError error) noexcept {
     error.finished_exchanges = position();
     fabric_->fail(failure, error);
-    finish(failure);
+    end_with(failure);
+  }
+
+  /// Returns false if it has to be called again.
+  bool end_with(const Ref<Failure>& failure) noexcept {
+    const bool released = stage_ != Stage::running || round_->let_go();
+    ending_ = released ? Ref<Failure>{} : failure;
+    released ? finish(failure) : void();
+    return released;
   }
 
   void finish(const Ref<Failure>& failure) noexcept {
@@ -246,6 +244,7 @@ class Exchanges final : public Timeline, private Continuation {
   Probe last_probe_;
   std::unique_ptr<Round> round_;
   Stage stage_ = Stage::queued;
+  Ref<Failure> ending_;  // of the oldest, while MPI still has its buffers
   Blocker blocker_{*this};
   std::uint64_t steps_ = 0;
   std::uint64_t steps_seen_ = 0;

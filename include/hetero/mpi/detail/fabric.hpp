@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -17,7 +18,9 @@
 #include <hetero/mpi/detail/wire_error.hpp>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <source_location>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -25,16 +28,18 @@ namespace hetero::detail {
 
 /// The start of a rank's segment.
 struct ControlBlock {
-  /// The bits of `listening`, which are also the tags of the two kinds of ring.
-  static constexpr std::uint32_t exchanges = 1;
-  static constexpr std::uint32_t messages = 2;
+  /// The bits of `listening`.
+  static constexpr std::uint32_t exchanges = HostLink::exchanges;
+  static constexpr std::uint32_t messages = HostLink::messages;
 
   /// A futex. The rank's thread sets `listening` and then looks for work, while others make work and then look at
   /// `listening`; all of that is sequentially consistent.
   alignas(cache_line) std::atomic<std::uint32_t> wakeups;
   std::atomic<std::uint32_t> listening;
 
-  alignas(cache_line) std::atomic<bool> left;
+  alignas(cache_line) std::atomic<bool> left;  // publishes `collectives`
+  /// How many of MPI's it had started by then.
+  std::uint64_t collectives;
   std::atomic<bool> failed;  // publishes `error`
   /// Rises when a `PeerBuffer` goes, so that peers let go of it too.
   std::atomic<std::uint32_t> buffers_freed;
@@ -55,18 +60,22 @@ class Fabric final : public RefCounted {
     RingPair exchanges;
     RingPair messages;
     std::shared_ptr<Segment> segment;
+    /// Null for a rank on this host.
+    PieceQueue* pieces_in = nullptr;
+    PieceQueue* pieces_out = nullptr;
   };
 
   /// Collective. Takes over `comm`, which is private.
-  Fabric(const ManagerState& manager, MPI_Comm comm, const Call& call)
-      : runtime_{manager.runtime()},
+  Fabric(const DeviceState& device, MPI_Comm comm, bool direct_memory, const Call& call)
+      : runtime_{device.manager->runtime()},
+        direct_{std::in_place, device.memory, direct_memory},
 
         call_{call},
         rank_{number_of(MPI_Comm_rank, comm)},
         peers_(number_of(MPI_Comm_size, comm)) {
     const auto free_comm = gsl::finally([&] { link_ ? 0 : MPI_Comm_free(&comm); });
     if (join_host(comm, call) != peers_.size()) {
-      link_ = make_ref<HostLink>(comm, payload_, call);
+      link_ = make_ref<HostLink>(comm, payload_, *direct_, runtime_, call);
     }
     for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
       if (Peer& peer = peers_[rank]; peer.control == nullptr) {
@@ -74,7 +83,19 @@ class Fabric final : public RefCounted {
         peer.messages = link_->add_route(static_cast<int>(rank), ControlBlock::messages);
       }
     }
+    for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
+      if (Peer& peer = peers_[rank]; peer.control == nullptr) {
+        // Sends start first: the request for one would otherwise queue behind the data that a receive calls for.
+        peer.pieces_out = &link_->add_pieces(static_cast<int>(rank), true);
+        peer.pieces_in = &link_->add_pieces(static_cast<int>(rank), false);
+      }
+    }
   }
+
+  /// Until `close`.
+  const DirectMemory& direct() const noexcept { return *direct_; }
+  /// The communicator has gone. Events keep this, and must not keep the device.
+  void close() noexcept { direct_.reset(); }
 
   Runtime& runtime() const noexcept { return *runtime_; }
   /// What made the communicator, for failures that belong to no later call.
@@ -89,6 +110,37 @@ class Fabric final : public RefCounted {
   HostLink* link() const noexcept { return link_.get(); }
   /// Whether this host's ranks outnumber their cores, so that spinning would delay the rank that is waited for.
   bool oversubscribed() const noexcept { return oversubscribed_; }
+
+  /// For a thread of the program. Returns whether anything moved.
+  bool poll_link() const noexcept {
+    const std::uint32_t moved = link_ ? link_->poll() : 0;
+    if ((moved & HostLink::messages) != 0) {
+      wake();
+    }
+    return moved != 0;
+  }
+
+  /// For a thread that waits: repeats `step`, which says whether anything moved, until `done` or until it has been idle
+  /// for so long that the communicator's thread should take over.
+  template <std::predicate Done, std::predicate Step>
+  void drive(bool through_mpi, const Done& done, const Step& step) const {
+    const std::chrono::microseconds idle_limit{oversubscribed_ || through_mpi ? 2000 : 200};
+    const std::size_t looks_between_yields = oversubscribed_ ? 1 : through_mpi ? 32 : 128;
+    Clock::time_point idle_since = never;
+    for (std::size_t looks = 1; !done(); ++looks) {
+      if (step()) {
+        idle_since = never;
+        looks = 0;
+      } else if (looks < looks_between_yields) {
+        cpu_relax();
+      } else if (idle_since = std::min(idle_since, Clock::now()); Clock::now() - idle_since < idle_limit) {
+        std::this_thread::yield();
+        looks = 0;
+      } else {
+        break;
+      }
+    }
+  }
 
   /// Wakes the thread of `rank`, if it is on this host and listens for `kind`.
   void wake(std::size_t rank, std::uint32_t kind) const noexcept {
@@ -140,6 +192,9 @@ class Fabric final : public RefCounted {
       failure_ = failure;
       failed_at_ = Clock::now();
       own().error = error;
+      if (link_ && (error.code == Errc::peer_lost || error.code == Errc::timeout)) {
+        link_->ranks_in_doubt.store(true);
+      }
       failed_.store(true);
       own().failed.store(true);
       wake_all();
@@ -232,7 +287,7 @@ class Fabric final : public RefCounted {
   }
 
   const Ref<Runtime> runtime_;
-
+  std::optional<DirectMemory> direct_;
   const Call call_;
   const std::size_t rank_;
   std::vector<Peer> peers_;

@@ -15,6 +15,7 @@
 #include <hetero/dma/detail/area.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -95,6 +96,13 @@ class Messenger : Immovable {
   bool pending() const noexcept { return pending_.load() != 0; }
   bool has_left(std::size_t rank) const noexcept { return channels_[rank].left; }
 
+  /// How many of MPI's collectives a rank had started, if it has left.
+  std::optional<std::uint64_t> collectives_of(std::size_t rank) const noexcept {
+    const ControlBlock* control = fabric_.peer(rank).control;
+    return has_left(rank) ? std::optional{control != nullptr ? control->collectives : channels_[rank].collectives}
+                          : std::nullopt;
+  }
+
   void post(RequestBatch batch) {
     {
       const std::lock_guard lock{mutex_};
@@ -157,6 +165,7 @@ class Messenger : Immovable {
     std::size_t unanswered = 0;
     Clock::time_point stalled_since = never;
     bool left = false;
+    std::uint64_t collectives = 0;
     bool told_of_failure = false;
   };
 
@@ -219,6 +228,7 @@ class Messenger : Immovable {
     }
     if (slot->total == Slot::closed) {
       channels_[rank].left = true;
+      channels_[rank].collectives = slot->offset;
     } else if (!fabric_.failure() && !handle(rank, *slot)) {
       return false;
     }

@@ -1,5 +1,6 @@
 // The bodies of the MPI layer.
 #pragma once
 
+#include <hetero/mpi/detail/calls.ipp>
 #include <hetero/mpi/detail/collectives.ipp>
 #include <hetero/mpi/detail/sharing.ipp>

@@ -49,6 +49,9 @@ struct Side {
 
   bool on_device() const noexcept { return allocation && allocation->kind == MemoryKind::device; }
 
+  /// Keeps the buffer for good, if it is ours, as MPI has not let go of it.
+  void leak() const noexcept { allocation ? allocation->retain() : void(); }
+
   std::byte* start_of(std::size_t rank) const noexcept { return at(blocks[rank].offset + blocks[rank].map.start()); }
 
   /// Of a contiguous block. Only device memory needs it: counting its reference waits for earlier stores.

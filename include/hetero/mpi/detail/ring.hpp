@@ -17,11 +17,12 @@ struct Slot {
   /// The size of the whole block that this is a part of, or `closed`.
   std::uint64_t total;
   std::uint32_t length;
-  /// If not negative, there is no payload: the whole block lies in this segment, at `offset`.
+  /// If not negative, there is no payload: the whole block lies in this segment, at `offset`. Between hosts it is
+  /// negative, and says which of the writer's two blocks are staged; `offset` is the size of the one that it expects.
   std::int32_t segment;
   std::uint64_t offset;
 
-  /// The writer has destroyed its communicator.
+  /// The writer has destroyed its communicator, having started `offset` of MPI's collectives.
   static constexpr std::uint64_t closed = ~std::uint64_t{0};
 };
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/mpi/detail/fabric.hpp>
+#include <hetero/mpi/detail/far_block.hpp>
 #include <hetero/mpi/detail/pattern.hpp>
 #include <memory>
 #include <optional>
@@ -17,22 +18,54 @@ namespace hetero::detail {
 /// A block goes through its ring in slots, each of which names the block's size; an empty block takes one. A long one
 /// in a `PeerBuffer` is only announced, and its receiver fetches it. No rank ever writes another's buffer, so a fast
 /// rank cannot spoil a result that is being read, and nothing is written after a failure.
+///
+/// A long block for another host is only announced too. Once the two ranks have each other's first slot, they know that
+/// both have come and that the sizes agree, and give the block to MPI.
 class Round {
  public:
-  Round(Fabric& fabric, std::shared_ptr<DeviceState> device)
-      : fabric_{fabric}, copy_lists_{std::move(device)}, flows_(fabric.size()) {}
+  /// A rank that has timed out may yet go on, when borrowed memory has gone. So if `may_time_out`, MPI is given none.
+  Round(Fabric& fabric, std::shared_ptr<DeviceState> device, bool may_time_out)
+      : fabric_{fabric},
+        device_{*device},
+        copy_lists_{std::move(device)},
+        may_time_out_{may_time_out},
+        flows_(fabric.size()) {}
 
   void begin(const Pattern& pattern, const Call& call) {
     const std::size_t self = fabric_.rank();
-    check_size(self, pattern.send.blocks[self].map.bytes(), pattern.receive.blocks[self].map.bytes(), call);
     pattern_ = &pattern;
+    check_size(self, self, pattern.send.blocks[self].map.bytes(), pattern.receive.blocks[self].map.bytes(), call);
     open_ = 2 * flows_.size() - 1;
     for (Flow& flow : flows_) {
       flow.out = flow.in = {};
+      flow.heard = false;
     }
   }
 
   bool done() const noexcept { return open_ == 0; }
+
+  /// After a failure. Returns false until MPI has let go of the buffers, or has been given up on.
+  bool let_go() noexcept {
+    HostLink* link = fabric_.link();
+    if (link == nullptr) {
+      return true;
+    }
+    link->abandon_pieces();
+    if (!link->finalized() &&
+        !std::ranges::all_of(flows_, [](const Flow& flow) { return flow.far_out.idle() && flow.far_in.idle(); })) {
+      return false;
+    }
+    const bool leak = link->gave_up_pieces();
+    for (Flow& flow : flows_) {
+      flow.far_out.end(leak);
+      flow.far_in.end(leak);
+    }
+    if (leak && pattern_ != nullptr) {
+      pattern_->send.leak();
+      pattern_->receive.leak();
+    }
+    return true;
+  }
 
   /// Sends to and receives from each rank once, starting with different ones on different ranks. Returns whether
   /// anything moved.
@@ -68,7 +101,8 @@ class Round {
       Fabric::Peer& peer = fabric_.peer(rank);
       const bool left = peer.left();  // first, as it writes its slots before
       const bool silent = !flows_[rank].in.done && peer.exchanges.in.peek() == nullptr;
-      if (rank == fabric_.rank() || (!silent && (flows_[rank].out.done || peer.exchanges.out.drained()))) {
+      if (rank == fabric_.rank() ||
+          (!silent && (flows_[rank].out.done || (peer.exchanges.out.drained() && flows_[rank].far_out.idle())))) {
         continue;
       }
       if (left) {
@@ -92,6 +126,11 @@ class Round {
   static constexpr std::size_t least_fetched = 32 * kib;
   static constexpr std::size_t longest_copy = 256 * kib;
 
+  /// Long enough for any network, and short enough for the timeout to see progress.
+  static constexpr std::size_t direct_piece = 32 * mib;
+  /// The bits of the complement of a slot's `segment`, between hosts.
+  enum Staged : std::int32_t { send_staged = 1, receive_staged = 2 };
+
   struct Cursor {
     std::size_t bytes = 0;
     bool begun = false;
@@ -103,17 +142,21 @@ class Round {
     Cursor in;
     bool announced = false;
     bool touched = false;
+    /// The first slot of a rank on another host has come.
+    bool heard = false;
+    FarBlock far_out;
+    FarBlock far_in;
     std::vector<std::shared_ptr<Segment>> attached;
     std::uint32_t freed_seen = 0;
   };
 
-  void check_size(std::size_t from, std::uint64_t sent, std::size_t expected, const Call& call) const {
+  void check_size(std::size_t from, std::size_t to, std::uint64_t sent, std::size_t expected, const Call& call) const {
     if (sent == Slot::closed) {
       call.fail(Errc::peer_lost, WireError::peer_left(from).text.data());
     }
     if (sent != expected) {
-      call.fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", fabric_.rank(),
-                ", which expects ", expected);
+      call.fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", to, ", which expects ",
+                expected);
     }
   }
 
@@ -123,11 +166,70 @@ class Round {
     return true;
   }
 
+  bool is_far(std::size_t rank, std::size_t bytes) const noexcept {
+    return bytes > 2 * fabric_.payload() && fabric_.peer(rank).control == nullptr;
+  }
+
+  std::int32_t staging_for(std::size_t rank) const noexcept {
+    const auto staged = [&](const Side& side) {
+      return pattern_->in_place || (may_time_out_ && !side.allocation) || !side.blocks[rank].map.contiguous() ||
+             (side.on_device() && !fabric_.direct().takes(*side.allocation, true));
+    };
+    return (staged(pattern_->send) ? send_staged : 0) | (staged(pattern_->receive) ? receive_staged : 0);
+  }
+
+  /// `slot` is the first from a rank on another host.
+  void hear(std::size_t rank, const Slot& slot, const Call& call) {
+    Flow& flow = flows_[rank];
+    Fabric::Peer& peer = fabric_.peer(rank);
+    const std::size_t sent = pattern_->send.blocks[rank].map.bytes();
+    check_size(fabric_.rank(), rank, sent, slot.offset, call);
+    const auto begin_block = [&](FarBlock& block, PieceQueue& queue, std::size_t bytes, Staged ours, Staged theirs) {
+      if (is_far(rank, bytes)) {
+        const bool staged = (staging_for(rank) & ours) != 0;
+        block.begin(queue, bytes, staged || (~slot.segment & theirs) != 0 ? 32 * fabric_.payload() : direct_piece,
+                    staged);
+      }
+    };
+    begin_block(flow.far_out, *peer.pieces_out, sent, send_staged, receive_staged);
+    begin_block(flow.far_in, *peer.pieces_in, slot.total, receive_staged, send_staged);
+    flow.heard = true;
+  }
+
+  /// Ends `block` if it is done.
+  bool after_step(bool moved, FarBlock& block, Cursor& cursor, const Call& call) {
+    if (const int lost = fabric_.link()->lost_rank(); lost >= 0) {
+      call.fail(Errc::peer_lost, "MPI cannot reach rank ", lost);
+    }
+    return block.done() ? (block.end(), close(cursor)) : moved;
+  }
+
+  bool send_far(std::size_t rank, const Call& call) {
+    Flow& flow = flows_[rank];
+    if (!flow.far_out.active() || !flow.out.begun) {
+      return false;
+    }
+    const bool moved = flow.far_out.send({pattern_->send, rank, device_, copy_lists_, call});
+    flow.out.bytes = flow.far_out.bytes_read();
+    return after_step(moved, flow.far_out, flow.out, call);
+  }
+
+  bool receive_far(std::size_t rank, const Call& call) {
+    Flow& flow = flows_[rank];
+    const bool moved = flow.far_in.receive({pattern_->receive, rank, device_, copy_lists_, call},
+                                           pattern_->in_place ? flow.out.bytes : SIZE_MAX);
+    return after_step(moved, flow.far_in, flow.in, call);
+  }
+
   bool send(std::size_t rank, const Call& call) {
     const Side& side = pattern_->send;
     const std::size_t total = side.blocks[rank].map.bytes();
     Fabric::Peer& peer = fabric_.peer(rank);
     Flow& flow = flows_[rank];
+    const bool far = is_far(rank, total);
+    if (far && flow.out.begun) {
+      return send_far(rank, call);
+    }
     if (!flow.out.begun || flow.out.bytes != total) {
       Slot* slot = peer.exchanges.out.vacant();
       if (slot == nullptr) {
@@ -135,12 +237,16 @@ class Round {
       }
       flow.announced = side.shared && peer.control != nullptr && total >= least_fetched &&
                        side.blocks[rank].map.contiguous() && !pattern_->in_place;
-      const std::size_t length = flow.announced ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
+      const std::size_t length = flow.announced || far ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
       side.transfer(true, rank, flow.out.bytes, slot->payload(), length, copy_lists_, call);
       slot->total = total;
       slot->length = static_cast<std::uint32_t>(length);
       slot->segment = flow.announced ? side.shared->id : -1;
       slot->offset = flow.announced ? static_cast<std::uint64_t>(side.start_of(rank) - side.shared->data) : 0;
+      if (peer.control == nullptr) {
+        slot->segment = ~staging_for(rank);
+        slot->offset = pattern_->receive.blocks[rank].map.bytes();
+      }
       peer.exchanges.out.publish();
       peer.exchanges.in.prefetch();  // so that the two lines cross, rather than travel in turn
       flow.out = {.bytes = flow.announced ? total : flow.out.bytes + length, .begun = true};
@@ -151,14 +257,25 @@ class Round {
   }
 
   bool receive(std::size_t rank, const Call& call) {
+    Flow& flow = flows_[rank];
+    if (flow.far_in.active()) {
+      return receive_far(rank, call);
+    }
     Ring& ring = fabric_.peer(rank).exchanges.in;
     Slot* slot = ring.peek();
     if (slot == nullptr) {
       return false;
     }
-    Flow& flow = flows_[rank];
     const std::size_t total = pattern_->receive.blocks[rank].map.bytes();
-    check_size(rank, slot->total, total, call);
+    check_size(rank, fabric_.rank(), slot->total, total, call);
+    if (fabric_.peer(rank).control == nullptr && !flow.heard) {
+      hear(rank, *slot, call);
+      send_far(rank, call);
+    }
+    if (flow.far_in.active()) {
+      ring.consume();
+      return receive_far(rank, call), true;
+    }
     const bool fetch = slot->segment >= 0;
     const std::size_t length = fetch ? std::min(total - flow.in.bytes, longest_copy) : slot->length;
     if (pattern_->in_place && flow.in.bytes + length > flow.out.bytes) {
@@ -215,7 +332,9 @@ class Round {
   }
 
   Fabric& fabric_;
+  const DeviceState& device_;  // which the next member keeps
   CopyLists copy_lists_;
+  const bool may_time_out_;
   const Pattern* pattern_ = nullptr;
   std::vector<Flow> flows_;
   std::size_t open_ = 0;  // cursors that are not done

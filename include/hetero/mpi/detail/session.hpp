@@ -10,6 +10,7 @@
 #include <exception>
 #include <hetero/core/work_options.hpp>
 #include <hetero/mpi/detail/exchanges.hpp>
+#include <hetero/mpi/detail/operations.hpp>
 #include <hetero/mpi/detail/services.hpp>
 #include <memory>
 #include <mutex>
@@ -25,10 +26,21 @@ namespace hetero::detail {
 /// waits for a counter, waits for the rest, and tells the other ranks; it never waits for them to do the same.
 class Session final : Immovable, private CallerPoll, private Closable {
  public:
-  /// Collective. Takes over `comm`, which is private.
-  static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, MPI_Comm comm,
-                                       std::vector<int> partners, Clock::duration timeout, const Call& call) {
-    auto unstarted = std::make_unique<Session>(device, comm, std::move(partners), timeout, call);
+  /// What a session is made from. It takes over the two communicators.
+  struct Setup {
+    /// All the ranks, for the library's own messages.
+    MPI_Comm own;
+    /// The user's groups, for the user's calls.
+    MPI_Comm for_calls;
+    std::vector<int> partners;
+    Clock::duration timeout;
+    bool direct_memory;
+  };
+
+  /// Collective.
+  static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, const Setup& setup,
+                                       const Call& call) {
+    auto unstarted = std::make_unique<Session>(device, setup, call);
     device->runtime().run_blocking([raw = unstarted.get()] { raw->serve(); });
     unstarted->thread_started_.park();
     std::shared_ptr<Session> session{unstarted.release(), close};
@@ -36,16 +48,16 @@ class Session final : Immovable, private CallerPoll, private Closable {
     return session;
   }
 
-  Session(const std::shared_ptr<DeviceState>& home, MPI_Comm comm, std::vector<int> ranks, Clock::duration timeout,
-          const Call& call)
+  Session(const std::shared_ptr<DeviceState>& home, const Setup& setup, const Call& call)
       : device{home},
-        partners{std::move(ranks)},
-        fabric{make_ref<Fabric>(*home->manager, comm, call)},
-        exchanges{make_ref<Exchanges>(fabric, home)},
+        partners{setup.partners},
+        fabric{make_ref<Fabric>(*home, setup.own, setup.direct_memory, call)},
+        exchanges{make_ref<Exchanges>(fabric, home, setup.timeout != Clock::duration::zero())},
+        operations{make_ref<Operations>(setup.for_calls, fabric, home, call)},
         services{*fabric, home},
-        timeout_{timeout} {
-    if (fabric->link() != nullptr && !fabric->link()->fully_threaded()) {
-      runtime().caller_polls.add(*this);
+        timeout_{setup.timeout} {
+    if (fabric->link() != nullptr) {
+      poll_in_waits();
     }
     ++runtime().communicators;
   }
@@ -57,6 +69,8 @@ class Session final : Immovable, private CallerPoll, private Closable {
     if (HostLink* link = fabric->link()) {
       link->retire();
     }
+    operations->close();
+    fabric->close();
   }
 
   Runtime& runtime() const noexcept { return fabric->runtime(); }
@@ -72,6 +86,18 @@ class Session final : Immovable, private CallerPoll, private Closable {
   Event start(std::shared_ptr<const Pattern> pattern, const WorkOptions& options, const Call& call) const {
     return Access::make<Event>(exchanges->start(std::move(pattern), Access::state(options.after, call),
                                                 Access::state(options.then, call), call));
+  }
+
+  Event post(MpiCall what, const WorkOptions& options, const Call& call) {
+    poll_in_waits();
+    const Update& then = Access::state(options.then, call);
+    const bool urgent = what.is_slow() || then.owner;
+    const Point end = operations->post(std::move(what), Access::state(options.after, call), then, call);
+    // Otherwise the thread comes by itself in a moment, and a caller that waits at once pays for no wake-up.
+    if (urgent || exchanges->thread_sleeps.load()) {
+      fabric->wake();
+    }
+    return Access::make<Event>(end);
   }
 
   /// A blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
@@ -149,6 +175,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
   const std::vector<int> partners;
   const Ref<Fabric> fabric;
   const Ref<Exchanges> exchanges;
+  const Ref<Operations> operations;
   Services services;
   /// The same on every rank; a descriptor carries it.
   std::uint64_t identity = 0;
@@ -175,6 +202,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
   static void close(Session* session) noexcept {
     if (Runtime& runtime = session->runtime(); !runtime.process.forked()) {
       const auto keeps_manager = session->device;
+      session->operations->closing.store(true);
       session->exchanges->closing.store(true);
       runtime.finish_or_defer(*session, nullptr, true);
     }
@@ -191,12 +219,27 @@ class Session final : Immovable, private CallerPoll, private Closable {
     return true;
   }
 
-  bool poll() noexcept override { return fabric->link()->poll() && (fabric->wake(), true); }
+  /// Where our thread may not call MPI, the program's waits do, from when there is first a need.
+  void poll_in_waits() {
+    if (!operations->fully_threaded() && !polls_in_waits_.exchange(true)) {
+      runtime().caller_polls.add(*this);
+    }
+  }
 
+  bool poll() noexcept override {
+    const bool carried = fabric->link() != nullptr && fabric->link()->poll() != 0 && (fabric->wake(), true);
+    return operations->step() || carried;
+  }
+
+  bool pending() const noexcept { return exchanges->pending() || operations->pending(); }
+
+  /// It keeps out of the way of a thread of the program that is waiting, and so taking these steps.
   bool step() noexcept {
-    const bool carried = fabric->link() != nullptr && fabric->link()->poll();
-    const bool served = services.step();
-    return (exchanges->unattended() && exchanges->try_step()) || served || carried;
+    const bool driving = exchanges->unattended();
+    const std::uint32_t carried = fabric->link() != nullptr && !exchanges->attended() ? fabric->link()->poll() : 0;
+    const bool served = services.step() || (carried & HostLink::messages) != 0;
+    const bool operated = operations->unattended() && operations->step();
+    return (driving && (exchanges->try_step() || carried != 0)) || served || operated;
   }
 
   /// Looks for the reasons why something might never finish.
@@ -210,11 +253,17 @@ class Session final : Immovable, private CallerPoll, private Closable {
       const Clock::duration timeout = now - unpolled_at_ > timeout_ ? timeout_ : Clock::duration::zero();
       exchanges->check_stall(timeout);
       services.messenger.check_stall(timeout);
+      operations->check_stall(timeout_, partners,
+                              [&](std::size_t rank) { return services.messenger.collectives_of(rank); });
       services.fail_waits(fabric->failure());
+      if (fabric->link() != nullptr && runtime().mpi_ending.load()) {
+        fabric->link()->end_early();
+      }
     }
     if (const HostLink* link = fabric->link(); link != nullptr && link->lost_rank() >= 0) {
       fabric->fail({Errc::peer_lost, "MPI cannot reach rank ", link->lost_rank()});
-    } else if (link != nullptr && link->finalized() && thoroughly && exchanges->pending()) {
+    } else if (thoroughly && ((link != nullptr && link->finalized() && exchanges->pending()) ||
+                              (operations->finalized() && operations->pending()))) {
       fabric->fail({Errc::invalid_state, "rank ", fabric->rank(), " has called MPI_Finalize"});
     }
     services.abort_if_failed();
@@ -227,14 +276,13 @@ class Session final : Immovable, private CallerPoll, private Closable {
     if (exchanges->closing.load()) {
       return now + Micros{100};
     }
-    if (link != nullptr && link->fully_threaded() && !link->finalized()) {
+    if ((link != nullptr || operations->needs_polling()) && operations->fully_threaded() && !operations->finalized()) {
       return now + std::min<Clock::duration>(idle / 4, Micros{1000});  // MPI cannot wake a thread
     }
     if (recently_started) {
       return now + Micros{250};
     }
-    const bool watchful =
-        link != nullptr || exchanges->pending() || services.messenger.pending() || services.depends_on_peers();
+    const bool watchful = link != nullptr || pending() || services.messenger.pending() || services.depends_on_peers();
     return watchful ? now + health_interval : never;
   }
 
@@ -255,7 +303,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
         checked_at = now;
         check_health(true);
       }
-      if (exchanges->closing.load() && !exchanges->pending()) {
+      if (exchanges->closing.load() && !pending()) {
         leave_by = std::min(leave_by, now + std::chrono::seconds{1});  // for the answers to its last updates
         if ((!moved && !services.messenger.pending()) || now > leave_by) {
           break;
@@ -267,9 +315,13 @@ class Session final : Immovable, private CallerPoll, private Closable {
       exchanges->thread_sleeps.store(true);
       const std::uint32_t wakeups = own.wakeups.load();
       const bool driving = exchanges->unattended();
+      const Position started = exchanges->started() + operations->posted();
       own.listening.store(ControlBlock::messages | (driving ? ControlBlock::exchanges : 0));
-      started_at = seen != exchanges->started() ? now : started_at;
-      seen = exchanges->started();
+      if (std::exchange(seen, started) != started) {
+        started_at = now;
+        // What it has just taken over may end at any moment.
+        busy_at = driving || operations->unattended() ? now : busy_at;
+      }
       const bool recently_started = now - started_at < health_interval;
       exchanges->thread_sleeps.store(!recently_started);
       if (!step() && driving == exchanges->unattended()) {
@@ -287,6 +339,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
     services.abort_if_failed();
     services.step();  // tells other hosts of a failure that has only just come
     services.fail_waits(runtime().failures.cancellation(fabric->call(), "the communicator was destroyed"));
+    fabric->own().collectives = operations->collectives_started();
     fabric->own().left.store(true);
     for (std::size_t rank = 0; rank < fabric->size(); ++rank) {
       Fabric::Peer& peer = fabric->peer(rank);
@@ -294,6 +347,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
         if (Slot* slot = peer.control == nullptr && !fabric->failure() ? ring->vacant() : nullptr) {
           slot->total = Slot::closed;
           slot->length = 0;
+          slot->offset = fabric->own().collectives;
           ring->publish();
         }
       }
@@ -305,6 +359,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
   const Clock::duration timeout_;
   Parker thread_started_;
   std::atomic<bool> ended_{false};
+  std::atomic<bool> polls_in_waits_{false};
   Clock::time_point unpolled_at_;
   mutable std::mutex mutex_;
   std::vector<std::weak_ptr<const Segment>> peer_segments_;

@@ -143,6 +143,14 @@ std::size_t calls(std::string_view part) {
   return total;
 }
 
+void* storage_of(const void* address) {
+  const std::lock_guard lock{state().mutex};
+  const auto found = allocation_at(address);
+  return found && found->type == MemoryType::device
+             ? found->storage + (static_cast<const std::byte*>(address) - found->address)
+             : nullptr;
+}
+
 std::size_t blocked_calls() {
   const std::lock_guard lock{state().mutex};
   return state().blocked;

@@ -59,6 +59,8 @@ std::size_t live_objects();
 std::size_t calls(std::string_view part);
 /// How many calls are blocked now.
 std::size_t blocked_calls();
+/// Where the bytes at an address of device memory are, as a network card would find them. Null for any other.
+void* storage_of(const void* address);
 /// This thread's.
 CUctx_st* current_context();
 

@@ -39,6 +39,7 @@ class Device final : public gpu::Device {
               .local_bytes = get(max_shared_memory_per_block)};
     stages_pageable = true;
     groups_may_wait = true;
+    mpi_query = "MPIX_Query_cuda_support";
     this->integrated = get(Attribute::integrated) != 0;
     longest_pitch = get(max_pitch);
     shares_by_paging_ = get(concurrent_managed_access) != 0;
@@ -54,6 +55,9 @@ class Device final : public gpu::Device {
 
   const Api& api() const noexcept { return context->api(); }
   DeviceProperties properties() const override { return properties_; }
+  std::shared_ptr<void> make_current(const Call& call) const override {
+    return std::make_shared<Current>(*context, call);
+  }
 
   /// Where the host could not touch managed memory while any kernel runs, shared memory is pinned memory.
   bool is_pinned(MemoryKind kind) const noexcept {

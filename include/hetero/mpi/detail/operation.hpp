@@ -1,0 +1,194 @@
+// A call of MPI on its way: before it starts, and while MPI has it.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <hetero/detail/list/blocker.hpp>
+#include <hetero/mpi/detail/mpi_call.hpp>
+#include <list>
+#include <map>
+#include <utility>
+#include <vector>
+
+namespace hetero::detail {
+
+/// Its timeline reaches 1 when it has finished. `Operations` guards the rest, but for the two blockers' points.
+struct Operation : Timeline, Continuation {
+  enum class Stage { posted, waiting, released, ready, running, finished };
+
+  Operation(Runtime& runtime, MpiCall&& mpi_call, Update update, const Call& origin) noexcept
+      : Timeline{runtime}, what{std::move(mpi_call)}, then{std::move(update)}, call{origin} {}
+
+  Point blocker(Position /*point*/) noexcept override {
+    const Point own = after.cause();
+    return own.reached() ? behind.point() : own;
+  }
+
+  MpiCall what;
+  Update then;
+  const Call call;
+  Probe probe;
+  Blocker after{*this};
+  /// Only shows other threads the last operation that it must start after.
+  Blocker behind{*this};
+  Stage stage = Stage::posted;
+
+  // Until it starts.
+  std::list<Ref<Operation>>::iterator place;
+  std::size_t ahead = 0;
+  std::vector<Ref<Operation>> followers;
+
+  // While MPI has it.
+  std::uint64_t number = 0;  // among the calls that are known to be collective, from 1
+  Clock::duration waited{};
+  Clock::duration deserted{};  // by the rank that it needs
+  bool cancelling = false;
+};
+
+/// The operations that have not started. MPI matches collectives, and messages of one rank and tag, by the order in
+/// which they start; so each waits for the earlier ones whose keys overlap its own, and for no other.
+class StartOrder {
+ public:
+  void add(const Ref<Operation>& one) {
+    const OrderKey key = one->what.key;
+    const auto follow = [&](const auto& entry) {
+      if (entry != last_.end() && key.overlaps(entry->first)) {
+        entry->second->followers.push_back(one);
+        one->behind.set({Ref<Timeline>{entry->second}, 1});
+        ++one->ahead;
+      }
+    };
+    if (key.has_wildcard()) {
+      for (auto entry = last_.begin(); entry != last_.end(); ++entry) {
+        follow(entry);
+      }
+    } else {
+      for (const int rank : {key.rank, MPI_ANY_SOURCE}) {
+        for (const int tag : {key.tag, MPI_ANY_TAG}) {
+          follow(last_.find({key.kind, rank, tag}));
+        }
+      }
+    }
+    last_[key] = one.get();
+    one->place = all_.insert(all_.end(), one);
+    one->stage = Stage::waiting;
+  }
+
+  /// Its own event has finished.
+  void release(const Ref<Operation>& one) {
+    one->stage = Stage::released;
+    queue_if_free(one);
+  }
+
+  /// The first that may start, or null.
+  Operation* next() const noexcept { return ready_.empty() ? nullptr : ready_.front().get(); }
+
+  /// It starts, or never will. The caller holds a reference.
+  void remove(Operation& one) {
+    if (const auto last = last_.find(one.what.key); last != last_.end() && last->second == &one) {
+      last_.erase(last);
+    }
+    for (const Ref<Operation>& follower : std::exchange(one.followers, {})) {
+      --follower->ahead;
+      queue_if_free(follower);
+    }
+    one.behind.set({});
+    all_.erase(one.place);
+    one.stage = Stage::running;
+    while (!ready_.empty() && ready_.front()->stage != Stage::ready) {
+      ready_.pop_front();
+    }
+  }
+
+  bool empty() const noexcept { return all_.empty(); }
+  std::vector<Ref<Operation>> all() const { return {all_.begin(), all_.end()}; }
+
+ private:
+  using Stage = Operation::Stage;
+
+  void queue_if_free(const Ref<Operation>& one) {
+    if (one->stage == Stage::released && one->ahead == 0) {
+      one->stage = Stage::ready;
+      ready_.push_back(one);
+    }
+  }
+
+  std::list<Ref<Operation>> all_;
+  std::map<OrderKey, Operation*> last_;
+  std::deque<Ref<Operation>> ready_;
+};
+
+/// The operations that MPI has, and their requests.
+class Requests {
+ public:
+  const std::vector<Ref<Operation>>& all() const noexcept { return operations_; }
+
+  void add(const Ref<Operation>& one, MPI_Request request) {
+    operations_.push_back(one);
+    requests_.push_back(request);
+  }
+
+  void cancel(std::size_t index) noexcept { MPI_Cancel(&requests_[index]); }
+
+  /// Calls `complete(operation, status)` for each that has ended, which must finish it. Returns whether anything moved.
+  template <std::invocable<Operation&, const MPI_Status&> Complete>
+  bool test(const Complete& complete) {
+    ended_.resize(requests_.size());
+    statuses_.resize(requests_.size());
+    std::size_t count = 0;
+    const bool worked = meter_.worked(requests_.size(), [&] { count = test_all(); });
+    for (std::size_t i = 0; i < count; ++i) {
+      complete(*operations_[static_cast<std::size_t>(ended_[i])], statuses_[i]);
+    }
+    count != 0 ? drop_finished() : void();
+    return worked || count != 0;
+  }
+
+  void drop_finished() noexcept {
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < operations_.size(); ++index) {
+      if (operations_[index]->stage != Operation::Stage::finished) {
+        requests_[kept] = requests_[index];
+        std::swap(operations_[kept++], operations_[index]);
+      }
+    }
+    operations_.resize(kept);
+    requests_.resize(kept);
+  }
+
+ private:
+  /// Fills in `ended_` and `statuses_`, errors included, and returns for how many.
+  std::size_t test_all() noexcept {
+#if defined(MPICH_VERSION)
+    // There, a test of several requests gives an error to the handler of MPI_COMM_WORLD, which ends the job.
+    std::size_t count = 0;
+    for (std::size_t index = 0; index < requests_.size(); ++index) {
+      int done = 0;
+      const int outcome = MPI_Test(&requests_[index], &done, &statuses_[count]);
+      statuses_[count].MPI_ERROR = outcome;
+      ended_[count] = static_cast<int>(index);
+      count += done != 0 || outcome != MPI_SUCCESS ? 1U : 0U;
+    }
+    return count;
+#else
+    int count = 0;
+    const int outcome =
+        MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, ended_.data(), statuses_.data());
+    for (std::size_t i = 0; outcome == MPI_SUCCESS && std::cmp_less(i, count); ++i) {
+      statuses_[i].MPI_ERROR = MPI_SUCCESS;
+    }
+    return static_cast<std::size_t>(std::max(count, 0));
+#endif
+  }
+
+  std::vector<Ref<Operation>> operations_;
+  std::vector<MPI_Request> requests_;
+  std::vector<int> ended_;
+  std::vector<MPI_Status> statuses_;
+  WorkMeter meter_;
+};
+
+}  // namespace hetero::detail

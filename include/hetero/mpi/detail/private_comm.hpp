@@ -1,0 +1,131 @@
+// An MPI communicator of our own: which threads may use it, and its end.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/memory/pool.hpp>
+#include <hetero/detail/os/library.hpp>
+#include <hetero/detail/os/thread.hpp>
+#include <hetero/detail/sync/waiting.hpp>
+#include <hetero/mpi/detail/library.hpp>
+#include <memory>
+#include <thread>
+
+namespace hetero::detail {
+
+/// How long a failed communicator gives MPI to let go of buffers. A send or a collective cannot be cancelled.
+inline constexpr std::chrono::seconds failure_grace{1};
+
+/// MPI does not say whether a request has come any nearer to its end, but a test that takes long has moved data.
+class WorkMeter {
+ public:
+  /// A test may also have given up its core, so after a long one the dearer clock is asked too.
+  template <std::invocable Test>
+  bool worked(std::size_t requests, const Test& test) {
+    const std::chrono::microseconds least{15 + (2 * requests)};
+    const bool metered = was_long_;
+    const auto cpu_start = metered ? thread_cpu_time() : std::chrono::nanoseconds{};
+    const auto start = Clock::now();
+    test();
+    was_long_ = Clock::now() - start > least;
+    return was_long_ && (!metered || thread_cpu_time() - cpu_start > least);
+  }
+
+ private:
+  bool was_long_ = false;
+};
+
+/// Which device memory MPI is given as it is, and not through pinned memory.
+class DirectMemory {
+ public:
+  /// `pool` is that of the communicator's device.
+  DirectMemory(Ref<Pool> pool, bool allowed) : pool_{std::move(pool)}, allowed_{allowed} {
+    const char* name = pool_->port().mpi_query;
+    const auto query = name != nullptr ? find_in_process<int()>(name) : nullptr;
+    gpu_aware_ = allowed && query != nullptr && query() == 1;
+  }
+
+  /// MPIs take a GPU's memory in messages, but not in all their non-blocking collectives.
+  bool takes(const Allocation& block, bool in_message) const noexcept {
+    return block.of_host ? allowed_ && pool_->runtime().scheduler == nullptr
+                         : gpu_aware_ && in_message && block.pool == pool_.get();
+  }
+
+  /// For the scope of each call that may touch such memory.
+  std::shared_ptr<void> enter(const Call& call) const {
+    return gpu_aware_ ? pool_->port().make_current(call) : nullptr;
+  }
+
+ private:
+  Ref<Pool> pool_;
+  bool allowed_;
+  bool gpu_aware_ = false;
+};
+
+/// MPI holds a reference until `MPI_Finalize`, or until `leave_finalize`.
+class PrivateComm : public RefCounted {
+ public:
+  bool fully_threaded() const noexcept { return level_ == MPI_THREAD_MULTIPLE; }
+  bool finalized() const noexcept { return finalized_.load(); }
+
+ protected:
+  /// Takes over `comm`.
+  PrivateComm(MPI_Comm comm, const Call& call) : comm_{comm} {
+    MPI_Query_thread(&level_);
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_end, &key_, nullptr), call);
+    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), call);
+    retain();
+  }
+
+  MPI_Comm comm() const noexcept { return comm_; }
+
+  bool may_call() const noexcept {
+    return !finalized() &&
+           (fully_threaded() || (!WorkScope::active() && (level_ == MPI_THREAD_SERIALIZED || on_main_thread())));
+  }
+
+  /// Stricter, as a destructor does not know what other threads are doing.
+  bool may_free() const noexcept {
+    return !finalized() && !WorkScope::active() && (fully_threaded() || on_main_thread());
+  }
+
+  /// Only if `may_free`, and no message is on its way. MPIs have a few thousand communicators in all.
+  void free_early() noexcept { MPI_Comm_free(&comm_); }
+
+  /// After `free_early`. Only the main thread knows that `MPI_Finalize` is not running.
+  void leave_finalize() const noexcept {
+    if (int key = key_; std::this_thread::get_id() == main_thread_) {
+      MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+      MPI_Comm_free_keyval(&key);
+    }
+  }
+
+  /// Makes its last calls of MPI. Before it lets other threads on, it calls `end_calls`.
+  virtual void finalize() noexcept = 0;
+  void end_calls() noexcept { finalized_.store(true); }
+
+ private:
+  static bool on_main_thread() noexcept {
+    int answer = 0;
+    MPI_Is_thread_main(&answer);
+    return answer != 0;
+  }
+
+  static int at_end(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*extra*/) {
+    const auto self = Ref<PrivateComm>::adopt(static_cast<PrivateComm*>(attribute));
+    self->finalize();
+    return self->comm_ != MPI_COMM_NULL ? MPI_Comm_free(&self->comm_) : MPI_SUCCESS;
+  }
+
+  MPI_Comm comm_;
+  const std::thread::id main_thread_ =
+      on_main_thread() ? std::this_thread::get_id() : std::thread::id{};  // if that made it
+  int key_ = MPI_KEYVAL_INVALID;
+  int level_ = MPI_THREAD_SINGLE;
+  std::atomic<bool> finalized_{false};
+};
+
+}  // namespace hetero::detail

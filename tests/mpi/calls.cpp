@@ -1,0 +1,238 @@
+// The calls that are passed on to MPI.
+#include <numeric>
+
+#include "mpi/fixture.hpp"
+
+namespace test::calls {
+
+CONFORMANCE("seeded collectives and messages equal MPI's, in every kind of memory", "[.mpi]") {
+  Ranks<TestType> job{{.stage_device_memory = GENERATE(false, true)}};
+  const int ranks = static_cast<int>(job.size);
+  for (std::uint64_t seed = 0; seed < (job.size > 4 ? 8 : 40); ++seed) {
+    CAPTURE(seed, job.rank);
+    std::mt19937_64 shared{seed};
+    std::mt19937_64 own{(seed * 1000) + job.rank + 1};
+    const int count = std::array{0, 1, 333, 100'000 / ranks}[shared() % 4];
+    const bool in_place = shared() % 3 == 0;
+    const int root = static_cast<int>(shared() % job.size);
+    const std::size_t bytes = 4 * static_cast<std::size_t>(count);
+    const Bytes sent = random_values<std::uint8_t>(bytes + 4, own());
+    Bytes expected = random_values<std::uint8_t>((bytes * job.size) + 8, own());
+    Memory send{job, sent, own() % 4};
+    Memory receive{job, expected, own() % 4};
+    const void* source = in_place ? MPI_IN_PLACE : send.data();
+    const void* reference = in_place ? MPI_IN_PLACE : sent.data();
+    if (seed % 4 == 0) {
+      job.world.iallreduce(source, receive.data(), count, MPI_UNSIGNED, MPI_SUM).wait();
+      MPI_Allreduce(reference, expected.data(), count, MPI_UNSIGNED, MPI_SUM, MPI_COMM_WORLD);
+    } else if (seed % 4 == 1) {
+      job.world.ibcast(receive.data(), count, MPI_INT, root).wait_for(patience);
+      MPI_Bcast(expected.data(), count, MPI_INT, root, MPI_COMM_WORLD);
+    } else if (seed % 4 == 2) {
+      job.world.iallgather(source, count, MPI_INT, receive.data(), 4 * count, MPI_BYTE).wait();
+      MPI_Allgather(reference, count, MPI_INT, expected.data(), 4 * count, MPI_BYTE, MPI_COMM_WORLD);
+    } else {
+      const int next = static_cast<int>(job.next);
+      const int from = in_place ? MPI_ANY_SOURCE : static_cast<int>(job.previous);
+      hetero::wait_all(std::array{job.world.isend(send.data(), count, MPI_INT, next, 7),
+                                  job.world.irecv(receive.data(), count + 1, MPI_INT, from, 7)});
+      MPI_Sendrecv(sent.data(), count, MPI_INT, next, 7, expected.data(), count + 1, MPI_INT, from, 7, MPI_COMM_WORLD,
+                   MPI_STATUS_IGNORE);
+    }
+    CHECK(same(receive.content(), expected));
+    job.world.barrier();
+  }
+}
+
+CONFORMANCE("collectives keep their order whatever their events do, and messages pass them", "[.mpi]") {
+  const Ranks<TestType> job;
+  const int next = static_cast<int>(job.next);
+  const int previous = static_cast<int>(job.previous);
+  std::array<int, 2> sums{1, 100};
+  const hetero::Counter other_gate{job.device};
+  const hetero::Counter done{job.device};
+  const hetero::Event first =
+      job.world.iallreduce(MPI_IN_PLACE, sums.data(), 1, MPI_INT, MPI_SUM, {.after = job.gate.at_least(1)});
+  const hetero::Event second =
+      job.world.iallreduce(MPI_IN_PLACE, &sums[1], 1, MPI_INT, MPI_SUM, {.after = other_gate.at_least(1)});
+  const hetero::Event third =
+      job.world.post([](MPI_Comm comm, MPI_Request* request) { return MPI_Ibarrier(comm, request); },
+                     {.then = hetero::add_to(done, 1)});
+  (job.rank % 2 == 0 ? other_gate : job.gate).set(1);
+
+  // Of these, only the two of one tag keep their order. The type is freed before they start.
+  MPI_Datatype every_other = MPI_DATATYPE_NULL;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &every_other);
+  MPI_Type_commit(&every_other);
+  const std::array values{1, 2, 3, 4, 5};
+  std::array<int, 4> received{};
+  const hetero::Counter late{job.device};
+  const std::array sends{job.world.isend(values.data(), 1, every_other, next, 0, {.after = late.at_least(1)}),
+                         job.world.isend(&values[3], 1, MPI_INT, next, 0),
+                         job.world.isend(&values[4], 1, MPI_INT, next, 1)};
+  MPI_Type_free(&every_other);
+  job.world.irecv(&received[3], 1, MPI_INT, previous, 1).wait();
+  const std::array receives{
+      job.world.irecv(received.data(), 2, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, {.after = late.at_least(2)}),
+      job.world.irecv(&received[2], 1, MPI_INT, previous, 0)};
+  late.set(1);
+  CHECK(!receives[1].wait_for(20ms));
+  late.set(2);
+  hetero::wait_all(receives);
+  hetero::wait_all(sends);
+  CHECK(received == std::array{1, 3, 4, 5});
+
+  CHECK((!second.ready() && !third.ready()));
+  job.gate.set(1);
+  other_gate.set(1);
+  hetero::wait_all(std::array{first, second, third});
+  CHECK((sums == std::array{static_cast<int>(job.size), 100 * static_cast<int>(job.size)} && done.value() == 1));
+}
+
+CONFORMANCE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {
+  Ranks<TestType> job;
+  constexpr int count = 50'000;
+  const hetero::Counter done{job.device};
+  Words result(count);
+  job.hold(job.list);
+  {
+    hetero::Buffer<std::uint32_t> own{job.device, count};
+    hetero::Buffer<std::uint32_t> sum{job.device, count};
+    job.list.fill(own, 2);
+    job.list.wait(
+        job.world.iallreduce(own.data(), sum.data(), count, MPI_UINT32_T, MPI_SUM, {.after = job.list.record_event()}));
+    job.list.copy(result, sum);
+  }
+  job.list.signal(hetero::add_to(done, 1));
+  job.release();
+  if (Job::get().level == MPI_THREAD_MULTIPLE) {
+    CHECK(eventually([&] { return done.value() == 1; }));  // makes no call that could help
+  }
+  job.list.synchronize();
+  CHECK(all_are(result, 2 * job.size));
+}
+
+CONFORMANCE("calls work between two groups, and thousands may be pending", "[.mpi]") {
+  const Ranks<TestType> job;
+  std::vector<int> numbers(job.size > 4 ? 200 : 2000);
+  std::vector<int> received(numbers.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<hetero::Event> events;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    events.push_back(job.world.isend(&numbers[i], 1, MPI_INT, static_cast<int>(job.next), 0,
+                                     {.after = job.gate.at_least(numbers.size() - i)}));
+    events.push_back(job.world.irecv(&received[i], 1, MPI_INT, static_cast<int>(job.previous), 0));
+  }
+  job.gate.set(numbers.size());
+  hetero::wait_all(events);
+  CHECK(received == numbers);
+  job.world.barrier();
+
+  if (job.size > 1) {
+    MPI_Comm half = MPI_COMM_NULL;
+    MPI_Comm both = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, job.rank == 0 ? 0 : 1, 0, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, job.rank == 0 ? 1 : 0, 0, &both);
+    const mpi::Communicator groups{job.device, both};
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
+    int value = static_cast<int>(job.rank) + 10;
+    groups.ibcast(&value, 1, MPI_INT, job.rank == 0 ? 0 : job.rank == 1 ? MPI_ROOT : MPI_PROC_NULL).wait();
+    CHECK(std::cmp_equal(value, std::max<std::size_t>(job.rank, 1) + 10));
+  }
+}
+
+CONFORMANCE("a call's mistakes are refused, and a long message fails only its receive", "[.mpi]") {
+  const Ranks<TestType> job;
+  const auto& world = job.world;
+  const int ranks = static_cast<int>(job.size);
+  Words a(2 * job.size + 2);
+  hetero::Buffer<int> small{job.device, 1};
+  expect_error(Errc::out_of_range, {"isend", "no rank"}, [&] { world.isend(a.data(), 1, MPI_INT, ranks, 0); });
+  expect_error(Errc::out_of_range, {"ibcast", "no rank"}, [&] { world.ibcast(a.data(), 1, MPI_INT, MPI_PROC_NULL); });
+  expect_error(Errc::invalid_argument, {"the tag"}, [&] { world.isend(a.data(), 1, MPI_INT, 0, MPI_ANY_TAG); });
+  expect_error(Errc::invalid_argument, {"count -1"}, [&] { world.irecv(a.data(), -1, MPI_INT, 0, 0); });
+  expect_error(Errc::out_of_range, {"8 bytes", "of 4"}, [&] { world.irecv(small.data(), 2, MPI_INT, 0, 0); });
+  expect_error(Errc::invalid_argument, {"MPI_OP_NULL"},
+               [&] { world.iallreduce(a.data(), small.data(), 1, MPI_INT, MPI_OP_NULL); });
+  expect_error(Errc::overlap, {}, [&] { world.iallreduce(a.data(), &a[1], 2, MPI_INT, MPI_SUM); });
+  expect_error(Errc::size_mismatch, {"sends 4", "expects 8"},
+               [&] { world.iallgather(small.data(), 1, MPI_INT, a.data(), 2, MPI_INT); });
+  expect_error(Errc::invalid_argument, {"empty"}, [&] { world.post({}); });
+  world.isend(nullptr, 1, MPI_INT, MPI_PROC_NULL, 0).wait();
+
+#if defined(MPICH_VERSION)
+  if (ranks == 1) {
+    return;  // MPICH ends the job at a long message from the same rank
+  }
+#endif
+  const hetero::Event sent = world.isend(a.data(), 2, MPI_INT, static_cast<int>(job.next), 0);
+  expect_error(Errc::size_mismatch, {"longer than the 4 bytes"},
+               [&] { world.irecv(&a[2], 1, MPI_INT, static_cast<int>(job.previous), 0).wait(); });
+  sent.wait();
+  CHECK(job.from_all(job.rank).back() == job.size - 1);
+}
+
+CONFORMANCE("a rank that is late, skips, throws or leaves ends the others' calls", "[.mpi]") {
+  const Errc fault = GENERATE(Errc::timeout, Errc::cancelled, Errc::peer_lost);
+  const bool collective = GENERATE(false, true);
+  Ranks<TestType> job;
+  if (fault == Errc::timeout) {
+    job.world = {job.device, MPI_COMM_WORLD, {.timeout = 200ms}};
+  }
+  hetero::HostBuffer<int> value{job.device, 1};
+  meet(job.gate.at_least(1));
+  if (job.rank != 0) {
+    expect_error(
+        fault,
+        {fault == Errc::timeout                   ? "in time"
+         : fault == Errc::cancelled && collective ? "boom"
+                                                  : "rank 0"},
+        [&] {
+          (collective ? job.world.ibcast(value.data(), 1, MPI_INT, 0) : job.world.irecv(value.data(), 1, MPI_INT, 0, 0))
+              .wait();
+        });
+  } else if (fault == Errc::cancelled && collective) {
+    CHECK_THROWS_AS(job.world.post([](MPI_Comm, MPI_Request*) -> int { throw Boom{}; }).wait(), Boom);
+  } else if (fault == Errc::cancelled) {
+    job.list.call([] { throw Boom{}; });
+    CHECK_THROWS_AS(job.world.isend(value.data(), 1, MPI_INT, 0, 0, {.after = job.list.record_event()}).wait(), Boom);
+  } else if (fault == Errc::peer_lost) {
+    job.world = {};
+  }
+  meet(job.gate.at_least(1));
+}
+
+CONFORMANCE("destroying a communicator cancels an unmatched receive, and a call that a counter holds", "[.mpi]") {
+  Ranks<TestType> job;
+  std::array<int, 2> values{};
+  const hetero::Event unmatched = job.world.irecv(values.data(), 1, MPI_INT, MPI_ANY_SOURCE, 0);
+  job.world = {job.device, MPI_COMM_WORLD};
+  expect_error(Errc::cancelled, {"before a message came"}, [&] { unmatched.wait(); });
+  const Words long_one(100'000, 7);
+  Words room(long_one.size());
+  job.list.call([] { std::this_thread::sleep_for(20ms); });
+  const int self = static_cast<int>(job.world.rank());
+  const hetero::Event matched = job.world.irecv(room.data(), 100'000, MPI_INT, self, 0);
+  job.world.isend(long_one.data(), 100'000, MPI_INT, self, 0, {.after = job.list.record_event()});
+  job.world = {job.device, MPI_COMM_WORLD};  // which does not cancel that receive while its own send waits
+  matched.wait();
+  CHECK(room == long_one);
+  const hetero::Event held = job.world.ibcast(&values[1], 1, MPI_INT, 0, {.after = job.gate.at_least(1)});
+  meet(job.gate.at_least(1));
+  job.world = {};
+  expect_error(Errc::cancelled, {"waited for a counter"}, [&] { held.wait(); });
+}
+
+CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
+  const Ranks<TestType> job;
+  std::size_t sum = 0;
+  for (std::size_t round = 0; round < (job.size == 1 ? 2100 : 3); ++round) {  // MPICH has 2,048
+    std::size_t one = 1;
+    mpi::Communicator{job.device, MPI_COMM_SELF}.iallreduce(MPI_IN_PLACE, &one, 1, MPI_UINT64_T, MPI_SUM).wait();
+    sum += one;
+  }
+  CHECK(sum == (job.size == 1 ? 2100 : 3));
+}
+
+}  // namespace test::calls
