@@ -16,7 +16,8 @@ class Hetero(ConanFile):
     settings = "os"
     options = {"with_level_zero": [True, False], "with_mpi": [True, False]}
     default_options = {"with_level_zero": False, "with_mpi": False}
-    exports_sources = "include/*", "cmake/compiled/*", "cmake/kernels/*", "cmake/conan.cmake", "LICENSE"
+    manual = "README.md", "LICENSE", "docs/*.md", "docs/*.png", "examples/*pp"
+    exports_sources = "include/*", "cmake/compiled/*", "cmake/kernels/*", "cmake/conan.cmake", *manual
     no_copy_source = True
 
     def set_version(self) -> None:
@@ -44,6 +45,8 @@ class Hetero(ConanFile):
         copy(self, "include/*", self.source_folder, self.package_folder)
         copy(self, "cmake/*", self.source_folder, self.package_folder)
         copy(self, "LICENSE", self.source_folder, f"{self.package_folder}/licenses")
+        for pattern in self.manual:
+            copy(self, pattern, self.source_folder, f"{self.package_folder}/share/doc/hetero")
 
     def add_target(self, name: str, requires: list[str], system_libs: list[str]) -> None:
         component = self.cpp_info.components[name]

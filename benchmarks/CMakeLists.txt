@@ -7,7 +7,6 @@ find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
 find_path(HETERO_IPS4O ips4o.hpp REQUIRED)
 
-
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
@@ -16,6 +15,8 @@ hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cp
 hetero_add_kernels(hetero-bench kernels.hpp)
 target_link_libraries(hetero-bench PRIVATE bench_harness hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb
   atomic) # for IPS4o
+# The parallel sort of libstdc++ 12, which the query's twin uses, has a deprecated base class.
+target_compile_options(hetero-bench PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp calls.cpp)
 target_compile_options(hetero-bench-mpi PRIVATE -fopenmp-simd)

@@ -4,7 +4,7 @@
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
-declare -r root scratch example=$root/examples/saxpy.cpp
+declare -r root scratch example=$root/examples/pi.cpp
 declare -ra compile=("${CXX:-g++}" -std=c++20 -O2 -I "$root/include")
 trap 'rm -rf "$scratch"' EXIT
 

@@ -10,7 +10,10 @@ install(EXPORT heteroTargets NAMESPACE hetero:: DESTINATION ${hetero_package_dir
 install(FILES cmake/heteroConfig.cmake ${hetero_parts} ${PROJECT_BINARY_DIR}/heteroConfigVersion.cmake
   DESTINATION ${hetero_package_dir})
 install(DIRECTORY cmake/compiled cmake/kernels DESTINATION ${hetero_package_dir})
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
+# The manual, laid out so that its links work.
+install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero
+  PATTERN reference EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

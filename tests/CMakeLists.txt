@@ -1,6 +1,10 @@
 # The headers and the examples are held to this warning; drivers' structs and fixtures are not.
 add_compile_options(-Wno-missing-field-initializers)
 
+if(HETERO_SANITIZE)
+  add_compile_definitions(HETERO_TEST_SANITIZED)
+endif()
+
 include(Catch)
 
 # Debian's Catch2 2 has its main in a library for this machine only.
@@ -53,7 +57,7 @@ endfunction()
 # Each program compiles Catch2's headers and ours again, so tests join an existing one where they can.
 hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp
   detail/heap.cpp dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp
-  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp )
+  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
 
 # Clang fuses within a statement, before we could stop it; the manual says so.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

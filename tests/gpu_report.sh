@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # Usage: report [FLAGS OF hetero-bench]. `./run gpu` puts this beside the programs that it runs. It tests and times each
 # kind of GPU that the machine has, and needs nothing but their drivers. The logs go to the current folder.
+# HETERO_TEST_FILTER, a pattern such as 'a kernel*', narrows the tests.
 set -uo pipefail
 here=$(dirname "$(realpath "$0")")
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$here
 unset HETERO_BACKEND
 declare -a report=("hetero $(cat "$here/version"), on $(uname -srm)")
 declare -i found=0 status=0
+declare -ra only=(${HETERO_TEST_FILTER:+"$HETERO_TEST_FILTER"})
+report[0]+=${only[*]:+"; only the tests '${only[*]}'"}
 
 # check TITLE LOG COMMAND...: adds the last line of its output to the report.
 check() {
@@ -27,10 +30,11 @@ for backend in cuda level_zero; do
   # The suite takes the first device, and the others or the CPU where it needs more.
   declare -a hide=()
   [[ $backend == cuda ]] || hide=(CUDA_VISIBLE_DEVICES=)
-  check 'conformance suite' "$backend-conformance.log" env "${hide[@]}" "$here/conformance_auto" '~[huge]'
-  check kernels "$backend-kernels.log" env HETERO_BACKEND="$backend" "$here/kernel"
+  check 'conformance suite' "$backend-conformance.log" env "${hide[@]}" "$here/conformance_auto" '~[huge]' "${only[@]}"
+  check kernels "$backend-kernels.log" env HETERO_BACKEND="$backend" "$here/kernel" "${only[@]}"
   if [[ $backend == cuda ]] && command -v compute-sanitizer >/dev/null; then
-    check compute-sanitizer cuda-sanitizer.log env HETERO_BACKEND=cuda compute-sanitizer --error-exitcode 1 "$here/kernel"
+    check compute-sanitizer cuda-sanitizer.log env HETERO_BACKEND=cuda compute-sanitizer --error-exitcode 1 \
+      "$here/kernel" "${only[@]}"
   fi
   check benchmarks "$backend-benchmarks.log" "$here/hetero-bench" --backend "$backend" --filter "^$backend/" "$@"
   report[-1]=${report[-1]%%;*}

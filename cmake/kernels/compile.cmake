@@ -21,7 +21,7 @@ function(undefined_in file names)
   set(${names} ${lines} PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to the definitions that entry.cl needs for parameters of these layouts; see hetero/kernel/layout.hpp.
+# Sets `result` to the definitions that entry.cl needs for parameters of these layouts; see hetero/kernel/detail/layout.hpp.
 function(entry_definitions result layouts local_bytes)
   set(words 0)
   if(local_bytes)

@@ -8,7 +8,7 @@
 
 namespace conjugate_gradient {
 
-inline std::vector<double> solve(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
+static std::vector<double> solve(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
                                  const hetero::Buffer<unsigned>& columns, const hetero::Buffer<double>& values,
                                  const std::vector<double>& b) {
   const std::size_t n = b.size();

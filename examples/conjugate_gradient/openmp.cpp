@@ -5,7 +5,7 @@
 
 namespace conjugate_gradient {
 
-inline std::vector<double> solve(const unsigned* starts, const unsigned* columns, const double* values,
+static std::vector<double> solve(const unsigned* starts, const unsigned* columns, const double* values,
                                  const std::vector<double>& b) {
   const std::size_t n = b.size();
   std::vector<double> r = b, p = b, q(n), x(n);

@@ -8,7 +8,7 @@
 
 namespace heat {
 
-inline std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi::Communicator& world,
+static std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi::Communicator& world,
                                  const Plate& plate, const std::vector<double>& start) {
   const std::size_t width = plate.width, rows = (start.size() / width) - 2;
   const int rank = static_cast<int>(world.rank()), count = static_cast<int>(width);
@@ -38,7 +38,7 @@ inline std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi:
   return list.read(now);
 }
 
-inline bool run(const Plate& plate) {
+static bool run(const Plate& plate) {
   auto list = hetero::Manager{}.device(0).create_command_list();
   const hetero::mpi::Communicator world{list.device(), MPI_COMM_WORLD};
   return plate.agrees(plate.solve(), solve(list, world, plate, plate.strip(world.rank(), world.size())), world.rank(),

@@ -5,7 +5,7 @@
 
 namespace k_means {
 
-inline std::vector<float> solve(hetero::CommandList<>& list, const hetero::Buffer<Pixel>& pixels,
+static std::vector<float> solve(hetero::CommandList<>& list, const hetero::Buffer<Pixel>& pixels,
                                 const std::vector<float>& guess) {
   hetero::Buffer palette{list, guess};
   hetero::Buffer<unsigned> labels{list.device(), pixels.size()};

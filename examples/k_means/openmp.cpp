@@ -3,7 +3,7 @@
 
 namespace k_means {
 
-inline std::vector<float> solve(std::span<const Pixel> pixels, std::vector<float> palette) {
+static std::vector<float> solve(std::span<const Pixel> pixels, std::vector<float> palette) {
   std::vector<unsigned> labels(pixels.size());
   for (int round = 0; round < rounds; ++round) {
 #pragma omp parallel for simd

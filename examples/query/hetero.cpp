@@ -6,7 +6,7 @@
 
 namespace query {
 
-inline Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
+static Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
                     const hetero::Buffer<std::uint16_t>& days, const hetero::Buffer<std::int64_t>& cents) {
   const auto device = list.device();
   hetero::Buffer<bool> keep{device, days.size()};

@@ -6,7 +6,7 @@
 
 namespace query {
 
-inline Answer solve(const std::uint32_t* customers, std::span<const std::uint16_t> days, const std::int64_t* cents) {
+static Answer solve(const std::uint32_t* customers, std::span<const std::uint16_t> days, const std::int64_t* cents) {
   std::vector<std::pair<std::uint32_t, std::int64_t>> rows;
 #pragma omp parallel
   {

@@ -34,7 +34,7 @@ std::vector<T> exact_values(Index size, std::uint64_t seed) {
   std::vector<T> values = random_values<T>(size, seed);
   if constexpr (std::floating_point<T>) {
     std::ranges::transform(random_values<std::int8_t>(size, seed), values.begin(),
-                           [](auto v) { return static_cast<T>(v / 8); });
+                           [](auto v) { return static_cast<T>(v >> 3); });
   }
   return values;
 }
@@ -76,7 +76,7 @@ void check_compact(hetero::CommandList<>& list, Index size, unsigned kept_of_8) 
   std::ranges::copy(random_values<std::uint8_t>(size * sizeof(T)), reinterpret_cast<std::uint8_t*>(values.data()));
   Bytes flags = random_values<std::uint8_t>(size, size);
   std::ranges::transform(flags, flags.begin(),
-                         [&](std::uint8_t flag) { return flag % 8 < kept_of_8 ? flag / 2 + 1 : 0; });
+                         [&](std::uint8_t flag) { return std::cmp_less(flag % 8, kept_of_8) ? flag / 2 + 1 : 0; });
   std::vector<T> expected(size + 1);
   Buffer<T> out{list.device(), expected.size()};
   list.fill(out, T{});

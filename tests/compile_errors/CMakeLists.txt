@@ -33,7 +33,7 @@ endfunction()
 
 # Each case would otherwise spend a second or two on the same headers.
 set(headers ${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp)
-file(CONFIGURE OUTPUT ${headers} CONTENT "#include <hetero/dpa.hpp>\n#include <hetero/hetero.hpp>\n")
+file(CONFIGURE OUTPUT ${headers} CONTENT "#include <hetero/algorithm.hpp>\n#include <hetero/dpa.hpp>\n#include <hetero/kernel.hpp>\n")
 compiler_for(compile compile_errors_cases)
 add_custom_command(OUTPUT ${headers}.gch DEPENDS ${headers} DEPFILE ${headers}.d COMMAND_EXPAND_LISTS VERBATIM
   COMMAND ${compile} -x c++-header ${headers} -MD -MF ${headers}.d -o ${headers}.gch)

@@ -1,8 +1,12 @@
 // Each case is a mistake that must not compile; its line gives the words that the compiler must show. With no case
 // chosen, the file compiles.
+#include <hetero/algorithm.hpp>
 #include <hetero/hetero.hpp>
+#include <hetero/kernel.hpp>
 #include <string>
 #include <vector>
+
+HETERO_KERNEL(clear, hetero::Index i, int* values) { values[i] = 0; }
 
 int main() {
   const hetero::Manager<hetero::Cpu> manager;
@@ -12,27 +16,35 @@ int main() {
   list.copy(buffer, host);
 #if defined(INDEX_DEVICE_MEMORY)  // the host cannot touch device memory
   buffer[0] = 1;
-#elif defined(ITERATE_DEVICE_MEMORY)  // the host cannot touch device memory
+#elif defined(ITERATE_DEVICE_MEMORY)   // the host cannot touch device memory
   for (int value : buffer.subspan(1)) {
   }
-#elif defined(KERNEL_ARGUMENTS)       // the kernel cannot be called
+#elif defined(KERNEL_ARGUMENTS)        // the kernel cannot be called
   list.launch(4, [](hetero::Index, auto, auto) {}, buffer);
-#elif defined(KERNEL_WRONG_ARGUMENT)  // WrongKernelArgument<1, [a-z:]*Given<int ?.>, [a-z:]*Expected<float ?.
+#elif defined(KERNEL_WRONG_ARGUMENT)   // WrongKernelArgument<1, [a-z:]*Given<int ?.>, [a-z:]*Expected<float ?.
   list.launch({4, 4}, [](hetero::Index2, double, float*) {}, 1, buffer);
-#elif defined(KERNEL_ARGUMENT_COUNT)  // WrongNumberOfKernelArguments<1, 2>
+#elif defined(KERNEL_ARGUMENT_COUNT)   // WrongNumberOfKernelArguments<1, 2>
   list.launch(4, [](hetero::Index, int*, int*) {}, buffer);
-#elif defined(KERNEL_TAKES_HANDLE)    // must be a range of memory or trivially copyable
+#elif defined(KERNEL_TAKES_HANDLE)     // must be a range of memory or trivially copyable
   list.launch(4, [](hetero::Index, auto) {}, manager);
-#elif defined(BUFFER_OF_STRINGS)      // elements of a buffer must be trivially copyable
+#elif defined(RANGE_WITH_OTHER_INDEX)  // the range is n for an Index
+  list.launch({2, 2}, clear, buffer);
+#elif defined(REDUCE_TO_VARIABLE)      // total and values are buffers or spans
+  hetero::reduce(list, host[0], buffer);
+#elif defined(SORT_WITH_COMPARATOR)    // there is no comparator
+  hetero::sort(list, buffer, std::greater<>{});
+#elif defined(COMPACT_WITH_INT_FLAGS)  // flags holds bytes
+  hetero::compact(list, buffer, buffer, host, host);
+#elif defined(BUFFER_OF_STRINGS)       // elements of a buffer must be trivially copyable
   hetero::HostBuffer<std::string> strings;
-#elif defined(COPY_OF_STRINGS)        // elements must be trivially copyable
+#elif defined(COPY_OF_STRINGS)         // elements must be trivially copyable
   std::vector<std::string> to, from;
   list.copy(to, from);
-#elif defined(TEMPORARY_CONTAINER)    // a temporary container would die
+#elif defined(TEMPORARY_CONTAINER)     // a temporary container would die
   list.copy(buffer, std::vector<int>(4));
-#elif defined(CONST_DESTINATION)      // the destination, which comes first, is read-only
+#elif defined(CONST_DESTINATION)       // the destination, which comes first, is read-only
   list.copy(std::as_const(host), buffer);
-#elif defined(MIXED_TYPES)            // different element types
+#elif defined(MIXED_TYPES)             // different element types
   std::vector<float> floats(4);
   list.copy(floats, buffer);
 #endif

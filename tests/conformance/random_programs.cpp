@@ -115,7 +115,7 @@ class Program {
 
   /// Frees the buffer while commands still use it. The sizes are few, so that a block freed too early is used again.
   void renew(hetero::CommandList<B>& list, Variable& variable) {
-    const std::size_t size = std::array<std::size_t, 3>{9, 3000, 90'000}[below(3)];
+    const std::size_t size = std::array<std::size_t, 5>{9, 9, 3000, 3000, 90'000}[below(5)];
     variable = {.buffer = {device_, size}, .model = Words(size, 1)};
     write(list, variable, [&] { list.fill(variable.buffer, 1); });
   }
@@ -140,7 +140,7 @@ class Program {
 }  // namespace
 
 CONFORMANCE("random programs give the results of a sequential model", "[random]") {
-  const std::uint64_t seed = GENERATE(range(0U, 12U));
+  const std::uint64_t seed = GENERATE(range(0U, sanitized ? 4U : 12U));
   CAPTURE(seed);
   Bench<TestType> bench{{.workers = std::array<std::size_t, 3>{1, 2, 7}[seed % 3]}};
   Program<TestType> program{bench, seed};

@@ -10,6 +10,12 @@
 
 namespace test {
 
+TEST_CASE("a thread that changes its processor may still use them all", "[machine]") {
+  const auto allowed = hetero::detail::CpuSet::of_this_thread();
+  hetero::detail::change_processor();
+  CHECK((hetero::detail::CpuSet::of_this_thread() == allowed));
+}
+
 TEST_CASE("the cgroup quota is the tightest on the way to the root, rounded up", "[machine]") {
   const auto root = std::filesystem::temp_directory_path() / ("hetero-cgroup-" + std::to_string(getpid()));
   const auto write = [&](const std::string& path, const char* text) {

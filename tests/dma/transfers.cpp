@@ -11,7 +11,7 @@ CONFORMANCE("every size at every alignment moves exactly its bytes", "[dma]") {
   DmaBench<TestType> bench{{.store_bytes = alignments * cell, .device_stores = GENERATE(false, true)}};
   const Bytes source = random_values<std::uint8_t>(cell);
   const Bytes guards(alignments * cell, 0xEE);
-  for (std::size_t size = 0; size <= 320; ++size) {
+  for (std::size_t size = 0; size <= 320; size += sanitized && size >= 70 ? 7 : 1) {
     Bytes expected = guards;
     Bytes back = guards;
     bench.endpoint.put(bench.at(0), guards);
@@ -102,7 +102,7 @@ CONFORMANCE("a transfer that waits delays no other, but for a fence", "[dma]") {
 }
 
 CONFORMANCE("any number may be in flight, and none is dropped", "[dma]") {
-  constexpr std::size_t count = 50'000;
+  constexpr std::size_t count = sanitized ? 5'000 : 50'000;
   DmaBench<TestType> bench{{.store_bytes = 4 * count}};
   const bool chained = GENERATE(false, true);
   const hetero::Counter arrived{bench.device};

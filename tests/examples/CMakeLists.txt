@@ -38,8 +38,11 @@ endforeach()
 set(examples $<TARGET_FILE:examples>)
 foreach(backend cpu level_zero cuda checked)
   set(run ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA} HETERO_BACKEND=${backend})
-  add_test(NAME "example: guide on ${backend}" COMMAND ${run} ${examples} guide)
-  add_test(NAME "example: saxpy on ${backend}" COMMAND ${run} ${examples} saxpy)
+  foreach(example guide saxpy recipes)
+    add_test(NAME "example: ${example} on ${backend}" COMMAND ${run} ${examples} ${example})
+  endforeach()
+  add_test(NAME "example: pi on ${backend}" COMMAND ${run} bash -c
+    [[output=$("$0" pi) && grep -F "// ${output:?}," "$1"]] ${examples} ${PROJECT_SOURCE_DIR}/examples/pi.cpp)
   add_test(NAME "example: count_lines on ${backend}" COMMAND ${run} bash -c
     [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})
 endforeach()

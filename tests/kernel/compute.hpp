@@ -143,7 +143,8 @@ HETERO_KERNEL(crowd, Group<Index3, Full> group, unsigned* out) {
     hetero::atomic_add(&local.halves, 0.5F);
   });
   group.for_each({-1, 5}, [&](Index2 /*i*/) { local.halves = 0; });
-  group.for_each(6, [&](Index i) { out[(6 * number) + i] = local.counts[i] + static_cast<unsigned>(local.halves); });
+  group.for_each(
+      6, [&](Index i) { out[(Index{6} * number) + i] = local.counts[i] + static_cast<unsigned>(local.halves); });
 }
 
 /// Reducers in a step, in `once`, and between steps.

@@ -19,6 +19,10 @@ struct Large {
 HETERO_KERNEL(wrong, hetero::Index i, Large large) {}
 #elif defined(REDUCER_BY_VALUE)        // a reference to a reducer
 HETERO_KERNEL(wrong, hetero::Index i, hetero::Sum<int> total) {}
+#elif defined(STEP_WITH_OTHER_INDEX)   // an Index2 for
+HETERO_KERNEL(wrong, hetero::Group<hetero::Index> group) {
+  group.for_each({2, 2}, [](hetero::Index) {});
+}
 #elif defined(TOO_MUCH_LOCAL_MEMORY)   // FitsLocalMemory|constraint
 HETERO_KERNEL(wrong, hetero::Group<hetero::Index, char[49'153]> group) {}
 #endif

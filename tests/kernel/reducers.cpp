@@ -61,7 +61,7 @@ TEST_CASE("reducers combine in the stated order") {
     CHECK(bits(std::accumulate(x.begin(), x.end(), 0.F)) != bits(stated_sum(x)));
   }
   SECTION("with NaNs and both zeros") {
-    const float odd_nan = std::bit_cast<float>(0xFFC0'1234U);
+    const auto odd_nan = std::bit_cast<float>(0xFFC0'1234U);
     CHECK(same_bits(survey.of({odd_nan, 2, -odd_nan, -1, odd_nan}), {not_a_number, -1, 2}));
     CHECK(same_bits(survey.of({odd_nan}), {not_a_number, infinity, -infinity}));
     CHECK(same_bits(survey.of({0.F, -0.F}), {0.F, -0.F, 0.F}));

@@ -162,9 +162,7 @@ CONFORMANCE("a call's mistakes are refused, and a long message fails only its re
   world.isend(nullptr, 1, MPI_INT, MPI_PROC_NULL, 0).wait();
 
 #if defined(MPICH_VERSION)
-  if (ranks == 1) {
-    return;  // MPICH ends the job at a long message from the same rank
-  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);  // which it asks, whatever the request's communicator
 #endif
   const hetero::Event sent = world.isend(a.data(), 2, MPI_INT, static_cast<int>(job.next), 0);
   expect_error(Errc::size_mismatch, {"longer than the 4 bytes"},

@@ -65,7 +65,7 @@ class Memory {
   Memory(Ranks<B>& job, const Bytes& content, std::size_t kind)
       : list_{&job.list}, peer_{job.world, content.size()}, kind_{kind} {
     ordinary_ = content;
-    std::ranges::copy(content, peer_.begin());
+    std::copy_n(content.data(), content.size(), peer_.data());
     pinned_ = {job.list, content};
     device_ = {job.list, content};
     job.list.synchronize();

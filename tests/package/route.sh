@@ -11,15 +11,24 @@ mkdir "$copy"
 (cd "$checkout" && git ls-files -z --cached --others --exclude-standard | tar --null --files-from - --create) | tar -C "$copy" -x
 version=$(sed -n 's/^project(hetero VERSION \([^ ]*\).*/\1/p' "$copy/CMakeLists.txt")
 
+# configure PROJECT [CMAKE OPTIONS]
+configure() {
+  rm -rf build
+  cp -r "$here/$1/." "$checkout"/examples/{pi.?pp,all_to_all.cpp} "$here/newcomer" .
+  cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DEVERY_TARGET=${HETERO_TEST_EVERY_TARGET:-OFF}" "${@:2}"
+}
+
 # consume PROJECT [CMAKE OPTIONS]: the README's example, with no flag or target of ours.
 consume() {
-  rm -rf build
-  cp -r "$here/$1/." "$checkout"/examples/{saxpy.?pp,all_to_all.cpp,query} .
-  cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+  configure "$@"
   cmake --build build --parallel 2
   build/app
   [[ ! -e build/all_to_all ]] || "$checkout/cmake/mpirun.sh" -n 2 build/all_to_all
-  [[ ! -e build/query ]] || "$checkout/build/test/on_software_cuda" HETERO_BACKEND=cuda build/query
+  if [[ -e build/newcomer ]]; then
+    ctest --test-dir build/newcomer --no-tests=error --output-on-failure
+    "$checkout/build/test/on_software_cuda" HETERO_BACKEND=cuda build/newcomer/newcomer
+    "$checkout/build/test/on_software_driver" HETERO_BACKEND=level_zero build/newcomer/newcomer
+  fi
   [[ $(find build/hetero_kernels -name '*.spv') && $(find build/hetero_kernels -name '*.ptx') ]]
   local strays
   strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^C]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
@@ -43,7 +52,8 @@ route_include() {
 
 route_prefix() {
   install_and_move
-  consume installed -DCMAKE_PREFIX_PATH="$prefix" -DWITH_OPTIONS=ON
+  [[ -s $prefix/share/doc/hetero/docs/recipes.md ]]
+  consume installed -DCMAKE_PREFIX_PATH="$prefix" -DWITH_OPTIONS=ON -DEVERY_TARGET=ON
   local output
   output=$(cmake build -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON 2>&1) && return 1
   grep 'There is no hetero::mpi' <<<"$output"
@@ -54,7 +64,7 @@ route_cpack() {
   cmake --build "$copy/build/package" --target package
   tar -xf "$copy/build/package/hetero-$version.tar.gz"
   rm -rf "$copy"
-  consume installed -DCMAKE_PREFIX_PATH="$scratch/hetero-$version"
+  consume installed -DCMAKE_PREFIX_PATH="$scratch/hetero-$version" ${HETERO_TEST_EVERY_TARGET:+-DWITH_OPTIONS=ON}
 }
 
 route_fetch_content() {
@@ -80,7 +90,8 @@ route_vcpkg() {
   local -r toolchain=--toolchain=$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake
   vcpkg install hetero --overlay-ports=hetero/cmake/vcpkg
   vcpkg list hetero | grep -F " $version "
-  consume installed "$toolchain" -DWITH_OPTIONS=OFF
+  ls "$VCPKG_ROOT"/installed/*/share/hetero/manual/docs/recipes.md
+  configure installed "$toolchain" -DWITH_OPTIONS=OFF
   vcpkg install 'hetero[level-zero,mpi]' --overlay-ports=hetero/cmake/vcpkg --recurse
   consume installed "$toolchain" -DWITH_OPTIONS=ON
 }
@@ -94,13 +105,15 @@ route_conan() {
     conan create "$here/stand_ins/conan" --name "${package%/*}" --version "${package#*/}"
   done
   conan create hetero
+  find "$CONAN_HOME" -path '*/share/doc/hetero/docs/recipes.md' | grep .
   rm -rf "$copy"
-  local wanted
+  local wanted action=configure
   for wanted in False True; do
     conan install --requires "hetero/$version" --options "hetero/*:with_level_zero=$wanted" \
       --options "hetero/*:with_mpi=$wanted" --generator CMakeDeps --generator CMakeToolchain --output-folder "$wanted"
-    consume installed --toolchain "$scratch/$wanted/conan_toolchain.cmake" -DCMAKE_BUILD_TYPE=Release \
+    "$action" installed --toolchain "$scratch/$wanted/conan_toolchain.cmake" -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DWITH_OPTIONS=$wanted
+    action=consume
   done
 }
 

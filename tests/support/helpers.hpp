@@ -29,6 +29,13 @@ using Bytes = std::vector<std::uint8_t>;
 /// Stands for a hang. No test waits this long when it passes.
 inline constexpr auto patience = 60s;
 
+/// Repetition is ten times as dear under a sanitizer.
+#if defined(HETERO_TEST_SANITIZED)
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
 /// The user's own exception.
 struct Boom : std::runtime_error {
   Boom() : std::runtime_error{"boom"} {}
@@ -61,11 +68,18 @@ bool throws(Action action) {
   return false;
 }
 
+/// By SplitMix64, in a loop that calls nothing, as unoptimised builds would spend much of their time here.
 template <class T>
 std::vector<T> random_values(std::size_t count, std::uint64_t seed = 1) {
-  std::mt19937_64 random{seed};
   std::vector<T> values(count);
-  std::ranges::generate(values, [&] { return static_cast<T>(random()); });
+  T* const first = values.data();
+  std::uint64_t state = seed * 0xD1B5'4A32'D192'ED03;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::uint64_t bits = state += 0x9E37'79B9'7F4A'7C15;
+    bits = (bits ^ (bits >> 30U)) * 0xBF58'476D'1CE4'E5B9;
+    bits = (bits ^ (bits >> 27U)) * 0x94D0'49BB'1331'11EB;
+    first[i] = static_cast<T>(bits ^ (bits >> 31U));
+  }
   return values;
 }
 

@@ -2,6 +2,6 @@
 #undef printf
 #include_next <stdio.h>
 extern "C++" {
-#include <hetero/kernel/device_report.hpp>
+#include <hetero/kernel/detail/device_report.hpp>
 }
 #define printf(...) hetero_printf(__VA_ARGS__)

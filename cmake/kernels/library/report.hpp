@@ -1,4 +1,4 @@
-// Where a launch's report is, for code that has no parameter to say so; see hetero/kernel/device_report.hpp.
+// Where a launch's report is, for code that has no parameter to say so; see hetero/kernel/detail/device_report.hpp.
 #pragma once
 
 #if defined(__NVPTX__)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <hetero/algorithm/detail/launches.hpp>
+#include <hetero/algorithm/detail/mistakes.hpp>
 #include <utility>
 
 namespace hetero {

@@ -24,9 +24,10 @@ class BasicManager {
   using List = hetero::CommandList<B>;
 
  public:
-  /// Both throw what `hetero::Manager<B>` does, and `no_device` if no device is left.
+  /// Throws what `hetero::Manager<B>` does, and `no_device` if no device is left.
   BasicManager(Site site = {}) : BasicManager{typename B::Options{}, site} {}
 
+  /// The same, with options.
   explicit BasicManager(const typename B::Options& options, Site site = {}) try
       : calls_{hetero::Manager<B>{options, site}, {"L0Manager", site}} {
   } catch (const hetero::Error& error) {

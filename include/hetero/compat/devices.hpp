@@ -48,14 +48,18 @@ class L0Device {
   explicit L0Device(const hetero::Device<hetero::LevelZero>& device, Site site = {})
       : device_{device}, queue_{std::make_shared<L0CommandQueue>(device, site)} {}
 
+  ///@{
   /// The two handles stay ours.
   ze_device_handle_t device() const noexcept { return device_->handle; }
   ze_context_handle_t ctx() const noexcept { return device_->driver->context; }
+  ///@}
 
+  ///@{
   /// Groups in a launch and items in a group, along x; and bytes of local memory in a group.
   std::uint32_t maxGroupCount() const noexcept { return device_->compute.maxGroupCountX; }
   std::uint32_t maxGroupSize() const noexcept { return device_->compute.maxGroupSizeX; }
   std::uint32_t maxSharedLocalMemory() const noexcept { return device_->compute.maxSharedLocalMemory; }
+  ///@}
 
   /// The same one each time.
   std::shared_ptr<L0CommandQueue> command_queue() const noexcept { return queue_; }
@@ -94,10 +98,12 @@ class L0Driver {
   /// With no devices. Usually `L0Manager::drivers` gives one.
   L0Driver(ze_driver_handle_t handle, ze_context_handle_t context) noexcept : driver_{handle}, context_{context} {}
 
+  ///@{
   /// The handles and the devices live as long as the manager.
   ze_context_handle_t ctx() const noexcept { return context_; }
   ze_driver_handle_t driver() const noexcept { return driver_; }
   const std::vector<std::shared_ptr<L0Device>>& devices() const noexcept { return devices_; }
+  ///@}
 
  private:
   friend class L0Manager;

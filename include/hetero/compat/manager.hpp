@@ -22,9 +22,10 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
   using Device = hetero::detail::ze::Device;
 
  public:
-  /// Both throw as those of `BasicManager` do, and the driver's error if it cannot make a queue.
+  /// Throws as `BasicManager` does, and the driver's error if it cannot make a queue.
   L0Manager(hetero::detail::Site site = {}) : L0Manager{hetero::LevelZero::Options{}, site} {}
 
+  /// The same, with options.
   explicit L0Manager(const hetero::LevelZero::Options& options, hetero::detail::Site site = {})
       : BasicManager{options, site} {
     hetero::detail::compat::translating_errors([&] {

@@ -63,6 +63,7 @@ class BasicBuffer : public BufferTag {
   /// The memory stays where it is, so spans and commands are not affected.
   BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
 
+  /// Lets go of its own memory first, as its destructor would.
   BasicBuffer& operator=(BasicBuffer&& other) noexcept {
     block_ = std::move(other.block_);
     data_ = std::exchange(other.data_, nullptr);
@@ -77,6 +78,7 @@ class BasicBuffer : public BufferTag {
 
   /// The first element; in a `Buffer`, a device address for kernels and native calls.
   T* data() noexcept { return data_; }
+  /// The same, read-only.
   const T* data() const noexcept { return data_; }
   /// In elements.
   std::size_t size() const noexcept { return size_; }
@@ -130,13 +132,16 @@ class HostVisibleBuffer : public BasicBuffer<T, Kind> {
  public:
   using BasicBuffer<T, Kind>::BasicBuffer;
 
+  ///@{
   /// Its iterators are pointers.
   T* begin() noexcept { return this->data(); }
   T* end() noexcept { return this->data() + this->size(); }
   const T* begin() const noexcept { return this->data(); }
   const T* end() const noexcept { return this->data() + this->size(); }
+  ///@}
   /// `index` is not checked.
   T& operator[](std::size_t index) noexcept { return this->data()[index]; }
+  /// The same, read-only.
   const T& operator[](std::size_t index) const noexcept { return this->data()[index]; }
 };
 
@@ -155,6 +160,7 @@ class Buffer : public detail::BasicBuffer<T, detail::MemoryKind::device>, public
 
   /// A view of all of it.
   operator DeviceSpan<T>() & { return this->subspan(0); }
+  /// The same, read-only.
   operator DeviceSpan<const T>() const& { return this->subspan(0); }
 };
 
@@ -172,11 +178,14 @@ class SharedBuffer : public detail::HostVisibleBuffer<T, detail::MemoryKind::sha
   using detail::HostVisibleBuffer<T, detail::MemoryKind::shared>::HostVisibleBuffer;
 };
 
+///@{
+/// A buffer that is made from a range has the elements of that range.
 template <detail::AnyList List, detail::Memory R>
 Buffer(List&, R&&, BufferOptions = {}) -> Buffer<std::remove_const_t<detail::ElementOf<R>>>;
 template <detail::AnyList List, detail::Memory R>
 HostBuffer(List&, R&&, BufferOptions = {}) -> HostBuffer<std::remove_const_t<detail::ElementOf<R>>>;
 template <detail::AnyList List, detail::Memory R>
 SharedBuffer(List&, R&&, BufferOptions = {}) -> SharedBuffer<std::remove_const_t<detail::ElementOf<R>>>;
+///@}
 
 }  // namespace hetero

@@ -19,14 +19,19 @@ class Event {
  public:
   /// One that has finished well.
   Event() = default;
+  ///@{
+  /// A copy finishes with the original.
   Event(const Event&) = default;
   Event& operator=(const Event&) = default;
+  ///@}
+  ///@{
   /// `other` becomes unusable: if it passed for finished, an ordering would be dropped in silence.
   Event(Event&& other) noexcept : point_{std::exchange(other.point_, {.position = detail::endless})} {}
   Event& operator=(Event&& other) noexcept {
     point_ = std::exchange(other.point_, {.position = detail::endless});
     return *this;
   }
+  ///@}
   ~Event() = default;
 
   /// Whether it has finished, well or badly. Never waits.

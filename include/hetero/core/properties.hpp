@@ -6,8 +6,10 @@
 
 namespace hetero {
 
+/// `other` is any other accelerator that a driver lists.
 enum class DeviceType { cpu, gpu, other };
 
+/// What `device.properties()` gives. It never changes.
 struct DeviceProperties {
   std::string name = {};
   DeviceType type = DeviceType::other;
@@ -30,14 +32,17 @@ struct MemoryStats {
   /// The most that can be reserved.
   std::size_t capacity = 0;
 
+  /// Compares every figure.
   friend bool operator==(const MemoryStats&, const MemoryStats&) = default;
 };
 
+/// For the constructor of any kind of buffer.
 struct BufferOptions {
   /// A power of two up to 1 GiB. A buffer is always aligned for its elements, and to 64 bytes.
   std::size_t alignment = 64;
 };
 
+/// For `create_command_list`.
 struct ListOptions {
   /// Prefers the device's copy engine, where it has one.
   bool copy_engine = false;

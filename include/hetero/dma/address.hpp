@@ -11,10 +11,13 @@ namespace hetero::dma {
 struct LocalAddress {
   std::size_t offset = 0;
 
+  ///@{
   /// Arithmetic is in bytes, and is checked only when the address is used.
   LocalAddress& operator+=(std::size_t bytes) noexcept { return *this = *this + bytes; }
   friend LocalAddress operator+(LocalAddress address, std::size_t bytes) noexcept { return {address.offset + bytes}; }
   friend LocalAddress operator-(LocalAddress address, std::size_t bytes) noexcept { return {address.offset - bytes}; }
+  ///@}
+  /// Compares the offsets.
   friend bool operator==(const LocalAddress&, const LocalAddress&) = default;
 };
 
@@ -23,6 +26,7 @@ class EffectiveAddress {
  public:
   EffectiveAddress() = default;
 
+  ///@{
   /// Arithmetic never leads into another store or mapping; an address beyond its own is refused when it is used.
   EffectiveAddress& operator+=(std::size_t bytes) noexcept {
     place_.offset += bytes;
@@ -32,6 +36,8 @@ class EffectiveAddress {
   friend EffectiveAddress operator-(EffectiveAddress address, std::size_t bytes) noexcept {
     return address += 0 - bytes;
   }
+  ///@}
+  /// Whether both name the same byte.
   friend bool operator==(const EffectiveAddress&, const EffectiveAddress&) = default;
 
  private:

@@ -14,6 +14,7 @@
 
 namespace hetero::dma {
 
+/// For the constructor of `Domain`.
 struct DomainOptions {
   /// Up to 65,536. 0 means one for each device.
   std::size_t ranks = 0;
@@ -47,6 +48,7 @@ class Domain {
 
   /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return state_ != nullptr; }
+  /// Whether both are handles to one domain.
   friend bool operator==(const Domain&, const Domain&) = default;
 
   /// At least 1.

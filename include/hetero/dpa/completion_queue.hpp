@@ -8,6 +8,7 @@
 
 namespace hetero::dpa {
 
+/// For the constructor of `CompletionQueue`.
 struct CompletionQueueOptions {
   /// Elements that are unread, or read and not acked. A full queue holds its producers back.
   std::size_t capacity = 256;

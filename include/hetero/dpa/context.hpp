@@ -22,6 +22,7 @@ struct ContextBinding;
 
 namespace hetero::dpa {
 
+/// For the constructor of `Context`.
 struct ContextOptions {
   /// The watchdog: the longest that a launch, or one run of a handler, may take. 0 means no limit.
   std::chrono::nanoseconds max_run_time{0};
@@ -31,6 +32,7 @@ struct ContextOptions {
   std::string trace_file = {};
 };
 
+/// The most that a `Context` takes.
 struct Limits {
   std::size_t units;
   /// In one launch or group.

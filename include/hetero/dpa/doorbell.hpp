@@ -6,6 +6,7 @@
 
 namespace hetero::dpa {
 
+/// For the constructor of `Doorbell`.
 struct DoorbellOptions {
   /// What its completions carry.
   std::uint64_t user_data = 0;

@@ -16,6 +16,7 @@ enum class Submit : unsigned {
   optimize_reports = 2,
 };
 
+/// The flags of both.
 constexpr Submit operator|(Submit a, Submit b) noexcept {
   return static_cast<Submit>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
 }

@@ -10,6 +10,7 @@
 
 namespace hetero::dpa {
 
+/// These have DOCA's numbers. A context drops the lines above its own level.
 enum class LogLevel { disable = 10, error = 30, warning = 40, info = 50, debug = 60 };
 
 /// Valid while its kernel runs, and only in that kernel.
@@ -17,6 +18,7 @@ class Self {
  public:
   /// In the launch or the group. A thread on its own is rank 0 of 1.
   std::size_t rank() const noexcept { return info_->rank; }
+  /// How many threads that launch or group has.
   std::size_t size() const noexcept { return info_->size; }
 
   /// The execution unit that it is on now.

@@ -10,8 +10,10 @@
 
 namespace hetero::dpa {
 
+/// What a thread's handler returns: whether it runs again when it is next woken.
 enum class Next { reschedule, finish };
 
+/// For `Context::create_thread`.
 struct ThreadOptions {
   /// Ties it to one execution unit.
   std::optional<std::size_t> unit = std::nullopt;

@@ -2,7 +2,7 @@
 #pragma once
 
 #if defined(HETERO_DETAIL_DEVICE)
-#include <hetero/kernel/device_report.hpp>
+#include <hetero/kernel/detail/device_report.hpp>
 #else
 #include <cstddef>
 #include <exception>

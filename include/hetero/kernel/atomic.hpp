@@ -7,7 +7,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
-#include <hetero/kernel/atomic_bits.hpp>
+#include <hetero/kernel/detail/atomic_bits.hpp>
 #include <type_traits>
 
 namespace hetero {

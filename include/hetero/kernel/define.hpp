@@ -2,8 +2,8 @@
 #pragma once
 
 #include <hetero/kernel/assert.hpp>
-#include <hetero/kernel/entry.hpp>
-#include <hetero/kernel/source_kernel.hpp>
+#include <hetero/kernel/detail/entry.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
 

@@ -71,19 +71,19 @@ class Group {
   /// generic lambda with the wrong index would not compile.
   template <class F>
   void for_each(detail::Extent<Index> count, const F& f) const {
-    steps_.each<Index>(count.size, f);
+    step<Index>(count.size, f);
   }
 
   /// The same over `{width, height}`.
   template <class F>
   void for_each(detail::Extent<Index2> range, const F& f) const {
-    steps_.each<Index2>(range.size, f);
+    step<Index2>(range.size, f);
   }
 
   /// The same over `{width, height, depth}`.
   template <class F>
   void for_each(detail::Extent<Index3> range, const F& f) const {
-    steps_.each<Index3>(range.size, f);
+    step<Index3>(range.size, f);
   }
 
   /// A step that calls `f()` once.
@@ -118,6 +118,14 @@ class Group {
  private:
   friend detail::KernelAccess;
   Group(Item position, void* memory, detail::Steps steps) noexcept : index{position}, local_{memory}, steps_{steps} {}
+
+  template <class At, class F>
+  void step(const Index3& size, const F& f) const {
+    static_assert(std::invocable<const F&, At>,
+                  "hetero: a step's function is const, and takes an Index for n, an Index2 for {x, y}, or an Index3 "
+                  "for {x, y, z}");
+    steps_.each<At>(size, f);
+  }
 
   void* local_;
   detail::Steps steps_;

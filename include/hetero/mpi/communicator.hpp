@@ -13,6 +13,7 @@
 
 namespace hetero::mpi {
 
+/// For the constructor of `Communicator`.
 struct CommunicatorOptions {
   /// The longest that a rank waits for another that makes no progress. 0 means for ever.
   std::chrono::nanoseconds timeout{0};

@@ -45,6 +45,7 @@ class PeerBuffer {
   /// False if it is default-constructed or has been moved from.
   explicit operator bool() const noexcept { return memory_.data != nullptr; }
 
+  ///@{
   /// These are as in `std::span`, and check nothing.
   T* data() noexcept { return reinterpret_cast<T*>(memory_.data.get()); }
   const T* data() const noexcept { return reinterpret_cast<const T*>(memory_.data.get()); }
@@ -57,6 +58,7 @@ class PeerBuffer {
   const T* end() const noexcept { return data() + size(); }
   T& operator[](std::size_t index) noexcept { return data()[index]; }
   const T& operator[](std::size_t index) const noexcept { return data()[index]; }
+  ///@}
 
   /// Throws `out_of_range` unless the part lies inside the buffer.
   std::span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, detail::Site site = {}) {
@@ -64,6 +66,7 @@ class PeerBuffer {
     return {part.data, part.size};
   }
 
+  /// The same, read-only.
   std::span<const T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent,
                              detail::Site site = {}) const {
     return const_cast<PeerBuffer&>(*this).subspan(offset, count, site);

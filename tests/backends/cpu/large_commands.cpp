@@ -46,6 +46,11 @@ TEST_CASE("a copy is exact at each distance within a page, on both sides of the 
       hetero::detail::copy_bytes(&memory[to], &memory[from], bytes);
       std::memcpy(&expected[to], &expected[from], bytes);
       REQUIRE(same(actual, expected));
+      if (hetero::detail::has_wide_vectors()) {  // which only some processors' copies use
+        std::memcpy(actual.data(), source.data(), source.size());
+        hetero::detail::copy_wide(&memory[to], &memory[from], bytes);
+        REQUIRE(same(actual, expected));
+      }
     }
   }
 }

@@ -80,7 +80,8 @@ TEST_CASE("a native function has the list's stream, and its context") {
   auto list = posed.manager.device(1).create_command_list();
   hetero::Buffer<std::uint32_t> values{list.device(), 3};
   list.fill(values, 1);
-  list.native([pointer = values.data()](CUstream_st* stream) { soft_cuda::cuMemsetD32Async(pointer, 7, 2, stream); });
+  using soft_cuda::cuMemsetD32Async;
+  list.native([pointer = values.data()](CUstream_st* stream) { cuMemsetD32Async(pointer, 7, 2, stream); });
   list.launch(3, portable::affine, 2U, 0U, values);
   CHECK(read(list, values) == Words{14, 14, 2});
 }

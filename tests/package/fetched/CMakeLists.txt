@@ -5,6 +5,10 @@ include(FetchContent)
 FetchContent_Declare(hetero GIT_REPOSITORY ${HETERO_REPOSITORY} GIT_TAG main)
 FetchContent_MakeAvailable(hetero)
 
-add_executable(app saxpy.cpp)
+add_executable(app pi.cpp)
 target_link_libraries(app PRIVATE hetero::hetero)
-hetero_add_kernels(app saxpy.hpp)
+hetero_add_kernels(app pi.hpp)
+
+if(EVERY_TARGET)
+  add_subdirectory(newcomer)
+endif()

@@ -3,6 +3,10 @@ project(nested CXX)
 
 add_subdirectory(hetero)
 
-add_executable(app saxpy.cpp)
+add_executable(app pi.cpp)
 target_link_libraries(app PRIVATE hetero::compiled hetero::level_zero)
-hetero_add_kernels(app saxpy.hpp)
+hetero_add_kernels(app pi.hpp)
+
+if(EVERY_TARGET)
+  add_subdirectory(newcomer)
+endif()

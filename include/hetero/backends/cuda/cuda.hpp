@@ -15,6 +15,7 @@ namespace hetero {
 /// Making a Manager throws `no_device`, with the reason, if the driver or a usable GPU is missing; and `out_of_range`
 /// for one of `native_devices` that does not exist. A driver's error has its `CUresult` as `native_status()`.
 struct Cuda {
+  /// For the constructor of `Manager<Cuda>`.
   struct Options {
     /// Bytes of device and shared memory that each device may hold. 0 means all that it has.
     std::size_t memory_limit = 0;

@@ -11,7 +11,7 @@ namespace hetero::cuda {
 /// A launch throws `size_mismatch` for the wrong number of arguments, or a range that is not whole groups;
 /// `out_of_range` for too many groups or too much shared memory; `invalid_argument` on another device's list; and what
 /// `bind` throws for each argument.
-class Kernel : public detail::gpu::KernelHandle<Kernel> {
+class Kernel : public detail::gpu::bases::KernelHandle<Kernel> {
  public:
   /// An empty handle. Using one throws `invalid_state`, as does using any in a forked child.
   Kernel() = default;

@@ -16,6 +16,7 @@ struct Program;
 
 namespace hetero::cuda {
 
+/// For `Module::kernel`.
 struct KernelOptions {
   /// Threads in a block. By default, what the kernel requires, or else a divisor of each range.
   Index3 group_size = {0, 0, 0};

@@ -7,6 +7,7 @@
 
 namespace hetero::cuda {
 
+/// What `native(device)` gives. The handles stay the library's.
 struct NativeDevice {
   /// A `CUdevice`.
   int device;

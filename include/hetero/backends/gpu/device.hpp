@@ -5,7 +5,7 @@
 #include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/memory/device_state.hpp>
-#include <hetero/kernel/embedded.hpp>
+#include <hetero/kernel/detail/embedded.hpp>
 #include <map>
 #include <memory>
 #include <mutex>

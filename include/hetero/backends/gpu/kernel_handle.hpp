@@ -16,6 +16,8 @@ const KernelState& usable(const KernelState& kernel, const Call& call);
 KernelState with_memory(const KernelState& kernel, const Operand& memory, const Call& call);
 KernelState with_value(const KernelState& kernel, Argument argument, Ref<Allocation> block, const Call& call);
 
+namespace bases {
+
 /// The base of `Kernel`, which is a backend's public class.
 template <class Kernel>
 class KernelHandle {
@@ -51,4 +53,5 @@ class KernelHandle {
   KernelState state_;
 };
 
+}  // namespace bases
 }  // namespace hetero::detail::gpu

@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <cstring>
 #include <hetero/detail/backend/command.hpp>
-#include <hetero/kernel/embedded.hpp>
-#include <hetero/kernel/report.hpp>
-#include <hetero/kernel/source_kernel.hpp>
+#include <hetero/kernel/detail/embedded.hpp>
+#include <hetero/kernel/detail/report.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 #include <memory>
 #include <span>
 #include <string_view>

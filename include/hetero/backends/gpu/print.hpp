@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdio>
-#include <hetero/kernel/report.hpp>
+#include <hetero/kernel/detail/report.hpp>
 #include <string>
 #include <string_view>
 

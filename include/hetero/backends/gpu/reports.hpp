@@ -8,7 +8,7 @@
 #include <hetero/backends/gpu/print.hpp>
 #include <hetero/backends/gpu/stream.hpp>
 #include <hetero/detail/backend/kernel_error.hpp>
-#include <hetero/kernel/report.hpp>
+#include <hetero/kernel/detail/report.hpp>
 #include <memory>
 #include <string>
 

@@ -15,6 +15,7 @@ namespace hetero {
 /// Making a Manager throws `no_device` if the loader, a driver or a device is missing, and `invalid_argument` for a
 /// `context` or `native_devices` without their `driver`. A driver's error has its `ze_result_t` as `native_status()`.
 struct LevelZero {
+  /// For the constructor of `Manager<LevelZero>`.
   struct Options {
     /// Bytes of device and shared memory that each device may hold. 0 means all that it has.
     std::size_t memory_limit = 0;

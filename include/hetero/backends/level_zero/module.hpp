@@ -17,11 +17,13 @@ struct Program;
 
 namespace hetero::level_zero {
 
+/// For the constructor of `Module`.
 struct ModuleOptions {
   /// For the driver's compiler.
   std::string build_flags = {};
 };
 
+/// For `Module::kernel`.
 struct KernelOptions {
   /// Items in a group. By default, what the kernel requires, or else what the driver suggests for each range.
   Index3 group_size = {0, 0, 0};

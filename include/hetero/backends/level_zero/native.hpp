@@ -7,6 +7,7 @@
 
 namespace hetero::level_zero {
 
+/// What `native(device)` gives. The handles stay the library's.
 struct NativeDevice {
   ze_driver_handle_t driver;
   ze_context_handle_t context;

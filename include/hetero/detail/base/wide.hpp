@@ -50,15 +50,37 @@ HETERO_DETAIL_WIDE inline void copy_wide(std::byte* to, const std::byte* from, s
   copy_128(to + bytes - 128, from + bytes - 128);
 }
 
-/// As `memcpy`. Above 2 KiB that uses `rep movsb`, which is slow to start, and on Zen 3 twenty times slower throughout
-/// if `to` is less than 32 bytes further into its page than `from`: as a large `std::vector` is than a buffer.
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
-  if (bytes > 2 * kib && (bytes <= 16 * kib || (address_of(to) - address_of(from) - 1) % (4 * kib) < 31) &&
-      has_wide_vectors()) {
+/// On Intel's processors, `rep movsb` is faster than our vectors.
+inline bool avoids_movsb() noexcept {
+#if defined(__x86_64__)
+  static const bool avoids = has_wide_vectors() && !__builtin_cpu_is("intel");
+  return avoids;
+#else
+  return false;
+#endif
+}
+
+/// Above 2 KiB `memcpy` uses `rep movsb`, which on Zen 3 is twenty times slower if `to` is less than 32 bytes further
+/// into its page than `from`: as a large `std::vector` is than a buffer. This avoids that, and up to `most_wide` also
+/// that instruction's slow start.
+inline void copy_avoiding_movsb(std::byte* to, const std::byte* from, std::size_t bytes,
+                                std::size_t most_wide) noexcept {
+  if (bytes > 2 * kib && (bytes <= most_wide || (address_of(to) - address_of(from) - 1) % (4 * kib) < 31) &&
+      avoids_movsb()) {
     copy_wide(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
   }
+}
+
+/// As `memcpy`.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  copy_avoiding_movsb(to, from, bytes, 16 * kib);
+}
+
+/// The same, to lines that another core has. Vector stores would first fetch what they overwrite.
+inline void copy_for_other_core(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  copy_avoiding_movsb(to, from, bytes, 0);
 }
 
 }  // namespace hetero::detail

@@ -7,7 +7,8 @@
 #include <hetero/core/launch.hpp>
 #include <hetero/detail/core/outputs.hpp>
 #include <hetero/detail/list/sink.hpp>
-#include <hetero/kernel/embedded.hpp>
+#include <hetero/kernel/detail/embedded.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -97,13 +98,17 @@ template <Backend B, AnyIndex Item, class Kernel, class... Args>
 void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
   constexpr bool host_kernels = InternalsOf<B>::host_kernels;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
-    static_assert(sizeof(Kernel*) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
+    static_assert(sizeof(Item) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...> && OnlyDispatched<B, Kernel>) {
     HostOnlyLaunches::note();
     range.call().fail(Errc::unsupported, "on this backend a kernel comes from HETERO_KERNEL or a module");
+  } else if constexpr (!Launchable<B, Kernel, Item, Args...> && is_source_kernel<std::decay_t<Kernel>>) {
+    static_assert(sizeof(Item) == 0,
+                  "hetero: the range is n for an Index, {x, y} for an Index2, and {x, y, z} for an Index3");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...>) {
     static_assert(host_kernels,
-                  "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit");
+                  "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit; "
+                  "the CPU's own backend takes lambdas");
     static_assert(
         !host_kernels,
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");

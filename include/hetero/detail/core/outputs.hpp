@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <hetero/detail/list/sink.hpp>
-#include <hetero/kernel/layout.hpp>
+#include <hetero/kernel/detail/layout.hpp>
 #include <span>
 #include <type_traits>
 

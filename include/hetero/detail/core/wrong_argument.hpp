@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/detail/core/launch_arguments.hpp>
-#include <hetero/kernel/source_kernel.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 #include <type_traits>
 
 namespace hetero::detail {

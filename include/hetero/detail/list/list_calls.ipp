@@ -39,6 +39,9 @@ HETERO_DETAIL_INLINE void ListState::serve_calls(const Command& first) noexcept 
     ++runs_;
     call_returned_.store(true);
     parked_.store(false);
+    if (helper_and_caller_.together(1)) {
+      change_processor();
+    }
     const auto taken = [&, end = Clock::now() + budget] {
       if (has_work()) {
         step(appended(), nullptr, Role::caller);

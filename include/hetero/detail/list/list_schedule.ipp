@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <source_location>
+#include <thread>
 #include <utility>
 
 namespace hetero::detail {
@@ -173,8 +174,9 @@ HETERO_DETAIL_INLINE void ListState::run(std::size_t /*unit*/) noexcept {
     step(endless, &slice);
     // A new command restarts the spin even if a helper takes it, or the next append would have to wake this thread.
     // A device's appender needs no worker, and a spinning one would only slow it down.
-    more = has_work() ? !slice.over()
-                      : !on_device() && workers.spin_for_work([&] { return appended() != seen || has_work(); });
+    // Nor does a list that the thread for host functions runs.
+    const auto comes = [&] { return appended() != seen || has_work(); };
+    more = has_work() ? !slice.over() : !on_device() && !has_caller_.load() && workers.spin_for_work(comes);
   }
   --runs_;
   schedule();
@@ -187,6 +189,9 @@ HETERO_DETAIL_INLINE void ListState::help(Position point) noexcept {
   const auto work_or_end = [&] {
     if (on_device()) {
       execute_once(point);
+    }
+    if ((has_caller_.load() || in_host_function()) && helper_and_caller_.together(0)) {
+      std::this_thread::yield();
     }
     return reached(point) || has_work();
   };

@@ -244,8 +244,9 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   std::exception_ptr call_exception_;
   std::atomic<bool> call_returned_{true};
   std::atomic<bool> has_caller_{false};  // which is looking for the next host function
-  const Command* next_call_ = nullptr;   // that the caller has taken for itself
-  std::string label_;                    // kept only for a tool
+  SpinningPair helper_and_caller_;
+  const Command* next_call_ = nullptr;  // that the caller has taken for itself
+  std::string label_;                   // kept only for a tool
   std::atomic<bool> device_lost_{false};
   Poller poller_{*this};
   bool waits_for_deferred_ = true;

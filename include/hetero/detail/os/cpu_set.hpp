@@ -56,4 +56,13 @@ struct CpuSet {
   std::array<cpu_set_t, 8> bits{};  // 8,192 processors, the most that Linux supports
 };
 
+/// Moves this thread to another of the processors that it may use, if there is one, and leaves it free to use them all.
+inline void change_processor() noexcept {
+  const CpuSet allowed = CpuSet::of_this_thread();
+  CpuSet others = allowed;
+  CPU_CLR_S(static_cast<std::size_t>(sched_getcpu()), sizeof others.bits, others.bits.data());
+  others.bind_this_thread();
+  allowed.bind_this_thread();
+}
+
 }  // namespace hetero::detail

@@ -7,6 +7,7 @@
 #include <hetero/detail/base/ref.hpp>
 
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 #include <algorithm>
 #include <array>
@@ -21,6 +22,7 @@ namespace hetero::detail {
 
 inline void name_this_thread(const char* name) noexcept { pthread_setname_np(pthread_self(), name); }
 inline std::int64_t this_thread_number() noexcept { return gettid(); }
+inline int this_processor() noexcept { return sched_getcpu(); }
 
 /// How long this thread has been running. It costs a system call.
 inline std::chrono::nanoseconds thread_cpu_time() noexcept {

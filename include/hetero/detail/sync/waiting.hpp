@@ -4,10 +4,12 @@
 #include <atomic>
 #include <chrono>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <hetero/detail/base/clock.hpp>
 #include <hetero/detail/os/futex.hpp>
+#include <hetero/detail/os/thread.hpp>
 #include <thread>
 
 namespace hetero::detail {
@@ -42,6 +44,24 @@ bool spin_until(Done done, Clock::duration budget) {
     }
   }
 }
+
+/// Two threads that spin for each other. Linux may put both on one core, where each would use up its whole spin before
+/// the other could answer.
+class SpinningPair {
+ public:
+  /// Whether the other side was last seen on the processor of `side`, which is 0 or 1.
+  bool together(std::size_t side) noexcept {
+    // Relaxed: only hints.
+    const int here = this_processor();
+    if (processors_[side].load(std::memory_order_relaxed) != here) {
+      processors_[side].store(here, std::memory_order_relaxed);
+    }
+    return processors_[1 - side].load(std::memory_order_relaxed) == here;
+  }
+
+ private:
+  std::atomic<int> processors_[2] = {-1, -1};
+};
 
 /// For a wait that nobody signals: spins, then yields, then sleeps, so that it also ends on one core.
 class Backoff {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/index.hpp>
-#include <hetero/kernel/layout.hpp>
 
 namespace hetero::detail {
 

@@ -37,7 +37,7 @@ class CallBuilder : Immovable {
   /// `special` is a value that is no rank, and is allowed too, as `MPI_PROC_NULL` is where `or_nobody`.
   void check_rank(int rank, int special, bool or_nobody) const {
     if ((rank < 0 || std::cmp_greater_equal(rank, partners())) && rank != special &&
-        !(or_nobody && rank == MPI_PROC_NULL)) {
+        (!or_nobody || rank != MPI_PROC_NULL)) {
       call_.fail(Errc::out_of_range, "there is no rank ", rank, " among ", partners());
     }
   }

@@ -18,7 +18,6 @@
 #include <hetero/mpi/detail/wire_error.hpp>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <source_location>
 #include <thread>
 #include <utility>
@@ -27,7 +26,7 @@
 namespace hetero::detail {
 
 /// The start of a rank's segment.
-struct ControlBlock {
+struct ControlBlock {  // NOLINT(clang-analyzer-optin.performance.Padding): the busy words have a line to themselves
   /// The bits of `listening`.
   static constexpr std::uint32_t exchanges = HostLink::exchanges;
   static constexpr std::uint32_t messages = HostLink::messages;
@@ -68,14 +67,14 @@ class Fabric final : public RefCounted {
   /// Collective. Takes over `comm`, which is private.
   Fabric(const DeviceState& device, MPI_Comm comm, bool direct_memory, const Call& call)
       : runtime_{device.manager->runtime()},
-        direct_{std::in_place, device.memory, direct_memory},
+        direct_{device.memory, direct_memory},
 
         call_{call},
         rank_{number_of(MPI_Comm_rank, comm)},
         peers_(number_of(MPI_Comm_size, comm)) {
     const auto free_comm = gsl::finally([&] { link_ ? 0 : MPI_Comm_free(&comm); });
     if (join_host(comm, call) != peers_.size()) {
-      link_ = make_ref<HostLink>(comm, payload_, *direct_, runtime_, call);
+      link_ = make_ref<HostLink>(comm, payload_, direct_, runtime_, call);
     }
     for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
       if (Peer& peer = peers_[rank]; peer.control == nullptr) {
@@ -93,9 +92,9 @@ class Fabric final : public RefCounted {
   }
 
   /// Until `close`.
-  const DirectMemory& direct() const noexcept { return *direct_; }
+  const DirectMemory& direct() const noexcept { return direct_; }
   /// The communicator has gone. Events keep this, and must not keep the device.
-  void close() noexcept { direct_.reset(); }
+  void close() noexcept { direct_.close(); }
 
   Runtime& runtime() const noexcept { return *runtime_; }
   /// What made the communicator, for failures that belong to no later call.
@@ -287,7 +286,7 @@ class Fabric final : public RefCounted {
   }
 
   const Ref<Runtime> runtime_;
-  std::optional<DirectMemory> direct_;
+  DirectMemory direct_;
   const Call call_;
   const std::size_t rank_;
   std::vector<Peer> peers_;

@@ -14,7 +14,6 @@
 #include <memory>
 #include <mutex>
 #include <new>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -234,7 +233,7 @@ class HostLink final : public PrivateComm {
     return moved;
   }
 
-  std::shared_ptr<void> enter() noexcept try { return memory_->enter(call_); } catch (const Error&) {
+  std::shared_ptr<void> enter() noexcept try { return memory_.enter(call_); } catch (const Error&) {
     return nullptr;  // the device is lost, as MPI will find
   }
 
@@ -309,7 +308,7 @@ class HostLink final : public PrivateComm {
       MPI_Isend(nullptr, 0, MPI_BYTE, route.rank, route.tag, comm(), &requests_[route.first_request]);
     }
     retired_ = true;
-    memory_.reset();
+    memory_.close();
     return std::ranges::none_of(routes_, [](const Route& route) { return route.sending != 0; });
   }
 
@@ -360,7 +359,7 @@ class HostLink final : public PrivateComm {
 
   std::mutex mutex_;
   bool retired_ = false;
-  std::optional<DirectMemory> memory_;  // until then
+  DirectMemory memory_;  // until then
   WorkMeter meter_;
   Clock::time_point abandon_by_ = never;
   std::vector<Route> routes_;

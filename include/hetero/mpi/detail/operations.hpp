@@ -110,7 +110,8 @@ class Operations final : public PrivateComm {
       }
       const int rank = kind != Kind::collective && partner >= 0 ? partners[static_cast<std::size_t>(partner)] : -1;
       // What that rank sent before it left may still be on its way.
-      if (rank >= 0 && left(static_cast<std::size_t>(rank)) && (one->deserted += asked) > failure_grace) {
+      one->deserted += rank >= 0 && left(static_cast<std::size_t>(rank)) ? asked : Clock::duration::zero();
+      if (one->deserted > failure_grace) {
         fabric.fail(WireError::peer_left(static_cast<std::size_t>(rank)), one->call);
       }
       if (timeout != Clock::duration::zero() && one->waited > timeout) {

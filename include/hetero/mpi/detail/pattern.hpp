@@ -70,7 +70,7 @@ struct Side {
   void transfer(bool out, std::size_t rank, std::size_t first, std::byte* packed, std::size_t count,
                 CopyLists& copy_lists, const Call& call) const {
     if (!on_device() && blocks[rank].map.contiguous() && count != 0) [[likely]] {
-      out ? copy_bytes(packed, start_of(rank) + first, count) : write(start_of(rank) + first, packed, count);
+      out ? copy_for_other_core(packed, start_of(rank) + first, count) : write(start_of(rank) + first, packed, count);
     } else if (count != 0) {
       transfer_slowly(out, rank, first, packed, count, copy_lists, call);
     }

@@ -59,6 +59,12 @@ class DirectMemory {
     return gpu_aware_ ? pool_->port().make_current(call) : nullptr;
   }
 
+  /// Lets go of the device. From then on it takes no memory.
+  void close() noexcept {
+    pool_ = {};
+    allowed_ = gpu_aware_ = false;
+  }
+
  private:
   Ref<Pool> pool_;
   bool allowed_;

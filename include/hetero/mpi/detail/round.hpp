@@ -226,8 +226,8 @@ class Round {
     const std::size_t total = side.blocks[rank].map.bytes();
     Fabric::Peer& peer = fabric_.peer(rank);
     Flow& flow = flows_[rank];
-    const bool far = is_far(rank, total);
-    if (far && flow.out.begun) {
+    const bool by_mpi = is_far(rank, total);
+    if (by_mpi && flow.out.begun) {
       return send_far(rank, call);
     }
     if (!flow.out.begun || flow.out.bytes != total) {
@@ -237,7 +237,7 @@ class Round {
       }
       flow.announced = side.shared && peer.control != nullptr && total >= least_fetched &&
                        side.blocks[rank].map.contiguous() && !pattern_->in_place;
-      const std::size_t length = flow.announced || far ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
+      const std::size_t length = flow.announced || by_mpi ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
       side.transfer(true, rank, flow.out.bytes, slot->payload(), length, copy_lists_, call);
       slot->total = total;
       slot->length = static_cast<std::uint32_t>(length);

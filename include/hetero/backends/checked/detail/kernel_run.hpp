@@ -157,7 +157,7 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
 
   void check_margins() {
     const auto intact = [](const std::byte* first) {
-      return std::count(first, first + margin, Block::poison) == margin;
+      return std::all_of(first, first + margin, [](std::byte one) { return one == Block::poison; });
     };
     if (local_ && !finding && !(intact(local_.get()) && intact(local_.get() + margin + local_bytes_))) {
       attempt([&] { finding = "wrote outside its local memory"; });

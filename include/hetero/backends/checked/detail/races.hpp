@@ -11,7 +11,9 @@
 #include <cstdint>
 #include <cstring>
 #include <gsl/util>
+#include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/os/fault.hpp>
+#include <hetero/detail/os/library.hpp>
 #include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/os/pages.hpp>
 #include <optional>
@@ -147,7 +149,9 @@ class Races : Immovable {
     }
 
     void watch() noexcept {
-      for (std::size_t index = 0; index < suspect_count; ++index) {
+      // ThreadSanitizer does an atomic under a lock, which our handler would wait for.
+      static const bool may_fault = find_in_process<void()>("__tsan_init") == nullptr;
+      for (std::size_t index = 0; may_fault && index < suspect_count; ++index) {
         std::byte* page = page_of(suspects[index]);
         const bool inside = page >= memory.data && page + page_size() <= memory.data + memory.bytes;
         watched[index] = (memory.alone || inside) && forbid_writes({page, page_size()}) ? page : nullptr;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hetero/backends/cpu/detail/cooperative.hpp>
 #include <hetero/detail/core/launch_arguments.hpp>
-#include <hetero/kernel/source_kernel.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 #include <memory>
 #include <tuple>
 #include <utility>

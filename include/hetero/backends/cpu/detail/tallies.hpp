@@ -118,7 +118,7 @@ struct Tally<A> : NoWork {
     alignas(cache_line) alignas(T) std::array<T, lane_count> own;
   };
 
-  void finish() {
+  void finish() {  // NOLINT(bugprone-derived-method-shadowing-base-method): the base has the defaults
     for (Index tile = 0; tiling.by_lanes && tile < tiling.tiles; ++tile) {
       values[tile] = fold_lanes(&values[tile * lane_count], lane_count, Rule{});
     }

@@ -5,8 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <hetero/kernel/atomic_bits.hpp>
-#include <hetero/kernel/report.hpp>
+#include <hetero/kernel/detail/atomic_bits.hpp>
+#include <hetero/kernel/detail/report.hpp>
 #include <type_traits>
 
 extern "C" void* hetero_get_report();

@@ -4,10 +4,10 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/detail/packet.hpp>
 #include <hetero/kernel/group.hpp>
 #include <hetero/kernel/index.hpp>
-#include <hetero/kernel/layout.hpp>
 #include <type_traits>
 
 namespace hetero::detail {

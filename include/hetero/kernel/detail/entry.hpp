@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/kernel/detail/cooperate.hpp>
-#include <hetero/kernel/source_kernel.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
 #include <type_traits>
 #include <utility>
 
