@@ -222,6 +222,70 @@ CONFORMANCE("destroying a communicator cancels an unmatched receive, and a call 
   expect_error(Errc::cancelled, {"waited for a counter"}, [&] { held.wait(); });
 }
 
+CONFORMANCE("destroying a communicator also ends what waits for an unmatched receive", "[.mpi]") {
+  Ranks<TestType> job;
+  std::array<int, 2> values{};
+  mpi::Communicator alone{job.device, MPI_COMM_SELF};
+  const hetero::Event unmatched = alone.irecv(values.data(), 1, MPI_INT, MPI_ANY_SOURCE, 0);
+  const hetero::Event answer = alone.isend(&values[1], 1, MPI_INT, 0, 1, {.after = unmatched});
+  alone = {};
+  expect_error(Errc::cancelled, {"before a message came"}, [&] { answer.wait(); });
+}
+
+CONFORMANCE("a list is cancelled if a counter holds any receive ahead of the one that it waits for", "[.mpi]") {
+  Ranks<TestType> job;
+  std::array<int, 3> values{};
+  const mpi::Communicator alone{job.device, MPI_COMM_SELF};
+  const hetero::Counter soon{job.device};
+  const std::array receives{alone.irecv(values.data(), 1, MPI_INT, 0, 0, {.after = job.gate.at_least(1)}),
+                            alone.irecv(&values[1], 1, MPI_INT, 0, 1, {.after = soon.at_least(1)}),
+                            alone.irecv(&values[2], 1, MPI_INT, 0, MPI_ANY_TAG)};
+  const std::array sent{10, 11, 12};
+  soon.set(1);
+  hetero::wait_all({alone.isend(&sent[1], 1, MPI_INT, 0, 1), receives[1]});
+  auto list = job.device.create_command_list();
+  list.wait(receives[2]);
+  const hetero::Event end = list.record_event();
+  list = {};
+  expect_error(Errc::cancelled, {}, [&] { end.wait(); });
+  job.gate.set(1);
+  hetero::wait_all(
+      {alone.isend(sent.data(), 1, MPI_INT, 0, 0), alone.isend(&sent[2], 1, MPI_INT, 0, 2), receives[0], receives[2]});
+  CHECK(values == sent);
+}
+
+CONFORMANCE("a timeout counts from the start of its call", "[.mpi]") {
+  const Ranks<TestType> job;
+  const mpi::Communicator alone{job.device, MPI_COMM_SELF, {.timeout = 90ms}};
+  std::this_thread::sleep_for(120ms);
+  int value = 0;
+  const auto start = std::chrono::steady_clock::now();
+  expect_error(Errc::timeout, {}, [&] { alone.irecv(&value, 1, MPI_INT, 0, 0).wait(); });
+  CHECK(std::chrono::steady_clock::now() - start >= 90ms);
+}
+
+CONFORMANCE("a producer that is far ahead of a message does not wait for ever", "[.mpi]") {
+  const bool sent_first = GENERATE(true, false);
+  const bool by_allocating = GENERATE(true, false);
+  Ranks<TestType> job;
+  // Elsewhere it would be slow, and show nothing more.
+  const bool far = std::same_as<TestType, hetero::Cpu> && job.size <= 2;
+  const mpi::Communicator alone{job.device, MPI_COMM_SELF};
+  const int sent = 7;
+  int received = 0;
+  const auto send = [&] { alone.isend(&sent, 1, MPI_INT, 0, 0); };
+  job.list.wait(alone.irecv(&received, 1, MPI_INT, 0, 0));
+  sent_first ? send() : void();
+  hetero::Buffer<char> kept{job.device, 1};
+  for (int round = 0; round < (!far ? 1 : by_allocating ? 6 : 270'000); ++round) {
+    by_allocating ? job.list.fill(hetero::Buffer<char>{job.device, far ? 128 * mib : 1}.subspan(0, 1), 1)
+                  : job.list.fill(kept, 1);
+  }
+  sent_first ? void() : send();
+  job.list.synchronize();
+  CHECK(received == sent);
+}
+
 CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
   const Ranks<TestType> job;
   std::size_t sum = 0;

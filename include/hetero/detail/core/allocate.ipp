@@ -33,6 +33,7 @@ void await_frees(ManagerState& manager, const Pool& pool, bool (ListState::*comi
         for (Backoff backoff; end.list->poll_scheduler(end.position), (*end.list.*coming)(end.position);
              backoff.pause()) {
           progressing = true;
+          pool.runtime().caller_polls.run();
           if (done()) {
             return;
           }

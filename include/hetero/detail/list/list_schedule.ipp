@@ -93,6 +93,7 @@ inline void ListState::end_append(bool locked) noexcept {
     if (runtime_->scheduler != nullptr) {
       wait(count_ - longest_backlog, Clock::now() + longest_poll);
     }
+    runtime_->caller_polls.run();
     backoff.pause();
   }
 }
@@ -287,7 +288,7 @@ HETERO_DETAIL_INLINE Point ListState::blocker(Position point) noexcept {
 
 HETERO_DETAIL_INLINE bool ListState::is_progressing(Position point) noexcept {
   const Point cause = cause_of({Ref<Timeline>{this}, point});
-  if (!cause.timeline->in_host_function()) {
+  if (!cause.timeline->may_stall()) {
     return !reached(point) && !held(cause);
   }
   const auto now = Clock::now();

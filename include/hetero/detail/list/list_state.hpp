@@ -114,7 +114,8 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// The same, but false once a host function has stopped the list for a second: it may be waiting for the caller.
   bool is_progressing(Position point) noexcept;
 
-  bool in_host_function() const noexcept override { return !call_returned_.load(); }
+  bool in_host_function() const noexcept { return !call_returned_.load(); }
+  bool may_stall() const noexcept override { return in_host_function(); }
   bool runs_work() const noexcept override { return true; }
   Point blocker(Position point) noexcept override;
   Blocker* sole_blocker() noexcept override { return &blocker_; }

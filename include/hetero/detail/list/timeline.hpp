@@ -138,8 +138,8 @@ class Timeline : public RefCounted {
   /// Whether only the program can bring it on, as with a counter's condition.
   virtual bool waits_for_user() const noexcept { return false; }
 
-  /// Whether it waits for a host function, which may block on anything.
-  virtual bool in_host_function() const noexcept { return false; }
+  /// Whether it waits for a host function or for another process, either of which may wait for anything.
+  virtual bool may_stall() const noexcept { return false; }
 
   /// Gives up the work behind it, if that waits for a counter. Returns false if the work is not the timeline's own to
   /// give up. The work may outlast the call: wait for the timeline before freeing what it touches.

@@ -27,22 +27,26 @@ struct Operation : Timeline, Continuation {
     return own.reached() ? behind.point() : own;
   }
 
+  bool may_stall() const noexcept override { return true; }
+
   MpiCall what;
   Update then;
   const Call call;
   Probe probe;
   Blocker after{*this};
-  /// Only shows other threads the last operation that it must start after.
+  /// Only shows other threads one of the operations that must start before it.
   Blocker behind{*this};
   Stage stage = Stage::posted;
 
   // Until it starts.
   std::list<Ref<Operation>>::iterator place;
   std::size_t ahead = 0;
+  std::vector<Ref<Operation>> leaders;  // of which `ahead` have not started, the last among them
   std::vector<Ref<Operation>> followers;
 
   // While MPI has it.
   std::uint64_t number = 0;  // among the calls that are known to be collective, from 1
+  Clock::time_point started_at;
   Clock::duration waited{};
   Clock::duration deserted{};  // by the rank that it needs
   bool cancelling = false;
@@ -57,7 +61,7 @@ class StartOrder {
     const auto follow = [&](const auto& entry) {
       if (entry != last_.end() && key.overlaps(entry->first)) {
         entry->second->followers.push_back(one);
-        one->behind.set({Ref<Timeline>{entry->second}, 1});
+        one->leaders.emplace_back(entry->second);
         ++one->ahead;
       }
     };
@@ -72,6 +76,7 @@ class StartOrder {
         }
       }
     }
+    show_leader(*one);
     last_[key] = one.get();
     one->place = all_.insert(all_.end(), one);
     one->stage = Stage::waiting;
@@ -91,13 +96,15 @@ class StartOrder {
     if (const auto last = last_.find(one.what.key); last != last_.end() && last->second == &one) {
       last_.erase(last);
     }
+    one.stage = Stage::running;
     for (const Ref<Operation>& follower : std::exchange(one.followers, {})) {
       --follower->ahead;
+      show_leader(*follower);
       queue_if_free(follower);
     }
+    one.leaders.clear();
     one.behind.set({});
     all_.erase(one.place);
-    one.stage = Stage::running;
     while (!ready_.empty() && ready_.front()->stage != Stage::ready) {
       ready_.pop_front();
     }
@@ -108,6 +115,13 @@ class StartOrder {
 
  private:
   using Stage = Operation::Stage;
+
+  static void show_leader(Operation& one) noexcept {
+    while (!one.leaders.empty() && one.leaders.back()->stage >= Stage::running) {
+      one.leaders.pop_back();
+    }
+    one.behind.set(one.leaders.empty() ? Point{} : Point{Ref<Timeline>{one.leaders.back().get()}, 1});
+  }
 
   void queue_if_free(const Ref<Operation>& one) {
     if (one->stage == Stage::released && one->ahead == 0) {

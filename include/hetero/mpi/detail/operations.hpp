@@ -14,6 +14,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -102,7 +103,8 @@ class Operations final : public PrivateComm {
     checked_at_ = now;
     for (const Ref<Operation>& one : running_.all()) {
       const auto& [kind, partner, tag] = one->what.key;
-      one->waited += asked;
+      const Clock::duration its_share = std::min(asked, now - one->started_at);
+      one->waited += its_share;
       for (std::size_t rank = 0; kind == Kind::collective && rank < fabric.size(); ++rank) {
         if (const auto started = left(rank); started && *started < one->number) {
           fabric.fail(WireError::peer_left(rank), one->call);
@@ -110,7 +112,7 @@ class Operations final : public PrivateComm {
       }
       const int rank = kind != Kind::collective && partner >= 0 ? partners[static_cast<std::size_t>(partner)] : -1;
       // What that rank sent before it left may still be on its way.
-      one->deserted += rank >= 0 && left(static_cast<std::size_t>(rank)) ? asked : Clock::duration::zero();
+      one->deserted += rank >= 0 && left(static_cast<std::size_t>(rank)) ? its_share : Clock::duration::zero();
       if (one->deserted > failure_grace) {
         fabric.fail(WireError::peer_left(static_cast<std::size_t>(rank)), one->call);
       }
@@ -243,6 +245,7 @@ class Operations final : public PrivateComm {
         if (request == MPI_REQUEST_NULL) {
           finish(*one, {});
         } else {
+          one->started_at = Clock::now();
           running_.add(one, request);
         }
       } catch (...) {
@@ -305,6 +308,20 @@ class Operations final : public PrivateComm {
     finish(one, failure);
   }
 
+  /// Until this rank has sent all that it can, another's send may be what its own is waiting for.
+  bool waits_only_for_messages() const noexcept {
+    std::unordered_set<const Timeline*> receives;
+    for (const Ref<Operation>& one : running_.all()) {
+      if (one->what.key.kind != Kind::receive) {
+        return false;
+      }
+      receives.insert(one.get());
+    }
+    return std::ranges::all_of(order_.all(), [&](const Ref<Operation>& one) {
+      return receives.contains(cause_of({Ref<Timeline>{one.get()}, 1}).timeline.get());
+    });
+  }
+
   /// For a communicator that is closing, or has failed.
   void wind_down(bool calls) noexcept {
     for (const Ref<Operation>& one : order_.all()) {
@@ -315,9 +332,7 @@ class Operations final : public PrivateComm {
     if (failure) {
       give_up_at_ = std::min(give_up_at_, calls ? Clock::now() + failure_grace : never);
     }
-    // Until this rank has sent all, another's send may be what its own is waiting for.
-    const auto receives = [](const Ref<Operation>& one) { return one->what.key.kind == Kind::receive; };
-    const bool cancels = calls && (failure || (order_.empty() && std::ranges::all_of(running_.all(), receives)));
+    const bool cancels = calls && (failure || waits_only_for_messages());
     for (std::size_t index = 0; index < running_.all().size(); ++index) {
       Operation& one = *running_.all()[index];
       if (cancels && one.what.key.kind == Kind::receive && !std::exchange(one.cancelling, true)) {

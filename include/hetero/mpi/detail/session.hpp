@@ -277,7 +277,8 @@ class Session final : Immovable, private CallerPoll, private Closable {
       return now + Micros{100};
     }
     if ((link != nullptr || operations->needs_polling()) && operations->fully_threaded() && !operations->finalized()) {
-      return now + std::min<Clock::duration>(idle / 4, Micros{1000});  // MPI cannot wake a thread
+      // MPI cannot wake a thread.
+      return now + std::min<Clock::duration>(idle / 4, Micros{recently_started ? 250 : 1000});
     }
     if (recently_started) {
       return now + Micros{250};
