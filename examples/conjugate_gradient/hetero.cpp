@@ -7,10 +7,11 @@
 #include "problem.hpp"
 
 namespace conjugate_gradient {
+namespace {
 
-static std::vector<double> solve(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
-                                 const hetero::Buffer<unsigned>& columns, const hetero::Buffer<double>& values,
-                                 const std::vector<double>& b) {
+std::vector<double> solve(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
+                          const hetero::Buffer<unsigned>& columns, const hetero::Buffer<double>& values,
+                          const std::vector<double>& b) {
   const std::size_t n = b.size();
   const std::vector start{std::inner_product(b.begin(), b.end(), b.begin(), 0.0)};
   hetero::Buffer<double> r{list, b}, p{list, b}, q{list.device(), n}, x{list.device(), n};
@@ -25,6 +26,7 @@ static std::vector<double> solve(hetero::CommandList<>& list, const hetero::Buff
   return list.read(x);
 }
 
+}  // namespace
 }  // namespace conjugate_gradient
 
 int main() {

@@ -4,9 +4,10 @@
 #include "problem.hpp"
 
 namespace conjugate_gradient {
+namespace {
 
-static std::vector<double> solve(const unsigned* starts, const unsigned* columns, const double* values,
-                                 const std::vector<double>& b) {
+std::vector<double> solve(const unsigned* starts, const unsigned* columns, const double* values,
+                          const std::vector<double>& b) {
   const std::size_t n = b.size();
   std::vector<double> r = b, p = b, q(n), x(n);
   double rr = std::inner_product(b.begin(), b.end(), b.begin(), 0.0);
@@ -39,6 +40,7 @@ static std::vector<double> solve(const unsigned* starts, const unsigned* columns
   return x;
 }
 
+}  // namespace
 }  // namespace conjugate_gradient
 
 int main() {

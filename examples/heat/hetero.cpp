@@ -7,9 +7,10 @@
 #include "kernels.hpp"
 
 namespace heat {
+namespace {
 
-static std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi::Communicator& world,
-                                 const Plate& plate, const std::vector<double>& start) {
+std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi::Communicator& world, const Plate& plate,
+                          const std::vector<double>& start) {
   const std::size_t width = plate.width, rows = (start.size() / width) - 2;
   const int rank = static_cast<int>(world.rank()), count = static_cast<int>(width);
   const int above = rank != 0 ? rank - 1 : MPI_PROC_NULL,
@@ -38,13 +39,14 @@ static std::vector<double> solve(hetero::CommandList<>& list, const hetero::mpi:
   return list.read(now);
 }
 
-static bool run(const Plate& plate) {
+bool run(const Plate& plate) {
   auto list = hetero::Manager{}.device(0).create_command_list();
   const hetero::mpi::Communicator world{list.device(), MPI_COMM_WORLD};
   return plate.agrees(plate.solve(), solve(list, world, plate, plate.strip(world.rank(), world.size())), world.rank(),
                       world.size());
 }
 
+}  // namespace
 }  // namespace heat
 
 int main() {

@@ -7,8 +7,9 @@
 #include "problem.hpp"
 
 namespace heat {
+namespace {
 
-static std::vector<double> solve(int rank, int ranks, const Plate& plate, const std::vector<double>& start) {
+std::vector<double> solve(int rank, int ranks, const Plate& plate, const std::vector<double>& start) {
   const std::size_t width = plate.width, rows = (start.size() / width) - 2;
   const int count = static_cast<int>(width);
   const int above = rank != 0 ? rank - 1 : MPI_PROC_NULL, below = rank + 1 != ranks ? rank + 1 : MPI_PROC_NULL;
@@ -44,6 +45,7 @@ static std::vector<double> solve(int rank, int ranks, const Plate& plate, const 
   return now;
 }
 
+}  // namespace
 }  // namespace heat
 
 int main() {

@@ -4,9 +4,10 @@
 #include "kernels.hpp"
 
 namespace k_means {
+namespace {
 
-static std::vector<float> solve(hetero::CommandList<>& list, const hetero::Buffer<Pixel>& pixels,
-                                const std::vector<float>& guess) {
+std::vector<float> solve(hetero::CommandList<>& list, const hetero::Buffer<Pixel>& pixels,
+                         const std::vector<float>& guess) {
   hetero::Buffer palette{list, guess};
   hetero::Buffer<unsigned> labels{list.device(), pixels.size()};
   hetero::Buffer<std::uint64_t> sums{list.device(), 4UL * colours};
@@ -18,6 +19,7 @@ static std::vector<float> solve(hetero::CommandList<>& list, const hetero::Buffe
   return list.read(palette);
 }
 
+}  // namespace
 }  // namespace k_means
 
 int main() {

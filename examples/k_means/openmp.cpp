@@ -2,8 +2,9 @@
 #include "problem.hpp"
 
 namespace k_means {
+namespace {
 
-static std::vector<float> solve(std::span<const Pixel> pixels, std::vector<float> palette) {
+std::vector<float> solve(std::span<const Pixel> pixels, std::vector<float> palette) {
   std::vector<unsigned> labels(pixels.size());
   for (int round = 0; round < rounds; ++round) {
 #pragma omp parallel for simd
@@ -28,6 +29,7 @@ static std::vector<float> solve(std::span<const Pixel> pixels, std::vector<float
   return palette;
 }
 
+}  // namespace
 }  // namespace k_means
 
 int main() {

@@ -5,9 +5,10 @@
 #include "kernels.hpp"
 
 namespace query {
+namespace {
 
-static Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
-                    const hetero::Buffer<std::uint16_t>& days, const hetero::Buffer<std::int64_t>& cents) {
+Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
+             const hetero::Buffer<std::uint16_t>& days, const hetero::Buffer<std::int64_t>& cents) {
   const auto device = list.device();
   hetero::Buffer<bool> keep{device, days.size()};
   hetero::Buffer<std::uint32_t> keys{device, days.size()};
@@ -25,6 +26,7 @@ static Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint3
   return {list.read(groups.subspan(0, found)), list.read(sums.subspan(0, found))};
 }
 
+}  // namespace
 }  // namespace query
 
 int main() {

@@ -5,8 +5,9 @@
 #include "problem.hpp"
 
 namespace query {
+namespace {
 
-static Answer solve(const std::uint32_t* customers, std::span<const std::uint16_t> days, const std::int64_t* cents) {
+Answer solve(const std::uint32_t* customers, std::span<const std::uint16_t> days, const std::int64_t* cents) {
   std::vector<std::pair<std::uint32_t, std::int64_t>> rows;
 #pragma omp parallel
   {
@@ -32,6 +33,7 @@ static Answer solve(const std::uint32_t* customers, std::span<const std::uint16_
   return answer;
 }
 
+}  // namespace
 }  // namespace query
 
 int main() {

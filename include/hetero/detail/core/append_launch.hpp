@@ -116,7 +116,7 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
     const Call call = range.call();
     const bool on_host = host_kernels || sink.on_host;
     [&]<class... Values>(Types<Values...> /*types*/) {
-      constexpr std::size_t record = (std::size_t{0} + ... + record_bytes<Values>);
+      constexpr auto record = (std::size_t{0} + ... + record_bytes<Values>);
       constexpr auto blocks = ((record != 0 ? std::size_t{1} : 0) + ... + (PassedAsPointer<Args> ? 1 : 0));
       TakenArguments<sizeof...(Args), blocks> taken;
       // Braces, so that the arguments are taken from left to right.

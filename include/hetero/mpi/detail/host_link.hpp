@@ -51,8 +51,12 @@ class HostLink final : public PrivateComm {
   enum Moved : std::uint32_t { exchanges = 1, messages = 2, unknown = 4 };
 
   /// Takes over `comm`.
-  HostLink(MPI_Comm comm, std::size_t payload, const DirectMemory& memory, Ref<Runtime> runtime, const Call& call)
-      : PrivateComm{comm, call}, payload_{payload}, call_{call}, runtime_{std::move(runtime)}, memory_{memory} {}
+  HostLink(MPI_Comm comm, std::size_t payload, DirectMemory memory, Ref<Runtime> runtime, const Call& call)
+      : PrivateComm{comm, call},
+        payload_{payload},
+        call_{call},
+        runtime_{std::move(runtime)},
+        memory_{std::move(memory)} {}
 
   /// Whether slots have been able to move since the last call.
   bool was_polled() noexcept { return polled_.exchange(false); }
