@@ -89,7 +89,7 @@ hetero_add_conformance(header_only backends/cpu/rig.hpp HEADER_ONLY WITHOUT_HUGE
 
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 add_test(NAME "cpu/all, on one core"
-  COMMAND bash -c [[exec taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$0" '~[huge]~[.]']] $<TARGET_FILE:cpu>)
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh $<TARGET_FILE:cpu> "~[huge]~[.]")
 
 hetero_add_test_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"

@@ -1,9 +1,13 @@
 #include <sched.h>
 
+#include <array>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <hetero/detail/os/machine.hpp>
 #include <limits>
+#include <thread>
+#include <vector>
 
 #include "support/child.hpp"
 #include "support/helpers.hpp"
@@ -14,6 +18,36 @@ TEST_CASE("a thread that changes its processor may still use them all", "[machin
   const auto allowed = hetero::detail::CpuSet::of_this_thread();
   hetero::detail::change_processor();
   CHECK((hetero::detail::CpuSet::of_this_thread() == allowed));
+}
+
+// Every wake-up rests on this. qemu's aarch64 breaks it on x86-64, unless all its threads share one core.
+TEST_CASE("of two threads that store and then load, one sees the other's store", "[machine]") {
+  constexpr std::size_t rounds = 500'000;
+  struct alignas(64) Side {
+    std::atomic<std::size_t> stores{0};
+    std::vector<std::size_t> seen = std::vector<std::size_t>(rounds);
+  };
+  std::array<Side, 2> sides;
+  const auto race = [](Side& own, const Side& other) {
+    for (std::size_t round = 0; round < rounds; ++round) {
+      own.stores.store(round + 1);
+      own.seen[round] = other.stores.load();
+      while (round == 0 && other.stores.load() == 0) {
+        std::this_thread::yield();
+      }
+    }
+  };
+  std::thread second{[&] { race(sides[1], sides[0]); }};
+  race(sides[0], sides[1]);
+  second.join();
+  std::size_t both_missed = 0;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    const std::size_t first_unseen = sides[0].seen[round];
+    if (first_unseen < rounds && sides[1].seen[first_unseen] <= round) {
+      ++both_missed;
+    }
+  }
+  CHECK(both_missed == 0);
 }
 
 TEST_CASE("the cgroup quota is the tightest on the way to the root, rounded up", "[machine]") {

@@ -4,5 +4,5 @@ set -euxo pipefail
 free=$(OMP_PROC_BIND=false "$1")
 bound=$(OMP_PROC_BIND=true OMP_PLACES=threads "$1")
 [[ $bound == "$free" ]]
-limited=$(OMP_PROC_BIND=true OMP_PLACES=threads taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$1")
+limited=$(OMP_PROC_BIND=true OMP_PLACES=threads "$(dirname "$0")/../support/on_one_core.sh" "$1")
 [[ $limited == '1 workers on 1 processors' ]]
