@@ -286,6 +286,37 @@ CONFORMANCE("a producer that is far ahead of a message does not wait for ever", 
   CHECK(received == sent);
 }
 
+CONFORMANCE("a wait for a rank keeps the program's own MPI calls moving", "[.mpi]") {
+  const Ranks<TestType> job;
+  const bool on_counter = GENERATE(false, true);
+  const hetero::Counter arrived = on_counter ? hetero::Counter{job.device} : hetero::Counter{};
+  const hetero::Counter at_first =
+      on_counter ? job.world.import(job.from_all(job.world.share(arrived))[0]) : hetero::Counter{};
+  const int last = static_cast<int>(job.size) - 1;
+  const Words sent(100'000, 7);
+  Words received(sent.size());
+  MPI_Request receipt = MPI_REQUEST_NULL;
+  if (job.rank == 0) {
+    MPI_Irecv(received.data(), static_cast<int>(received.size()), MPI_UINT32_T, last, 0, MPI_COMM_WORLD, &receipt);
+  }
+  job.world.barrier();
+  if (job.rank == job.size - 1) {
+    // It returns only once MPI has run on rank 0.
+    MPI_Ssend(sent.data(), static_cast<int>(sent.size()), MPI_UINT32_T, 0, 0, MPI_COMM_WORLD);
+  }
+  Words ranks(job.size);
+  if (on_counter) {
+    at_first.add(1);
+  }
+  const hetero::Event all_came = on_counter
+                                     ? arrived.at_least(job.rank == 0 ? job.size : 0)
+                                     : job.world.ialltoall(MPI_IN_PLACE, 0, MPI_BYTE, ranks.data(), 1, MPI_UINT32_T);
+  CHECK(all_came.wait_for(patience));
+  MPI_Wait(&receipt, MPI_STATUS_IGNORE);
+  CHECK(all_are(received, job.rank == 0 ? 7U : 0U));
+  job.world.barrier();
+}
+
 CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
   const Ranks<TestType> job;
   std::size_t sum = 0;

@@ -13,6 +13,7 @@ printf '#include "mpi/%s.cpp"\n' alltoall calls faults one_sided |
 if [[ $3 == mpich ]]; then
   timeout 300 mpirun.mpich -n 1 "${all[@]}"
   timeout 300 mpirun.mpich -n 2 "${all[@]}"
+  HETERO_TEST_THREAD_LEVEL=0 timeout 300 mpirun.mpich -n 2 "$program" 'a wait for a rank*'
   # These make the one machine act as two hosts.
   MPIR_CVAR_NUM_CLIQUES=2 timeout 300 mpirun.mpich -n 3 "${all[@]}"
   MPIR_CVAR_NUM_CLIQUES=2 HETERO_TEST_THREAD_LEVEL=0 timeout 300 mpirun.mpich -n 2 "${all[@]}"

@@ -85,6 +85,18 @@ class Operations final : public PrivateComm {
     return moved;
   }
 
+  /// Lets MPI move the program's own messages, if this thread may call it.
+  void make_progress() noexcept {
+    if (const std::unique_lock lock{driving_, std::try_to_lock}; lock && may_call()) {
+      const WorkScope scope;
+      const std::shared_ptr<void> current = enter();
+      // A probe that finds a message need not move any other, so the tag changes.
+      probed_tag_ = (probed_tag_ + 1) % portable_tags;
+      int found = 0;
+      MPI_Iprobe(MPI_ANY_SOURCE, probed_tag_, comm(), &found, MPI_STATUS_IGNORE);
+    }
+  }
+
   /// Fails the communicator if an operation that MPI has waits for a rank that has left, or has taken over `timeout`.
   /// `left(rank)` gives the collectives that a rank had started, if it has left. `partners` are the ranks of messages.
   template <std::invocable<std::size_t> Left>
@@ -139,6 +151,7 @@ class Operations final : public PrivateComm {
  private:
   using Kind = OrderKey::Kind;
   static constexpr Clock::duration longest_look = std::chrono::milliseconds{100};
+  static constexpr int portable_tags = 32'768;
 
   /// What is let go with the communicator, though MPI may keep the rest.
   struct Open {
@@ -385,6 +398,7 @@ class Operations final : public PrivateComm {
   std::vector<Ref<Operation>> taken_;
   StartOrder order_;
   Requests running_;
+  int probed_tag_ = 0;
   bool tested_ = false;
   bool cancelled_receives_ = false;
   Clock::time_point checked_at_;

@@ -56,8 +56,8 @@ class Session final : Immovable, private CallerPoll, private Closable {
         operations{make_ref<Operations>(setup.for_calls, fabric, home, call)},
         services{*fabric, home},
         timeout_{setup.timeout} {
-    if (fabric->link() != nullptr) {
-      poll_in_waits();
+    if (!operations->fully_threaded()) {
+      runtime().caller_polls.add(*this);  // our thread may not call MPI, so the program's waits do
     }
     ++runtime().communicators;
   }
@@ -89,7 +89,6 @@ class Session final : Immovable, private CallerPoll, private Closable {
   }
 
   Event post(MpiCall what, const WorkOptions& options, const Call& call) {
-    poll_in_waits();
     const Update& then = Access::state(options.then, call);
     const bool urgent = what.is_slow() || then.owner;
     const Point end = operations->post(std::move(what), Access::state(options.after, call), then, call);
@@ -219,19 +218,25 @@ class Session final : Immovable, private CallerPoll, private Closable {
     return true;
   }
 
-  /// Where our thread may not call MPI, the program's waits do, from when there is first a need.
-  void poll_in_waits() {
-    if (!operations->fully_threaded() && !polls_in_waits_.exchange(true)) {
-      runtime().caller_polls.add(*this);
-    }
-  }
-
   bool poll() noexcept override {
+    keep_mpi_moving();
     const bool carried = fabric->link() != nullptr && fabric->link()->poll() != 0 && (fabric->wake(), true);
     return operations->step() || carried;
   }
 
   bool pending() const noexcept { return exchanges->pending() || operations->pending(); }
+
+  bool waits_for_peers() const noexcept {
+    return exchanges->pending() || services.messenger.pending() || services.depends_on_peers();
+  }
+
+  /// The rank that this one waits for may be in a call of MPI that cannot end until MPI runs here, even if this rank
+  /// has returned from the same call. Polling a link has that effect already.
+  void keep_mpi_moving() noexcept {
+    if (fabric->link() == nullptr && waits_for_peers()) {
+      operations->make_progress();
+    }
+  }
 
   /// It keeps out of the way of a thread of the program that is waiting, and so taking these steps.
   bool step() noexcept {
@@ -276,14 +281,18 @@ class Session final : Immovable, private CallerPoll, private Closable {
     if (exchanges->closing.load()) {
       return now + Micros{100};
     }
-    if ((link != nullptr || operations->needs_polling()) && operations->fully_threaded() && !operations->finalized()) {
+    const bool calls_mpi = operations->fully_threaded() && !operations->finalized();
+    if (calls_mpi && (link != nullptr || operations->needs_polling())) {
       // MPI cannot wake a thread.
-      return now + std::min<Clock::duration>(idle / 4, Micros{recently_started ? 250 : 1000});
+      return now + std::min<Clock::duration>(idle / 4, recently_started ? Micros{250} : mpi_interval);
     }
     if (recently_started) {
       return now + Micros{250};
     }
-    const bool watchful = link != nullptr || pending() || services.messenger.pending() || services.depends_on_peers();
+    if (calls_mpi && exchanges->pending()) {
+      return now + mpi_interval;
+    }
+    const bool watchful = link != nullptr || operations->pending() || waits_for_peers();
     return watchful ? now + health_interval : never;
   }
 
@@ -303,6 +312,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
       if (now - checked_at >= health_interval) {
         checked_at = now;
         check_health(true);
+        keep_mpi_moving();
       }
       if (exchanges->closing.load() && !pending()) {
         leave_by = std::min(leave_by, now + std::chrono::seconds{1});  // for the answers to its last updates
@@ -327,6 +337,9 @@ class Session final : Immovable, private CallerPoll, private Closable {
       exchanges->thread_sleeps.store(!recently_started);
       if (!step() && driving == exchanges->unattended()) {
         check_health(false);  // a peer's failure wakes only a thread that listens
+        if (now - busy_at >= mpi_interval) {
+          keep_mpi_moving();  // no sooner, as it may have to wait for MPI's lock
+        }
         futex_wait(own.wakeups, wakeups, wake_time(now - busy_at, recently_started), Sharing::host);
       }
       own.listening.store(0);
@@ -356,11 +369,11 @@ class Session final : Immovable, private CallerPoll, private Closable {
   }
 
   static constexpr std::chrono::milliseconds health_interval{20};
+  static constexpr Micros mpi_interval{1000};
 
   const Clock::duration timeout_;
   Parker thread_started_;
   std::atomic<bool> ended_{false};
-  std::atomic<bool> polls_in_waits_{false};
   Clock::time_point unpolled_at_;
   mutable std::mutex mutex_;
   std::vector<std::weak_ptr<const Segment>> peer_segments_;
