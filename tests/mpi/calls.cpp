@@ -89,6 +89,34 @@ CONFORMANCE("collectives keep their order whatever their events do, and messages
   CHECK((sums == std::array{static_cast<int>(job.size), 100 * static_cast<int>(job.size)} && done.value() == 1));
 }
 
+CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
+  Ranks<TestType> job{{.stage_device_memory = true}};
+  const std::array tags{7, 7, 9, 7, 9};
+  const std::vector sent{0, 1, 2, 3, 4};
+  const hetero::Buffer source{job.list, sent};
+  hetero::Buffer<int> target{job.device, sent.size()};
+  job.list.synchronize();
+  for (unsigned staged = 0; staged < 32; ++staged) {  // a bit for each message
+    const auto is_staged = [&](std::size_t index) { return (staged >> index & 1U) != 0; };
+    std::vector<int> received(sent.size(), -1);
+    std::vector<hetero::Event> events;
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+      events.push_back(job.world.isend((is_staged(i) ? source.data() : sent.data()) + i, 1, MPI_INT,
+                                       static_cast<int>(job.next), tags[i]));
+    }
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+      events.push_back(job.world.irecv((is_staged(i) ? target.data() : received.data()) + i, 1, MPI_INT,
+                                       static_cast<int>(job.previous), MPI_ANY_TAG));
+    }
+    hetero::wait_all(events);
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+      received[i] = is_staged(i) ? job.list.read(target, i) : received[i];
+    }
+    CAPTURE(staged);
+    CHECK(received == sent);
+  }
+}
+
 CONFORMANCE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {
   Ranks<TestType> job;
   constexpr int count = 50'000;

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <hetero/detail/base/intrusive_heap.hpp>
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/mpi/detail/mpi_call.hpp>
 #include <list>
@@ -40,6 +40,7 @@ struct Operation : Timeline, Continuation {
 
   // Until it starts.
   std::list<Ref<Operation>>::iterator place;
+  std::uint64_t turn = 0;  // rises with the order of the calls
   std::size_t ahead = 0;
   std::vector<Ref<Operation>> leaders;  // of which `ahead` have not started, the last among them
   std::vector<Ref<Operation>> followers;
@@ -53,7 +54,8 @@ struct Operation : Timeline, Continuation {
 };
 
 /// The operations that have not started. MPI matches collectives, and messages of one rank and tag, by the order in
-/// which they start; so each waits for the earlier ones whose keys overlap its own, and for no other.
+/// which they start; so each waits for the earlier ones whose keys overlap its own, and for no other. Of those that are
+/// free to start, the earliest call goes first, so one that is slow to start is not overtaken.
 class StartOrder {
  public:
   void add(const Ref<Operation>& one) {
@@ -79,6 +81,7 @@ class StartOrder {
     show_leader(*one);
     last_[key] = one.get();
     one->place = all_.insert(all_.end(), one);
+    one->turn = ++added_;
     one->stage = Stage::waiting;
   }
 
@@ -89,10 +92,11 @@ class StartOrder {
   }
 
   /// The first that may start, or null.
-  Operation* next() const noexcept { return ready_.empty() ? nullptr : ready_.front().get(); }
+  Operation* next() const noexcept { return ready_.top(); }
 
-  /// It starts, or never will. The caller holds a reference.
+  /// It starts, or never will, and has left its event. The caller holds a reference.
   void remove(Operation& one) {
+    ready_.erase(one);
     if (const auto last = last_.find(one.what.key); last != last_.end() && last->second == &one) {
       last_.erase(last);
     }
@@ -105,9 +109,6 @@ class StartOrder {
     one.leaders.clear();
     one.behind.set({});
     all_.erase(one.place);
-    while (!ready_.empty() && ready_.front()->stage != Stage::ready) {
-      ready_.pop_front();
-    }
   }
 
   bool empty() const noexcept { return all_.empty(); }
@@ -126,13 +127,14 @@ class StartOrder {
   void queue_if_free(const Ref<Operation>& one) {
     if (one->stage == Stage::released && one->ahead == 0) {
       one->stage = Stage::ready;
-      ready_.push_back(one);
+      ready_.insert(*one, one->turn);
     }
   }
 
   std::list<Ref<Operation>> all_;
   std::map<OrderKey, Operation*> last_;
-  std::deque<Ref<Operation>> ready_;
+  IntrusiveHeap<Operation> ready_;  // by the node that its event no longer needs
+  std::uint64_t added_ = 0;
 };
 
 /// The operations that MPI has, and their requests.
