@@ -1,4 +1,5 @@
 // The calls that are passed on to MPI.
+#include <atomic>
 #include <numeric>
 
 #include "mpi/fixture.hpp"
@@ -197,6 +198,39 @@ CONFORMANCE("a call's mistakes are refused, and a long message fails only its re
                [&] { world.irecv(&a[2], 1, MPI_INT, static_cast<int>(job.previous), 0).wait(); });
   sent.wait();
   CHECK(job.from_all(job.rank).back() == job.size - 1);
+}
+
+CONFORMANCE("no count, rank or tag is narrowed", "[.mpi]") {
+  const Ranks<TestType> job;
+  const auto& world = job.world;
+  constexpr std::size_t wraps = std::size_t{1} << 32U;  // to 0
+  Words sent(job.size);
+  Words received(job.size);
+  void* const from = sent.data();
+  void* const to = received.data();
+  const auto refused = [](auto call) { expect_error(Errc::invalid_argument, {"count 4294967297"}, call); };
+  refused([&] { world.alltoall(from, wraps + 1, MPI_INT, to, 1, MPI_INT); });
+  refused([&] { world.ialltoall(from, 1, MPI_INT, to, wraps + 1, MPI_INT); });
+  refused([&] { (void)world.alltoall_init(from, wraps + 1, MPI_INT, to, wraps + 1, MPI_INT); });
+  refused([&] { world.iallreduce(from, to, wraps + 1, MPI_INT, MPI_SUM); });
+  refused([&] { world.ibcast(to, wraps + 1, MPI_INT, 0); });
+  refused([&] { world.iallgather(from, wraps + 1, MPI_INT, to, 1, MPI_INT); });
+  refused([&] { world.iallgather(from, 1, MPI_INT, to, wraps + 1, MPI_INT); });
+  refused([&] { world.isend(from, wraps + 1, MPI_INT, 0, 0); });
+  refused([&] { world.irecv(to, std::atomic{wraps + 1}, MPI_INT, 0, 0); });
+  expect_error(Errc::invalid_argument, {"count 2147483648"}, [&] { world.ibcast(to, 1U << 31U, MPI_CHAR, 0); });
+  expect_error(Errc::out_of_range, {"rank 4294967296"}, [&] { world.ibcast(to, 1, MPI_INT, wraps); });
+  expect_error(Errc::out_of_range, {"rank 4294967296"}, [&] { world.isend(from, 1, MPI_INT, wraps, 0); });
+  expect_error(Errc::out_of_range, {"rank 4294967296"}, [&] { world.irecv(to, 1, MPI_INT, wraps, 0); });
+  expect_error(Errc::invalid_argument, {"tag 4294967296"}, [&] { world.isend(from, 1, MPI_INT, 0, wraps); });
+  expect_error(Errc::invalid_argument, {"tag 4294967296"}, [&] { world.irecv(to, 1, MPI_INT, 0, wraps); });
+
+  enum { some_tag = 5 };
+  sent[0] = 7;
+  hetero::wait_all({world.isend(from, 1, MPI_INT, static_cast<unsigned>(MPI_PROC_NULL), {}),
+                    world.isend(from, std::integral_constant<int, 1>{}, MPI_INT, job.next, some_tag),
+                    world.irecv(to, received.size(), MPI_INT, static_cast<std::size_t>(MPI_ANY_SOURCE), 5L)});
+  CHECK(received[0] == 7);
 }
 
 CONFORMANCE("a rank that is late, skips, throws or leaves ends the others' calls", "[.mpi]") {

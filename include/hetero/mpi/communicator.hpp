@@ -7,6 +7,7 @@
 #include <hetero/core/any_device.hpp>
 #include <hetero/dma/domain.hpp>
 #include <hetero/mpi/descriptor.hpp>
+#include <hetero/mpi/detail/any_integer.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <hetero/mpi/exchange.hpp>
 #include <memory>
@@ -23,7 +24,7 @@ struct CommunicatorOptions {
 
 /// A copyable handle, which may outlive `MPI_Finalize`. As in MPI, every rank makes its collective calls in the same
 /// order, and exchanges run in that order. The constructor and the calls that take a datatype call MPI, so they need a
-/// thread that may; the others are safe from any thread.
+/// thread that may; the others are safe from any thread. A count, rank or tag may have any integer type.
 ///
 /// Every call throws `invalid_state` on an empty handle, and one that blocks does so inside a kernel, handler or host
 /// function too. A late failure (`size_mismatch`, `peer_lost`, `timeout`, `deadlock` or `cancelled`) fails the
@@ -47,19 +48,21 @@ class Communicator {
 
   /// Collective, and blocks. Takes the arguments of `MPI_Alltoall`, less the communicator, and reads the types at the
   /// call. The buffers are in host memory, or in buffers of the device's Manager, which are kept alive.
-  /// Throws `invalid_argument` for a negative count or a null buffer or type, `out_of_range` for a block outside its
-  /// buffer, `overlap` if a received block overlaps another, `unsupported` for a type with gaps in device memory, and
-  /// `invalid_state` after `MPI_Finalize`.
-  void alltoall(const void* send, int send_count, MPI_Datatype send_type, void* receive, int receive_count,
-                MPI_Datatype receive_type, detail::Site site = {}) const;
+  /// Throws `invalid_argument` for a count that is negative or above `INT_MAX`, or a null buffer or type,
+  /// `out_of_range` for a block outside its buffer, `overlap` if a received block overlaps another, `unsupported` for a
+  /// type with gaps in device memory, and `invalid_state` after `MPI_Finalize`.
+  void alltoall(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type, void* receive,
+                detail::AnyInteger receive_count, MPI_Datatype receive_type, detail::Site site = {}) const;
 
   /// As `alltoall`, but does not block. Borrowed buffers must last until the event has finished.
-  Event ialltoall(const void* send, int send_count, MPI_Datatype send_type, void* receive, int receive_count,
-                  MPI_Datatype receive_type, const WorkOptions& options = {}, detail::Site site = {}) const;
+  Event ialltoall(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type, void* receive,
+                  detail::AnyInteger receive_count, MPI_Datatype receive_type, const WorkOptions& options = {},
+                  detail::Site site = {}) const;
 
   /// Checks its arguments as `alltoall` does, and moves nothing until the result is started.
-  [[nodiscard]] Exchange alltoall_init(const void* send, int send_count, MPI_Datatype send_type, void* receive,
-                                       int receive_count, MPI_Datatype receive_type, detail::Site site = {}) const;
+  [[nodiscard]] Exchange alltoall_init(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type,
+                                       void* receive, detail::AnyInteger receive_count, MPI_Datatype receive_type,
+                                       detail::Site site = {}) const;
 
   /// As `alltoall`, with the arguments of `MPI_Alltoallv`. Reads the arrays at the call, and throws `invalid_argument`
   /// if one is null.
@@ -83,25 +86,26 @@ class Communicator {
   // inside hetero's waits. They take buffers and throw as `ialltoall` does, and throw `out_of_range` for a rank.
 
   /// Collective. A derived `type` and a user's `op` must last until the event has finished.
-  Event iallreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op op,
+  Event iallreduce(const void* send, void* receive, detail::AnyInteger count, MPI_Datatype type, MPI_Op op,
                    const WorkOptions& options = {}, detail::Site site = {}) const;
 
   /// Collective.
-  Event ibcast(void* buffer, int count, MPI_Datatype type, int root, const WorkOptions& options = {},
-               detail::Site site = {}) const;
+  Event ibcast(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger root,
+               const WorkOptions& options = {}, detail::Site site = {}) const;
 
   /// Collective. Throws `size_mismatch` if this rank would not receive what it sends.
-  Event iallgather(const void* send, int send_count, MPI_Datatype send_type, void* receive, int receive_count,
-                   MPI_Datatype receive_type, const WorkOptions& options = {}, detail::Site site = {}) const;
+  Event iallgather(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type, void* receive,
+                   detail::AnyInteger receive_count, MPI_Datatype receive_type, const WorkOptions& options = {},
+                   detail::Site site = {}) const;
 
   /// To an `irecv` of this communicator. Throws `invalid_argument` for a tag that MPI does not have.
-  Event isend(const void* buffer, int count, MPI_Datatype type, int destination, int tag,
-              const WorkOptions& options = {}, detail::Site site = {}) const;
+  Event isend(const void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger destination,
+              detail::AnyInteger tag, const WorkOptions& options = {}, detail::Site site = {}) const;
 
   /// A shorter message leaves the rest of the buffer as it was. A longer one fails this event alone, with
   /// `size_mismatch`. Destroying the communicator cancels it, unless a message has matched.
-  Event irecv(void* buffer, int count, MPI_Datatype type, int source, int tag, const WorkOptions& options = {},
-              detail::Site site = {}) const;
+  Event irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger source,
+              detail::AnyInteger tag, const WorkOptions& options = {}, detail::Site site = {}) const;
 
   /// Any other call, on host memory, in the order of the collectives. `start(comm, request)` begins it and returns
   /// MPI's status. It runs later, perhaps on another thread, and must not block. Its exception fails the communicator.

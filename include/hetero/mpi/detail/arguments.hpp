@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/mpi/detail/any_integer.hpp>
 #include <hetero/mpi/detail/session.hpp>
 #include <memory>
 #include <optional>
@@ -16,7 +17,7 @@ namespace hetero::detail {
 struct BufferArguments {
   const void* buffer;
   MPI_Datatype type;
-  std::optional<int> count;
+  std::optional<AnyInteger> count;
   const int* counts = nullptr;
   const int* displacements = nullptr;
   /// How many times `count` each block has.
@@ -39,10 +40,7 @@ inline Side side_of(const Session& session, const BufferArguments& given, std::s
   const std::byte* first_byte = nullptr;
   std::size_t total = 0;
   for (std::size_t index = 0; index < partners.size(); ++index) {
-    const int count = given.count ? *given.count : given.counts[index];
-    if (count < 0) {
-      call.fail(Errc::invalid_argument, "the ", name, " count ", count, " is negative");
-    }
+    const int count = (given.count ? *given.count : AnyInteger{given.counts[index]}).as_count(call);
     const std::size_t length = static_cast<std::size_t>(count) * given.times;
     total += checked_product(length, type.map.bytes(), call);
     const std::ptrdiff_t elements =

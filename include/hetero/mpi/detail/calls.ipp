@@ -1,9 +1,9 @@
 // The calls that are passed on to MPI: their checks, and how each starts.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/mpi/communicator.hpp>
 #include <hetero/mpi/detail/arguments.hpp>
@@ -35,16 +35,20 @@ class CallBuilder : Immovable {
   bool is_own_rank(int rank) const noexcept { return !is_inter() && std::cmp_equal(rank, session_.fabric->rank()); }
 
   /// `special` is a value that is no rank, and is allowed too, as `MPI_PROC_NULL` is where `or_nobody`.
-  void check_rank(int rank, int special, bool or_nobody) const {
+  int checked_rank(AnyInteger given, int special, bool or_nobody) const {
+    const std::int64_t rank = given.as_rank_or_tag();
     if ((rank < 0 || std::cmp_greater_equal(rank, partners())) && rank != special &&
         (!or_nobody || rank != MPI_PROC_NULL)) {
       call_.fail(Errc::out_of_range, "there is no rank ", rank, " among ", partners());
     }
+    return static_cast<int>(rank);
   }
 
-  void address(OrderKey::Kind kind, int rank, int tag) {
+  /// Makes it a message, and returns the rank and the tag as MPI takes them.
+  OrderKey address(OrderKey::Kind kind, AnyInteger given_rank, AnyInteger given_tag) {
     const bool receives = kind == OrderKey::Kind::receive;
-    check_rank(rank, receives ? MPI_ANY_SOURCE : MPI_PROC_NULL, true);
+    const int rank = checked_rank(given_rank, receives ? MPI_ANY_SOURCE : MPI_PROC_NULL, true);
+    const std::int64_t tag = given_tag.as_rank_or_tag();
     static constexpr int in_every_mpi = 32767;
     const int* most = &in_every_mpi;
     if (int found = 0; tag < 0 || tag > in_every_mpi) {
@@ -53,10 +57,12 @@ class CallBuilder : Immovable {
     if (tag < 0 ? !receives || tag != MPI_ANY_TAG : tag > *most) {
       call_.fail(Errc::invalid_argument, "the tag ", tag, " is not from 0 to ", *most);
     }
-    what_.key = {kind, rank, tag};
+    what_.key = {kind, rank, static_cast<int>(tag)};
+    return what_.key;
   }
 
-  void use(const void* buffer, int count, MPI_Datatype type, Use how, std::size_t times = 1) {
+  /// Returns the count as MPI takes it.
+  int use(const void* buffer, AnyInteger count, MPI_Datatype type, Use how, std::size_t times = 1) {
     constexpr std::array only{0};
     const bool receives = how != reads;
     Side side = side_of(session_, {.buffer = buffer, .type = type, .count = count, .times = times}, only, 1,
@@ -65,6 +71,7 @@ class CallBuilder : Immovable {
                                                 *side.allocation, what_.key.kind != OrderKey::Kind::collective);
     CallBuffer& own = receives ? what_.receive : what_.send;
     own = {std::move(side), how != writes, receives, staged};
+    return count.as_count(call_);
   }
 
   /// A type that lasts until the call has started.
@@ -110,8 +117,9 @@ class CallBuilder : Immovable {
 
 namespace mpi {
 
-HETERO_DETAIL_INLINE Event Communicator::iallreduce(const void* send, void* receive, int count, MPI_Datatype type,
-                                                    MPI_Op op, const WorkOptions& options, detail::Site site) const {
+HETERO_DETAIL_INLINE Event Communicator::iallreduce(const void* send, void* receive, detail::AnyInteger count,
+                                                    MPI_Datatype type, MPI_Op op, const WorkOptions& options,
+                                                    detail::Site site) const {
   const detail::Call name{"iallreduce", site};
   detail::CallBuilder call{*this, name};
   if (op == MPI_OP_NULL) {
@@ -119,71 +127,78 @@ HETERO_DETAIL_INLINE Event Communicator::iallreduce(const void* send, void* rece
   }
   const bool in_place = send == MPI_IN_PLACE;
   call.refuse_in_place_between_groups(send);
-  in_place ? void() : call.use(send, count, type, detail::CallBuilder::reads);
-  call.use(receive, count, type, in_place ? detail::CallBuilder::updates : detail::CallBuilder::writes);
+  if (!in_place) {
+    call.use(send, count, type, detail::CallBuilder::reads);
+  }
+  const int length =
+      call.use(receive, count, type, in_place ? detail::CallBuilder::updates : detail::CallBuilder::writes);
   // The type is not copied, as the user's operation is told which it is.
   return call.post(
       [=](void* from, void* to, MPI_Comm comm, MPI_Request* request) {
-        return MPI_Iallreduce(in_place ? MPI_IN_PLACE : from, to, count, type, op, comm, request);
+        return MPI_Iallreduce(in_place ? MPI_IN_PLACE : from, to, length, type, op, comm, request);
       },
       options);
 }
 
-HETERO_DETAIL_INLINE Event Communicator::ibcast(void* buffer, int count, MPI_Datatype type, int root,
-                                                const WorkOptions& options, detail::Site site) const {
+HETERO_DETAIL_INLINE Event Communicator::ibcast(void* buffer, detail::AnyInteger count, MPI_Datatype type,
+                                                detail::AnyInteger root, const WorkOptions& options,
+                                                detail::Site site) const {
   detail::CallBuilder call{*this, {"ibcast", site}};
-  call.check_rank(root, call.is_inter() ? MPI_ROOT : 0, call.is_inter());
-  const bool sends = call.is_own_rank(root) || root == MPI_ROOT || root == MPI_PROC_NULL;
-  call.use(buffer, count, type, sends ? detail::CallBuilder::reads : detail::CallBuilder::writes,
-           root == MPI_PROC_NULL ? 0 : 1);
+  const int rank = call.checked_rank(root, call.is_inter() ? MPI_ROOT : 0, call.is_inter());
+  const bool sends = call.is_own_rank(rank) || rank == MPI_ROOT || rank == MPI_PROC_NULL;
+  const int length = call.use(buffer, count, type, sends ? detail::CallBuilder::reads : detail::CallBuilder::writes,
+                              rank == MPI_PROC_NULL ? 0 : 1);
   return call.post(
       [=, kept = call.keep(type)](void* from, void* to, MPI_Comm comm, MPI_Request* request) {
-        return MPI_Ibcast(sends ? from : to, count, kept, root, comm, request);
+        return MPI_Ibcast(sends ? from : to, length, kept, rank, comm, request);
       },
       options);
 }
 
-HETERO_DETAIL_INLINE Event Communicator::iallgather(const void* send, int send_count, MPI_Datatype send_type,
-                                                    void* receive, int receive_count, MPI_Datatype receive_type,
+HETERO_DETAIL_INLINE Event Communicator::iallgather(const void* send, detail::AnyInteger send_count,
+                                                    MPI_Datatype send_type, void* receive,
+                                                    detail::AnyInteger receive_count, MPI_Datatype receive_type,
                                                     const WorkOptions& options, detail::Site site) const {
   detail::CallBuilder call{*this, {"iallgather", site}};
   const bool in_place = send == MPI_IN_PLACE;
   call.refuse_in_place_between_groups(send);
-  in_place ? void() : call.use(send, send_count, send_type, detail::CallBuilder::reads);
-  call.use(receive, receive_count, receive_type, in_place ? detail::CallBuilder::updates : detail::CallBuilder::writes,
-           call.partners());
-  in_place ? void() : call.check_own_block();
+  const int from_count = in_place ? 0 : call.use(send, send_count, send_type, detail::CallBuilder::reads);
+  const int to_count = call.use(receive, receive_count, receive_type,
+                                in_place ? detail::CallBuilder::updates : detail::CallBuilder::writes, call.partners());
+  if (!in_place) {
+    call.check_own_block();
+  }
   MPI_Datatype from_type = in_place ? MPI_DATATYPE_NULL : call.keep(send_type);
   return call.post(
       [=, to_type = call.keep(receive_type)](void* from, void* to, MPI_Comm comm, MPI_Request* request) {
-        return MPI_Iallgather(in_place ? MPI_IN_PLACE : from, send_count, from_type, to, receive_count, to_type, comm,
+        return MPI_Iallgather(in_place ? MPI_IN_PLACE : from, from_count, from_type, to, to_count, to_type, comm,
                               request);
       },
       options);
 }
 
-HETERO_DETAIL_INLINE Event Communicator::isend(const void* buffer, int count, MPI_Datatype type, int destination,
-                                               int tag, const WorkOptions& options, detail::Site site) const {
+HETERO_DETAIL_INLINE Event Communicator::isend(const void* buffer, detail::AnyInteger count, MPI_Datatype type,
+                                               detail::AnyInteger destination, detail::AnyInteger tag,
+                                               const WorkOptions& options, detail::Site site) const {
   detail::CallBuilder call{*this, {"isend", site}};
-  call.address(detail::OrderKey::Kind::send, destination, tag);
-  count = destination == MPI_PROC_NULL ? std::min(count, 0) : count;
-  call.use(buffer, count, type, detail::CallBuilder::reads);
+  const detail::OrderKey key = call.address(detail::OrderKey::Kind::send, destination, tag);
+  const int length = call.use(buffer, count, type, detail::CallBuilder::reads, key.rank == MPI_PROC_NULL ? 0 : 1);
   return call.post(
       [=, kept = call.keep(type)](void* from, void* /*to*/, MPI_Comm comm, MPI_Request* request) {
-        return MPI_Isend(from, count, kept, destination, tag, comm, request);
+        return MPI_Isend(from, key.rank == MPI_PROC_NULL ? 0 : length, kept, key.rank, key.tag, comm, request);
       },
       options);
 }
 
-HETERO_DETAIL_INLINE Event Communicator::irecv(void* buffer, int count, MPI_Datatype type, int source, int tag,
+HETERO_DETAIL_INLINE Event Communicator::irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type,
+                                               detail::AnyInteger source, detail::AnyInteger tag,
                                                const WorkOptions& options, detail::Site site) const {
   detail::CallBuilder call{*this, {"irecv", site}};
-  call.address(detail::OrderKey::Kind::receive, source, tag);
-  count = source == MPI_PROC_NULL ? std::min(count, 0) : count;
-  call.use(buffer, count, type, detail::CallBuilder::writes);
+  const detail::OrderKey key = call.address(detail::OrderKey::Kind::receive, source, tag);
+  const int length = call.use(buffer, count, type, detail::CallBuilder::writes, key.rank == MPI_PROC_NULL ? 0 : 1);
   return call.post(
       [=, kept = call.keep(type)](void* /*from*/, void* to, MPI_Comm comm, MPI_Request* request) {
-        return MPI_Irecv(to, count, kept, source, tag, comm, request);
+        return MPI_Irecv(to, key.rank == MPI_PROC_NULL ? 0 : length, kept, key.rank, key.tag, comm, request);
       },
       options);
 }

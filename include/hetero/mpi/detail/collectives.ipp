@@ -106,22 +106,25 @@ HETERO_DETAIL_INLINE std::size_t Communicator::size(detail::Site site) const {
   return session_->fabric->size();
 }
 
-HETERO_DETAIL_INLINE void Communicator::alltoall(const void* send, int send_count, MPI_Datatype send_type,
-                                                 void* receive, int receive_count, MPI_Datatype receive_type,
+HETERO_DETAIL_INLINE void Communicator::alltoall(const void* send, detail::AnyInteger send_count,
+                                                 MPI_Datatype send_type, void* receive,
+                                                 detail::AnyInteger receive_count, MPI_Datatype receive_type,
                                                  detail::Site site) const {
   detail::run_exchange(*this, {{send, send_type, send_count}, {receive, receive_type, receive_count}},
                        {"alltoall", site});
 }
 
-HETERO_DETAIL_INLINE Event Communicator::ialltoall(const void* send, int send_count, MPI_Datatype send_type,
-                                                   void* receive, int receive_count, MPI_Datatype receive_type,
+HETERO_DETAIL_INLINE Event Communicator::ialltoall(const void* send, detail::AnyInteger send_count,
+                                                   MPI_Datatype send_type, void* receive,
+                                                   detail::AnyInteger receive_count, MPI_Datatype receive_type,
                                                    const WorkOptions& options, detail::Site site) const {
   return detail::start_exchange(*this, {{send, send_type, send_count}, {receive, receive_type, receive_count}}, options,
                                 {"ialltoall", site});
 }
 
-HETERO_DETAIL_INLINE Exchange Communicator::alltoall_init(const void* send, int send_count, MPI_Datatype send_type,
-                                                          void* receive, int receive_count, MPI_Datatype receive_type,
+HETERO_DETAIL_INLINE Exchange Communicator::alltoall_init(const void* send, detail::AnyInteger send_count,
+                                                          MPI_Datatype send_type, void* receive,
+                                                          detail::AnyInteger receive_count, MPI_Datatype receive_type,
                                                           detail::Site site) const {
   return detail::prepare_exchange(*this, {{send, send_type, send_count}, {receive, receive_type, receive_count}},
                                   {"alltoall_init", site});
