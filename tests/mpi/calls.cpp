@@ -1,5 +1,7 @@
 // The calls that are passed on to MPI.
 #include <atomic>
+#include <cstddef>
+#include <cstring>
 #include <numeric>
 
 #include "mpi/fixture.hpp"
@@ -116,6 +118,55 @@ CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
     CAPTURE(staged);
     CHECK(received == sent);
   }
+}
+
+/// Each call gives, in device memory, the bytes that MPI gives in a vector. `Value` is the first member of `type`.
+template <class Value, class B>
+void check_pairs(Ranks<B>& job, MPI_Datatype type, std::size_t count) {
+  struct Pair {
+    Value value;
+    int index;
+  };
+  const int length = static_cast<int>(count);
+  const Bytes untouched(count * job.size * sizeof(Pair), 0xAB);
+  Bytes sent = untouched;
+  for (std::size_t i = 0; i < count * job.size; ++i) {
+    const auto value = static_cast<Value>((i + job.rank) % 5);
+    const auto index = static_cast<int>((i * job.size) + job.rank);
+    std::memcpy(&sent[i * sizeof(Pair)], &value, sizeof value);
+    std::memcpy(&sent[(i * sizeof(Pair)) + offsetof(Pair, index)], &index, sizeof index);
+  }
+  const hetero::Buffer send{job.list, sent};
+  Bytes expected = untouched;
+  hetero::Buffer receive{job.list, untouched};
+  job.list.synchronize();
+
+  // Longer than its message, so the rest stays.
+  hetero::wait_all({job.world.isend(send.data(), count - 1, type, job.next, 0),
+                    job.world.irecv(receive.data(), count, type, job.previous, 0)});
+  MPI_Sendrecv(sent.data(), length - 1, type, static_cast<int>(job.next), 0, expected.data(), length, type,
+               static_cast<int>(job.previous), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  CHECK(same(read(job.list, receive), expected));
+
+  job.world.alltoall(send.data(), count, type, receive.data(), count, type);
+  MPI_Alltoall(sent.data(), length, type, expected.data(), length, type, MPI_COMM_WORLD);
+  CHECK(same(read(job.list, receive), expected));
+
+  job.world.alltoall(MPI_IN_PLACE, 0, type, receive.data(), count, type);
+  CHECK(same(read(job.list, receive), sent));
+
+  expected = sent;
+  job.world.iallreduce(MPI_IN_PLACE, receive.data(), count, type, MPI_MAXLOC).wait();
+  MPI_Allreduce(MPI_IN_PLACE, expected.data(), length, type, MPI_MAXLOC, MPI_COMM_WORLD);
+  CHECK(same(read(job.list, receive), expected));
+}
+
+CONFORMANCE("MPI's pair types work in device memory", "[.mpi]") {
+  Ranks<TestType> job{{.stage_device_memory = GENERATE(false, true)}};
+  const std::size_t count = GENERATE(false, true) ? 30'000 / job.size : 2;
+  check_pairs<double>(job, MPI_DOUBLE_INT, count);
+  check_pairs<short>(job, MPI_SHORT_INT, count);
+  check_pairs<long>(job, MPI_LONG_INT, count);
 }
 
 CONFORMANCE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {

@@ -36,7 +36,7 @@ inline Side side_of(const Session& session, const BufferArguments& given, std::s
     call.fail(Errc::invalid_argument, "the ", name, " counts or displacements are null");
   }
   const Datatype type = decode(given.type, call);
-  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(ranks)};
+  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(ranks), .plain = type.plain};
   const std::byte* first_byte = nullptr;
   std::size_t total = 0;
   for (std::size_t index = 0; index < partners.size(); ++index) {
@@ -48,8 +48,7 @@ inline Side side_of(const Session& session, const BufferArguments& given, std::s
     Side::Block& block =
         side.blocks[static_cast<std::size_t>(partners[index])] = {elements * type.extent, type.repeated(length)};
     if (first_byte == nullptr && block.map.bytes() != 0) {
-      block.map.for_each_run(block.offset, 0, 1,
-                             [&](std::ptrdiff_t offset, std::size_t /*length*/) { first_byte = side.at(offset); });
+      first_byte = side.at(block.offset + block.map.offset_of(0));
       if (given.buffer == MPI_IN_PLACE || address_of(first_byte) < page_size()) {
         call.fail(Errc::invalid_argument, "the ", name, " buffer is null or MPI_IN_PLACE, but has ", block.map.bytes(),
                   " bytes");
@@ -65,7 +64,7 @@ inline Side side_of(const Session& session, const BufferArguments& given, std::s
   for (std::size_t rank = 0; rank < side.blocks.size() && !known.empty(); ++rank) {
     const TypeMap& map = side.blocks[rank].map;
     const std::uintptr_t offset = address_of(side.start_of(rank)) - address_of(known.data());
-    if (!map.contiguous() && side.on_device()) {
+    if (!side.is_one_range(rank) && side.on_device()) {
       call.fail(Errc::unsupported, "the ", name, " datatype has gaps, and its buffer is in device memory");
     }
     if (map.bytes() != 0 && (offset > known.size() || map.reach() > known.size() - offset)) {

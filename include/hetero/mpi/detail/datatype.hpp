@@ -72,6 +72,13 @@ class TypeMap {
     }
   }
 
+  /// Where one of the packed bytes lies.
+  std::ptrdiff_t offset_of(std::size_t packed_byte) const {
+    std::ptrdiff_t found = 0;
+    for_each_run(0, packed_byte, 1, [&](std::ptrdiff_t offset, std::size_t /*length*/) { found = offset; });
+    return found;
+  }
+
  private:
   /// Copies of `element`, as many as fit before the next part.
   struct Part {
@@ -92,6 +99,8 @@ struct Datatype {
 
   TypeMap map;
   std::ptrdiff_t extent = 0;
+  /// Whether an array of it has no gaps but padding, such as that of `MPI_DOUBLE_INT`.
+  bool plain = false;
 };
 
 inline Datatype decode(MPI_Datatype type, const Call& call);
@@ -145,6 +154,10 @@ class TypeContents {
     for (MPI_Datatype handle : handles) {
       types_.push_back(decode(handle, call));
     }
+  }
+
+  bool is_plain(int combiner) const noexcept {
+    return (combiner == MPI_COMBINER_DUP || combiner == MPI_COMBINER_CONTIGUOUS) && types_.front().plain;
   }
 
   TypeMap build(int combiner, const Call& call) const {
@@ -252,14 +265,15 @@ inline Datatype decode(MPI_Datatype type, const Call& call) {
   check_mpi(made.status, call);
   check_mpi(MPI_Type_get_extent(type, &lower, &extent), call);
   if (made.types != 0) {
-    return {TypeContents{type, made, call}.build(made.combiner, call), extent};
+    const TypeContents contents{type, made, call};
+    return {contents.build(made.combiner, call), extent, contents.is_plain(made.combiner)};
   }
   if (type == MPI_SHORT_INT) {  // the one predefined type with a hole inside
-    return {TypeMap{sizeof(short)}.add(TypeMap{sizeof(int)}, alignof(int)), extent};
+    return {TypeMap{sizeof(short)}.add(TypeMap{sizeof(int)}, alignof(int)), extent, true};
   }
   int bytes = 0;
   check_mpi(MPI_Type_size(type, &bytes), call);
-  return {TypeMap{static_cast<std::size_t>(bytes)}, extent};
+  return {TypeMap{static_cast<std::size_t>(bytes)}, extent, true};
 }
 
 }  // namespace hetero::detail

@@ -25,27 +25,31 @@ class CallBuffer {
   bool staged() const noexcept { return staged_; }
   std::size_t bytes() const noexcept { return side_.blocks.empty() ? 0 : side_.blocks[0].map.bytes(); }
 
-  /// Unless it has gaps, and so any number of runs.
   void add_access(std::vector<MemoryAccess>& accesses) const {
-    if (bytes() != 0 && side_.blocks[0].map.contiguous()) {
-      accesses.push_back({{side_.start_of(0), bytes()}, writes_});
+    if (bytes() != 0) {
+      side_.add_access(0, writes_, accesses);
     }
   }
 
-  /// What MPI is given for the buffer.
+  /// What MPI is given for the buffer. Padding is staged too, and so comes back as it was.
   void* open(const DeviceState& device, CopyLists& copy_lists, const Call& call) {
     if (!staged_) {
       return side_.at(0);
     }
-    staging_ = allocate(device, {MemoryKind::pinned, bytes(), 1}, call);
-    side_.transfer(true, 0, 0, staging_->data, reads_ ? bytes() : 0, copy_lists, call);
-    return staging_->data - side_.blocks[0].map.start();
+    const TypeMap& map = side_.blocks[0].map;
+    staging_ = allocate(device, {MemoryKind::pinned, map.reach(), 1}, call);
+    if (reads_ || !map.contiguous()) {
+      move_now(copy_lists, {staging_->data, map.reach()}, side_.run(0, 0, map.reach()), call);
+    }
+    return staging_->data - map.start();
   }
 
-  /// MPI has written up to `written` bytes.
+  /// MPI has written up to `written` bytes, padding aside.
   void close(std::size_t written, CopyLists& copy_lists, const Call& call) const {
-    if (staging_ && writes_) {
-      side_.transfer(false, 0, 0, staging_->data, std::min(written, bytes()), copy_lists, call);
+    if (staging_ && writes_ && written != 0) {
+      const auto end = side_.blocks[0].map.offset_of(std::min(written, bytes()) - 1) + 1;
+      const auto length = static_cast<std::size_t>(end - side_.blocks[0].map.start());
+      move_now(copy_lists, side_.run(0, 0, length), {staging_->data, length}, call);
     }
   }
 

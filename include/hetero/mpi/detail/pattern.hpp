@@ -54,7 +54,17 @@ struct Side {
 
   std::byte* start_of(std::size_t rank) const noexcept { return at(blocks[rank].offset + blocks[rank].map.start()); }
 
-  /// Of a contiguous block. Only device memory needs it: counting its reference waits for earlier stores.
+  /// Whether no other data lies between the first byte of a block and its last.
+  bool is_one_range(std::size_t rank) const noexcept { return plain || blocks[rank].map.contiguous(); }
+
+  /// Unless the block is empty, or has gaps and so any number of runs.
+  void add_access(std::size_t rank, bool writes, std::vector<MemoryAccess>& accesses) const {
+    if (blocks[rank].map.bytes() != 0 && is_one_range(rank)) {
+      accesses.push_back({{start_of(rank), blocks[rank].map.reach()}, writes});
+    }
+  }
+
+  /// Of a block that is one range. Only device memory needs it: counting its reference waits for earlier stores.
   Location run(std::size_t rank, std::size_t first, std::size_t count) const noexcept {
     return {start_of(rank) + first, count, allocation};
   }
@@ -78,15 +88,30 @@ struct Side {
 
   [[gnu::noinline]] void transfer_slowly(bool out, std::size_t rank, std::size_t first, std::byte* packed,
                                          std::size_t count, CopyLists& copy_lists, const Call& call) const {
-    if (on_device()) {
+    const TypeMap& map = blocks[rank].map;
+    const auto copy_runs = [&](std::ptrdiff_t base, const auto& place_of) {
+      map.for_each_run(base, first, count, [&](std::ptrdiff_t offset, std::size_t length) {
+        copy_bytes(out ? packed : place_of(offset), out ? place_of(offset) : packed, length);
+        packed += length;
+      });
+    };
+    if (!on_device()) {
+      copy_runs(blocks[rank].offset, [&](std::ptrdiff_t offset) { return at(offset); });
+    } else if (map.contiguous()) {
       const Location own = run(rank, first, count);
-      out ? move_now(copy_lists, {packed, count}, own, call) : move_now(copy_lists, own, {packed, count}, call);
-      return;
+      const Location host{packed, count};
+      move_now(copy_lists, out ? host : own, out ? own : host, call);
+    } else {
+      // The padding comes to the host too, as a copy for each element would be slow.
+      const std::ptrdiff_t low = map.offset_of(first);
+      std::vector<std::byte> image(static_cast<std::size_t>(map.offset_of(first + count - 1) + 1 - low));
+      const Location own = run(rank, static_cast<std::size_t>(low - map.start()), image.size());
+      move_now(copy_lists, {image.data(), image.size()}, own, call);
+      copy_runs(-low, [&](std::ptrdiff_t offset) { return image.data() + offset; });
+      if (!out) {
+        move_now(copy_lists, own, {image.data(), image.size()}, call);
+      }
     }
-    blocks[rank].map.for_each_run(blocks[rank].offset, first, count, [&](std::ptrdiff_t offset, std::size_t length) {
-      copy_bytes(out ? packed : at(offset), out ? at(offset) : packed, length);
-      packed += length;
-    });
   }
 
   std::uintptr_t buffer = 0;
@@ -96,20 +121,19 @@ struct Side {
   std::shared_ptr<const Segment> shared = {};
   /// Whether it is so large that writing it through the cache would be in vain.
   bool streams = false;
+  /// Whether its type is; see `Datatype`.
+  bool plain = false;
 };
 
 struct Pattern {
   bool uses_device() const noexcept { return send.on_device() || receive.on_device(); }
 
-  /// Of the blocks without gaps; the others may have any number of runs.
   std::vector<MemoryAccess> accesses() const {
     std::vector<MemoryAccess> all;
     all.reserve(2 * send.blocks.size());
     for (const Side* side : {&send, &receive}) {
       for (std::size_t rank = 0; rank < side->blocks.size(); ++rank) {
-        if (const TypeMap& map = side->blocks[rank].map; map.contiguous() && map.bytes() != 0) {
-          all.push_back({{side->start_of(rank), map.bytes()}, side == &receive});
-        }
+        side->add_access(rank, side == &receive, all);
       }
     }
     return all;

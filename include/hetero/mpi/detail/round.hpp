@@ -302,7 +302,7 @@ class Round {
       to.transfer(false, self, cursor.bytes, from.start_of(self) + cursor.bytes, length, copy_lists_, call);
     } else if (to.blocks[self].map.contiguous() && !to.on_device()) {
       from.transfer(true, self, cursor.bytes, to.start_of(self) + cursor.bytes, length, copy_lists_, call);
-    } else if (to.on_device() && from.blocks[self].map.contiguous()) {
+    } else if (from.blocks[self].map.contiguous() && to.blocks[self].map.contiguous()) {
       move_now(copy_lists_, to.run(self, cursor.bytes, length), from.run(self, cursor.bytes, length), call);
     } else {
       length = std::min(length, bounce_.size());
