@@ -169,6 +169,46 @@ CONFORMANCE("MPI's pair types work in device memory", "[.mpi]") {
   check_pairs<long>(job, MPI_LONG_INT, count);
 }
 
+CONFORMANCE("a receipt tells the source, tag and count of its message", "[.mpi]") {
+  Ranks<TestType> job{{.stage_device_memory = true}};
+  const auto& world = job.world;
+  const std::array sent{1, 2, 3};
+  Memory room{job, Bytes(40), GENERATE(0U, 3U)};
+  mpi::Receipt receipt;
+  CHECK(!receipt);
+  expect_error(Errc::invalid_state, {"default-constructed"}, [&] { receipt.source(); });
+
+  const hetero::Event end =
+      world.irecv(room.data(), 10, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, receipt, {.after = job.gate.at_least(1)});
+  expect_error(Errc::invalid_state, {"count", "not finished"}, [&] { receipt.count(); });
+  const mpi::Receipt first = std::exchange(receipt, {});
+  job.release();
+  hetero::wait_all({world.isend(sent.data(), 3, MPI_INT, job.next, 40 + job.rank), end});
+
+  hetero::wait_all({world.isend(sent.data(), 0, MPI_INT, job.next, 1),
+                    world.irecv(nullptr, 0, MPI_INT, job.previous, MPI_ANY_TAG, receipt)});
+  CHECK((receipt.tag() == 1 && receipt.count() == 0));
+
+  world.irecv(room.data(), 10, MPI_INT, MPI_PROC_NULL, 3, receipt).wait();
+  CHECK((receipt.source() == MPI_PROC_NULL && receipt.tag() == MPI_ANY_TAG && receipt.count() == 0));
+
+  MPI_Datatype two = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(2, MPI_INT, &two);
+  MPI_Type_commit(&two);
+  hetero::wait_all(
+      {world.isend(sent.data(), 2, MPI_INT, job.next, 2), world.irecv(room.data(), 5, two, job.previous, 2, receipt)});
+  CHECK(receipt.count() == 1);
+  hetero::wait_all(
+      {world.isend(sent.data(), 3, MPI_INT, job.next, 2), world.irecv(room.data(), 5, two, job.previous, 2, receipt)});
+  MPI_Type_free(&two);
+  expect_error(Errc::size_mismatch, {"12 bytes", "of 8"}, [&] { receipt.count(); });
+
+  world.irecv(room.data(), 10, MPI_INT, MPI_ANY_SOURCE, 3, receipt);
+  job.world = {};
+  expect_error(Errc::cancelled, {"before a message came"}, [&] { receipt.tag(); });
+  CHECK((std::cmp_equal(first.source(), job.previous) && first.tag() == 40 + first.source() && first.count() == 3));
+}
+
 CONFORMANCE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {
   Ranks<TestType> job;
   constexpr int count = 50'000;

@@ -10,6 +10,7 @@
 #include <hetero/mpi/detail/any_integer.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <hetero/mpi/exchange.hpp>
+#include <hetero/mpi/receipt.hpp>
 #include <memory>
 
 namespace hetero::mpi {
@@ -81,7 +82,7 @@ class Communicator {
                                         const int* receive_displacements, MPI_Datatype receive_type,
                                         detail::Site site = {}) const;
 
-  // The next six are MPI's own non-blocking calls, less the communicator and the request. Collectives start in the
+  // The next calls are MPI's own non-blocking calls, less the communicator and the request. Collectives start in the
   // order of their calls, and so do messages that could match each other. Below `MPI_THREAD_MULTIPLE` they advance only
   // inside hetero's waits. They take buffers and throw as `ialltoall` does, and throw `out_of_range` for a rank.
 
@@ -106,6 +107,10 @@ class Communicator {
   /// `size_mismatch`. Destroying the communicator cancels it, unless a message has matched.
   Event irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger source,
               detail::AnyInteger tag, const WorkOptions& options = {}, detail::Site site = {}) const;
+
+  /// The same, and sets `receipt`, which tells the message's source, tag and count once the event has finished.
+  Event irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger source,
+              detail::AnyInteger tag, Receipt& receipt, const WorkOptions& options = {}, detail::Site site = {}) const;
 
   /// Any other call, on host memory, in the order of the collectives. `start(comm, request)` begins it and returns
   /// MPI's status. It runs later, perhaps on another thread, and must not block. Its exception fails the communicator.

@@ -71,7 +71,7 @@ class CallBuilder : Immovable {
                                                 *side.allocation, what_.key.kind != OrderKey::Kind::collective);
     CallBuffer& own = receives ? what_.receive : what_.send;
     own = {std::move(side), how != writes, receives, staged};
-    return count.as_count(call_);
+    return what_.count = count.as_count(call_);
   }
 
   /// A type that lasts until the call has started.
@@ -193,14 +193,24 @@ HETERO_DETAIL_INLINE Event Communicator::isend(const void* buffer, detail::AnyIn
 HETERO_DETAIL_INLINE Event Communicator::irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type,
                                                detail::AnyInteger source, detail::AnyInteger tag,
                                                const WorkOptions& options, detail::Site site) const {
-  detail::CallBuilder call{*this, {"irecv", site}};
+  Receipt unused;
+  return irecv(buffer, count, type, source, tag, unused, options, site);
+}
+
+HETERO_DETAIL_INLINE Event Communicator::irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type,
+                                               detail::AnyInteger source, detail::AnyInteger tag, Receipt& receipt,
+                                               const WorkOptions& options, detail::Site site) const {
+  const detail::Call name{"irecv", site};
+  detail::CallBuilder call{*this, name};
   const detail::OrderKey key = call.address(detail::OrderKey::Kind::receive, source, tag);
   const int length = call.use(buffer, count, type, detail::CallBuilder::writes, key.rank == MPI_PROC_NULL ? 0 : 1);
-  return call.post(
+  Event end = call.post(
       [=, kept = call.keep(type)](void* /*from*/, void* to, MPI_Comm comm, MPI_Request* request) {
         return MPI_Irecv(to, key.rank == MPI_PROC_NULL ? 0 : length, kept, key.rank, key.tag, comm, request);
       },
       options);
+  receipt = detail::Access::make<Receipt>(detail::Access::state(end, name));
+  return end;
 }
 
 HETERO_DETAIL_INLINE Event Communicator::post(std::function<int(MPI_Comm, MPI_Request*)> start,
@@ -213,6 +223,29 @@ HETERO_DETAIL_INLINE Event Communicator::post(std::function<int(MPI_Comm, MPI_Re
   return call.post([start = std::move(start)](void* /*from*/, void* /*to*/, MPI_Comm comm,
                                               MPI_Request* request) { return start(comm, request); },
                    options, true);
+}
+
+HETERO_DETAIL_INLINE const detail::ReceiptData& Receipt::state(const detail::Call& call) const {
+  call.require(end_.timeline, "receipt");
+  if (!end_.poll()) {
+    call.fail(Errc::invalid_state, "the receive has not finished");
+  }
+  end_.rethrow_failure();
+  return static_cast<const detail::Operation&>(*end_.timeline).received;
+}
+
+HETERO_DETAIL_INLINE int Receipt::source(detail::Site site) const { return state({"source", site}).source; }
+
+HETERO_DETAIL_INLINE int Receipt::tag(detail::Site site) const { return state({"tag", site}).tag; }
+
+HETERO_DETAIL_INLINE std::size_t Receipt::count(detail::Site site) const {
+  const detail::Call call{"count", site};
+  const detail::ReceiptData& received = state(call);
+  if (received.bytes % received.element_bytes != 0) {
+    call.fail(Errc::size_mismatch, "the message's ", received.bytes, " bytes are not a whole number of elements of ",
+              received.element_bytes);
+  }
+  return received.bytes / received.element_bytes;
 }
 
 }  // namespace mpi

@@ -102,6 +102,8 @@ struct MpiCall {
   CallBuffer send = {};
   CallBuffer receive = {};
   Start start = {};
+  /// Of a message's elements.
+  int count = 0;
 
   bool of_user = false;
   /// Our copies of derived types, as the user may free those once the call has returned.

@@ -15,6 +15,14 @@
 
 namespace hetero::detail {
 
+/// The message that a receive got. It starts as MPI's status for `MPI_PROC_NULL`.
+struct ReceiptData {
+  int source = MPI_PROC_NULL;
+  int tag = MPI_ANY_TAG;
+  std::size_t bytes = 0;
+  std::size_t element_bytes = 1;
+};
+
 /// Its timeline reaches 1 when it has finished. `Operations` guards the rest, but for the two blockers' points.
 struct Operation : Timeline, Continuation {
   enum class Stage { posted, waiting, released, ready, running, finished };
@@ -51,6 +59,9 @@ struct Operation : Timeline, Continuation {
   Clock::duration waited{};
   Clock::duration deserted{};  // by the rank that it needs
   bool cancelling = false;
+
+  /// Once it has finished, any thread may read it.
+  ReceiptData received;
 };
 
 /// The operations that have not started. MPI matches collectives, and messages of one rank and tag, by the order in

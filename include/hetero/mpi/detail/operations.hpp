@@ -303,11 +303,14 @@ class Operations final : public PrivateComm {
                       one.what.receive.bytes(), " bytes that it has room for");
       }
       check_mpi(status.MPI_ERROR, one.call);
-      auto written = static_cast<MPI_Count>(one.what.receive.bytes());
-      if (receives && one.what.receive.staged()) {
-        MPI_Get_elements_x(&status, MPI_BYTE, &written);
+      const std::size_t room = one.what.receive.bytes();
+      if (receives && one.what.key.rank != MPI_PROC_NULL) {
+        MPI_Count bytes = 0;
+        MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
+        one.received = {status.MPI_SOURCE, status.MPI_TAG, static_cast<std::size_t>(bytes),
+                        room != 0 ? room / static_cast<std::size_t>(one.what.count) : 1};
       }
-      one.what.receive.close(static_cast<std::size_t>(written), open_->copy_lists, one.call);
+      one.what.receive.close(receives ? one.received.bytes : room, open_->copy_lists, one.call);
       finish(one, {});
     } catch (...) {
       fail(one, !too_long);
