@@ -115,7 +115,12 @@ CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
   const mpi::Exchange plan = job.world.alltoall_init(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT);
   const hetero::Event event = plan.start();
   event.wait();
-  MPI_Finalize();
+  // Their threads poll MPI. Each rank destroys a different one of them first.
+  std::vector<mpi::Communicator> alive(48);
+  std::ranges::generate(alive, [&] { return mpi::Communicator{job.device, MPI_COMM_WORLD}; });
+  job.world.barrier();
+  alive[job.rank] = {};
+  CHECK(MPI_Finalize() == MPI_SUCCESS);
   CHECK(event.ready());
   expect_error(Errc::invalid_state, {"MPI_Finalize"},
                [&] { job.world.alltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT); });

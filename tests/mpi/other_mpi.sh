@@ -17,7 +17,9 @@ if [[ $3 == mpich ]]; then
   # These make the one machine act as two hosts.
   MPIR_CVAR_NUM_CLIQUES=2 timeout 300 mpirun.mpich -n 3 "${all[@]}"
   MPIR_CVAR_NUM_CLIQUES=2 HETERO_TEST_THREAD_LEVEL=0 timeout 300 mpirun.mpich -n 2 "${all[@]}"
-  MPIR_CVAR_NUM_CLIQUES=2 timeout 300 mpirun.mpich -n 2 "$program" '[mpi-finalize]'
+  for _ in {1..5}; do
+    MPIR_CVAR_NUM_CLIQUES=2 timeout 300 mpirun.mpich -n 2 "$program" '[mpi-finalize]'
+  done
 else
   timeout 300 "$tests/../cmake/mpirun.sh" -n 3 "${all[@]}"
   timeout 300 "$tests/mpi/two_hosts.sh" 2 "${all[@]}"

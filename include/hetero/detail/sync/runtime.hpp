@@ -109,8 +109,6 @@ class Runtime final : public RefCounted {
   Failures failures;
   ForkGuard process;
   std::atomic<std::size_t> communicators{0};
-  /// Whether `MPI_Finalize` has come to one of them.
-  std::atomic<bool> mpi_ending{false};
   /// Whether a thread for host functions is spinning on a list.
   std::atomic<bool> caller_spins{false};
   CallerPolls caller_polls;

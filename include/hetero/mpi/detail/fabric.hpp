@@ -74,7 +74,7 @@ class Fabric final : public RefCounted {
         peers_(number_of(MPI_Comm_size, comm)) {
     const auto free_comm = gsl::finally([&] { link_ ? 0 : MPI_Comm_free(&comm); });
     if (join_host(comm, call) != peers_.size()) {
-      link_ = make_ref<HostLink>(comm, payload_, direct_, runtime_, call);
+      link_ = make_ref<HostLink>(comm, payload_, direct_, call);
     }
     for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
       if (Peer& peer = peers_[rank]; peer.control == nullptr) {

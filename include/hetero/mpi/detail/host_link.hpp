@@ -51,12 +51,8 @@ class HostLink final : public PrivateComm {
   enum Moved : std::uint32_t { exchanges = 1, messages = 2, unknown = 4 };
 
   /// Takes over `comm`.
-  HostLink(MPI_Comm comm, std::size_t payload, DirectMemory memory, Ref<Runtime> runtime, const Call& call)
-      : PrivateComm{comm, call},
-        payload_{payload},
-        call_{call},
-        runtime_{std::move(runtime)},
-        memory_{std::move(memory)} {}
+  HostLink(MPI_Comm comm, std::size_t payload, DirectMemory memory, const Call& call)
+      : PrivateComm{comm, call}, payload_{payload}, call_{call}, memory_{std::move(memory)} {}
 
   /// Whether slots have been able to move since the last call.
   bool was_polled() noexcept { return polled_.exchange(false); }
@@ -92,7 +88,7 @@ class HostLink final : public PrivateComm {
 
   /// Does nothing on a thread that may not call MPI.
   std::uint32_t poll() noexcept {
-    const std::unique_lock lock{mutex_, std::try_to_lock};
+    const std::unique_lock lock{mutex, std::try_to_lock};
     return lock && !retired_ && may_call() ? move() : 0;
   }
 
@@ -103,17 +99,10 @@ class HostLink final : public PrivateComm {
 
   /// The library's ends are no longer in use. Sends what is left and frees the rings, if this thread may call MPI.
   void retire() noexcept {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{mutex};
     unanswered.store(0);
     if (!retired_ && may_call() && say_goodbye()) {
       std::ranges::for_each(routes_, [](Route& route) { route.memory.reset(); });
-    }
-  }
-
-  /// `MPI_Finalize` has come to another communicator, whose ranks may be waiting there for the end of this one.
-  void end_early() noexcept {
-    if (const std::lock_guard lock{mutex_}; !retired_ && may_call()) {
-      say_goodbye();
     }
   }
 
@@ -316,14 +305,19 @@ class HostLink final : public PrivateComm {
     return std::ranges::none_of(routes_, [](const Route& route) { return route.sending != 0; });
   }
 
-  /// MPICH aborts at a message that nobody receives. So each rank hears the others out, and meanwhile keeps its other
-  /// communicators going, which they may still need.
-  void hear_out() noexcept {
+  void take_leave() noexcept override {
+    if (retired_ ? routes_.front().memory != nullptr : !say_goodbye()) {
+      retain();  // MPI may still read the rings
+    }
+  }
+
+  /// MPICH aborts at a message that nobody receives.
+  void hear_out() noexcept override {
     std::vector<std::byte> room(header_bytes + payload_);
     const auto deadline = Clock::now() + std::chrono::seconds{10};
     for (Route& route : routes_) {
       MPI_Request& goodbye = requests_[route.first_request];
-      for (Backoff backoff; !route.heard_last || goodbye != MPI_REQUEST_NULL; runtime_->caller_polls.run()) {
+      for (Backoff backoff; !route.heard_last || goodbye != MPI_REQUEST_NULL;) {
         int done = 0;
         MPI_Status status{};
         MPI_Message message = MPI_MESSAGE_NULL;
@@ -341,27 +335,14 @@ class HostLink final : public PrivateComm {
     }
   }
 
-  void finalize() noexcept override {
-    std::unique_lock lock{mutex_};
-    if (retired_ ? routes_.front().memory != nullptr : !say_goodbye()) {
-      retain();  // MPI may still read the rings
-    }
-    end_calls();
-    lock.unlock();
-    runtime_->mpi_ending.store(true);
-    hear_out();
-    runtime_ = {};
-  }
-
   const std::size_t payload_;
   const Call call_;
-  Ref<Runtime> runtime_;
   std::atomic<bool> polled_{false};
   std::atomic<int> lost_rank_{-1};
   std::atomic<bool> abandoning_{false};
   std::atomic<bool> gave_up_{false};
 
-  std::mutex mutex_;
+  // `mutex` guards the rest.
   bool retired_ = false;
   DirectMemory memory_;  // until then
   WorkMeter meter_;

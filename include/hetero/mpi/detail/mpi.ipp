@@ -3,4 +3,5 @@
 
 #include <hetero/mpi/detail/calls.ipp>
 #include <hetero/mpi/detail/collectives.ipp>
+#include <hetero/mpi/detail/finalize.ipp>
 #include <hetero/mpi/detail/sharing.ipp>

@@ -20,7 +20,7 @@
 
 namespace hetero::detail {
 
-/// Whoever holds `driving_` takes every operation a step further: the thread that posts one, one that waits for one,
+/// Whoever holds `mutex` takes every operation a step further: the thread that posts one, one that waits for one,
 /// and otherwise the communicator's own. Only a thread that may call MPI starts and tests them.
 class Operations final : public PrivateComm {
  public:
@@ -66,7 +66,7 @@ class Operations final : public PrivateComm {
     if (checking_.load()) {
       return false;
     }
-    const std::unique_lock lock{driving_, std::try_to_lock};
+    const std::unique_lock lock{mutex, std::try_to_lock};
     if (!lock || !pending()) {
       return false;
     }
@@ -87,7 +87,7 @@ class Operations final : public PrivateComm {
 
   /// Lets MPI move the program's own messages, if this thread may call it.
   void make_progress() noexcept {
-    if (const std::unique_lock lock{driving_, std::try_to_lock}; lock && may_call()) {
+    if (const std::unique_lock lock{mutex, std::try_to_lock}; lock && may_call()) {
       const WorkScope scope;
       const std::shared_ptr<void> current = enter();
       // A probe that finds a message need not move any other, so the tag changes.
@@ -105,7 +105,7 @@ class Operations final : public PrivateComm {
       return;
     }
     checking_.store(true);
-    const std::lock_guard lock{driving_};
+    const std::lock_guard lock{mutex};
     checking_.store(false);
     Fabric& fabric = *open_->fabric;
     // Time counts only while MPI is being asked.
@@ -138,14 +138,18 @@ class Operations final : public PrivateComm {
 
   /// Once nothing is pending, and nothing more will be posted.
   void close() noexcept {
-    std::unique_lock lock{driving_};
+    std::unique_lock lock{mutex};
     const auto released_outside_lock = std::move(open_);
     news_.clear();
     // After a failure a message may be left, which a new communicator must not find.
     const bool frees = may_free() && !released_outside_lock->fabric->failure() && !cancelled_receives_;
-    frees ? free_early() : void();
+    if (frees) {
+      free_early();
+    }
     lock.unlock();
-    frees ? leave_finalize() : void();
+    if (frees) {
+      leave_finalize();
+    }
   }
 
  private:
@@ -380,11 +384,6 @@ class Operations final : public PrivateComm {
     one.advance(1);
   }
 
-  void finalize() noexcept override {
-    const std::lock_guard lock{driving_};
-    end_calls();
-  }
-
   std::atomic<std::size_t> pending_{0};
   std::atomic<std::uint64_t> posted_{0};
   std::atomic<std::size_t> helpers_{0};
@@ -396,7 +395,7 @@ class Operations final : public PrivateComm {
   std::vector<Ref<Operation>> news_;  // that have been posted, or whose events have finished
   std::atomic<bool> has_news_{false};
 
-  std::mutex driving_;  // guards the rest
+  // `mutex` guards the rest.
   std::unique_ptr<Open> open_;
   std::vector<Ref<Operation>> taken_;
   StartOrder order_;

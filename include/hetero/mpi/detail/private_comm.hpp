@@ -5,6 +5,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/memory/pool.hpp>
 #include <hetero/detail/os/library.hpp>
@@ -12,7 +13,9 @@
 #include <hetero/detail/sync/waiting.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
+#include <mutex>
 #include <thread>
+#include <utility>
 
 namespace hetero::detail {
 
@@ -72,10 +75,31 @@ class DirectMemory {
 };
 
 /// MPI holds a reference until `MPI_Finalize`, or until `leave_finalize`.
-class PrivateComm : public RefCounted {
+class PrivateComm : public RefCounted, public ListNode {
  public:
   bool fully_threaded() const noexcept { return level_ == MPI_THREAD_MULTIPLE; }
   bool finalized() const noexcept { return finalized_.load(); }
+
+  /// For `MPI_Finalize`, in which MPICH takes no locks. Ends every communicator of the process, once: all threads stop
+  /// calling MPI before this one starts, and it takes leave on all before it waits on any.
+  static void finalize_all() noexcept {
+    const std::lock_guard lock{all_.mutex};
+    if (all_.ending.exchange(true)) {
+      return;
+    }
+    const auto for_each = [](const auto& action) {
+      for (ListNode* node = all_.list.front(); node != nullptr; node = node->next) {
+        action(static_cast<PrivateComm&>(*node));
+      }
+    };
+    for_each([](PrivateComm& one) { const std::lock_guard last_call_has_ended{one.mutex}; });
+    for_each([](PrivateComm& one) {
+      const std::lock_guard calling{one.mutex};
+      one.take_leave();
+      one.finalized_.store(true);
+    });
+    for_each([](PrivateComm& one) { one.hear_out(); });
+  }
 
  protected:
   /// Takes over `comm`.
@@ -84,36 +108,49 @@ class PrivateComm : public RefCounted {
     check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_end, &key_, nullptr), call);
     check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), call);
     retain();
+    const std::lock_guard lock{all_.mutex};
+    all_.list.push_back(*this);
   }
 
   MPI_Comm comm() const noexcept { return comm_; }
 
   bool may_call() const noexcept {
-    return !finalized() &&
+    return !all_.ending.load() &&
            (fully_threaded() || (!WorkScope::active() && (level_ == MPI_THREAD_SERIALIZED || on_main_thread())));
   }
 
   /// Stricter, as a destructor does not know what other threads are doing.
   bool may_free() const noexcept {
-    return !finalized() && !WorkScope::active() && (fully_threaded() || on_main_thread());
+    return !all_.ending.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
   }
 
   /// Only if `may_free`, and no message is on its way. MPIs have a few thousand communicators in all.
   void free_early() noexcept { MPI_Comm_free(&comm_); }
 
   /// After `free_early`. Only the main thread knows that `MPI_Finalize` is not running.
-  void leave_finalize() const noexcept {
-    if (int key = key_; std::this_thread::get_id() == main_thread_) {
+  void leave_finalize() noexcept {
+    if (std::this_thread::get_id() == main_thread_) {
+      int key = std::exchange(key_, MPI_KEYVAL_INVALID);
       MPI_Comm_delete_attr(MPI_COMM_SELF, key);
       MPI_Comm_free_keyval(&key);
     }
   }
 
-  /// Makes its last calls of MPI. Before it lets other threads on, it calls `end_calls`.
-  virtual void finalize() noexcept = 0;
-  void end_calls() noexcept { finalized_.store(true); }
+  /// Its last calls of MPI: those that wait for no other rank, and then those that do.
+  virtual void take_leave() noexcept {}
+  virtual void hear_out() noexcept {}
+
+  /// Held from `may_call` or `may_free` until the calls have returned.
+  std::mutex mutex;
 
  private:
+  /// Nothing in it has a destructor, so it serves an `MPI_Finalize` that a static destructor calls.
+  struct All {
+    std::mutex mutex;  // guards `list`
+    IntrusiveList<ListNode> list;
+    std::atomic<bool> ending;
+  };
+
   static bool on_main_thread() noexcept {
     int answer = 0;
     MPI_Is_thread_main(&answer);
@@ -122,9 +159,15 @@ class PrivateComm : public RefCounted {
 
   static int at_end(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*extra*/) {
     const auto self = Ref<PrivateComm>::adopt(static_cast<PrivateComm*>(attribute));
-    self->finalize();
+    if (self->key_ != MPI_KEYVAL_INVALID) {
+      finalize_all();
+    }
+    const std::lock_guard lock{all_.mutex};
+    all_.list.erase(*self);
     return self->comm_ != MPI_COMM_NULL ? MPI_Comm_free(&self->comm_) : MPI_SUCCESS;
   }
+
+  static constinit inline All all_{};
 
   MPI_Comm comm_;
   const std::thread::id main_thread_ =

@@ -261,9 +261,6 @@ class Session final : Immovable, private CallerPoll, private Closable {
       operations->check_stall(timeout_, partners,
                               [&](std::size_t rank) { return services.messenger.collectives_of(rank); });
       services.fail_waits(fabric->failure());
-      if (fabric->link() != nullptr && runtime().mpi_ending.load()) {
-        fabric->link()->end_early();
-      }
     }
     if (const HostLink* link = fabric->link(); link != nullptr && link->lost_rank() >= 0) {
       fabric->fail({Errc::peer_lost, "MPI cannot reach rank ", link->lost_rank()});
