@@ -126,4 +126,16 @@ CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
                [&] { job.world.alltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT); });
 }
 
+/// Needs two hosts with a rank each.
+CONFORMANCE("a request to a host that has come to MPI_Finalize fails", "[.][mpi-finalize-first]") {
+  const Ranks<TestType> job;
+  const hetero::Counter own{job.device};
+  const hetero::Counter other = job.world.import(job.from_all(job.world.share(own))[job.next]);
+  if (job.rank == 0) {
+    expect_error(Errc::peer_lost, {"rank 1"}, [&] { other.at_least(1).wait(); });
+    expect_error(Errc::peer_lost, {"rank 1"}, [&] { (void)other.value(); });
+  }
+  CHECK(MPI_Finalize() == MPI_SUCCESS);
+}
+
 }  // namespace test

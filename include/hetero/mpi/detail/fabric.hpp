@@ -208,6 +208,18 @@ class Fabric final : public RefCounted {
 
   void fail(const WireError& error) noexcept { fail(error, call_); }
 
+  /// Tells the other ranks that this one will do nothing more, having started so many of MPI's collectives.
+  void leave(std::uint64_t collectives) noexcept {
+    own().collectives = collectives;
+    own().left.store(true);
+    for (Peer& peer : peers_) {
+      if (peer.control == nullptr && !failure()) {
+        peer.exchanges.out.close(collectives);
+        peer.messages.out.close(collectives);
+      }
+    }
+  }
+
   /// Takes on the failure of any rank of this host, and if `thoroughly` looks for one that has died.
   void check_host(bool thoroughly) noexcept {
     for (std::size_t rank = 0; rank < size(); ++rank) {

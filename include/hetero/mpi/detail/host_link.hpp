@@ -244,8 +244,13 @@ class HostLink final : public PrivateComm {
       }
       Route& route = routes_[owners_[request]];
       record(status, route.rank);
-      if (&requests_[request] == &receipt(route) && status == MPI_SUCCESS && take_receipt(route, statuses_[i])) {
-        route.ends.in.publish();
+      if (&requests_[request] == &receipt(route) && status == MPI_SUCCESS) {
+        if (take_receipt(route, statuses_[i])) {
+          route.ends.in.publish();
+        } else if (route.tag == messages) {
+          // A rank that has come to `MPI_Finalize` answers no more, though it has not destroyed its communicator.
+          route.ends.in.close(Slot::unknown);
+        }
       }
       settle(route);
       moved |= static_cast<std::uint32_t>(route.tag);

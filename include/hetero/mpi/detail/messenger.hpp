@@ -165,7 +165,7 @@ class Messenger : Immovable {
     std::size_t unanswered = 0;
     Clock::time_point stalled_since = never;
     bool left = false;
-    std::uint64_t collectives = 0;
+    std::uint64_t collectives = Slot::unknown;
     bool told_of_failure = false;
   };
 
@@ -228,7 +228,7 @@ class Messenger : Immovable {
     }
     if (slot->total == Slot::closed) {
       channels_[rank].left = true;
-      channels_[rank].collectives = slot->offset;
+      channels_[rank].collectives = std::min(channels_[rank].collectives, slot->offset);
     } else if (!fabric_.failure() && !handle(rank, *slot)) {
       return false;
     }

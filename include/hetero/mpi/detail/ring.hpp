@@ -24,6 +24,8 @@ struct Slot {
 
   /// The writer has destroyed its communicator, having started `offset` of MPI's collectives.
   static constexpr std::uint64_t closed = ~std::uint64_t{0};
+  /// That `offset`, if the writer has not said.
+  static constexpr std::uint64_t unknown = ~std::uint64_t{0};
 };
 
 /// A view of zeroed memory, with the cursors of one side.
@@ -49,6 +51,16 @@ class Ring {
   void publish() noexcept {
     Slot& filled = slot(count_);
     filled.number.store(++count_, std::memory_order_release);  // pairs with the load in peek
+  }
+
+  /// For the writer: publishes its last slot, if there is room.
+  void close(std::uint64_t collectives) noexcept {
+    if (Slot* last = vacant()) {
+      last->total = Slot::closed;
+      last->length = 0;
+      last->offset = collectives;
+      publish();
+    }
   }
 
   /// For the writer: whether the reader has finished with every slot.

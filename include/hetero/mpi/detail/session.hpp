@@ -350,19 +350,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
     services.abort_if_failed();
     services.step();  // tells other hosts of a failure that has only just come
     services.fail_waits(runtime().failures.cancellation(fabric->call(), "the communicator was destroyed"));
-    fabric->own().collectives = operations->collectives_started();
-    fabric->own().left.store(true);
-    for (std::size_t rank = 0; rank < fabric->size(); ++rank) {
-      Fabric::Peer& peer = fabric->peer(rank);
-      for (Ring* ring : {&peer.exchanges.out, &peer.messages.out}) {
-        if (Slot* slot = peer.control == nullptr && !fabric->failure() ? ring->vacant() : nullptr) {
-          slot->total = Slot::closed;
-          slot->length = 0;
-          slot->offset = fabric->own().collectives;
-          ring->publish();
-        }
-      }
-    }
+    fabric->leave(operations->collectives_started());
   }
 
   static constexpr std::chrono::milliseconds health_interval{20};
