@@ -36,7 +36,8 @@ class Communicator {
 
   /// Collective, and blocks. `comm` may be an intercommunicator, and may be freed afterwards. Throws `invalid_state`
   /// unless MPI is running, `invalid_argument` for `MPI_COMM_NULL` or a negative timeout, and `system`, `out_of_memory`
-  /// or `unsupported` if MPI fails or the ranks of a host cannot share memory.
+  /// or `unsupported` if MPI fails or the ranks of a host cannot share memory. If one rank runs out of memory, all
+  /// throw.
   Communicator(const AnyDevice& device, MPI_Comm comm, const CommunicatorOptions& options = {}, detail::Site site = {});
 
   /// False if it is default-constructed or has been moved from.

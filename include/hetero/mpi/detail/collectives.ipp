@@ -16,12 +16,12 @@ namespace detail {
 
 /// The ranks in `own` of those that blocks are for: of an intercommunicator, the other group.
 inline std::vector<int> partners_in(MPI_Comm own, MPI_Comm given, bool inter) {
-  MPI_Group partners = MPI_GROUP_NULL;
-  MPI_Group all = MPI_GROUP_NULL;
-  inter ? MPI_Comm_remote_group(given, &partners) : MPI_Comm_group(given, &partners);
-  MPI_Comm_group(own, &all);
   std::vector<int> numbers(number_of(inter ? MPI_Comm_remote_size : MPI_Comm_size, given));
   std::vector<int> ranks(numbers.size());
+  MPI_Group partners = MPI_GROUP_NULL;
+  MPI_Group all = MPI_GROUP_NULL;
+  (inter ? MPI_Comm_remote_group : MPI_Comm_group)(given, &partners);
+  MPI_Comm_group(own, &all);
   std::iota(numbers.begin(), numbers.end(), 0);
   MPI_Group_translate_ranks(partners, static_cast<int>(numbers.size()), numbers.data(), all, ranks.data());
   MPI_Group_free(&partners);
@@ -74,20 +74,20 @@ HETERO_DETAIL_INLINE Communicator::Communicator(const AnyDevice& device, MPI_Com
     call.fail(Errc::invalid_argument, "the communicator is MPI_COMM_NULL, or the timeout of ", options.timeout.count(),
               " ns is negative");
   }
-  int world_rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-  home->runtime().host.name_process(detail::concat("rank ", world_rank));
+  detail::Session::Setup setup;
+  setup.timeout = options.timeout;
+  setup.direct_memory = !options.stage_device_memory;
   int inter = 0;
-  MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_test_inter(comm, &inter);
-  detail::check_mpi(inter != 0 ? MPI_Intercomm_merge(comm, 0, &own) : MPI_Comm_dup(comm, &own), call);
-  MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
-  MPI_Comm for_calls = MPI_COMM_NULL;
-  detail::check_mpi(MPI_Comm_dup(comm, &for_calls), call);
-  MPI_Comm_set_errhandler(for_calls, MPI_ERRORS_RETURN);
-  session_ = detail::Session::open(
-      home, {own, for_calls, detail::partners_in(own, comm, inter != 0), options.timeout, !options.stage_device_memory},
-      call);
+  detail::check_mpi(inter != 0 ? MPI_Intercomm_merge(comm, 0, &setup.own) : MPI_Comm_dup(comm, &setup.own), call);
+  MPI_Comm_set_errhandler(setup.own, MPI_ERRORS_RETURN);
+  detail::check_mpi(MPI_Comm_dup(comm, &setup.for_calls), call);
+  MPI_Comm_set_errhandler(setup.for_calls, MPI_ERRORS_RETURN);
+  detail::on_every_rank(setup.own, call, [&] {
+    home->runtime().host.name_process(detail::concat("rank ", detail::number_of(MPI_Comm_rank, MPI_COMM_WORLD)));
+    setup.partners = detail::partners_in(setup.own, comm, inter != 0);
+  });
+  session_ = detail::Session::open(home, setup, call);
 }
 
 HETERO_DETAIL_INLINE const std::shared_ptr<detail::Session>& Communicator::state(const detail::Call& call) const {

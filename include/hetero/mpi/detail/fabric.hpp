@@ -64,37 +64,52 @@ class Fabric final : public RefCounted {
     PieceQueue* pieces_out = nullptr;
   };
 
-  /// Collective. Takes over `comm`, which is private.
+  /// Collective; if it throws on one rank, it does on all. Takes over `comm`, which is private, if that spans hosts.
+  static Ref<Fabric> join(const DeviceState& device, MPI_Comm& comm, bool direct_memory, const Call& call) {
+    MPI_Comm host = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), call);
+    const auto free_host = gsl::finally([&] { MPI_Comm_free(&host); });
+    const std::size_t own_index = number_of(MPI_Comm_rank, host);
+    Ref<Fabric> fabric;
+    std::vector<RankInfo> infos;
+    on_every_rank(comm, call, [&] {
+      fabric = make_ref<Fabric>(device, comm, direct_memory, call);
+      infos.resize(number_of(MPI_Comm_size, host));
+      infos[own_index] = fabric->create_segment(infos.size());
+    });
+    check_mpi(MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, infos.data(), sizeof(RankInfo), MPI_BYTE, host), call);
+    CpuSet cores = fabric->runtime_->processors;
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, host), call);
+    fabric->oversubscribed_ = infos.size() > cores.count();
+    on_every_rank(comm, call, [&] {
+      fabric->attach_host(infos, own_index);
+      if (infos.size() != fabric->size()) {
+        fabric->link_hosts();
+      }
+    });
+    if (fabric->link_) {
+      fabric->link_->take_over(comm, call);
+    }
+    return fabric;
+  }
+
+  /// For `join`.
   Fabric(const DeviceState& device, MPI_Comm comm, bool direct_memory, const Call& call)
       : runtime_{device.manager->runtime()},
         direct_{device.memory, direct_memory},
-
         call_{call},
         rank_{number_of(MPI_Comm_rank, comm)},
-        peers_(number_of(MPI_Comm_size, comm)) {
-    const auto free_comm = gsl::finally([&] { link_ ? 0 : MPI_Comm_free(&comm); });
-    if (join_host(comm, call) != peers_.size()) {
-      link_ = make_ref<HostLink>(comm, payload_, direct_, call);
-    }
-    for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
-      if (Peer& peer = peers_[rank]; peer.control == nullptr) {
-        peer.exchanges = link_->add_route(static_cast<int>(rank), ControlBlock::exchanges);
-        peer.messages = link_->add_route(static_cast<int>(rank), ControlBlock::messages);
-      }
-    }
-    for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
-      if (Peer& peer = peers_[rank]; peer.control == nullptr) {
-        // Sends start first: the request for one would otherwise queue behind the data that a receive calls for.
-        peer.pieces_out = &link_->add_pieces(static_cast<int>(rank), true);
-        peer.pieces_in = &link_->add_pieces(static_cast<int>(rank), false);
-      }
-    }
-  }
+        peers_(number_of(MPI_Comm_size, comm)) {}
 
   /// Until `close`.
   const DirectMemory& direct() const noexcept { return direct_; }
   /// The communicator has gone. Events keep this, and must not keep the device.
-  void close() noexcept { direct_.close(); }
+  void close() noexcept {
+    if (link_) {
+      link_->retire();
+    }
+    direct_.close();
+  }
 
   Runtime& runtime() const noexcept { return *runtime_; }
   /// What made the communicator, for failures that belong to no later call.
@@ -232,69 +247,57 @@ class Fabric final : public RefCounted {
   }
 
  private:
-  /// Sets up the rings between this host's ranks, and returns how many those are. If one rank cannot, all throw.
-  std::size_t join_host(MPI_Comm comm, const Call& call) {
-    struct RankInfo {
-      std::size_t rank;
-      int segment;
-      std::uint64_t nonce;
-    };
-    MPI_Comm host = MPI_COMM_NULL;
-    check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), call);
-    const auto free_host = gsl::finally([&] { MPI_Comm_free(&host); });
-    const std::size_t own_index = number_of(MPI_Comm_rank, host);
-    std::vector<RankInfo> infos(number_of(MPI_Comm_size, host));
-    const auto ring_offset = [&](std::size_t index) {
-      return round_up(sizeof(ControlBlock), cache_line) + index * Ring::bytes_for(payload_);
-    };
-    std::shared_ptr<Segment>& segment = peers_[rank_].segment;
+  /// What a rank tells the others of its host.
+  struct RankInfo {
+    std::size_t rank;
+    int segment;
+    std::uint64_t nonce;
+  };
 
-    std::exception_ptr problem;
-    const auto attempt = [&](auto action) {
-      try {
-        problem ? void() : action();
-      } catch (...) {
-        problem = std::current_exception();
-      }
-    };
-    RankInfo own_info{rank_, -1, static_cast<std::uint64_t>(Clock::now().time_since_epoch().count())};
-    attempt([&] {
-      segment = Segment::create(ring_offset(2 * infos.size()), call);
-      own_info.segment = segment->id;
-      (new (segment->data) ControlBlock{})->nonce = own_info.nonce;
-    });
-    check_mpi(MPI_Allgather(&own_info, sizeof own_info, MPI_BYTE, infos.data(), sizeof own_info, MPI_BYTE, host), call);
+  /// A rank's segment has the two rings that come from each rank of its host.
+  std::size_t ring_offset(std::size_t index) const noexcept {
+    return round_up(sizeof(ControlBlock), cache_line) + index * Ring::bytes_for(payload_);
+  }
+
+  RankInfo create_segment(std::size_t host_ranks) {
+    const auto& segment = peers_[rank_].segment = Segment::create(ring_offset(2 * host_ranks), call_);
+    const auto nonce = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+    (new (segment->data) ControlBlock{})->nonce = nonce;
+    return {rank_, segment->id, nonce};
+  }
+
+  void attach_host(const std::vector<RankInfo>& infos, std::size_t own_index) {
     for (std::size_t index = 0; index < infos.size(); ++index) {
-      attempt([&] {
-        Peer& peer = peers_[infos[index].rank];
-        peer.segment = peer.segment ? peer.segment : Segment::attach(infos[index].segment, call);
-        peer.control = reinterpret_cast<ControlBlock*>(peer.segment->data);
-        if (peer.segment->bytes < sizeof(ControlBlock) || peer.control->nonce != infos[index].nonce) {
-          call.fail(Errc::unsupported, "rank ", infos[index].rank, " is on this host, but in another IPC namespace");
-        }
-        // A rank's segment has the two rings that come from each rank.
-        const auto rings = [&](std::size_t which) {
-          return RingPair{.out = {peer.segment->data + ring_offset(2 * own_index + which), payload_},
-                          .in = {segment->data + ring_offset(2 * index + which), payload_}};
-        };
-        peer.exchanges = rings(0);
-        peer.messages = rings(1);
-      });
+      Peer& peer = peers_[infos[index].rank];
+      peer.segment = peer.segment ? peer.segment : Segment::attach(infos[index].segment, call_);
+      peer.control = reinterpret_cast<ControlBlock*>(peer.segment->data);
+      if (peer.segment->bytes < sizeof(ControlBlock) || peer.control->nonce != infos[index].nonce) {
+        call_.fail(Errc::unsupported, "rank ", infos[index].rank, " is on this host, but in another IPC namespace");
+      }
+      const auto rings = [&](std::size_t which) {
+        return RingPair{.out = {peer.segment->data + ring_offset(2 * own_index + which), payload_},
+                        .in = {peers_[rank_].segment->data + ring_offset(2 * index + which), payload_}};
+      };
+      peer.exchanges = rings(0);
+      peer.messages = rings(1);
     }
+  }
 
-    CpuSet cores = runtime_->processors;
-    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, host), call);
-    oversubscribed_ = infos.size() > cores.count();
-
-    int failed_rank = problem ? static_cast<int>(rank_) : -1;
-    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &failed_rank, 1, MPI_INT, MPI_MAX, comm), call);
-    if (problem) {
-      std::rethrow_exception(problem);
+  void link_hosts() {
+    link_ = make_ref<HostLink>(payload_, direct_, call_);
+    for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
+      if (Peer& peer = peers_[rank]; peer.control == nullptr) {
+        peer.exchanges = link_->add_route(static_cast<int>(rank), ControlBlock::exchanges);
+        peer.messages = link_->add_route(static_cast<int>(rank), ControlBlock::messages);
+      }
     }
-    if (failed_rank >= 0) {
-      call.fail(Errc::system, "rank ", failed_rank, " could not set up its shared memory");
+    for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
+      if (Peer& peer = peers_[rank]; peer.control == nullptr) {
+        // Sends start first: the request for one would otherwise queue behind the data that a receive calls for.
+        peer.pieces_out = &link_->add_pieces(static_cast<int>(rank), true);
+        peer.pieces_in = &link_->add_pieces(static_cast<int>(rank), false);
+      }
     }
-    return infos.size();
   }
 
   const Ref<Runtime> runtime_;
@@ -302,7 +305,7 @@ class Fabric final : public RefCounted {
   const Call call_;
   const std::size_t rank_;
   std::vector<Peer> peers_;
-  const std::size_t payload_ = std::clamp(std::bit_floor(512 * kib / peers_.size()), 2 * kib, 32 * kib);
+  const std::size_t payload_ = std::clamp(std::bit_floor(512 * kib / peers_.size()), 2 * kib, Ring::max_payload);
   bool oversubscribed_ = false;
   Ref<HostLink> link_;
 

@@ -50,9 +50,8 @@ class HostLink final : public PrivateComm {
   /// What `poll` has moved. The first two are also the tags of the two kinds of ring.
   enum Moved : std::uint32_t { exchanges = 1, messages = 2, unknown = 4 };
 
-  /// Takes over `comm`.
-  HostLink(MPI_Comm comm, std::size_t payload, DirectMemory memory, const Call& call)
-      : PrivateComm{comm, call}, payload_{payload}, call_{call}, memory_{std::move(memory)} {}
+  HostLink(std::size_t payload, DirectMemory memory, const Call& call) noexcept
+      : payload_{payload}, call_{call}, memory_{std::move(memory)} {}
 
   /// Whether slots have been able to move since the last call.
   bool was_polled() noexcept { return polled_.exchange(false); }
@@ -318,7 +317,7 @@ class HostLink final : public PrivateComm {
 
   /// MPICH aborts at a message that nobody receives.
   void hear_out() noexcept override {
-    std::vector<std::byte> room(header_bytes + payload_);
+    std::array<std::byte, header_bytes + Ring::max_payload> room{};
     const auto deadline = Clock::now() + std::chrono::seconds{10};
     for (Route& route : routes_) {
       MPI_Request& goodbye = requests_[route.first_request];

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
+#include <exception>
 
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1  // the C++ bindings would need a library of their own
@@ -27,6 +29,31 @@ inline std::size_t number_of(int (*query)(MPI_Comm, int*), MPI_Comm comm) noexce
   int number = 0;
   query(comm, &number);
   return static_cast<std::size_t>(number);
+}
+
+inline void free_unless_null(MPI_Comm& comm) noexcept {
+  if (comm != MPI_COMM_NULL) {
+    MPI_Comm_free(&comm);
+  }
+}
+
+/// Collective. If `set_up` throws on one rank, this throws on all, so that none waits for it in a later call of MPI.
+template <std::invocable SetUp>
+void on_every_rank(MPI_Comm comm, const Call& call, const SetUp& set_up) {
+  std::exception_ptr problem;
+  try {
+    set_up();
+  } catch (...) {
+    problem = std::current_exception();
+  }
+  int failed_rank = problem ? static_cast<int>(number_of(MPI_Comm_rank, comm)) : -1;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &failed_rank, 1, MPI_INT, MPI_MAX, comm), call);
+  if (problem) {
+    std::rethrow_exception(problem);
+  }
+  if (failed_rank >= 0) {
+    call.fail(Errc::system, "rank ", failed_rank, " could not set up its memory");
+  }
 }
 
 inline void require_mpi(const Call& call) {

@@ -25,8 +25,10 @@ namespace hetero::detail {
 class Operations final : public PrivateComm {
  public:
   /// Takes over `comm`, which has the groups of the user's.
-  Operations(MPI_Comm comm, Ref<Fabric> fabric, const std::shared_ptr<DeviceState>& device, const Call& call)
-      : PrivateComm{comm, call}, open_{std::make_unique<Open>(std::move(fabric), device)} {}
+  Operations(MPI_Comm& comm, Ref<Fabric> fabric, const std::shared_ptr<DeviceState>& device, const Call& call)
+      : open_{std::make_unique<Open>(std::move(fabric), device)} {
+    take_over(comm, call);
+  }
 
   bool pending() const noexcept { return pending_.load() != 0; }
   /// Whether one is pending, and no thread of the program is waiting for one.

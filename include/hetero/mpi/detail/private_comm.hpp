@@ -80,6 +80,16 @@ class PrivateComm : public RefCounted, public ListNode {
   bool fully_threaded() const noexcept { return level_ == MPI_THREAD_MULTIPLE; }
   bool finalized() const noexcept { return finalized_.load(); }
 
+  /// The last step of making it, as MPI then refers to it. Leaves `comm` null.
+  void take_over(MPI_Comm& comm, const Call& call) {
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_end, &key_, nullptr), call);
+    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), call);
+    comm_ = std::exchange(comm, MPI_COMM_NULL);
+    retain();
+    const std::lock_guard lock{all_.mutex};
+    all_.list.push_back(*this);
+  }
+
   /// For `MPI_Finalize`, in which MPICH takes no locks. Ends every communicator of the process, once: all threads stop
   /// calling MPI before this one starts, and it takes leave on all before it waits on any.
   static void finalize_all() noexcept {
@@ -102,15 +112,7 @@ class PrivateComm : public RefCounted, public ListNode {
   }
 
  protected:
-  /// Takes over `comm`.
-  PrivateComm(MPI_Comm comm, const Call& call) : comm_{comm} {
-    MPI_Query_thread(&level_);
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_end, &key_, nullptr), call);
-    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), call);
-    retain();
-    const std::lock_guard lock{all_.mutex};
-    all_.list.push_back(*this);
-  }
+  PrivateComm() noexcept { MPI_Query_thread(&level_); }
 
   MPI_Comm comm() const noexcept { return comm_; }
 
@@ -169,7 +171,7 @@ class PrivateComm : public RefCounted, public ListNode {
 
   static constinit inline All all_{};
 
-  MPI_Comm comm_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
   const std::thread::id main_thread_ =
       on_main_thread() ? std::this_thread::get_id() : std::thread::id{};  // if that made it
   int key_ = MPI_KEYVAL_INVALID;

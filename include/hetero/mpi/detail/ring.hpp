@@ -32,6 +32,7 @@ struct Slot {
 class Ring {
  public:
   static constexpr std::size_t capacity = 8;
+  static constexpr std::size_t max_payload = 32 * kib;
 
   static constexpr std::size_t bytes_for(std::size_t payload) noexcept {
     return cache_line + capacity * (cache_line + payload);

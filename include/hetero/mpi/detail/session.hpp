@@ -26,39 +26,51 @@ namespace hetero::detail {
 /// waits for a counter, waits for the rest, and tells the other ranks; it never waits for them to do the same.
 class Session final : Immovable, private CallerPoll, private Closable {
  public:
-  /// What a session is made from. It takes over the two communicators.
-  struct Setup {
+  /// What a session is made from. It frees the communicators that have not been taken over.
+  struct Setup : Immovable {
+    ~Setup() {
+      free_unless_null(own);
+      free_unless_null(for_calls);
+    }
+
     /// All the ranks, for the library's own messages.
-    MPI_Comm own;
+    MPI_Comm own = MPI_COMM_NULL;
     /// The user's groups, for the user's calls.
-    MPI_Comm for_calls;
+    MPI_Comm for_calls = MPI_COMM_NULL;
     std::vector<int> partners;
-    Clock::duration timeout;
-    bool direct_memory;
+    Clock::duration timeout{};
+    bool direct_memory = false;
   };
 
-  /// Collective.
-  static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, const Setup& setup,
-                                       const Call& call) {
-    auto unstarted = std::make_unique<Session>(device, setup, call);
-    device->runtime().run_blocking([raw = unstarted.get()] { raw->serve(); });
+  /// Collective. If it throws on one rank, it does on all.
+  static std::shared_ptr<Session> open(const std::shared_ptr<DeviceState>& device, Setup& setup, const Call& call) {
+    const Ref<Fabric> fabric = Fabric::join(*device, setup.own, setup.direct_memory, call);
+    std::unique_ptr<Session> unstarted;
+    try {
+      unstarted = std::make_unique<Session>(device, fabric, setup, call);
+      if (!unstarted->operations->fully_threaded()) {
+        device->runtime().caller_polls.add(*unstarted);  // our thread may not call MPI, so the program's waits do
+      }
+      device->runtime().run_blocking([raw = unstarted.get()] { raw->serve(); });
+    } catch (...) {
+      fabric->leave(0);  // which the others find in the exchange below
+      fabric->close();
+      throw;
+    }
     unstarted->thread_started_.park();
     std::shared_ptr<Session> session{unstarted.release(), close};
     session->identity = session->allgather(AddressSpace::fresh_serial(), call).front();
     return session;
   }
 
-  Session(const std::shared_ptr<DeviceState>& home, const Setup& setup, const Call& call)
+  Session(const std::shared_ptr<DeviceState>& home, Ref<Fabric> ranks, Setup& setup, const Call& call)
       : device{home},
-        partners{setup.partners},
-        fabric{make_ref<Fabric>(*home, setup.own, setup.direct_memory, call)},
+        partners{std::move(setup.partners)},
+        fabric{std::move(ranks)},
         exchanges{make_ref<Exchanges>(fabric, home, setup.timeout != Clock::duration::zero())},
-        operations{make_ref<Operations>(setup.for_calls, fabric, home, call)},
         services{*fabric, home},
+        operations{make_ref<Operations>(setup.for_calls, fabric, home, call)},
         timeout_{setup.timeout} {
-    if (!operations->fully_threaded()) {
-      runtime().caller_polls.add(*this);  // our thread may not call MPI, so the program's waits do
-    }
     ++runtime().communicators;
   }
 
@@ -66,9 +78,6 @@ class Session final : Immovable, private CallerPoll, private Closable {
     --runtime().communicators;
     runtime().caller_polls.remove(*this);
     exchanges->close();
-    if (HostLink* link = fabric->link()) {
-      link->retire();
-    }
     operations->close();
     fabric->close();
   }
@@ -174,8 +183,9 @@ class Session final : Immovable, private CallerPoll, private Closable {
   const std::vector<int> partners;
   const Ref<Fabric> fabric;
   const Ref<Exchanges> exchanges;
-  const Ref<Operations> operations;
   Services services;
+  /// After all that can throw, as MPI keeps it until it is closed.
+  const Ref<Operations> operations;
   /// The same on every rank; a descriptor carries it.
   std::uint64_t identity = 0;
 
