@@ -51,6 +51,14 @@ target_link_libraries(cuda_aware PRIVATE hetero::mpi soft_cuda)
 set_target_properties(cuda_aware PROPERTIES ENABLE_EXPORTS ON)
 add_job("an MPI that takes CUDA's memory" ${two_hosts} 1 $<TARGET_FILE:cuda_aware>)
 
+# The sanitizers have an allocator of their own.
+if(NOT HETERO_SANITIZE)
+  hetero_add_test_program(mpi_shortage shortage.cpp ../guest/failing_resources.cpp)
+  target_link_libraries(mpi_shortage PRIVATE hetero::mpi)
+  add_job("any one allocation may fail" ${one_host} 2 $<TARGET_FILE:mpi_shortage>)
+  add_job("any one allocation may fail, two hosts, single-threaded MPI" ${two_hosts} 1 $<TARGET_FILE:mpi_shortage> 0)
+endif()
+
 set(checked $<TARGET_FILE:checked> ${in_order})
 add_job("checked, 3 ranks" ${one_host} 3 -x HETERO_SEED=1 ${checked} [mpi])
 add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])

@@ -28,8 +28,8 @@ struct CommunicatorOptions {
 /// thread that may; the others are safe from any thread. A count, rank or tag may have any integer type.
 ///
 /// Every call throws `invalid_state` on an empty handle, and one that blocks does so inside a kernel, handler or host
-/// function too. A late failure (`size_mismatch`, `peer_lost`, `timeout`, `deadlock` or `cancelled`) fails the
-/// communicator for good, on every rank; all calls but `rank` and `size` then rethrow it.
+/// function too. A late failure (`size_mismatch`, `peer_lost`, `timeout`, `deadlock`, `cancelled` or `out_of_memory`)
+/// fails the communicator for good, on every rank; all calls but `rank` and `size` then rethrow it.
 class Communicator {
  public:
   Communicator() = default;

@@ -90,7 +90,7 @@ class CallBuilder : Immovable {
     }
     what_.start = std::move(start);
     what_.of_user = of_user;
-    return session_.post(std::exchange(what_, {}), options, call_);
+    return session_.post(std::move(what_), options, call_);
   }
 
   /// Of an all-gather.

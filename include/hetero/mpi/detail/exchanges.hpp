@@ -55,8 +55,8 @@ class Exchanges final : public Timeline, private Continuation {
       lock.lock();
       --helpers_;
     }
-    Probe probe = runtime().host ? describe(*pattern, after, call) : Probe{};
-    queue_.push_back({std::move(pattern), after, then, call, probe, std::exchange(last_probe_, probe)});
+    queue_.push_back({std::move(pattern), after, then, call, {}, last_probe_});
+    Probe probe = runtime().host ? describe_last() : Probe{};
     const Position position = started() + 1;
     started_.store(position);
     if (quick && queue_.size() == 1) {
@@ -140,8 +140,16 @@ class Exchanges final : public Timeline, private Continuation {
     Probe earlier;
   };
 
-  [[gnu::noinline]] Probe describe(const Pattern& pattern, const Point& after, const Call& call) {
-    return runtime().host.post(pattern.accesses(), Agent::host, {last_probe_, queue_.empty()}, after.edge(), call);
+  /// Tells the tools of the newest exchange, or takes that back and throws.
+  [[gnu::noinline]] Probe describe_last() try {
+    Exchange& last = queue_.back();
+    last.probe = runtime().host.post(last.pattern->accesses(), Agent::host, {last_probe_, queue_.size() == 1},
+                                     last.after.edge(), last.call);
+    last_probe_ = last.probe;
+    return last.probe;
+  } catch (...) {
+    queue_.pop_back();
+    throw;
   }
 
   void fire() noexcept override { fabric_->wake(); }

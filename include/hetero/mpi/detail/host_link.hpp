@@ -50,7 +50,7 @@ class HostLink final : public PrivateComm {
   /// What `poll` has moved. The first two are also the tags of the two kinds of ring.
   enum Moved : std::uint32_t { exchanges = 1, messages = 2, unknown = 4 };
 
-  HostLink(std::size_t payload, DirectMemory memory, const Call& call) noexcept
+  HostLink(std::size_t payload, DirectMemory memory, const Call& call)
       : payload_{payload}, call_{call}, memory_{std::move(memory)} {}
 
   /// Whether slots have been able to move since the last call.
@@ -210,23 +210,24 @@ class HostLink final : public PrivateComm {
     polled_.store(true, std::memory_order_relaxed);  // it publishes nothing
     const bool has_pieces =
         std::ranges::any_of(streams_, [](const Stream& one) { return one.queue.finished() != one.queue.posted(); });
-    const std::shared_ptr<void> current = has_pieces ? enter() : nullptr;
+    const auto current = has_pieces ? memory_.enter(call_) : nullptr;
+    if (!current) {
+      return 0;
+    }
     std::ranges::for_each(routes_, [&](Route& route) { start(route); });
     if (!has_pieces) {
       return test();
     }
     std::ranges::for_each(streams_, [&](Stream& stream) { start(stream); });
-    abandoning_.load() ? abandon(false) : void();
+    if (abandoning_.load()) {
+      abandon(false);
+    }
     std::uint32_t moved = 0;
     if (meter_.worked(0, [&] { moved = test(); })) {
       moved |= unknown;
     }
     std::ranges::for_each(streams_, [&](Stream& stream) { moved |= settle(stream) ? exchanges : 0U; });
     return moved;
-  }
-
-  std::shared_ptr<void> enter() noexcept try { return memory_.enter(call_); } catch (const Error&) {
-    return nullptr;  // the device is lost, as MPI will find
   }
 
   std::uint32_t test() noexcept {

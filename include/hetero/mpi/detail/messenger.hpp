@@ -8,13 +8,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/dma/detail/area.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
+#include <list>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <span>
 #include <utility>
@@ -82,7 +83,7 @@ struct RequestBatch {
 };
 
 /// Each rank has at most half a ring of requests unanswered, so the answers always find room, and neither side can
-/// block the other. Only `post` is for other threads than the communicator's.
+/// block the other. Only `post` and `tell` are for other threads than the communicator's.
 class Messenger : Immovable {
  public:
   /// Fills in the answer to a request of `rank`, and returns how much of its data it has used. An exception refuses.
@@ -103,31 +104,41 @@ class Messenger : Immovable {
                           : std::nullopt;
   }
 
-  void post(RequestBatch batch) {
+  /// Posts them together, so that a transfer never starts in part.
+  void post(std::list<RequestBatch>& batches) noexcept {
     {
       const std::lock_guard lock{mutex_};
-      posted_.push_back(std::move(batch));
-      count_pending(1);
+      count_pending(static_cast<std::ptrdiff_t>(batches.size()));
+      posted_.splice(posted_.end(), batches);
     }
     fabric_.wake();
   }
 
-  /// Posts one request, whose data is `error`.
-  void post(std::size_t rank, const Call& call, const Envelope& request, const WireError& error) {
-    post({.rank = rank,
-          .call = call,
-          .request = request,
-          .write = [error](std::size_t /*index*/, Envelope& /*request*/, Data room) {
-            return write_error(room, error);
-          }});
+  void post(RequestBatch batch) {
+    std::list<RequestBatch> one;
+    one.push_back(std::move(batch));
+    post(one);
+  }
+
+  /// Posts a request that nobody here waits for, with `error` as its data if there is one. The other rank may wait
+  /// for it, so a lack of memory fails the communicator.
+  void tell(std::size_t rank, const Call& call, const Envelope& request, const std::exception_ptr& error = {}) noexcept
+      try {
+    RequestBatch batch{rank, call, request};
+    if (error) {
+      batch.write = [wire = WireError::of(error)](std::size_t /*index*/, Envelope& /*request*/, Data room) {
+        return write_error(room, wire);
+      };
+    }
+    post(std::move(batch));
+  } catch (const std::bad_alloc&) {
+    fabric_.fail(WireError::out_of_memory(), call);
   }
 
   /// Returns whether anything moved.
   bool step() noexcept {
     bool moved = false;
-    for (RequestBatch& batch : take_posted()) {
-      channels_[batch.rank].batches.push_back(std::move(batch));
-    }
+    take_posted();
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
       bool traffic = false;
       for (std::size_t count = 0; count < Ring::capacity && receive(rank); ++count) {
@@ -161,7 +172,7 @@ class Messenger : Immovable {
 
  private:
   struct Channel {
-    std::deque<RequestBatch> batches;
+    std::list<RequestBatch> batches;
     std::size_t unanswered = 0;
     Clock::time_point stalled_since = never;
     bool left = false;
@@ -169,16 +180,19 @@ class Messenger : Immovable {
     bool told_of_failure = false;
   };
 
-  void count_pending(int change) noexcept {
+  void count_pending(std::ptrdiff_t change) noexcept {
     pending_ += static_cast<std::size_t>(change);
     if (HostLink* link = fabric_.link()) {
       link->unanswered += static_cast<std::size_t>(change);
     }
   }
 
-  std::vector<RequestBatch> take_posted() noexcept {
+  void take_posted() noexcept {
     const std::lock_guard lock{mutex_};
-    return std::exchange(posted_, {});
+    while (!posted_.empty()) {
+      std::list<RequestBatch>& batches = channels_[posted_.front().rank].batches;
+      batches.splice(batches.end(), posted_, posted_.begin());
+    }
   }
 
   Data room_in(Slot& slot) const noexcept { return {slot.payload() + sizeof(Envelope), data_bytes()}; }
@@ -278,7 +292,9 @@ class Messenger : Immovable {
   template <std::invocable Action>
   void guard(RequestBatch& batch, Action action) noexcept {
     try {
-      batch.failure ? void() : action();
+      if (!batch.failure) {
+        action();
+      }
     } catch (...) {
       batch.failure = fabric_.failure_from(std::current_exception(), batch.call.site);
       batch.requests = batch.sent;
@@ -312,7 +328,7 @@ class Messenger : Immovable {
   std::vector<Channel> channels_;
   std::atomic<std::size_t> pending_{0};
   std::mutex mutex_;
-  std::vector<RequestBatch> posted_;
+  std::list<RequestBatch> posted_;
 };
 
 }  // namespace hetero::detail

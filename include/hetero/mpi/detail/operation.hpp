@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/base/intrusive_heap.hpp>
+#include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/mpi/detail/mpi_call.hpp>
 #include <list>
@@ -24,7 +26,7 @@ struct ReceiptData {
 };
 
 /// Its timeline reaches 1 when it has finished. `Operations` guards the rest, but for the two blockers' points.
-struct Operation : Timeline, Continuation {
+struct Operation : Timeline, Continuation, ListNode {
   enum class Stage { posted, waiting, released, ready, running, finished };
 
   Operation(Runtime& runtime, MpiCall&& mpi_call, Update update, const Call& origin) noexcept
@@ -69,7 +71,11 @@ struct Operation : Timeline, Continuation {
 /// free to start, the earliest call goes first, so one that is slow to start is not overtaken.
 class StartOrder {
  public:
+  /// Only this allocates. If it throws, the order is good only for removing operations.
   void add(const Ref<Operation>& one) {
+    one->place = all_.insert(all_.end(), one);
+    one->turn = ++added_;
+    one->stage = Stage::waiting;
     const OrderKey key = one->what.key;
     const auto follow = [&](const auto& entry) {
       if (entry != last_.end() && key.overlaps(entry->first)) {
@@ -91,13 +97,10 @@ class StartOrder {
     }
     show_leader(*one);
     last_[key] = one.get();
-    one->place = all_.insert(all_.end(), one);
-    one->turn = ++added_;
-    one->stage = Stage::waiting;
   }
 
   /// Its own event has finished.
-  void release(const Ref<Operation>& one) {
+  void release(const Ref<Operation>& one) noexcept {
     one->stage = Stage::released;
     queue_if_free(one);
   }
@@ -106,7 +109,7 @@ class StartOrder {
   Operation* next() const noexcept { return ready_.top(); }
 
   /// It starts, or never will, and has left its event. The caller holds a reference.
-  void remove(Operation& one) {
+  void remove(Operation& one) noexcept {
     ready_.erase(one);
     if (const auto last = last_.find(one.what.key); last != last_.end() && last->second == &one) {
       last_.erase(last);
@@ -122,8 +125,7 @@ class StartOrder {
     all_.erase(one.place);
   }
 
-  bool empty() const noexcept { return all_.empty(); }
-  std::vector<Ref<Operation>> all() const { return {all_.begin(), all_.end()}; }
+  const std::list<Ref<Operation>>& all() const noexcept { return all_; }
 
  private:
   using Stage = Operation::Stage;
@@ -135,7 +137,7 @@ class StartOrder {
     one.behind.set(one.leaders.empty() ? Point{} : Point{Ref<Timeline>{one.leaders.back().get()}, 1});
   }
 
-  void queue_if_free(const Ref<Operation>& one) {
+  void queue_if_free(const Ref<Operation>& one) noexcept {
     if (one->stage == Stage::released && one->ahead == 0) {
       one->stage = Stage::ready;
       ready_.insert(*one, one->turn);
@@ -153,7 +155,18 @@ class Requests {
  public:
   const std::vector<Ref<Operation>>& all() const noexcept { return operations_; }
 
-  void add(const Ref<Operation>& one, MPI_Request request) {
+  /// Before MPI is given an operation, as nothing may fail once it has the buffers.
+  void make_room() {
+    if (const std::size_t room = std::bit_ceil(operations_.size() + 1); statuses_.size() < room) {
+      operations_.reserve(room);
+      requests_.reserve(room);
+      ended_.resize(room);
+      statuses_.resize(room);
+    }
+  }
+
+  /// After `make_room`.
+  void add(const Ref<Operation>& one, MPI_Request request) noexcept {
     operations_.push_back(one);
     requests_.push_back(request);
   }
@@ -163,14 +176,14 @@ class Requests {
   /// Calls `complete(operation, status)` for each that has ended, which must finish it. Returns whether anything moved.
   template <std::invocable<Operation&, const MPI_Status&> Complete>
   bool test(const Complete& complete) {
-    ended_.resize(requests_.size());
-    statuses_.resize(requests_.size());
     std::size_t count = 0;
     const bool worked = meter_.worked(requests_.size(), [&] { count = test_all(); });
     for (std::size_t i = 0; i < count; ++i) {
       complete(*operations_[static_cast<std::size_t>(ended_[i])], statuses_[i]);
     }
-    count != 0 ? drop_finished() : void();
+    if (count != 0) {
+      drop_finished();
+    }
     return worked || count != 0;
   }
 

@@ -12,9 +12,8 @@
 #include <hetero/mpi/detail/operation.hpp>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
-#include <string>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -48,7 +47,7 @@ class Operations final : public PrivateComm {
   };
 
   /// While the communicator has a handle. It starts at once if it can, and that is quick.
-  Point post(MpiCall what, const Point& after, const Update& then, const Call& call) {
+  Point post(MpiCall&& what, const Point& after, const Update& then, const Call& call) {
     const Ref<Operation> one = make_ref<Posted>(*this, open_->fabric, std::move(what), then, call);
     if (const Probe& host = one->runtime().host) {
       one->probe = host.post(one->what.accesses(), Agent::host, {}, after.edge(), call);
@@ -57,7 +56,7 @@ class Operations final : public PrivateComm {
     ++helpers_;
     ++pending_;
     ++posted_;
-    notify(one);
+    notify(*one);
     step({.starts_slow = false, .tests = false});
     --helpers_;
     return {Ref<Timeline>{one.get()}, 1, one->probe};
@@ -75,8 +74,7 @@ class Operations final : public PrivateComm {
     const bool calls = may_call();
     const WorkScope scope;
     bool moved = take_news();
-    if (calls) {
-      const std::shared_ptr<void> current = enter();
+    if (const auto current = calls ? enter() : std::nullopt) {
       moved = start_ready(duties.starts_slow) || moved;
       moved = (duties.tests && test()) || moved;
     }
@@ -91,11 +89,12 @@ class Operations final : public PrivateComm {
   void make_progress() noexcept {
     if (const std::unique_lock lock{mutex, std::try_to_lock}; lock && may_call()) {
       const WorkScope scope;
-      const std::shared_ptr<void> current = enter();
-      // A probe that finds a message need not move any other, so the tag changes.
-      probed_tag_ = (probed_tag_ + 1) % portable_tags;
-      int found = 0;
-      MPI_Iprobe(MPI_ANY_SOURCE, probed_tag_, comm(), &found, MPI_STATUS_IGNORE);
+      if (const auto current = enter()) {
+        // A probe that finds a message need not move any other, so the tag changes.
+        probed_tag_ = (probed_tag_ + 1) % portable_tags;
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, probed_tag_, comm(), &found, MPI_STATUS_IGNORE);
+      }
     }
   }
 
@@ -141,8 +140,8 @@ class Operations final : public PrivateComm {
   /// Once nothing is pending, and nothing more will be posted.
   void close() noexcept {
     std::unique_lock lock{mutex};
+    take_news();  // of operations that have finished
     const auto released_outside_lock = std::move(open_);
-    news_.clear();
     // After a failure a message may be left, which a new communicator must not find.
     const bool frees = may_free() && !released_outside_lock->fabric->failure() && !cancelled_receives_;
     if (frees) {
@@ -189,7 +188,7 @@ class Operations final : public PrivateComm {
     }
 
     void fire() noexcept override {
-      owner->notify(Ref<Operation>{this});
+      owner->notify(*this);
       fabric->wake();
     }
 
@@ -197,31 +196,39 @@ class Operations final : public PrivateComm {
     const Ref<Fabric> fabric;
   };
 
-  void notify(const Ref<Operation>& one) noexcept {
+  /// When it is posted, and when its event fires, which it can only after the first has been taken.
+  void notify(Operation& one) noexcept {
+    one.retain();
     const std::lock_guard lock{news_lock_};
     news_.push_back(one);
     has_news_.store(true);
   }
 
-  std::shared_ptr<void> enter() noexcept try {
+  std::optional<std::shared_ptr<void>> enter() const noexcept {
     return open_->fabric->direct().enter(open_->fabric->call());
-  } catch (const Error&) {
-    return nullptr;  // the device is lost, as MPI will find
+  }
+
+  IntrusiveList<Operation> exchange_news() noexcept {
+    const std::lock_guard lock{news_lock_};
+    return std::exchange(news_, {});
   }
 
   bool take_news() noexcept {
     if (!has_news_.exchange(false)) {
       return false;
     }
-    {
-      const std::lock_guard lock{news_lock_};
-      taken_.swap(news_);
+    for (IntrusiveList<Operation> taken = exchange_news(); !taken.empty();) {
+      const auto one = Ref<Operation>::adopt(taken.front());
+      taken.erase(*one);
+      try {
+        if (one->stage == Stage::posted) {
+          order_.add(one);
+        }
+        look_at_event(one);
+      } catch (const std::bad_alloc&) {
+        fail(*one, true);
+      }
     }
-    for (const Ref<Operation>& one : taken_) {
-      one->stage == Stage::posted ? order_.add(one) : void();
-      look_at_event(one);
-    }
-    taken_.clear();
     return true;
   }
 
@@ -235,13 +242,12 @@ class Operations final : public PrivateComm {
       order_.release(one);
       return;
     }
-    const std::string reason =
-        concat("rank ", open_->fabric->rank(),
-               outcome.cancelled ? " destroyed its communicator while a call waited for a counter: "
-                                 : " skipped a call, as the event before it failed: ",
-               one->call.name);
-    const Ref<Failure> failure = outcome.failure(one->call, reason);
-    open_->fabric->fail(failure, {Errc::cancelled, reason});
+    const WireError error{Errc::cancelled, "rank ", open_->fabric->rank(),
+                          outcome.cancelled ? " destroyed its communicator while a call waited for a counter: "
+                                            : " skipped a call, as the event before it failed: ",
+                          one->call.name};
+    const Ref<Failure> failure = outcome.failure(one->call, error.text.data());
+    open_->fabric->fail(failure, error);
     finish(*one, failure);
   }
 
@@ -257,6 +263,7 @@ class Operations final : public PrivateComm {
       one->probe.begin();
       try {
         const auto open = [&](CallBuffer& buffer) { return buffer.open(open_->device, open_->copy_lists, one->call); };
+        running_.make_room();
         MPI_Request request = MPI_REQUEST_NULL;
         check_mpi(what.start(open(what.send), open(what.receive), comm(), &request), one->call);
         one->number = what.key.kind == Kind::collective && !what.of_user ? ++collectives_ : 0;
@@ -326,29 +333,32 @@ class Operations final : public PrivateComm {
   /// While an exception is being handled.
   void fail(Operation& one, bool communicator_too) noexcept {
     const Ref<Failure> failure = open_->fabric->failure_from(std::current_exception(), one.call.site);
-    communicator_too ? open_->fabric->fail(failure, WireError::of(std::current_exception())) : void();
+    if (communicator_too) {
+      open_->fabric->fail(failure, WireError::of(std::current_exception()));
+    }
     finish(one, failure);
   }
 
   /// Until this rank has sent all that it can, another's send may be what its own is waiting for.
   bool waits_only_for_messages() const noexcept {
-    std::unordered_set<const Timeline*> receives;
-    for (const Ref<Operation>& one : running_.all()) {
-      if (one->what.key.kind != Kind::receive) {
-        return false;
-      }
-      receives.insert(one.get());
-    }
-    return std::ranges::all_of(order_.all(), [&](const Ref<Operation>& one) {
-      return receives.contains(cause_of({Ref<Timeline>{one.get()}, 1}).timeline.get());
-    });
+    const auto is_receive = [](const Ref<Operation>& one) { return one->what.key.kind == Kind::receive; };
+    const auto waits_for_running = [&](const Ref<Operation>& one) {
+      const Point cause = cause_of({Ref<Timeline>{one.get()}, 1});
+      return std::ranges::any_of(running_.all(),
+                                 [&](const Ref<Operation>& other) { return other.get() == cause.timeline.get(); });
+    };
+    return std::ranges::all_of(running_.all(), is_receive) && std::ranges::all_of(order_.all(), waits_for_running);
   }
 
   /// For a communicator that is closing, or has failed.
   void wind_down(bool calls) noexcept {
-    for (const Ref<Operation>& one : order_.all()) {
-      const Ref<Failure> failure = open_->fabric->failure();
-      failure ? finish(*one, failure) : look_at_event(one);
+    for (auto place = order_.all().begin(); place != order_.all().end();) {
+      const Ref<Operation> one = *place++;  // which may leave the list
+      if (const Ref<Failure> failure = open_->fabric->failure()) {
+        finish(*one, failure);
+      } else {
+        look_at_event(one);
+      }
     }
     const Ref<Failure> failure = open_->fabric->failure();
     if (failure) {
@@ -373,6 +383,8 @@ class Operations final : public PrivateComm {
   void finish(Operation& one, const Ref<Failure>& failure) noexcept {
     if (one.stage != Stage::running) {
       one.after.leave();
+    }
+    if (one.stage != Stage::running && one.stage != Stage::posted) {
       order_.remove(one);
     }
     one.stage = Stage::finished;
@@ -394,12 +406,11 @@ class Operations final : public PrivateComm {
   std::atomic<std::uint64_t> collectives_{0};
 
   SpinLock news_lock_;
-  std::vector<Ref<Operation>> news_;  // that have been posted, or whose events have finished
+  IntrusiveList<Operation> news_;  // with a reference to each
   std::atomic<bool> has_news_{false};
 
   // `mutex` guards the rest.
   std::unique_ptr<Open> open_;
-  std::vector<Ref<Operation>> taken_;
   StartOrder order_;
   Requests running_;
   int probed_tag_ = 0;

@@ -14,6 +14,8 @@
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
 #include <mutex>
+#include <new>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -57,9 +59,13 @@ class DirectMemory {
                          : gpu_aware_ && in_message && block.pool == pool_.get();
   }
 
-  /// For the scope of each call that may touch such memory.
-  std::shared_ptr<void> enter(const Call& call) const {
+  /// For the scope of each call that may touch such memory. Empty if memory is short, so that the call has to wait.
+  std::optional<std::shared_ptr<void>> enter(const Call& call) const noexcept try {
     return gpu_aware_ ? pool_->port().make_current(call) : nullptr;
+  } catch (const Error&) {
+    return nullptr;  // the device is lost, as MPI will find
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
   }
 
   /// Lets go of the device. From then on it takes no memory.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/mpi/detail/session.hpp>
+#include <list>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -35,11 +36,12 @@ class RemoteMemory final : public Transport {
 
   Point start(const Plan& plan, const Call& call) override {
     const auto promise = make_ref<Promise>(session_->runtime(), false, plan.moves().size());
+    std::list<RequestBatch> batches;
     for (const Move& move : plan.moves()) {
-      RequestBatch batch = batch_for(move, call);
-      batch.end = [promise](const Ref<Failure>& failure) { promise->fulfil(failure); };
-      session_->services.messenger.post(std::move(batch));
+      batches.push_back(batch_for(move, call));
+      batches.back().end = [promise](const Ref<Failure>& failure) { promise->fulfil(failure); };
     }
+    session_->services.messenger.post(batches);
     return promise->end();
   }
 
@@ -112,12 +114,12 @@ class RemoteCounter final : public CounterState, private RemoteObject {
 
   void update(Change change, std::uint64_t operand, const Probe& author) noexcept override {
     author.seen();  // the order leaves the sight of its tools, so the host has to carry it
-    session->services.messenger.post(
-        {rank, call_, {Envelope::Kind::update, id, {}, {static_cast<std::uint64_t>(change), operand}}});
+    session->services.messenger.tell(rank, call_,
+                                     {Envelope::Kind::update, id, {}, {static_cast<std::uint64_t>(change), operand}});
   }
 
   void fail(const Ref<Failure>& failure) noexcept override {
-    session->services.messenger.post(rank, call_, {Envelope::Kind::fail, id}, WireError::of(failure->exception()));
+    session->services.messenger.tell(rank, call_, {Envelope::Kind::fail, id}, failure->exception());
   }
 
   Point when(const Condition& condition) override {

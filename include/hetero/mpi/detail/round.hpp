@@ -109,7 +109,7 @@ class Round {
         return WireError::peer_left(rank);
       }
       if (overdue) {
-        error = WireError(Errc::timeout, concat("rank ", rank, " has not arrived in time"));
+        error = WireError{Errc::timeout, "rank ", rank, " has not arrived in time"};
       }
     }
     return error;

@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -95,15 +96,19 @@ class Services : Immovable {
   Point ask(std::size_t rank, Envelope request, const Call& call, std::shared_ptr<bool> refused = {}) {
     const auto promise = make_ref<Promise>(fabric_.runtime(), true);
     request.promise = address_of(promise.get());
+    // It holds the promise, so that no other can take its key meanwhile.
+    const auto end = [this, promise](const Ref<Failure>& failure) {
+      if (failure) {
+        fulfil(address_of(promise.get()), failure, false);
+      }
+    };
+    std::list<RequestBatch> batch;
+    batch.push_back({.rank = rank, .call = call, .request = request, .end = end});
     {
       const std::lock_guard lock{mutex_};
       awaited_.emplace(request.promise, Awaited{rank, call, promise, std::move(refused)});
     }
-    // It holds the promise, so that no other can take its key meanwhile.
-    const auto end = [this, promise](const Ref<Failure>& failure) {
-      failure ? fulfil(address_of(promise.get()), failure, false) : void();
-    };
-    messenger.post({.rank = rank, .call = call, .request = request, .end = end});
+    messenger.post(batch);
     return promise->end();
   }
 
@@ -215,10 +220,9 @@ class Services : Immovable {
     }
   }
 
-  void settle(std::size_t rank, std::uint64_t promise, const Ref<Failure>& failure, bool refused) {
-    const Envelope request{.kind = Kind::settle, .values = {refused ? 1U : 0U}, .promise = promise};
-    failure ? messenger.post(rank, call_, request, WireError::of(failure->report()))
-            : messenger.post({rank, call_, request});
+  void settle(std::size_t rank, std::uint64_t promise, const Ref<Failure>& failure, bool refused) noexcept {
+    messenger.tell(rank, call_, {.kind = Kind::settle, .values = {refused ? 1U : 0U}, .promise = promise},
+                   failure ? failure->report() : nullptr);
   }
 
   std::size_t serve(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out) {
@@ -318,6 +322,8 @@ class Services : Immovable {
       }
       work.address_to(receiver.inbox);
       receiver.arrivals->post(std::move(work));
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (...) {
       call_.fail(Errc::peer_lost, "the other end, with the user data ", receiver.inbox->id,
                  ", has been destroyed or has failed");

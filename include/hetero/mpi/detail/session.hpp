@@ -14,6 +14,7 @@
 #include <hetero/mpi/detail/services.hpp>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <thread>
 #include <type_traits>
@@ -97,7 +98,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
                                                 Access::state(options.then, call), call));
   }
 
-  Event post(MpiCall what, const WorkOptions& options, const Call& call) {
+  Event post(MpiCall&& what, const WorkOptions& options, const Call& call) {
     const Update& then = Access::state(options.then, call);
     const bool urgent = what.is_slow() || then.owner;
     const Point end = operations->post(std::move(what), Access::state(options.after, call), then, call);
@@ -136,19 +137,21 @@ class Session final : Immovable, private CallerPoll, private Closable {
     return all;
   }
 
-  /// Collective. If `make` throws on one rank, this throws on all.
+  /// Collective. If `make` throws on one rank, this throws on all. So does a lack of memory to tell them, which fails
+  /// the communicator: this rank may be halfway through a call that the others go on with.
   template <std::invocable Make>
-  auto agree(const Call& call, Make make) const {
+  auto agree(const Call& call, Make make) const try {
     struct Outcome {
       std::invoke_result_t<Make> value;
       std::optional<WireError> problem;
     } own{};
+    std::vector<decltype(own.value)> values;
     try {
+      values.reserve(fabric->size());
       own.value = make();
     } catch (...) {
       own.problem = WireError::of(std::current_exception());
     }
-    std::vector<decltype(own.value)> values;
     for (const Outcome& outcome : allgather(own, call)) {
       if (outcome.problem) {
         outcome.problem->throw_from(values.size(), call);
@@ -156,6 +159,10 @@ class Session final : Immovable, private CallerPoll, private Closable {
       values.push_back(outcome.value);
     }
     return values;
+  } catch (const std::bad_alloc&) {
+    fabric->fail(WireError::out_of_memory(), call);
+    check(call);
+    throw;
   }
 
   /// Memory that the ranks of this host fetch from directly.

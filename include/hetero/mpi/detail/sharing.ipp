@@ -33,9 +33,10 @@ inline std::shared_ptr<DomainState> make_process_domain(const std::shared_ptr<Se
     return RankInfo{AddressSpace::fresh_serial(), options.store_bytes, own ? own->id : -1};
   });
 
-  const auto domain = make_domain(session->device, infos.front().serial, static_cast<std::uint16_t>(fabric.rank()));
+  std::shared_ptr<DomainState> domain;
   // No rank goes on until every rank can serve the domain.
   session->agree(call, [&] {
+    domain = make_domain(session->device, infos.front().serial, static_cast<std::uint16_t>(fabric.rank()));
     auto remote = std::make_unique<RemoteMemory>(session, infos.front().serial);
     for (std::size_t rank = 0; rank < infos.size(); ++rank) {
       const RankInfo& info = infos[rank];
@@ -156,8 +157,8 @@ HETERO_DETAIL_INLINE void Communicator::connect(const dpa::Connection& connectio
   if (end.connected.load()) {
     call.fail(Errc::invalid_state, "the end is already connected");
   }
-  end.peer_domain = end.home.domain;
   end.remote = std::make_shared<detail::RemoteConnection>(detail::RemoteObject{session_, remote.rank, remote.object});
+  end.peer_domain = end.home.domain;
   end.connected.store(true);
 }
 

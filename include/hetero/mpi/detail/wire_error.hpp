@@ -27,12 +27,16 @@ struct WireError {
       std::rethrow_exception(exception);
     } catch (const Error& error) {
       return {error.code(), without_prefix(error.what())};
+    } catch (const std::bad_alloc&) {
+      return out_of_memory();
     } catch (const std::exception& other) {
       return {Errc::cancelled, other.what()};
     } catch (...) {
       return {Errc::cancelled, "an exception that is not a std::exception"};
     }
   }
+
+  static WireError out_of_memory() noexcept { return {Errc::out_of_memory, "an allocation failed"}; }
 
   static WireError peer_left(std::size_t rank) noexcept {
     return {Errc::peer_lost, "rank ", rank, " has destroyed its communicator"};
