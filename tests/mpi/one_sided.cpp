@@ -110,4 +110,18 @@ CONFORMANCE("RDMA connections carry sends, writes and errors between processes",
   job.world.barrier();
 }
 
+CONFORMANCE("destroying a context finishes its transfers, whatever the thread level", "[.mpi]") {
+  const Ranks<TestType> job;
+  std::array<std::uint64_t, 2> words{job.rank + 1, 0};
+  const dma::Domain domain = job.world.create_domain();
+  const dma::Mapping own = domain.map(words);
+  const dma::Mapping other = job.world.import(job.from_all(job.world.share(own))[job.next]);
+  {
+    const dpa::Context context{domain};
+    dpa::AsyncOps{context}.copy(own.extent(1, 8), {other.address(), 8});
+  }
+  CHECK(words[1] == job.next + 1);
+  job.world.barrier();
+}
+
 }  // namespace test

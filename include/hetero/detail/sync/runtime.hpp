@@ -83,6 +83,7 @@ class Runtime final : public RefCounted {
       return;
     }
     while (!object.attempt_close(retry_interval)) {
+      caller_polls.run();
     }
     for (Backoff backoff; waits_for_deferred && deferred_.load() != 0; caller_polls.run()) {
       backoff.pause();

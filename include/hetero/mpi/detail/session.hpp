@@ -227,7 +227,6 @@ class Session final : Immovable, private CallerPoll, private Closable {
   bool attempt_close(Clock::duration timeout) noexcept override {
     fabric->wake();
     if (!ended_.load()) {
-      runtime().caller_polls.run();
       std::this_thread::sleep_for(timeout / 10);
       return false;
     }
