@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
+#include <hetero/checked.hpp>
 #include <hetero/hetero.hpp>
 #include <hetero/mpi.hpp>
 #include <new>
@@ -172,10 +173,11 @@ int main(int argc, char** argv) {
   using hetero::Cpu;
   const bool right = survives<Cpu>("threads", calls, Resource::threads) &&
                      survives<Cpu>("exchanges", exchanges, Resource::memory) &&
+                     survives<hetero::Checked>("checked exchanges", exchanges, Resource::memory) &&
                      survives<Cpu>("calls", calls, Resource::memory) &&
                      survives<Cpu>("cancellations", cancellations, Resource::memory) &&
                      survives<Cpu>("one-sided work", one_sided, Resource::memory);
-  // It needs no memory.
+  // Communicators that have failed, or span hosts, end only here, and need no memory for it.
   test::refuse_after(Resource::own_memory, 0);
   MPI_Finalize();
   return right && !test::stop_refusing() ? 0 : 1;
