@@ -120,7 +120,10 @@ CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
   std::ranges::generate(alive, [&] { return mpi::Communicator{job.device, MPI_COMM_WORLD}; });
   job.world.barrier();
   alive[job.rank] = {};
+  const mpi::Communicator alone{job.device, MPI_COMM_SELF};
+  const hetero::Event pending = alone.isend(values.data(), 1, MPI_INT, 0, 0, {.after = job.gate.at_least(1)});
   CHECK(MPI_Finalize() == MPI_SUCCESS);
+  expect_error(Errc::invalid_state, {"MPI_Finalize"}, [&] { pending.wait(); });
   CHECK(event.ready());
   expect_error(Errc::invalid_state, {"MPI_Finalize"},
                [&] { job.world.alltoall(MPI_IN_PLACE, 0, MPI_INT, values.data(), 1, MPI_INT); });
