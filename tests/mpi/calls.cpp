@@ -103,6 +103,7 @@ CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
     const auto is_staged = [&](std::size_t index) { return (staged >> index & 1U) != 0; };
     std::vector<int> received(sent.size(), -1);
     std::vector<hetero::Event> events;
+    events.reserve(2 * sent.size());
     for (std::size_t i = 0; i < sent.size(); ++i) {
       events.push_back(job.world.isend((is_staged(i) ? source.data() : sent.data()) + i, 1, MPI_INT,
                                        static_cast<int>(job.next), tags[i]));
@@ -119,6 +120,8 @@ CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
     CHECK(received == sent);
   }
 }
+
+namespace {
 
 /// Each call gives, in device memory, the bytes that MPI gives in a vector. `Value` is the first member of `type`.
 template <class Value, class B>
@@ -160,6 +163,8 @@ void check_pairs(Ranks<B>& job, MPI_Datatype type, std::size_t count) {
   MPI_Allreduce(MPI_IN_PLACE, expected.data(), length, type, MPI_MAXLOC, MPI_COMM_WORLD);
   CHECK(same(read(job.list, receive), expected));
 }
+
+}  // namespace
 
 CONFORMANCE("MPI's pair types work in device memory", "[.mpi]") {
   Ranks<TestType> job{{.stage_device_memory = GENERATE(false, true)}};

@@ -83,9 +83,10 @@ class Communicator {
                                         const int* receive_displacements, MPI_Datatype receive_type,
                                         detail::Site site = {}) const;
 
-  // The next calls are MPI's own non-blocking calls, less the communicator and the request. Collectives start in the
-  // order of their calls, and so do messages that could match each other. Below `MPI_THREAD_MULTIPLE` they advance only
-  // inside hetero's waits. They take buffers and throw as `ialltoall` does, and throw `out_of_range` for a rank.
+  // Up to `post`, these are MPI's own non-blocking calls, less the communicator and the request. They start in the
+  // order of their calls; one that waits for `.after` holds back only those that it could be mistaken for. Below
+  // `MPI_THREAD_MULTIPLE` they advance only inside hetero's waits. They take buffers and throw as `ialltoall` does, and
+  // throw `out_of_range` for a rank.
 
   /// Collective. A derived `type` and a user's `op` must last until the event has finished.
   Event iallreduce(const void* send, void* receive, detail::AnyInteger count, MPI_Datatype type, MPI_Op op,

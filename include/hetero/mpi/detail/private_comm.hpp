@@ -92,19 +92,19 @@ class PrivateComm : public RefCounted, public ListNode {
     check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), call);
     comm_ = std::exchange(comm, MPI_COMM_NULL);
     retain();
-    const std::lock_guard lock{all_.mutex};
-    all_.list.push_back(*this);
+    const std::lock_guard lock{registry.mutex};
+    registry.list.push_back(*this);
   }
 
   /// For `MPI_Finalize`, in which MPICH takes no locks. Ends every communicator of the process, once: all threads stop
   /// calling MPI before this one starts, and it takes leave on all before it waits on any.
   static void finalize_all() noexcept {
-    const std::lock_guard lock{all_.mutex};
-    if (all_.ending.exchange(true)) {
+    const std::lock_guard lock{registry.mutex};
+    if (registry.ending.exchange(true)) {
       return;
     }
     const auto for_each = [](const auto& action) {
-      for (ListNode* node = all_.list.front(); node != nullptr; node = node->next) {
+      for (ListNode* node = registry.list.front(); node != nullptr; node = node->next) {
         action(static_cast<PrivateComm&>(*node));
       }
     };
@@ -123,13 +123,13 @@ class PrivateComm : public RefCounted, public ListNode {
   MPI_Comm comm() const noexcept { return comm_; }
 
   bool may_call() const noexcept {
-    return !all_.ending.load() &&
+    return !registry.ending.load() &&
            (fully_threaded() || (!WorkScope::active() && (level_ == MPI_THREAD_SERIALIZED || on_main_thread())));
   }
 
   /// Stricter, as a destructor does not know what other threads are doing.
   bool may_free() const noexcept {
-    return !all_.ending.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
+    return !registry.ending.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
   }
 
   /// Only if `may_free`, and no message is on its way. MPIs have a few thousand communicators in all.
@@ -153,7 +153,7 @@ class PrivateComm : public RefCounted, public ListNode {
 
  private:
   /// Nothing in it has a destructor, so it serves an `MPI_Finalize` that a static destructor calls.
-  struct All {
+  struct Registry {
     std::mutex mutex;  // guards `list`
     IntrusiveList<ListNode> list;
     std::atomic<bool> ending;
@@ -170,12 +170,12 @@ class PrivateComm : public RefCounted, public ListNode {
     if (self->key_ != MPI_KEYVAL_INVALID) {
       finalize_all();
     }
-    const std::lock_guard lock{all_.mutex};
-    all_.list.erase(*self);
+    const std::lock_guard lock{registry.mutex};
+    registry.list.erase(*self);
     return self->comm_ != MPI_COMM_NULL ? MPI_Comm_free(&self->comm_) : MPI_SUCCESS;
   }
 
-  static constinit inline All all_{};
+  static constinit inline Registry registry{};
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   const std::thread::id main_thread_ =
