@@ -13,6 +13,12 @@ Signature* find_in_process(const char* name) noexcept {
   return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
 }
 
+/// The definition of a function that this binary's own hides. Null if there is none.
+template <class Signature>
+Signature* find_next_in_process(const char* name) noexcept {
+  return reinterpret_cast<Signature*>(dlsym(RTLD_NEXT, name));
+}
+
 /// It stays loaded for good: drivers keep threads and exit handlers.
 class SharedLibrary {
  public:

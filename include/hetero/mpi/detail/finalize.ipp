@@ -1,8 +1,7 @@
 // Under MPICH, ends the communicators before `MPI_Finalize` begins.
 #pragma once
 
-#include <dlfcn.h>
-
+#include <hetero/detail/os/library.hpp>
 #include <hetero/mpi/detail/private_comm.hpp>
 
 #if defined(MPICH_VERSION)
@@ -11,7 +10,7 @@
 // NOLINTNEXTLINE(misc-definitions-in-headers, readability-identifier-naming)
 extern "C" [[gnu::weak, gnu::visibility("default")]] int MPI_Finalize() {
   hetero::detail::PrivateComm::finalize_all();
-  const auto next = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPI_Finalize"));
+  const auto next = hetero::detail::find_next_in_process<int()>("MPI_Finalize");
   return next != nullptr ? next() : PMPI_Finalize();
 }
 #endif
