@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <hetero/kernel.hpp>
 #include <limits>
 #include <span>
@@ -40,6 +41,40 @@ HETERO_KERNEL(survey, Index i, const float* x, hetero::Sum<float>& terms, hetero
   most.combine(x[i]);
   wrapped += 3;
   nearest.combine({std::fabs(x[i]), i, 1});
+}
+
+/// `Bounds{}` holds the origin, so it is no identity. Nor does `+` have one here.
+struct Bounds {
+  friend Bounds operator+(const Bounds& a, const Bounds& b) {
+    return {a.low < b.low ? a.low : b.low, a.high < b.high ? b.high : a.high};
+  }
+  friend bool operator==(const Bounds&, const Bounds&) = default;
+
+  int low;
+  int high;
+};
+
+struct Smaller {
+  int operator()(int a, int b) const { return a < b ? a : b; }
+};
+
+/// Only the odd values count.
+HETERO_KERNEL(without_zeros, Index i, const int* x, hetero::Reduce<unsigned, std::multiplies<>>& product,
+              hetero::Reduce<bool, std::logical_and<>>& all, hetero::Reduce<int, std::bit_and<int>>& common,
+              hetero::Reduce<int, Smaller>& least, hetero::Reduce<Bounds, std::plus<>>& bounds) {
+  if (x[i] % 2 != 0) {
+    product.combine(static_cast<unsigned>(x[i]));
+    all.combine(x[i] > 0);
+    common.combine(x[i]);
+    least.combine(x[i]);
+    bounds.combine({x[i], x[i]});
+  }
+}
+
+/// Group `g` multiplies `g` threes.
+HETERO_KERNEL(powers, Group<Index> group, hetero::Reduce<Bounds, std::plus<>>& bounds) {
+  const int power = group.reduce(group.index, std::multiplies<>{}, [](Index /*i*/) { return 3; });
+  bounds.combine({power, power});
 }
 
 /// An item combines none, one or two values.

@@ -93,11 +93,11 @@ class Group {
   }
 
   /// A step that gives the whole group `f(0)` to `f(count - 1)`, combined with `op`, which is associative and
-  /// commutative. No items give a value-initialised result. It has the same bits on every backend.
+  /// commutative. No items give what they give a `Reduce`. It has the same bits on every backend.
   template <std::invocable<Index> F, detail::Combines<detail::ValueOf<F>> Op>
   [[nodiscard]] detail::ValueOf<F> reduce(detail::Extent<Index> count, const Op& op, const F& f) const {
     using T = detail::ValueOf<F>;
-    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f)) : T{};
+    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f)) : detail::result_of_no_values<T, Op>();
   }
 
   /// The same with `+`. Integers wrap.

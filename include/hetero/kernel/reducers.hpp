@@ -11,19 +11,20 @@
 
 namespace hetero {
 
-/// Combines values with `Op{}`, which is associative and commutative, and whose identity is `T{}`. Its argument has one
+/// Combines values with `Op{}`, which is associative and commutative, and needs no identity. With no values it gives
+/// the identity of a standard operation, such as 1 for `std::multiplies`, and otherwise `T{}`. Its argument has one
 /// element. `T` has up to 1 KiB.
 template <class T, detail::Combines<T> Op>
   requires std::default_initializable<Op> && (sizeof(T) <= 1024)
-class Reduce : public detail::bases::Fold<T, detail::OpRule<T, Op>> {
+class Reduce : public detail::bases::Fold<T, detail::RuleFor<T, Op>> {
   friend detail::KernelAccess;
-  Reduce(const T& start, const bool* counts) noexcept : Reduce::Fold{start, counts} {}
+  Reduce(const typename detail::RuleFor<T, Op>::State& start, const bool* counts) noexcept : Reduce::Fold{start, counts} {}
 };
 
 /// Adds numbers, or anything else with a `+` whose zero is `T{}`. Integers wrap. Its argument has one element.
 template <detail::Summable T>
   requires(sizeof(T) <= 1024)
-class Sum : public detail::bases::Fold<T, detail::OpRule<T, detail::Add>> {
+class Sum : public detail::bases::Fold<T, detail::IdentityRule<T, detail::Add>> {
  public:
   /// The same as `combine`.
   void operator+=(const T& value) { this->combine(value); }
@@ -38,14 +39,14 @@ class Sum : public detail::bases::Fold<T, detail::OpRule<T, detail::Add>> {
 template <detail::Ordered T>
 class Min : public detail::bases::Fold<T, detail::ExtremeRule<T, true>> {
   friend detail::KernelAccess;
-  Min(T start, const bool* counts) noexcept : Min::Fold{start, counts} {}
+  Min(typename detail::ExtremeRule<T, true>::State start, const bool* counts) noexcept : Min::Fold{start, counts} {}
 };
 
 /// Finds the greatest number, in the same way.
 template <detail::Ordered T>
 class Max : public detail::bases::Fold<T, detail::ExtremeRule<T, false>> {
   friend detail::KernelAccess;
-  Max(T start, const bool* counts) noexcept : Max::Fold{start, counts} {}
+  Max(typename detail::ExtremeRule<T, false>::State start, const bool* counts) noexcept : Max::Fold{start, counts} {}
 };
 
 /// Has a bin for each element of its argument, which is a number of 4 or 8 bytes. The bins start at zero. Unlike the

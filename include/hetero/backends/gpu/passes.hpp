@@ -27,7 +27,7 @@ void for_each_pass(const Index3& range, const Cooperation& kernel, const Visit& 
   std::byte* records = count > 1 ? kernel.records : nullptr;
   visit({Pass::clear, line(tiles_for(kernel.most_bins)), {}, nullptr, nullptr});
   visit({Pass::items, kernel.has_groups ? range : line(count), range, nullptr, records});
-  // An empty range takes one pass, which writes the identity.
+  // An empty range takes one pass, which writes the result of no values.
   while (kernel.record_bytes != 0 && count != 1) {
     const Index tiles = count != 0 ? tiles_for(count) : 1;
     std::byte* from = std::exchange(records, tiles > 1 ? records + (count * kernel.record_bytes) : nullptr);

@@ -60,7 +60,7 @@ struct Part<A> {
       : result{argument.data()},
         group{state},
         offset{place},
-        reducer{KernelAccess::make<R>(RuleOf<R>::identity(), &state.counts)} {}
+        reducer{KernelAccess::make<R>(RuleOf<R>::none(), &state.counts)} {}
 
   R& get() noexcept { return reducer; }
   void begin() noexcept {}
@@ -68,18 +68,18 @@ struct Part<A> {
 
   void fold() {
     Steps::share(group.in_tile(group.range.x), [&](Index i) {
-      T value;
-      __builtin_memcpy(&value, word_at(group.from, (group.position.x * tile_items) + i), sizeof value);
-      reducer.combine(value);
+      StateOf<R> state;
+      __builtin_memcpy(&state, word_at(group.from, (group.position.x * tile_items) + i), sizeof state);
+      KernelAccess::state(reducer) = RuleOf<R>{}(KernelAccess::state(reducer), state);
     });
   }
 
   void end(Index record) {
-    const T value = group.steps.fold_lanes(KernelAccess::value(reducer), lane_count, RuleOf<R>{});
+    const StateOf<R> state = group.steps.fold_lanes(KernelAccess::state(reducer), lane_count, RuleOf<R>{});
     if (Steps::lane() == 0 && group.to != nullptr) {
-      __builtin_memcpy(const_cast<Word*>(word_at(group.to, record)), &value, sizeof value);
+      __builtin_memcpy(const_cast<Word*>(word_at(group.to, record)), &state, sizeof state);
     } else if (Steps::lane() == 0) {
-      *result = RuleOf<R>::finish(value);
+      RuleOf<R>::store(result, state);
     }
   }
 

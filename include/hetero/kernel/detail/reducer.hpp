@@ -1,12 +1,9 @@
 // What reducers are made of, and how a launch tells them from other parameters.
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
-#include <hetero/kernel/atomic.hpp>
-#include <hetero/kernel/detail/order.hpp>
-#include <limits>
+#include <hetero/kernel/detail/rules.hpp>
 #include <type_traits>
 
 namespace hetero::detail {
@@ -19,8 +16,8 @@ struct KernelAccess {
   }
 
   template <class Public>
-  static auto& value(Public& reducer) noexcept {
-    return reducer.value_;
+  static auto& state(Public& reducer) noexcept {
+    return reducer.state_;
   }
 };
 
@@ -48,7 +45,7 @@ class Reducer {
 #endif
 };
 
-/// One lane of a reduction. `R` has `identity()`, `finish(result)`, and a call that combines two values.
+/// One lane of a reduction. `R` is its rule.
 template <class T, class R>
 class Fold : public Reducer {
  public:
@@ -57,16 +54,16 @@ class Fold : public Reducer {
   /// Takes `value` into the result. An item may do so any number of times.
   void combine(const T& value) {
     if (counts()) {
-      value_ = R{}(value_, value);
+      state_ = R{}(state_, R::of(value));
     }
   }
 
  protected:
-  Fold(const T& start, const bool* counts) noexcept : Reducer{counts}, value_{start} {}
+  Fold(const typename R::State& start, const bool* counts) noexcept : Reducer{counts}, state_{start} {}
 
  private:
   friend KernelAccess;
-  T value_;
+  typename R::State state_;
 };
 
 }  // namespace bases
@@ -84,40 +81,8 @@ concept AnyFold = requires(const P& reducer) { detail::rule_of(reducer); };
 template <AnyFold P>
 using RuleOf = decltype(detail::rule_of(std::declval<const P&>()));
 
-template <class T, class Op>
-struct OpRule {
-  static constexpr T identity() { return T{}; }
-  static constexpr T finish(const T& result) noexcept { return canonical(result); }
-  constexpr T operator()(const T& left, const T& right) const { return static_cast<T>(Op{}(left, right)); }
-};
-
-template <class T>
-concept Ordered = std::integral<T> || (std::floating_point<T> && AtomicNumber<T>);
-
-/// `best` is never a NaN, as none wins a comparison. Two equal numbers differ at most in the sign of a zero.
-template <Ordered T, bool Least>
-struct ExtremeRule {
-  static constexpr T identity() noexcept {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) {
-      return Least ? Limits::infinity() : -Limits::infinity();
-    } else {
-      return Least ? (Limits::max)() : Limits::lowest();
-    }
-  }
-
-  static constexpr T finish(T result) noexcept { return result; }
-
-  T operator()(T best, T value) const noexcept {
-    const T winner = (Least ? value < best : best < value) ? value : best;
-    if constexpr (std::floating_point<T>) {
-      const auto bits = Least ? bits_of(best) | bits_of(value) : bits_of(best) & bits_of(value);
-      return value == best ? std::bit_cast<T>(bits) : winner;
-    } else {
-      return winner;
-    }
-  }
-};
+template <AnyFold P>
+using StateOf = typename RuleOf<P>::State;
 
 /// The argument of a reducer, as a launch carries it.
 template <AnyReducer R>
@@ -154,7 +119,7 @@ using Carried = typename Carry<P>::type;
 template <class A>
 inline constexpr std::size_t record_bytes = 0;
 template <FoldOutput A>
-inline constexpr std::size_t record_bytes<A> = (sizeof(typename A::Reducer::value_type) + 7) / 8 * 8;
+inline constexpr std::size_t record_bytes<A> = (sizeof(StateOf<typename A::Reducer>) + 7) / 8 * 8;
 
 /// How many records it takes to reduce those of `tiles`. The last one goes to the results instead.
 constexpr Index records_for(Index tiles) noexcept {

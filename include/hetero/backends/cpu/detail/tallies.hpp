@@ -60,21 +60,21 @@ struct Tally : NoWork {
 template <AnyFold R>
 class Lane : Immovable {
  public:
-  using T = typename R::value_type;
+  using State = StateOf<R>;
 
-  Lane(T* lanes, Index lane) noexcept
+  Lane(State* lanes, Index lane) noexcept
       : lanes_{lanes}, lane_{lane}, reducer_{KernelAccess::make<R>(lanes[lane], nullptr)} {}
-  ~Lane() { lanes_[lane_] = KernelAccess::value(reducer_); }
+  ~Lane() { lanes_[lane_] = KernelAccess::state(reducer_); }
 
   operator R&() noexcept { return reducer_; }
 
   void switch_to(Index lane) noexcept {
-    lanes_[std::exchange(lane_, lane)] = KernelAccess::value(reducer_);
-    KernelAccess::value(reducer_) = lanes_[lane];
+    lanes_[std::exchange(lane_, lane)] = KernelAccess::state(reducer_);
+    KernelAccess::state(reducer_) = lanes_[lane];
   }
 
  private:
-  T* lanes_;
+  State* lanes_;
   Index lane_;
   R reducer_;
 };
@@ -82,27 +82,27 @@ class Lane : Immovable {
 template <FoldOutput A>
 struct Tally<A> : NoWork {
   using R = typename A::Reducer;
-  using T = typename R::value_type;
+  using State = StateOf<R>;
   using Rule = RuleOf<R>;
 
   explicit Tally(const TallyOptions<A>& options)
       : result{options.first.data()},
         tiling{options.second},
-        values{new T[tiling.tiles * (tiling.by_lanes ? lane_count : 1)]} {
-    std::fill_n(values.get(), tiling.by_lanes ? tiling.tiles * lane_count : 0, Rule::identity());
+        values{new State[tiling.tiles * (tiling.by_lanes ? lane_count : 1)]} {
+    std::fill_n(values.get(), tiling.by_lanes ? tiling.tiles * lane_count : 0, Rule::none());
   }
 
   struct Lanes {
     using IsCursor = void;
     Lane<R> at(Index lane) const noexcept { return {first, lane}; }
 
-    T* first;
+    State* first;
   };
 
   struct Share : Immovable {
     explicit Share(Tally& whole) : tally{whole} {}
 
-    void begin_tile() { std::fill_n(own.data(), tally.tiling.by_lanes ? 0 : lane_count, Rule::identity()); }
+    void begin_tile() { std::fill_n(own.data(), tally.tiling.by_lanes ? 0 : lane_count, Rule::none()); }
 
     Lanes cursor(Index tile, Index lane) noexcept {
       return {(tally.tiling.by_lanes ? &tally.values[tile * lane_count] : own.data()) + lane};
@@ -115,7 +115,7 @@ struct Tally<A> : NoWork {
     }
 
     Tally& tally;
-    alignas(cache_line) alignas(T) std::array<T, lane_count> own;
+    alignas(cache_line) alignas(State) std::array<State, lane_count> own;
   };
 
   void finish() {  // NOLINT(bugprone-derived-method-shadowing-base-method): the base has the defaults
@@ -124,8 +124,8 @@ struct Tally<A> : NoWork {
     }
     for (Index count = tiling.tiles; count > 1; count = tiles_for(count)) {
       for (Index first = 0; first < count; first += tile_items) {
-        std::array<T, lane_count> lanes;
-        lanes.fill(Rule::identity());
+        std::array<State, lane_count> lanes;
+        lanes.fill(Rule::none());
         for (Index row = first, end = std::min(first + tile_items, count); row < end; row += lane_count) {
           vector_loop(std::min(lane_count, end - row),
                       [&](Index lane) { lanes[lane] = Rule{}(lanes[lane], values[row + lane]); });
@@ -133,12 +133,12 @@ struct Tally<A> : NoWork {
         values[first / tile_items] = fold_lanes(lanes.data(), lane_count, Rule{});
       }
     }
-    *result = Rule::finish(tiling.tiles != 0 ? values[0] : Rule::identity());
+    Rule::store(result, tiling.tiles != 0 ? values[0] : Rule::none());
   }
 
-  T* result;
+  typename A::pointer result;
   const Tiling& tiling;
-  std::unique_ptr<T[]> values;  // of each tile, or of each of its lanes
+  std::unique_ptr<State[]> values;  // of each tile, or of each of its lanes
 };
 
 /// Each thread that is running has a copy of the first bins. The rest, if any, are counted in place, with atomics.
