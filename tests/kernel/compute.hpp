@@ -71,6 +71,10 @@ HETERO_KERNEL(without_zeros, Index i, const int* x, hetero::Reduce<unsigned, std
   }
 }
 
+HETERO_KERNEL(count_step, Group<Index> group, Index3 sides, hetero::Sum<Index>& items) {
+  group.for_each(sides, [&](Index3 /*i*/) { items += 1; });
+}
+
 /// Group `g` multiplies `g` threes.
 HETERO_KERNEL(powers, Group<Index> group, hetero::Reduce<Bounds, std::plus<>>& bounds) {
   const int power = group.reduce(group.index, std::multiplies<>{}, [](Index /*i*/) { return 3; });

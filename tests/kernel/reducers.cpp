@@ -124,6 +124,20 @@ TEST_CASE("an operation needs no identity") {
   CHECK((list.read(bounds, 0) == compute::Bounds{1, 81}));
 }
 
+TEST_CASE("a step whose size overflows fails its launch") {
+  auto list = open_list();
+  Buffer<Index> items{list.device(), 1};
+  constexpr Index wide = Index{1} << 32U;
+  for (const hetero::Index3 sides : {hetero::Index3{wide, wide, 1}, {2, wide, wide / 2}, {1, wide + 1, wide}}) {
+    list.launch(2, compute::count_step, sides, items);
+    expect_error(Errc::invalid_argument, {"overflows", "step", "reducers.cpp"}, [&] { list.synchronize(); });
+  }
+  for (const hetero::Index3 sides : {hetero::Index3{wide, wide, 0}, {0, wide, wide}, {3, 5, 7}}) {
+    list.launch(2, compute::count_step, sides, items);
+    CHECK(list.read(items, 0) == 2 * sides.x * sides.y * sides.z);
+  }
+}
+
 void check_saw(std::initializer_list<Index> sizes) {
   auto list = open_list();
   Buffer<float> total{list.device(), 1};

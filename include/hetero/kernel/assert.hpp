@@ -14,8 +14,12 @@
 #define HETERO_ASSERT(...) \
   (static_cast<bool>(__VA_ARGS__) ? void() : ::hetero::detail::fail_kernel(#__VA_ARGS__, __FILE__, __LINE__))
 
-#if !defined(HETERO_DETAIL_DEVICE)
 namespace hetero::detail {
+
+/// In place of a failure's line, says that the size of a group's step has overflowed.
+inline constexpr unsigned step_overflow = ~0U;
+
+#if !defined(HETERO_DETAIL_DEVICE)
 
 /// With a `line` of 0 it is no assertion, but a `bin` that is outside a histogram's `bins`.
 struct KernelFailure : std::exception {
@@ -39,5 +43,6 @@ struct KernelFailure : std::exception {
   throw KernelFailure{"an index is outside a histogram", "", 0, bin, bins};
 }
 
-}  // namespace hetero::detail
 #endif
+
+}  // namespace hetero::detail

@@ -3,31 +3,41 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hetero/kernel/assert.hpp>
 #include <hetero/kernel/detail/device_steps.hpp>
 #include <hetero/kernel/detail/host_steps.hpp>
 #include <hetero/kernel/detail/reducer.hpp>
+#include <limits>
 #include <type_traits>
 
 namespace hetero {
 namespace detail {
 
-/// The range of a step. A negative side is empty.
+/// The range of a step. A negative side is empty. One of 2^64 items or more fails the launch.
 template <AnyIndex Item>
 struct Extent {
   template <std::integral... Sides>
     requires(sizeof...(Sides) == sizeof(Item) / sizeof(Index))
-  Extent(Sides... sides) noexcept {
+  Extent(Sides... sides) {
     Index all[]{(sides > 0 ? static_cast<Index>(sides) : 0)..., 1, 1};
-    size = {all[0], all[1], all[2]};
+    const bool empty = all[0] == 0 || all[1] == 0 || all[2] == 0;
+    size = {all[0], empty ? 0 : all[1], empty ? 0 : all[2]};
+    // A kernel that may fail costs a GPU's list a wait, so sides too narrow to overflow are not checked.
+    if constexpr ((std::numeric_limits<Sides>::digits + ...) > std::numeric_limits<Index>::digits) {
+      constexpr Index most = ~Index{0};
+      if (!empty && (size.y > most / size.x || size.z > most / (size.x * size.y))) {
+        fail_kernel("a step has 2^64 items or more", "", step_overflow);
+      }
+    }
   }
 
-  Extent(Index2 sides) noexcept
+  Extent(Index2 sides)
     requires std::same_as<Item, Index2>
       : Extent{sides.x, sides.y} {}
 
-  Extent(Index3 sides) noexcept
+  Extent(Index3 sides)
     requires std::same_as<Item, Index3>
-      : size{sides} {}
+      : Extent{sides.x, sides.y, sides.z} {}
 
   Index3 size;
 };
@@ -74,7 +84,7 @@ class Group {
     step<Index>(count.size, f);
   }
 
-  /// The same over `{width, height}`.
+  /// The same over `{width, height}`. If their product overflows, the launch fails with `invalid_argument`.
   template <class F>
   void for_each(detail::Extent<Index2> range, const F& f) const {
     step<Index2>(range.size, f);

@@ -7,11 +7,15 @@
 namespace hetero::detail {
 
 inline Error error_of(const KernelFailure& failure, const Call& launch) {
-  return failure.line == 0
-             ? launch.error(Errc::out_of_range, concat("the index ", static_cast<std::ptrdiff_t>(failure.bin),
-                                                       " is outside a histogram of ", failure.bins, " bins"))
-             : launch.error(Errc::assertion, concat("the assertion `", failure.text, "` at ", failure.file, ":",
-                                                    failure.line, " failed"));
+  if (failure.line == 0) {
+    return launch.error(Errc::out_of_range, concat("the index ", static_cast<std::ptrdiff_t>(failure.bin),
+                                                   " is outside a histogram of ", failure.bins, " bins"));
+  }
+  if (failure.line == step_overflow) {
+    return launch.error(Errc::invalid_argument, concat("a size overflows: ", failure.text));
+  }
+  return launch.error(Errc::assertion,
+                      concat("the assertion `", failure.text, "` at ", failure.file, ":", failure.line, " failed"));
 }
 
 }  // namespace hetero::detail
