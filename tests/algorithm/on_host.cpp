@@ -13,6 +13,24 @@ namespace {
 namespace algorithm = hetero::detail::algorithm;
 using hetero::Index;
 
+TEST_CASE("a recorded scan gives its sums on two lists at once") {
+  const auto device = hetero::Manager<hetero::Cpu>{{.workers = 4}}.device(0);
+  auto first = device.create_command_list();
+  auto second = device.create_command_list();
+  const hetero::Buffer ones{first, std::vector<float>(mib, 1)};
+  hetero::Buffer<float> sums{device, ones.size()};
+  first.synchronize();
+  const auto scan = device.record([&](auto& recorder) { hetero::inclusive_scan(recorder, sums, ones); });
+  // Both write the same sums, which a sanitizer would take for a race.
+  for (int round = 0; round < (sanitized ? 1 : 50); ++round) {
+    first.replay(scan);
+    second.wait(sanitized ? first.record_event() : hetero::Event{});
+    second.replay(scan);
+    device.synchronize();
+    REQUIRE(first.read(sums, mib - 1) == static_cast<float>(mib));
+  }
+}
+
 TEST_CASE("a scan in one pass looks back over any number of unfinished tiles") {
   const hetero::Manager<hetero::Cpu> manager{{.workers = 4}};
   auto list = manager.device(0).create_command_list();

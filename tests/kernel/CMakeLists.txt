@@ -1,6 +1,7 @@
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 
-set(sources results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp)
+set(sources results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
+  ../algorithm/scratch.cpp)
 set(kernels kernels.hpp reports.hpp compute.hpp)
 set(left_out "")
 # These test a device's compiler, in which a sanitizer has no part.

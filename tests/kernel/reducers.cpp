@@ -69,7 +69,8 @@ TEST_CASE("reducers combine in the stated order") {
     CHECK(same_bits(survey.of({-0.F}), {0.F, -0.F, -0.F}));
     // The NaNs that lie next to the infinities, and those at the ends.
     for (const std::uint32_t nan : {0x7F80'0001U, 0xFF80'0001U, 0x7FFF'FFFFU, 0xFFFF'FFFFU}) {
-      CHECK(same_bits(survey.of({infinity, std::bit_cast<float>(nan), -infinity}), {not_a_number, -infinity, infinity}));
+      CHECK(
+          same_bits(survey.of({infinity, std::bit_cast<float>(nan), -infinity}), {not_a_number, -infinity, infinity}));
       CHECK(same_bits(survey.of({std::bit_cast<float>(nan)}), {not_a_number, infinity, -infinity}));
     }
   }
@@ -105,7 +106,8 @@ TEST_CASE("an operation needs no identity") {
   Buffer<int> numbers{list.device(), 2};
   Buffer<compute::Bounds> bounds{list.device(), 1};
   // Of every `step` values one counts, so that whole lanes and whole tiles have none.
-  for (const auto& [size, step] : {std::pair<Index, Index>{0, 1}, {1, 1}, {5, 1}, {300, 7}, {300, 301}, {20'000, 9000}}) {
+  for (const auto& [size, step] :
+       {std::pair<Index, Index>{0, 1}, {1, 1}, {5, 1}, {300, 7}, {300, 301}, {20'000, 9000}}) {
     CAPTURE(size, step);
     Ints x(size, 2);
     Ints odd;
@@ -114,7 +116,8 @@ TEST_CASE("an operation needs no identity") {
     }
     list.launch(size, compute::without_zeros, Buffer{list, x}, product, all, numbers.subspan(0, 1), numbers.subspan(1),
                 bounds);
-    const auto expected = odd.empty() ? compute::Bounds{} : compute::Bounds{std::ranges::min(odd), std::ranges::max(odd)};
+    const auto expected =
+        odd.empty() ? compute::Bounds{} : compute::Bounds{std::ranges::min(odd), std::ranges::max(odd)};
     CHECK(list.read(product, 0) == std::accumulate(odd.begin(), odd.end(), 1U, std::multiplies<unsigned>{}));
     CHECK(list.read(all, 0));
     CHECK(list.read(numbers) == Ints{std::accumulate(odd.begin(), odd.end(), -1, std::bit_and<>{}), expected.low});

@@ -1,6 +1,6 @@
-// Whole-array operations, each appended to a `CommandList` or a `Recorder`. None waits, and scratch memory comes from
-// the device's pool. Numbers are integers and floating-point types of 4 and 8 bytes; integers wrap. Results have the
-// same bits on every backend.
+// Whole-array operations, each appended to a `CommandList` or a `Recorder`. None waits, and those of one list share
+// their scratch memory, which comes from the device's pool. Numbers are integers and floating-point types of 4 and 8
+// bytes; integers wrap. Results have the same bits on every backend.
 //
 // Each throws as `launch` does, and then has appended nothing; `size_mismatch` if sizes disagree; `overlap` if a result
 // shares a byte with any other argument; and on a GPU `unsupported`, unless the program links hetero::algorithm.

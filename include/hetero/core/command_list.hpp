@@ -72,7 +72,8 @@ class CommandList {
   /// memory arrives as a pointer to its first element, or as a `std::span` if the parameter is one; and any other
   /// argument as a copy. If the first parameter is a `Group`, the range counts groups. A reducer's argument is
   /// overwritten with its result. Throws `invalid_argument` for a range that is negative or overflows, and for memory
-  /// that the device cannot reach; and `size_mismatch` or `overlap` for a reducer's argument.
+  /// that the device cannot reach; `size_mismatch` or `overlap` for a reducer's argument; and `out_of_memory` if the
+  /// pool has no room for a reducer's scratch memory.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {
@@ -136,7 +137,8 @@ class CommandList {
     state(call).template append<detail::SignalCommand>(site, detail::Access::state(update, call));
   }
 
-  /// Appends the recording's commands. Throws `invalid_argument` if it is another device's.
+  /// Appends the recording's commands. Throws `invalid_argument` if it is another device's, and `out_of_memory` if the
+  /// pool has no room for the scratch memory of its reducers and algorithms.
   void replay(const Recording<B>& recording, detail::Site site = {}) {
     const detail::Call call{"replay", site};
     state(call).replay(detail::Access::state(recording, call), call);

@@ -107,7 +107,8 @@ class Group {
   template <std::invocable<Index> F, detail::Combines<detail::ValueOf<F>> Op>
   [[nodiscard]] detail::ValueOf<F> reduce(detail::Extent<Index> count, const Op& op, const F& f) const {
     using T = detail::ValueOf<F>;
-    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f)) : detail::result_of_no_values<T, Op>();
+    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f))
+                             : detail::result_of_no_values<T, Op>();
   }
 
   /// The same with `+`. Integers wrap.

@@ -18,7 +18,8 @@ template <class T, detail::Combines<T> Op>
   requires std::default_initializable<Op> && (sizeof(T) <= 1024)
 class Reduce : public detail::bases::Fold<T, detail::RuleFor<T, Op>> {
   friend detail::KernelAccess;
-  Reduce(const typename detail::RuleFor<T, Op>::State& start, const bool* counts) noexcept : Reduce::Fold{start, counts} {}
+  Reduce(const typename detail::RuleFor<T, Op>::State& start, const bool* counts) noexcept
+      : Reduce::Fold{start, counts} {}
 };
 
 /// Adds numbers, or anything else with a `+` whose zero is `T{}`. Integers wrap. Its argument has one element.

@@ -24,7 +24,7 @@ HETERO_KERNEL_TEMPLATE(scan_values, T, (std::uint32_t, std::uint64_t, float, dou
                        Phase phase, std::uint64_t* words, Index size, const T* in, T* out, bool inclusive) {
   ScanTile<T>& local = group.local();
   const TileCarry<T, decltype(group)> carry{group, &local.carry, phase, words};
-  if (carry.scans_totals(size)) {
+  if (carry.prepares(size)) {
     return;
   }
   const Index tile = carry.take_tile();
@@ -79,7 +79,7 @@ HETERO_KERNEL(compact_values, Group<Index, CompactTile> group, Phase phase, std:
               const Byte* in, const Byte* flags, Byte* out, std::uint64_t* kept, unsigned unit, Index units) {
   CompactTile& local = group.local();
   const TileCarry<std::uint64_t, decltype(group)> carry{group, &local.carry, phase, words};
-  if (carry.scans_totals(size)) {
+  if (carry.prepares(size)) {
     return;
   }
   const Index tile = carry.take_tile();
@@ -128,7 +128,7 @@ HETERO_KERNEL_TEMPLATE(sum_runs, T, (std::uint32_t, std::uint64_t, float, double
                        T* sums, std::uint64_t* runs, unsigned key_bytes) {
   RunsTile<T>& local = group.local();
   const TileCarry<Runs<T>, decltype(group)> carry{group, nullptr, phase, words};
-  if (carry.scans_totals(size)) {
+  if (carry.prepares(size)) {
     return;
   }
   const Index first = group.index * tile_items;

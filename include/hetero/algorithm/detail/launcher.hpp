@@ -1,4 +1,4 @@
-// How an algorithm checks its operands, takes scratch memory, and appends its launches: all of them, or none.
+// How an algorithm checks its operands, lays out scratch memory, and appends its launches: all of them, or none.
 #pragma once
 
 #include <array>
@@ -44,9 +44,8 @@ struct Column {
 
   /// As a kernel's argument.
   template <class T>
-  DeviceSpan<T> as() const noexcept {
-    return Access::make<DeviceSpan<T>>(
-        View<T>{reinterpret_cast<T*>(memory.data), memory.bytes / sizeof(T), memory.block, generation});
+  ViewOrScratch<T> as() const noexcept {
+    return {{reinterpret_cast<T*>(memory.data), memory.bytes / sizeof(T), memory.block, generation}, in_scratch};
   }
 
   void require_size(std::size_t wanted, const Call& call) const {
@@ -76,7 +75,23 @@ struct Column {
   std::size_t element;
   Operand memory;
   std::uint32_t generation;
+  /// Then `memory.data` is an offset.
+  bool in_scratch = false;
 };
+
+/// Parts of the scratch memory of whichever list runs the algorithm. They keep their contents from launch to launch.
+template <std::same_as<std::size_t>... Sizes>
+std::array<Column, sizeof...(Sizes)> scratch_columns(const Call& call, Sizes... bytes) {
+  std::size_t end = 0;
+  const auto next = [&](std::size_t size) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the launch adds the address
+    Column part{"scratch", View<std::byte>{reinterpret_cast<std::byte*>(end), size}};
+    part.in_scratch = true;
+    end = checked_sum(end, round_up(size, cache_line), call);
+    return part;
+  };
+  return {next(bytes)...};
+}
 
 template <Backend B>
 class Launcher : Immovable {
@@ -96,18 +111,6 @@ class Launcher : Immovable {
     const Column taken{name, view_of<R>(memory, call)};
     list_.check(taken.memory, call);
     return taken;
-  }
-
-  /// Parts of one block of the pool, which the commands that use it keep. An algorithm takes no more than one, as the
-  /// pool slows a caller that leaves it many.
-  template <std::same_as<std::size_t>... Sizes>
-  std::array<Column, sizeof...(Sizes)> scratch(Sizes... bytes) {
-    std::size_t end = 0;
-    ((end = checked_sum(end, round_up(bytes, cache_line), call)), ...);
-    scratch_ = allocate(*list_.device(), {MemoryKind::device, end, cache_line}, call);
-    std::byte* next = scratch_->data;
-    return {Column{"scratch", View<std::byte>{std::exchange(next, next + round_up(bytes, cache_line)), bytes,
-                                              scratch_.get(), scratch_->generation.load()}}...};
   }
 
   /// Commands wait for `commit` from now on.
@@ -146,7 +149,6 @@ class Launcher : Immovable {
   Sink& sink() const noexcept { return batch_ ? *batch_ : list_; }
 
   Sink& list_;
-  OwnedBlock scratch_;
   OwnedSink batch_;
 };
 

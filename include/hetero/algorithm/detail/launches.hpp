@@ -34,7 +34,7 @@ inline unsigned unit_for(const Column& to, const Column& from) noexcept {
 
 /// Of the words of a `TileCarry`.
 inline std::size_t carry_bytes(Index size) noexcept {
-  return size > tile_items ? (1 + (2 * tiles_for(size))) * sizeof(std::uint64_t) : 0;
+  return size > tile_items ? carry_words(size) * sizeof(std::uint64_t) : 0;
 }
 
 /// Launches a kernel that has a `TileCarry` of `Total`s, through its phases.
@@ -42,41 +42,39 @@ template <class Total, Backend B, class Kernel, class... Args>
 void launch_phases(Launcher<B>& launcher, const Column& scratch, const Kernel& kernel, Index size,
                    const Args&... args) {
   const Index tiles = tiles_for(size);
-  const auto launch = [&](Index groups, Phase phase, const DeviceSpan<std::uint64_t>& words) {
-    launcher.launch(groups, kernel, phase, words, size, args...);
+  const auto launch = [&](Index groups, Phase phase) {
+    launcher.launch(groups, kernel, phase, scratch.as<std::uint64_t>(), size, args...);
   };
   if (tiles == 1) {
-    launch(1, Phase::results, {});
+    launch(1, Phase::only);
     return;
   }
   launcher.begin_batch();
-
-  const auto words = scratch.as<std::uint64_t>();
   static_assert(sizeof(Total) <= 2 * sizeof(std::uint64_t));
   if (launcher.single_pass && std::integral<Total>) {
-    launcher.zero(scratch);
-    launch(tiles, Phase::single, words);
+    launch(tiles_for(carry_words(size)), Phase::clear);
+    launch(tiles, Phase::single);
   } else {
-    launch(tiles, Phase::totals, words);
-    launch(1, Phase::offsets, words);
-    launch(tiles, Phase::results, words);
+    launch(tiles, Phase::totals);
+    launch(1, Phase::offsets);
+    launch(tiles, Phase::results);
   }
 }
 
 template <class T, Backend B>
 void scan_by_tiles(Launcher<B>& launcher, const Column& out, const Column& in, bool inclusive) {
   const auto values = in.as<const T>();
-  launch_phases<T>(launcher, launcher.scratch(carry_bytes(in.size))[0], scan_values<T>, in.size, values, out.as<T>(),
-                   inclusive);
+  launch_phases<T>(launcher, scratch_columns(launcher.call, carry_bytes(in.size))[0], scan_values<T>, in.size, values,
+                   out.as<T>(), inclusive);
 }
 
 template <Backend B>
 void compact_by_tiles(Launcher<B>& launcher, const Column& out, const Column& count, const Column& in,
                       const Column& flags) {
   const unsigned unit = unit_for(out, in);
-  launch_phases<std::uint64_t>(launcher, launcher.scratch(carry_bytes(in.size))[0], compact_values, in.size,
-                               in.as<const Byte>(), flags.as<const Byte>(), out.as<Byte>(), count.as<std::uint64_t>(),
-                               unit, in.element / unit);
+  launch_phases<std::uint64_t>(launcher, scratch_columns(launcher.call, carry_bytes(in.size))[0], compact_values,
+                               in.size, in.as<const Byte>(), flags.as<const Byte>(), out.as<Byte>(),
+                               count.as<std::uint64_t>(), unit, in.element / unit);
 }
 
 /// `values` is empty if there are none. An even number of passes leaves the result where it began.
@@ -85,8 +83,8 @@ void sort_by_tiles(Launcher<B>& launcher, Column keys, Column values, KeyOrder<s
   const Index size = keys.size;
   const auto key_bytes = static_cast<unsigned>(keys.element);
   const Index entries = tiles_for(size) * digits;
-  std::array<Column, 4> scratch =
-      launcher.scratch(keys.memory.bytes, values.memory.bytes, entries * sizeof(std::uint64_t), carry_bytes(entries));
+  std::array<Column, 4> scratch = scratch_columns(launcher.call, keys.memory.bytes, values.memory.bytes,
+                                                  entries * sizeof(std::uint64_t), carry_bytes(entries));
   auto& [spare_keys, spare_values, table, carry] = scratch;
   const unsigned unit = unit_for(spare_values, values);
   const Index units = values.size != 0 ? values.element / unit : 0;
@@ -174,7 +172,7 @@ void sort(Launcher<B>& launcher, const Column& keys, const Column& values) {
     return;
   }
   const auto on_host = [&](auto& same) {
-    const std::array<Column, 2> spare = same.scratch(keys.memory.bytes, values.memory.bytes);
+    const std::array<Column, 2> spare = scratch_columns(same.call, keys.memory.bytes, values.memory.bytes);
     if constexpr (ValueBytes == 0) {
       same.launch(1, HostSort<Key, void, order_of<T>()>{}, keys.size, keys.as<Key>(), spare[0].as<Key>(), nullptr,
                   nullptr);
@@ -203,7 +201,7 @@ void reduce_by_key(Launcher<B>& launcher, const Column& out_keys, const Column& 
     launcher.zero(count);
     return;
   }
-  launch_phases<Runs<T>>(launcher, launcher.scratch(carry_bytes(keys.size))[0], sum_runs<T>, keys.size,
+  launch_phases<Runs<T>>(launcher, scratch_columns(launcher.call, carry_bytes(keys.size))[0], sum_runs<T>, keys.size,
                          keys.as<const Byte>(), values.as<const T>(), out_keys.as<Byte>(), sums.as<T>(),
                          count.as<std::uint64_t>(), static_cast<unsigned>(keys.element));
   launcher.commit();

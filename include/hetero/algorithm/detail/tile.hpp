@@ -42,8 +42,12 @@ inline std::uint64_t load_key(const Byte* keys, Index i, unsigned bytes) noexcep
   return bytes == 4 ? reinterpret_cast<const std::uint32_t*>(keys)[i] : reinterpret_cast<const std::uint64_t*>(keys)[i];
 }
 
-/// A scan of tiles is three launches of one kernel, or else one in which groups wait for those before them.
-enum class Phase : unsigned { totals, offsets, results, single };
+/// A scan of tiles is the first three launches of one kernel, or else the next two: in `single`, groups wait for those
+/// before them. The scan of a lone tile is its `only` launch.
+enum class Phase : unsigned { totals, offsets, results, clear, single, only };
+
+/// Of a `TileCarry` over `size` items.
+constexpr Index carry_words(Index size) noexcept { return 1 + (2 * tiles_for(size)); }
 
 #if defined(HETERO_DETAIL_DEVICE) && !defined(__NVPTX__)
 inline constexpr bool can_look_back = false;  // it would need 64-bit atomics, which such a device may lack
@@ -59,7 +63,7 @@ struct CarryRoom {
   std::uint64_t sums[window];
 };
 
-/// What passes from tile to tile. `words` is null if there is only one. In three phases it holds a `T` for each tile.
+/// What passes from tile to tile. A lone tile needs no `words`. In three phases it holds a `T` for each tile.
 /// In a single one it starts as zeros, and holds a count of the groups that have started, and then each tile's state.
 template <Summable T, AnyGroup G>
 class TileCarry {
@@ -68,8 +72,16 @@ class TileCarry {
   TileCarry(const G& group, CarryRoom* room, Phase phase, std::uint64_t* words) noexcept
       : group_{group}, room_{room}, phase_{phase}, words_{words} {}
 
-  /// If this is the phase that turns the tiles' totals into the sums before them, does so.
-  bool scans_totals(Index size) const {
+  /// If this is a phase that works on the words alone, does that: clears them, or turns the tiles' totals into the sums
+  /// before them.
+  bool prepares(Index size) const {
+    if constexpr (looks_back) {
+      if (phase_ == Phase::clear) {
+        group_.for_each(items_in(group_.index, carry_words(size)),
+                        [&](Index i) { words_[(group_.index * tile_items) + i] = 0; });
+        return true;
+      }
+    }
     T* totals = reinterpret_cast<T*>(words_);
     const Index tiles = phase_ == Phase::offsets ? tiles_for(size) : 0;
     const auto add_row = [&](Index row, T sum, bool stores) {
@@ -112,7 +124,7 @@ class TileCarry {
       group_.once([&] { reinterpret_cast<T*>(words_)[tile] = total; });
       return false;
     }
-    before = words_ != nullptr ? reinterpret_cast<const T*>(words_)[tile] : T{};
+    before = phase_ != Phase::only ? reinterpret_cast<const T*>(words_)[tile] : T{};
     return true;
   }
 

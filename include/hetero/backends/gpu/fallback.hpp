@@ -23,12 +23,12 @@ class Fallback {
   Fallback() = default;
 
   /// Returns when nothing runs any more, also by an exception.
-  void perform(const Command& command, const Call& call) {
+  void perform(const Command& command, Scratch scratch, const Call& call) {
     try {
       if (command.kind == Command::Kind::copy) {
         copy(command.as<CopyCommand>(), call);
       } else if (command.kind == Command::Kind::launch) {
-        launch(command.as<Launch>(), own_->computes() ? *own_ : other_stream(nullptr, false, call), call);
+        launch(command.as<Launch>(), scratch, own_->computes() ? *own_ : other_stream(nullptr, false, call), call);
       } else if (const auto& fill = command.as<FillCommand>(); !of_gpu(fill.block.get())) {
         fill_on_host(fill);
       } else {
@@ -73,20 +73,20 @@ class Fallback {
     return *streams_.back().stream;
   }
 
-  static void run(Stream& stream, const Command& command, const Call& call) {
-    stream.submit(command, call);
+  static void run(Stream& stream, const Command& command, const Call& call, Scratch scratch = {}) {
+    stream.submit(command, scratch, call);
     stream.drain(call);
   }
 
-  void launch(const Launch& command, Stream& stream, const Call& call) {
+  void launch(const Launch& command, Scratch scratch, Stream& stream, const Call& call) {
     if (!command.reports) {
-      run(stream, command, call);
+      run(stream, command, call, scratch);
       return;
     }
     if (!reports_) {
       reports_.emplace(*home_, call);
     }
-    reports_->launch(command, stream, call);
+    reports_->launch(command, scratch, stream, call);
   }
 
   void copy(const CopyCommand& command, const Call& call) {

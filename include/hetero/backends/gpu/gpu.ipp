@@ -101,8 +101,8 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(const LaunchRequest& r
 
 HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::span<const Word> values,
                                                           std::span<const void* const> pointers,
-                                                          const Cooperation* cooperation, Report* report,
-                                                          const Call& call) const {
+                                                          const Cooperation* cooperation, Scratch scratch,
+                                                          Report* report, const Call& call) const {
   Packet packet;
   std::memcpy(packet.words, values.data(), values.size_bytes());
   std::array<Argument, 2 + max_argument_words> arguments;
@@ -112,7 +112,11 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::s
   };
   const std::size_t words = values.size() + (cooperation != nullptr ? 1 : 0);
   arguments[count++] = {ValueKind::other, offsetof(Packet, words) + (words * sizeof(Word)), &packet};
-  std::ranges::for_each(pointers, add_pointer);
+  std::array<const void*, max_argument_words> addresses;
+  for (std::size_t index = 0; index < pointers.size(); ++index) {
+    const bool in_scratch = cooperation != nullptr && cooperation->in_scratch[index];
+    add_pointer(addresses[index] = in_scratch ? scratch.data() + address_of(pointers[index]) : pointers[index]);
+  }
   PassLaunch pass{};
   if (cooperation != nullptr) {
     add_pointer(pass.from);
@@ -131,7 +135,7 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::s
     for_each_grid(range_, group, group, entry_->limits(), append);
     return;
   }
-  for_each_pass(range_, *cooperation, [&](const PassLaunch& next) {
+  for_each_pass(range_, *cooperation, scratch.data(), [&](const PassLaunch& next) {
     pass = next;
     packet.end = pass.range;
     packet.words[values.size()] = static_cast<Word>(pass.pass);

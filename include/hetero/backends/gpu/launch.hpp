@@ -4,11 +4,13 @@
 #include <cxxabi.h>
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/kernel/detail/embedded.hpp>
 #include <hetero/kernel/detail/report.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
@@ -26,7 +28,7 @@ class Stream;
 struct Launch : LaunchCommand {
   using LaunchCommand::LaunchCommand;
   /// `report` is null unless it `reports`.
-  virtual void append_to(Stream& stream, Report* report, const Call& call) const = 0;
+  virtual void append_to(Stream& stream, Scratch scratch, Report* report, const Call& call) const = 0;
 
   /// Whether the kernel may print or fail, and so needs a `Report` in device memory.
   bool reports = false;
@@ -63,7 +65,8 @@ struct Cooperation {
   std::size_t record_bytes = 0;
   /// Of its largest histogram.
   std::size_t most_bins = 0;
-  std::byte* records = nullptr;
+  /// Which of its pointers are offsets in scratch memory.
+  std::bitset<max_argument_words> in_scratch = {};
 };
 
 /// All of a `SourceLaunch` that does not depend on its kernel's type.
@@ -75,7 +78,7 @@ class SourceLaunchBase : public Launch {
   void check_pointer(const LaunchRequest& request, std::size_t index, const void* pointer) const;
   /// `cooperation` is null for a kernel of plain items.
   void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
-                     const Cooperation* cooperation, Report* report, const Call& call) const;
+                     const Cooperation* cooperation, Scratch scratch, Report* report, const Call& call) const;
 
  private:
   std::shared_ptr<const EntryPoint> entry_;
@@ -85,16 +88,32 @@ class SourceLaunchBase : public Launch {
 template <class Kernel>
 class SourceLaunch : public SourceLaunchBase {
  public:
+  static constexpr bool takes_scratch = Kernel::cooperates;
+
+  /// For the records of its tiles.
+  template <class... Args>
+  static ScratchSize scratch_size(const LaunchRequest& request, const Args&... /*args*/) {
+    constexpr auto record = (std::size_t{0} + ... + record_bytes<Args>);
+    const Index tiles = Kernel::has_groups ? request.items : tiles_for(request.items);
+    checked_product(tiles, 2 * record, request.call);  // which is more than the records
+    return {records_for(tiles) * record};
+  }
+
   template <class... Args>
   SourceLaunch(const LaunchRequest& request, const Kernel& /*kernel*/, const Args&... args)
       : SourceLaunchBase{request, module(request), Kernel::name} {
-    [[maybe_unused]] Cooperation found{.has_groups = Kernel::has_groups, .records = request.records};
+    [[maybe_unused]] Cooperation found{.has_groups = Kernel::has_groups};
     Word* next_value = values_.data();
     const void** next_pointer = pointers_.data();
     std::size_t index = 0;
     const auto pack_pointer = [&]<class T>(T* pointer) {
       *next_pointer = const_cast<const void*>(static_cast<const volatile void*>(pointer));
-      check_pointer(request, index, *next_pointer++);
+      if (request.arguments[index].in_scratch) {
+        found.in_scratch[static_cast<std::size_t>(next_pointer - pointers_.data())] = true;
+      } else {
+        check_pointer(request, index, *next_pointer);
+      }
+      ++next_pointer;
     };
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
@@ -119,11 +138,11 @@ class SourceLaunch : public SourceLaunchBase {
   }
 
   const char* kernel_name() const noexcept final { return Kernel::name; }
-  void append_to(Stream& stream, Report* report, const Call& call) const final {
+  void append_to(Stream& stream, Scratch scratch, Report* report, const Call& call) const final {
     if constexpr (Kernel::cooperates) {
-      append_packed(stream, std::span{values_}.first(words), pointers_, &cooperation_, report, call);
+      append_packed(stream, std::span{values_}.first(words), pointers_, &cooperation_, scratch, report, call);
     } else {
-      append_packed(stream, values_, pointers_, nullptr, report, call);
+      append_packed(stream, values_, pointers_, nullptr, scratch, report, call);
     }
   }
 

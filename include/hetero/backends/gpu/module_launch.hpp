@@ -61,7 +61,7 @@ class ModuleLaunch : public ModuleLaunchBase {
   ModuleLaunch(const LaunchRequest& request, const Handle& kernel, const Args&... args)
       : ModuleLaunchBase{request, Access::state(kernel, request.call), describe(args...)}, values_{args...} {}
 
-  void append_to(Stream& stream, Report* /*report*/, const Call& call) const final {
+  void append_to(Stream& stream, Scratch /*scratch*/, Report* /*report*/, const Call& call) const final {
     append_with(stream, std::apply(describe, values_), call);
   }
 

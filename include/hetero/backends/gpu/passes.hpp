@@ -19,12 +19,13 @@ struct PassLaunch {
   std::byte* to;
 };
 
+/// `scratch` has room for the records.
 template <std::invocable<const PassLaunch&> Visit>
-void for_each_pass(const Index3& range, const Cooperation& kernel, const Visit& visit) {
+void for_each_pass(const Index3& range, const Cooperation& kernel, std::byte* scratch, const Visit& visit) {
   const auto line = [](Index length) { return Index3{length, 1, 1}; };
   const Index items = range.x * range.y * range.z;
   Index count = kernel.has_groups ? items : tiles_for(items);
-  std::byte* records = count > 1 ? kernel.records : nullptr;
+  std::byte* records = count > 1 && kernel.record_bytes != 0 ? scratch : nullptr;
   visit({Pass::clear, line(tiles_for(kernel.most_bins)), {}, nullptr, nullptr});
   visit({Pass::items, kernel.has_groups ? range : line(count), range, nullptr, records});
   // An empty range takes one pass, which writes the result of no values.

@@ -29,12 +29,14 @@ class Queue final : public DeviceQueue {
     return stream_->computes() && !command.as<Launch>().reports;
   }
 
-  void submit(const Command& command) override {
+  void submit(const Command& command, Scratch scratch) override {
     last_ = command.call();
-    stream_->submit(command, last_);
+    stream_->submit(command, scratch, last_);
   }
 
-  void perform(const Command& command) override { fallback_.perform(command, command.call()); }
+  void perform(const Command& command, Scratch scratch) override {
+    fallback_.perform(command, scratch, command.call());
+  }
   void append_native(const NativeCommand& command) override {
     last_ = command.call();
     try {

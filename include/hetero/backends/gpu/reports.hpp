@@ -29,12 +29,12 @@ class Reports : Immovable {
   ~Reports() { device_.free(on_device_, MemoryKind::device, sizeof(Report), 1); }
 
   /// Waits for the kernel, writes its text to stdout, and throws its failure.
-  void launch(const Launch& command, Stream& stream, const Call& call) const {
+  void launch(const Launch& command, Scratch scratch, Stream& stream, const Call& call) const {
     constexpr std::size_t heading = offsetof(Report, records);
     Report& report = *reinterpret_cast<Report*>(on_host_.get());
     std::memset(on_host_.get(), 0, heading);
     stream.copy(CopyShape::contiguous(on_device_, &report, heading), call);
-    command.append_to(stream, reinterpret_cast<Report*>(on_device_), call);
+    command.append_to(stream, scratch, reinterpret_cast<Report*>(on_device_), call);
     stream.copy(CopyShape::contiguous(&report, on_device_, heading), call);
     stream.drain(call);
     if (const std::size_t used = std::min<std::size_t>(report.used, Report::capacity); used != 0) {

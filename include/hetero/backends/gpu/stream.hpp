@@ -18,13 +18,13 @@ class Stream : Immovable {
   virtual ~Stream() = default;
 
   /// Starts a copy, a fill or a launch whose memory the device can reach.
-  void submit(const Command& command, const Call& call) {
+  void submit(const Command& command, Scratch scratch, const Call& call) {
     if (command.kind == Command::Kind::copy) {
       copy(command.as<CopyCommand>().shape, call);
     } else if (command.kind == Command::Kind::fill) {
       fill(command.as<FillCommand>(), call);
     } else {
-      command.as<Launch>().append_to(*this, nullptr, call);
+      command.as<Launch>().append_to(*this, scratch, nullptr, call);
     }
   }
 

@@ -18,12 +18,22 @@ struct BlockRequest {
   MemoryKind kind;
   std::size_t bytes;
   std::size_t alignment;
+  /// For scratch memory, the list that it is for. Such a block has no owner, and the caller has a claim on it.
+  const void* scratch_of = nullptr;
 };
 
 /// Records last as long as their pool, so a span of a dead buffer can still be told by its generation.
 struct Allocation {
   // Relaxed: the caller already has a reference, so nothing is published.
   void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
+
+  /// For a caller that has no reference. Returns false if the last one has gone.
+  bool retain_if_in_use() noexcept {
+    std::size_t count = references.load();
+    while (count != 0 && !references.compare_exchange_weak(count, count + 1)) {
+    }
+    return count != 0;
+  }
 
   void release() noexcept {
     if (references.fetch_sub(1) == 1) {
@@ -53,6 +63,8 @@ struct Allocation {
   std::atomic<std::uint32_t> generation{0};
   /// The buffer, and each live recording that uses it. Guarded by the pool's lock.
   std::size_t owners = 0;
+  /// The list whose scratch memory it is, if any. Guarded by the pool's lock.
+  const void* scratch_of = nullptr;
   Allocation* next_idle = nullptr;
   std::atomic<std::uint64_t> users{0};
   /// The owner's, and one for each command that uses the block. 0 while it is idle.

@@ -17,6 +17,21 @@
 
 namespace hetero::detail {
 
+/// Working memory that belongs to the list which runs a command. A list's commands run in order, so they share it.
+using Scratch = std::span<std::byte>;
+
+/// How much of that a command takes. It runs faster with `wanted`, which is no less than `least`.
+struct ScratchSize {
+  std::size_t least = 0;
+  std::size_t wanted = least;
+
+  /// Enough for both.
+  void cover(const ScratchSize& other) noexcept {
+    least = other.least > least ? other.least : least;
+    wanted = other.wanted > wanted ? other.wanted : wanted;
+  }
+};
+
 struct Command : Immovable {
   /// A backend sees only the first four.
   enum class Kind : std::uint8_t { copy, fill, launch, native, call, wait, signal, mark, forward, jump };
@@ -29,6 +44,9 @@ struct Command : Immovable {
     constexpr std::array names{"copy", "fill", "launch", "native", "call", "wait", "signal", "event"};
     return {names[static_cast<std::size_t>(kind)], site};
   }
+
+  /// Empty in a recording, whose commands get theirs at each replay.
+  virtual Scratch scratch() const noexcept { return {}; }
 
   template <std::derived_from<Command> Derived>
   const Derived& as() const noexcept {
@@ -91,6 +109,8 @@ struct ArgumentExtent {
   bool unchecked = false;
   /// Null for borrowed host memory.
   const Allocation* block = nullptr;
+  /// The pointer is no address, but an offset in scratch memory. Only algorithms pass those.
+  bool in_scratch = false;
 };
 
 /// All that a backend is told of a launch, beside its kernel and its arguments.
@@ -100,11 +120,16 @@ struct LaunchRequest {
   Index3 range;
   std::size_t items;
   std::span<const ArgumentExtent> arguments;
-  /// On a GPU, room for the results of the tiles of a kernel with reducers. The command holds it.
-  std::byte* records = nullptr;
+  /// The most that run it at once, if the device is the host.
+  std::size_t threads;
+  /// Where the last argument that is `in_scratch` ends.
+  std::size_t scratch_end = 0;
 };
 
 struct LaunchCommand : Command {
+  /// One that hides this with true has a static `scratch_size(request, arguments...)`.
+  static constexpr bool takes_scratch = false;
+
   explicit LaunchCommand(const LaunchRequest& request) noexcept
       : Command{Kind::launch, request.call.site}, items{request.items} {}
 

@@ -39,14 +39,12 @@ struct HostWork {
 
 /// In place of an index, the first parameter of a kernel of the library that only the host runs, and that returns a
 /// `Job`.
-struct Team {
-  std::size_t threads;
-};
+struct Team {};
 
 /// For a device that is the host: says how to run a copy, a fill or a launch. An exception is an error of the device.
 class Planner {
  public:
-  virtual HostWork plan(const Command& command) = 0;
+  virtual HostWork plan(const Command& command, Scratch scratch) = 0;
 
  protected:
   ~Planner() = default;
@@ -63,11 +61,11 @@ class DeviceQueue : Immovable {
 
   /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
   /// only its memory does.
-  virtual void submit(const Command& command) = 0;
+  virtual void submit(const Command& command, Scratch scratch) = 0;
 
   /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
   /// after all earlier commands have finished, on a thread that may block.
-  virtual void perform(const Command& command) = 0;
+  virtual void perform(const Command& command, Scratch scratch) = 0;
 
   /// Lets the command append to the queue, on a thread that may block. It throws only once the queue is idle.
   virtual void append_native(const NativeCommand& command) = 0;

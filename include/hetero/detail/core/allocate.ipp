@@ -5,6 +5,8 @@
 #include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <gsl/util>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/core/manager_state.hpp>
 #include <hetero/detail/core/raw_memory.hpp>
@@ -17,67 +19,106 @@ HETERO_DETAIL_INLINE void DropBlock::operator()(Allocation* block) const noexcep
 
 HETERO_DETAIL_INLINE Allocation& foreign_block(const DeviceState& device) noexcept { return device.memory->foreign(); }
 
-/// Tries `done` until it succeeds, or no list that uses one of the pool's orphans is `coming` to its present end.
+/// Tries `done` until it succeeds, or no list that has one of the bits of `users` is `coming` to its present end.
+/// Returns whether it has succeeded.
 template <std::predicate Done>
-void await_frees(ManagerState& manager, const Pool& pool, bool (ListState::*coming)(Position) noexcept, Done done) {
+bool await_lists(const DeviceState& device, std::uint64_t users, bool (ListState::*coming)(Position) noexcept,
+                 Done done) {
   if (WorkScope::active()) {
-    done();
-    return;
+    return done();
   }
-  for (;;) {
-    const Pool::Orphans orphans = pool.orphans();
-    const auto lists = manager.list_ends(nullptr, orphans.users);
-    // One list at a time, so that those which are held cost one look each, and not one for each pause.
-    for (bool progressing = true; std::exchange(progressing, false);) {
-      for (const auto& end : lists) {
-        for (Backoff backoff; end.list->poll_scheduler(end.position), (*end.list.*coming)(end.position);
-             backoff.pause()) {
-          progressing = true;
-          pool.runtime().caller_polls.run();
-          if (done()) {
-            return;
-          }
+  const auto lists = device.manager->list_ends(nullptr, users);
+  // One list at a time, so that those which are held cost one look each, and not one for each pause.
+  for (bool progressing = true; std::exchange(progressing, false);) {
+    for (const auto& end : lists) {
+      for (Backoff backoff; end.list->poll_scheduler(end.position), (*end.list.*coming)(end.position);
+           backoff.pause()) {
+        progressing = true;
+        device.runtime().caller_polls.run();
+        if (done()) {
+          return true;
         }
       }
-      if (done()) {
-        return;
-      }
     }
-    // Another thread may have taken what was freed, and left orphans of its own.
-    if (const Pool::Orphans now = pool.orphans();
-        now.freed_so_far == orphans.freed_so_far && now.count == orphans.count) {
-      return;
+    if (done()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether another thread may have taken what was freed since `before`, and left orphans of its own.
+inline bool orphans_changed(const Pool& pool, const Pool::Orphans& before) noexcept {
+  const Pool::Orphans now = pool.orphans();
+  return now.freed_so_far != before.freed_so_far || now.count != before.count;
+}
+
+/// Slows a loop that drops buffers faster than its lists finish with them. Gives a block if one comes free meanwhile.
+inline Allocation* await_few_orphans(const DeviceState& device, Pool& pool, const BlockRequest& request) {
+  Allocation* block = nullptr;
+  const auto few = [&] {
+    const Pool::Orphans orphans = pool.orphans();
+    return orphans.count < 4 || orphans.weight - orphans.stuck_weight <= std::max(256 * mib, orphans.stuck_weight / 4);
+  };
+  const auto done = [&] { return (block = pool.take_idle(request)) != nullptr || few(); };
+  while (!few()) {
+    const Pool::Orphans before = pool.orphans();
+    if (await_lists(device, before.users, &ListState::is_progressing, done) || WorkScope::active()) {
+      break;
+    }
+    if (!orphans_changed(pool, before)) {
+      pool.note_orphans_stuck();
+      break;
+    }
+  }
+  return block;
+}
+
+inline Allocation* take_block(Pool& pool, const BlockRequest& request, const Call& call) {
+  Allocation* idle = pool.take_idle(request);
+  return idle != nullptr ? idle : pool.take_new(request, call);
+}
+
+/// Waits for the blocks that queued work will free. The program cannot see a list's scratch memory, and so may have
+/// a host function wait for this very thread: such memory is waited for only while its list moves.
+inline Allocation* await_room(const DeviceState& device, Pool& pool, const BlockRequest& request, const Call& call) {
+  ++pool.waiters;
+  const auto leave = gsl::finally([&] { --pool.waiters; });
+  Allocation* block = nullptr;
+  const auto taken = [&] { return (block = take_block(pool, request, call)) != nullptr; };
+  const auto decided = [&](std::size_t scratch_to_come) {
+    // Other pools may draw on the same memory.
+    return taken() || !pool.could_fit(request.bytes, scratch_to_come) || (device.manager->trim_all(), taken());
+  };
+  for (Backoff backoff;; backoff.pause()) {
+    const Pool::Scratch scratch = pool.scratch();
+    const Pool::Orphans orphans = pool.orphans();
+    if (scratch.users != 0) {
+      await_lists(device, scratch.users, &ListState::is_progressing, [&] { return decided(SIZE_MAX); });
+    }
+    if (block == nullptr) {
+      await_lists(device, orphans.users, &ListState::will_reach, [&] { return decided(0); });
+    }
+    // What other threads have claimed since may be for commands that these waits did not know of.
+    const Pool::Scratch now = pool.scratch();
+    const std::size_t claimed = now.claimed + (now.claimed_so_far - scratch.claimed_so_far);
+    if (block != nullptr || WorkScope::active() || !pool.could_fit(request.bytes, claimed) ||
+        (claimed == 0 && !orphans_changed(pool, orphans))) {
+      return block;
     }
   }
 }
 
 [[gnu::noinline]] inline Allocation* allocate_uncached(const DeviceState& device, Pool& pool,
                                                        const BlockRequest& request, const Call& call) {
-  Allocation* block = nullptr;
-  const auto reused = [&] { return (block = pool.take_idle(request)) != nullptr; };
-  const auto taken = [&] { return reused() || (block = pool.take_new(request, call)) != nullptr; };
-  // A loop that drops buffers faster than its lists finish with them is slowed down here.
-  const auto few_orphans = [&] {
-    const Pool::Orphans orphans = pool.orphans();
-    return orphans.count < 4 || orphans.weight - orphans.stuck_weight <= std::max(256 * mib, orphans.stuck_weight / 4);
-  };
-  if (!few_orphans()) {
-    await_frees(*device.manager, pool, &ListState::is_progressing, [&] { return reused() || few_orphans(); });
-    if (block == nullptr && !few_orphans() && !WorkScope::active()) {
-      pool.note_orphans_stuck();
-    }
-  }
-  if (block != nullptr || taken()) {
-    return block;
-  }
-  await_frees(*device.manager, pool, &ListState::will_reach, [&] {
-    // Other pools may draw on the same memory.
-    return taken() || !pool.could_fit(request.bytes) || (device.manager->trim_all(), taken());
-  });
+  Allocation* block = await_few_orphans(device, pool, request);
+  block = block != nullptr ? block : take_block(pool, request, call);
+  block = block != nullptr ? block : await_room(device, pool, request, call);
   if (block == nullptr) {
     const MemoryStats stats = pool.stats();
-    call.fail(Errc::out_of_memory, "device ", device.index, " has no room for ", request.bytes, " bytes; ",
-              stats.in_use, " of ", stats.capacity, " are in use");
+    call.fail(Errc::out_of_memory, "device ", device.index, " has no room for ", request.bytes,
+              request.scratch_of != nullptr ? " bytes of scratch memory; " : " bytes; ", stats.in_use, " of ",
+              stats.capacity, " are in use");
   }
   return block;
 }

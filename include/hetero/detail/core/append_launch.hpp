@@ -1,6 +1,7 @@
 // Turns a launch's arguments into what its kernel receives, and appends the backend's command.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -33,6 +34,13 @@ struct TakenArguments {
     if constexpr (PassedAsPointer<A>) {
       const auto view = view_of<A>(argument, call);
       const Operand memory{view};
+      if constexpr (std::same_as<std::remove_cvref_t<A>, ViewOrScratch<ElementOf<A>>> && std::is_pointer_v<Value>) {
+        if (argument.in_scratch && memory.bytes != 0) {
+          extents[taken++] = {.bytes = memory.bytes, .in_scratch = true};
+          scratch_end = std::max(scratch_end, address_of(memory.data) + memory.bytes);
+          return view.data;
+        }
+      }
       const Allocation* block = (blocks[held++] = sink.hold(memory, call)).get();
       extents[taken++] = {memory.bytes, true, std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>, block};
       if (memory.bytes != 0 && !(on_host ? host_can_touch(block) : of_gpu(block))) [[unlikely]] {
@@ -55,6 +63,7 @@ struct TakenArguments {
   std::array<Ref<Allocation>, Ranges> blocks{};
   std::size_t taken = 0;
   std::size_t held = 0;
+  std::size_t scratch_end = 0;
 };
 
 template <class Launch>
@@ -63,10 +72,16 @@ struct Appender {
   static void append(Sink& sink, std::array<Ref<Allocation>, Ranges>& blocks, const LaunchRequest& request,
                      Kernel&& kernel, const Values&... values) {
     using Held = LaunchWithBlocks<Launch, Ranges>;
-    if (request.items != 0 || (AnyOutput<Values> || ...)) {
-      sink.append<Held>(blocks, request, std::forward<Kernel>(kernel), values...);
-    } else {  // only checked; on the heap, as a kernel may be too large for the stack
+    if (request.items == 0 && !(AnyOutput<Values> || ...)) {
+      // Only checked; on the heap, as a kernel may be too large for the stack.
       delete new Held(blocks, request, std::forward<Kernel>(kernel), values...);
+    } else if constexpr (Launch::takes_scratch) {
+      ScratchSize size = Launch::scratch_size(request, values...);
+      size.cover({request.scratch_end});
+      const ScratchClaim scratch{sink, size, request.call};
+      sink.append<WithScratch<Held>>(scratch.block(), blocks, request, std::forward<Kernel>(kernel), values...);
+    } else {
+      sink.append<Held>(blocks, request, std::forward<Kernel>(kernel), values...);
     }
   }
 };
@@ -116,20 +131,16 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
     const Call call = range.call();
     const bool on_host = host_kernels || sink.on_host;
     [&]<class... Values>(Types<Values...> /*types*/) {
-      constexpr auto record = (std::size_t{0} + ... + record_bytes<Values>);
-      constexpr auto blocks = ((record != 0 ? std::size_t{1} : 0) + ... + (PassedAsPointer<Args> ? 1 : 0));
+      constexpr auto blocks = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
       TakenArguments<sizeof...(Args), blocks> taken;
       // Braces, so that the arguments are taken from left to right.
       const std::tuple<Values...> received{taken.template take<Args, Values>(args, sink, on_host, call)...};
-      LaunchRequest request{*sink.device(), call, range.size, range.items(), taken.extents};
+      const LaunchRequest request{*sink.device(), call,         range.size,       range.items(),
+                                  taken.extents,  sink.threads, taken.scratch_end};
       std::apply(
           [&](const auto&... values) {
             if constexpr ((AnyOutput<Values> || ...)) {
               check_outputs(std::array{role_of(values)...}, request);
-            }
-            if constexpr (record != 0) {
-              const Index tiles = AnyGroup<FirstOf<Kernel, Item>> ? request.items : tiles_for(request.items);
-              request.records = on_host ? nullptr : hold_records(taken.blocks.back(), sink, tiles, record, call);
             }
             Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
                                                                  std::forward<Kernel>(kernel), values...);

@@ -107,6 +107,19 @@ class Unchecked : public NoHostAccess {
   View<T> view_;
 };
 
+/// An algorithm's argument, for a kernel with a group or a `Team`: the user's memory, or else a part of the list's
+/// scratch memory, whose `data` is an offset in that.
+template <class T>
+struct ViewOrScratch : NoHostAccess {
+  ViewOrScratch(const View<T>& memory, bool scratch) noexcept : view{memory}, in_scratch{scratch} {}
+
+  T* data() const noexcept { return view.data; }
+  const View<T>& state(const Call& call) const { return view.alive(call); }
+
+  View<T> view;
+  bool in_scratch;
+};
+
 template <class Item, class Params>
 struct FirstFor : std::type_identity<Item> {};
 

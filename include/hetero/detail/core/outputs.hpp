@@ -1,8 +1,8 @@
-// What a launch does for the arguments of its reducers.
+// Checks the arguments of a launch's reducers.
 #pragma once
 
 #include <cstddef>
-#include <hetero/detail/list/sink.hpp>
+#include <hetero/detail/backend/command.hpp>
 #include <hetero/kernel/detail/layout.hpp>
 #include <span>
 #include <type_traits>
@@ -31,8 +31,5 @@ ArgumentRole role_of([[maybe_unused]] const Value& value) noexcept {
 
 /// Throws unless each result has one element and is apart from the others, and each histogram is apart from all.
 void check_outputs(std::span<const ArgumentRole> roles, const LaunchRequest& request);
-
-/// Takes from the pool the records that a GPU needs to reduce `tiles`, for `held` to keep. Null if it needs none.
-std::byte* hold_records(Ref<Allocation>& held, Sink& sink, Index tiles, std::size_t bytes_each, const Call& call);
 
 }  // namespace hetero::detail

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/linkage.hpp>
-#include <hetero/detail/core/handles.hpp>
 #include <hetero/detail/core/outputs.hpp>
 #include <span>
 
@@ -28,18 +28,6 @@ HETERO_DETAIL_INLINE void check_outputs(std::span<const ArgumentRole> roles, con
       }
     }
   }
-}
-
-HETERO_DETAIL_INLINE std::byte* hold_records(Ref<Allocation>& held, Sink& sink, Index tiles, std::size_t bytes_each,
-                                             const Call& call) {
-  if (tiles <= 1) {
-    return nullptr;
-  }
-  checked_sum(tiles, tiles, call);  // which is more than the records
-  const std::size_t bytes = checked_product(records_for(tiles), bytes_each, call);
-  const OwnedBlock block = allocate(*sink.device(), {MemoryKind::device, bytes, cache_line}, call);
-  held = sink.hold(Operand{View<std::byte>{block->data, bytes, block.get()}}, call);
-  return block->data;
 }
 
 }  // namespace hetero::detail

@@ -73,12 +73,16 @@ class CommandQueue : Immovable {
   }
 
   /// The first command that has not been passed.
-  const Command& peek() noexcept { return skip_jumps(read_); }
+  const Command& peek() noexcept { return ForwardCommand::resolve(skip_jumps(read_)); }
+
+  /// That of the command that `peek` gave.
+  Scratch scratch() const noexcept { return at(read_).scratch(); }
 
   /// Moves past the command that `peek` gave.
   void pass() noexcept { read_ += at(read_).stride; }
 
-  /// Visits the `count` oldest commands. Several threads may do so at once, if nobody pushes or pops.
+  /// Visits the `count` oldest commands, as they are stored. Several threads may do so at once, if nobody pushes or
+  /// pops.
   template <std::invocable<const Command&> Visit>
   void for_each(std::size_t count, Visit visit) const {
     for (std::byte* place = oldest_; count != 0; --count, place += at(place).stride) {
@@ -125,7 +129,7 @@ class CommandQueue : Immovable {
     while (at(place).kind == Command::Kind::jump) {
       place = at(place).as<Jump>().segment->bytes.data();
     }
-    return ForwardCommand::resolve(at(place));
+    return at(place);
   }
 
   [[gnu::noinline]] void add_segment() {

@@ -18,12 +18,26 @@ namespace hetero::detail {
 
 /// A backend's launch, with the blocks of its arguments.
 template <std::derived_from<Command> Launch, std::size_t Count>
-struct LaunchWithBlocks final : Launch {
+struct LaunchWithBlocks : Launch {
   template <class... Args>
   explicit LaunchWithBlocks(std::array<Ref<Allocation>, Count>& held, Args&&... args)
       : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
 
   std::array<Ref<Allocation>, Count> blocks;
+};
+
+/// A command with the scratch memory of its list, if it needs any.
+template <std::derived_from<Command> Base>
+struct WithScratch final : Base {
+  template <class... Args>
+  explicit WithScratch(Ref<Allocation> held, Args&&... args)
+      : Base(std::forward<Args>(args)...), scratch_block{std::move(held)} {}
+
+  Scratch scratch() const noexcept override {
+    return scratch_block ? Scratch{scratch_block->data, scratch_block->bytes} : Scratch{};
+  }
+
+  Ref<Allocation> scratch_block;
 };
 
 struct CallArgument {
@@ -97,7 +111,7 @@ struct MarkCommand final : Command {
 };
 
 /// Stands for a command that is stored elsewhere: in a recording, or on the heap because of its size.
-struct ForwardCommand final : Command {
+struct ForwardCommand : Command {
   ForwardCommand(const Command& command, Ref<RefCounted> owner) noexcept
       : Command{Kind::forward, command.site}, target{&resolve(command)}, storage{std::move(owner)} {}
 
@@ -105,6 +119,8 @@ struct ForwardCommand final : Command {
     // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a command is never a temporary
     return command.kind == Kind::forward ? *command.as<ForwardCommand>().target : command;
   }
+
+  Scratch scratch() const noexcept override { return target->scratch(); }
 
   const Command* target;
   Ref<RefCounted> storage;

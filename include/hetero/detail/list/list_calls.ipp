@@ -16,8 +16,10 @@ inline void ListState::run_call(const Command& command) noexcept {
       command.as<CallCommand>().invoke();
     } else if (command.kind == Kind::native) {
       queue_->append_native(command.as<NativeCommand>());
+    } else if (on_device()) {
+      queue_->perform(command, commands_.scratch());
     } else {
-      on_device() ? queue_->perform(command) : courier_->perform(command);
+      courier_->perform(command);
     }
   } catch (...) {
     call_exception_ = std::current_exception();

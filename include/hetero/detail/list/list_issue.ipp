@@ -134,7 +134,7 @@ inline bool ListState::issue(Role role, Position position) noexcept {
       own_device = false;
       return (started_ || drained()) && run_blocking(command, role);
     } else {
-      submit(command, position);
+      submit(command, commands_.scratch(), position);
     }
   } catch (...) {
     fail(position, command.site, own_device);
@@ -155,7 +155,7 @@ inline bool ListState::issue_at_once(const CopyCommand& copy, Position position)
   run_end_ = position;
   appended_.store(position, std::memory_order_release);  // pairs with the load in `appended`
   try {
-    submit(copy, position);
+    submit(copy, {}, position);
   } catch (...) {
     fail(position, copy.site, true);
   }
@@ -172,10 +172,10 @@ inline bool ListState::issue_at_once(const CopyCommand& copy, Position position)
   return false;
 }
 
-inline void ListState::submit(const Command& command, Position position) {
+inline void ListState::submit(const Command& command, Scratch scratch, Position position) {
   in_flight_.add(position);  // first, as a submission that throws may have started in part
   last_site_ = command.site;
-  queue_->submit(command);
+  queue_->submit(command, scratch);
 }
 
 inline bool ListState::run_on_host(const Command& command, Position position) {
@@ -188,7 +188,7 @@ inline bool ListState::run_on_host(const Command& command, Position position) {
     complete(loop_.take_exception());
   } else {
     try {
-      work = planner_->plan(command);
+      work = planner_->plan(command, commands_.scratch());
     } catch (...) {
       fail(position, command.site, true);
       return true;

@@ -113,7 +113,7 @@ HETERO_DETAIL_INLINE bool ListState::fill_now(const Operand& to, const FillComma
   if (!can_skip_queue(fill.bytes) || !can_touch(to)) {
     return false;
   }
-  const Loop loop = planner_->plan(fill).loop;
+  const Loop loop = planner_->plan(fill, {}).loop;
   loop.body(loop.context, 0, loop.count);
   return true;
 }

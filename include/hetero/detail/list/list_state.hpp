@@ -193,6 +193,9 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   inline void note_user() noexcept;
   void change_user() noexcept;
 
+  // In detail/core/scratch.ipp.
+  Ref<Allocation> claim_scratch(const ScratchSize& size, const Call& call) override;
+
   // In list_calls.ipp.
   void serve_calls(const Command& first) noexcept;
   inline void run_call(const Command& command) noexcept;
@@ -203,7 +206,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   inline bool issue(Role role, Position position) noexcept;
   [[gnu::always_inline]] inline bool issue_at_once(const CopyCommand& copy, Position position) noexcept;
   bool start_run(const CopyCommand& first) noexcept;
-  inline void submit(const Command& command, Position position);
+  inline void submit(const Command& command, Scratch scratch, Position position);
   inline bool run_on_host(const Command& command, Position position);
   inline bool run_blocking(const Command& command, Role role);
   inline bool run_native(const Command& command, Position position, Role role);
@@ -260,6 +263,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
 
   alignas(cache_line) Position count_ = 0;  // the appender's own copy of `appended_`
   Probe last_probe_;
+  Allocation* scratch_ = nullptr;      // the latest block, which only its commands keep
   std::atomic<std::int64_t> user_{0};  // the last of the program's threads to append
   std::atomic<std::size_t> runs_{0};   // of the task, queued or running
   std::atomic<std::size_t> helpers_{0};

@@ -34,6 +34,15 @@ class RecordingState final : public RefCounted, public Sink {
     }
   }
 
+  Ref<Allocation> claim_scratch(const ScratchSize& size, const Call& call) override {
+    if (size.least > pool_->largest()) {
+      call.fail(Errc::out_of_memory, size.least, " bytes of scratch memory are needed; the most that device ",
+                device_->index, " can give is ", pool_->largest());
+    }
+    scratch.cover(size);
+    return {};
+  }
+
   /// From now on only the replays in flight need its blocks.
   void close() noexcept override {
     if (!device_->runtime().process.forked()) {
@@ -50,6 +59,8 @@ class RecordingState final : public RefCounted, public Sink {
     std::string text;
   };
   std::vector<Label> labels;
+  /// What a list needs to replay it.
+  ScratchSize scratch;
 
  private:
   ~RecordingState() override {

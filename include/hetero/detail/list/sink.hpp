@@ -63,15 +63,19 @@ class Sink : Immovable {
   void wait(const Point& point, const Call& call);
   void replay(Sink& recording, const Call& call);
 
+  /// For `ScratchClaim`. A recording only notes the size.
+  virtual Ref<Allocation> claim_scratch(const ScratchSize& size, const Call& call) = 0;
+
   /// Names the commands from now on. An empty text that is `replayed` gives the earlier name back.
   virtual void label(std::string_view text, bool replayed) = 0;
 
   /// The handle lets go, and must not use it again.
   virtual void close() noexcept = 0;
 
-  /// Whether its device is the host, and that device's `launch_index`.
+  /// Whether its device is the host, and that device's `launch_index` and `compute_units`.
   const bool on_host;
   const std::size_t launch_index;
+  const std::size_t threads;
 
  protected:
   explicit Sink(const DeviceState& device);
@@ -96,6 +100,27 @@ class Sink : Immovable {
  private:
   void replay_label(std::string_view text) noexcept;
   void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const Call& call);
+};
+
+/// Scratch memory for the commands that are appended while this lives. Throws as an allocation does.
+class ScratchClaim : Immovable {
+ public:
+  ScratchClaim(Sink& sink, const ScratchSize& size, const Call& call)
+      : block_{size.wanted != 0 ? sink.claim_scratch(size, call) : Ref<Allocation>{}} {}
+
+  ~ScratchClaim() {
+    if (block_) {
+      end();
+    }
+  }
+
+  /// Null in a recording, and if none is needed.
+  const Ref<Allocation>& block() const noexcept { return block_; }
+
+ private:
+  void end() noexcept;
+
+  Ref<Allocation> block_;
 };
 
 struct CloseSink {

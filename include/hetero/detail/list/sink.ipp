@@ -16,6 +16,7 @@ namespace hetero::detail {
 HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
     : on_host{device.properties.type == DeviceType::cpu},
       launch_index{device.port().launch_index},
+      threads{device.properties.compute_units},
       pool_{device.memory.get()} {}
 
 HETERO_DETAIL_INLINE bool Sink::groups_may_wait() const noexcept { return pool_->port().groups_may_wait; }
@@ -79,7 +80,8 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
               device_->index);
   }
   auto& recorded = static_cast<RecordingState&>(recording);
-  static_assert(sizeof(ForwardCommand) <= cache_line);
+  static_assert(sizeof(WithScratch<ForwardCommand>) <= cache_line);
+  const ScratchClaim scratch{*this, recorded.scratch, call};
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
   auto next_label = recorded.labels.begin();
@@ -88,7 +90,7 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
     for (; next_label != recorded.labels.end() && next_label->first_command == index; ++next_label) {
       replay_label(next_label->text);
     }
-    append<ForwardCommand>(command, Ref<RefCounted>{&recorded});
+    append<WithScratch<ForwardCommand>>(scratch.block(), command, Ref<RefCounted>{&recorded});
     ++index;
   });
   if (!recorded.labels.empty()) {

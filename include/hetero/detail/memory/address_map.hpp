@@ -34,10 +34,7 @@ class AddressMap final : public RefCounted {
   Ref<Allocation> block_of(const void* pointer) noexcept {
     const std::lock_guard lock{lock_};
     Allocation* block = find(pointer);
-    std::size_t references = block != nullptr ? block->references.load() : 0;
-    while (references != 0 && !block->references.compare_exchange_weak(references, references + 1)) {
-    }
-    return Ref<Allocation>::adopt(references != 0 ? block : nullptr);
+    return Ref<Allocation>::adopt(block != nullptr && block->retain_if_in_use() ? block : nullptr);
   }
 
  private:

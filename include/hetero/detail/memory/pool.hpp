@@ -38,6 +38,15 @@ class Pool final : public RefCounted {
     std::uint64_t freed_so_far = 0;
   };
 
+  /// The lists' scratch memory, in bytes. A claim lasts from taking a block until its commands have been appended.
+  struct Scratch {
+    std::size_t in_use = 0;
+    std::size_t claimed = 0;
+    /// By the claims that have ended.
+    std::size_t claimed_so_far = 0;
+    std::uint64_t users = 0;
+  };
+
   Pool(Ref<Runtime> runtime, Ref<AddressMap> addresses, std::shared_ptr<DevicePort> port, const Limits& limits)
       : runtime_{std::move(runtime)},
         addresses_{std::move(addresses)},
@@ -70,7 +79,7 @@ class Pool final : public RefCounted {
     const std::size_t capacity = capacity_for(request.bytes);
     const std::lock_guard lock{lock_};
     Allocation* block = idle_.take(request, capacity);
-    return block != nullptr ? hand_out(*block, request.bytes) : nullptr;
+    return block != nullptr ? hand_out(*block, request) : nullptr;
   }
 
   /// A block from the backend, for which idle ones make room; null if there is none to be had.
@@ -116,16 +125,46 @@ class Pool final : public RefCounted {
     remove_owner(block);
   }
 
-  /// The last command lets go of an orphan.
+  /// The size of `block`, which may be null, if it is still the scratch memory of `list`; and otherwise 0.
+  std::size_t scratch_bytes(const Allocation* block, const void* list) const noexcept {
+    const std::lock_guard lock{lock_};
+    return block != nullptr && block->scratch_of == list ? block->bytes : 0;
+  }
+
+  /// Claims such a block once more, unless it has fewer than `bytes` or its last command has let go.
+  Ref<Allocation> share_scratch(Allocation* block, const void* list, std::size_t bytes) noexcept {
+    const std::lock_guard lock{lock_};
+    if (block == nullptr || block->scratch_of != list || block->bytes < bytes || !block->retain_if_in_use()) {
+      return {};
+    }
+    scratch_.claimed += block->bytes;
+    return Ref<Allocation>::adopt(block);
+  }
+
+  /// The commands that use the block are in their list, and the claimant has let go of it.
+  void end_claim(Ref<Allocation> block) noexcept {
+    const std::size_t bytes = block->bytes;
+    const std::uint64_t users = block->users.load();
+    block = {};
+    const std::lock_guard lock{lock_};
+    scratch_.claimed -= bytes;
+    scratch_.claimed_so_far += bytes;
+    scratch_.users |= scratch_.in_use != 0 ? users : 0;
+  }
+
+  /// The last command lets go of an orphan, or of scratch memory.
   void reclaim(Allocation& block) noexcept {
     runtime_->host.memory(MemoryEvent::freed, {block.data, block.bytes});
     std::unique_lock lock{lock_};
-    orphans_.bytes -= block.bytes;
-    orphans_.weight -= weight_of(block.capacity);
-    orphans_.stuck_weight = std::min(orphans_.stuck_weight, orphans_.weight);
-    ++orphans_.freed_so_far;
-    if (--orphans_.count == 0) {
-      orphans_.users = 0;
+    if (std::exchange(block.scratch_of, nullptr) != nullptr) {
+      scratch_.in_use -= block.bytes;
+      scratch_.users = scratch_.in_use != 0 ? scratch_.users : 0;
+    } else {
+      orphans_.bytes -= block.bytes;
+      orphans_.weight -= weight_of(block.capacity);
+      orphans_.stuck_weight = std::min(orphans_.stuck_weight, orphans_.weight);
+      ++orphans_.freed_so_far;
+      orphans_.users = --orphans_.count != 0 ? orphans_.users : 0;
     }
     recycle(block, lock);
   }
@@ -152,10 +191,10 @@ class Pool final : public RefCounted {
     return stats_;
   }
 
-  /// Whether `bytes` would fit if every orphan were freed.
-  bool could_fit(std::size_t bytes) const noexcept {
+  /// Whether `bytes` would fit if every orphan were freed, and up to `scratch` bytes of scratch memory.
+  bool could_fit(std::size_t bytes, std::size_t scratch) const noexcept {
     const std::lock_guard lock{lock_};
-    return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes);
+    return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes - std::min(scratch, scratch_.in_use));
   }
 
   void note_orphans_stuck() noexcept {
@@ -168,6 +207,14 @@ class Pool final : public RefCounted {
     return orphans_;
   }
 
+  Scratch scratch() const noexcept {
+    const std::lock_guard lock{lock_};
+    return scratch_;
+  }
+
+  /// How many allocations wait for room. Meanwhile no list prolongs its hold on scratch memory if it can help it.
+  std::atomic<std::size_t> waiters{0};
+
  private:
   using Lock = std::unique_lock<SpinLock>;
 
@@ -175,12 +222,19 @@ class Pool final : public RefCounted {
     return exact_ ? bytes : std::min(size_class_of(bytes), largest_);
   }
 
-  Allocation* hand_out(Allocation& block, std::size_t bytes) noexcept {
-    block.bytes = bytes;
-    block.owners = 1;
+  static std::size_t scratch_in(const BlockRequest& request) noexcept {
+    return request.scratch_of != nullptr ? request.bytes : 0;
+  }
+
+  Allocation* hand_out(Allocation& block, const BlockRequest& request) noexcept {
+    block.bytes = request.bytes;
+    block.owners = request.scratch_of == nullptr ? 1 : 0;
+    block.scratch_of = request.scratch_of;
+    scratch_.in_use += scratch_in(request);
+    scratch_.claimed += scratch_in(request);
     block.users.store(0, std::memory_order_relaxed);       // published by the next line
     block.references.store(1, std::memory_order_release);  // pairs with the load in AddressMap::block_of
-    stats_.in_use += bytes;
+    stats_.in_use += request.bytes;
     stats_.peak = std::max(stats_.peak, stats_.in_use);
     return &block;
   }
@@ -205,6 +259,7 @@ class Pool final : public RefCounted {
     }
     Allocation& block = spare_ != nullptr ? *std::exchange(spare_, spare_->next_idle) : records_.emplace_front();
     stats_.reserved += capacity;
+    scratch_.claimed += scratch_in(request);  // for as long as the backend takes, too
     lock.unlock();
 
     block.pool = this;
@@ -221,15 +276,17 @@ class Pool final : public RefCounted {
       }
     } catch (...) {
       lock.lock();
+      scratch_.claimed -= scratch_in(request);
       give_back(block, lock);
       throw;
     }
     lock.lock();
+    scratch_.claimed -= scratch_in(request);
     if (block.data == nullptr) {
       give_back(block, lock);
       return nullptr;
     }
-    return hand_out(block, request.bytes);
+    return hand_out(block, request);
   }
 
   void recycle(Allocation& block, Lock& lock) noexcept {
@@ -280,6 +337,7 @@ class Pool final : public RefCounted {
   std::size_t cache_limit_;
   MemoryStats stats_;
   Orphans orphans_;
+  Scratch scratch_;
   IdleBlocks idle_;
   std::forward_list<Allocation> records_;
   Allocation* spare_ = nullptr;  // records without a block

@@ -40,7 +40,7 @@ class HostPort final : public DevicePort {
 
  private:
   struct GpuCourier final : Courier {
-    void perform(const Command& command) override { fallback.perform(command, command.call()); }
+    void perform(const Command& command) override { fallback.perform(command, {}, command.call()); }
     gpu::Fallback fallback;
   };
 

@@ -63,6 +63,9 @@ HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& r
   AddressMap& ours = request.device.memory->addresses();
   for (std::size_t index = 0; const std::byte* pointer : pointers) {
     const ArgumentExtent extent = request.arguments[index++];
+    if (extent.in_scratch) {
+      continue;
+    }
     if (extent.range && extent.bytes != 0 && !ours.covers(pointer)) {
       request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the ", extent.bytes,
                         " bytes of pageable memory at ", Hex{address_of(pointer)}, "; use a HostBuffer");

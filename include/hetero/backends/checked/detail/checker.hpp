@@ -127,11 +127,12 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   }
 
   /// One item, so that the whole command runs on the device's thread.
-  HostWork plan(const Command& command) override {
+  HostWork plan(const Command& command, Scratch scratch) override {
     if (gave_up.load()) {
-      return cpu::plan(command, {});
+      return cpu::plan(command, {scratch});
     }
     const std::lock_guard lock{mutex_};
+    scratch_ = scratch;
     const Pending& first = current_->pending.front();
     lost_device_ = first.number == options_.lose_device_at ? current_->device : lost_device_;
     refuse_if_lost(current_->device, first.node->call);
@@ -299,6 +300,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
             std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked && one.bytes != 0}});
       }
     });
+    memory_.open_scratch(scratch_.data());
     kernel_ = first.node.get();
     lock.unlock();
     if (first.command->kind != Kind::launch) {
@@ -318,7 +320,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
       });
       run_.reset();
     });
-    run.run();
+    run.run(scratch_);
   }
 
   void pause() noexcept override { memory_.close_all(); }
@@ -380,6 +382,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   std::optional<std::size_t> lost_device_;
   List* current_ = nullptr;       // whose command was the last to start
   const Node* kernel_ = nullptr;  // the command that is running
+  Scratch scratch_;               // of that command
 
   std::optional<KernelRun> run_;  // the device's thread's own
   SeededScheduler scheduler_;

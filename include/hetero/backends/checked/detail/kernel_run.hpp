@@ -28,8 +28,8 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
   ~KernelRun() { of_this_thread() = outer_; }
 
   /// Throws what the kernel does.
-  void run() {
-    const HostWork work = launch_.plan({.inspection = this});
+  void run(Scratch scratch) {
+    const HostWork work = launch_.plan({scratch, this});
     if (launch_.items > 1) {
       constexpr std::size_t most = 16 * mib;
       const std::size_t each = launch_.has_groups ? 64 * kib : 256;

@@ -96,6 +96,9 @@ class Launch : public cpu::BasicLaunch<DescribedLaunch, Item, Kernel, Args...> {
 
   template <class Arg>
   static KernelArgument describe(const Arg& argument, const ArgumentExtent& extent, bool written) noexcept {
+    if (extent.in_scratch) {
+      return {};  // no other work can meet it there
+    }
     constexpr ParameterLayout layout =
         layout_of<std::conditional_t<SizedParameter<Arg> || DataPointer<Arg>, Arg, char>>();
     const Allocation* block = extent.block;

@@ -98,6 +98,14 @@ class Memory : Immovable {
     }
   }
 
+  /// Closes nothing, as the command's other blocks have just been opened.
+  void open_scratch(const void* data) noexcept {
+    const std::lock_guard lock{mutex_};
+    if (Block* block = find(data)) {
+      open(*block);
+    }
+  }
+
   /// Counts accesses by a layer's host thread as they begin and end. `open` comes after the beginning.
   void count_host_users(std::span<const MemoryAccess> accesses, int change) noexcept {
     const std::lock_guard lock{mutex_};

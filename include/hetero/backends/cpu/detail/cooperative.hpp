@@ -24,7 +24,7 @@ class Inspection : public StepRunner {
 };
 
 struct Host {
-  std::size_t threads = 1;
+  Scratch scratch = {};
   Inspection* inspection = nullptr;
 };
 
@@ -61,13 +61,21 @@ class LaneRunner final : public StepRunner {
 template <bool Inspected, class First, class Kernel, class... Args>
 class CooperativeJob final : public Job {
  public:
-  /// The kernel and the arguments are the command's.
-  CooperativeJob(const Host& host, const Index3& size, const Kernel& kernel, const Args&... args)
+  /// The kernel and the arguments are the command's. `threads` is that of its request.
+  CooperativeJob(const Host& host, Index threads, const Index3& size, const Kernel& kernel, const Args&... args)
       : inspection_{host.inspection},
         size_{size},
         kernel_{kernel},
-        tiling_{tiling_for(host)},
-        tallies_{TallyOptions<Args>{args, tiling_}...} {}
+        tiling_{tiling_for(items(), threads,
+                           host.scratch.size() >= bytes_for(tiling_for(items(), threads, true), {}, args...))},
+        scratch_{host.scratch.data()},
+        tallies_{TallyOptions<Args>{args, tiling_, scratch_}...} {}
+
+  /// With less than it wants, histograms are counted in place.
+  static ScratchSize scratch_size(const LaunchRequest& request, const Args&... args) {
+    return {bytes_for(tiling_for(request.items, request.threads, false), request.call, args...),
+            bytes_for(tiling_for(request.items, request.threads, true), request.call, args...)};
+  }
 
   Loop next() override {
     Loop loop;
@@ -85,17 +93,24 @@ class CooperativeJob final : public Job {
 
   Index items() const noexcept { return size_.x * size_.y * size_.z; }
 
-  Tiling tiling_for(const Host& host) const noexcept {
+  static Tiling tiling_for(Index items, Index threads, bool copies_bins) noexcept {
     constexpr Index few_bins = 4096;
-    const Index each = items() / host.threads;
-    const Index own_bins = std::max(few_bins, std::min(each, gib) * (AnyGroup<First> ? lane_count : 4));
+    const Index each = std::min(items / threads, gib);
+    const Index own_bins = copies_bins ? std::max(few_bins, each * (AnyGroup<First> ? lane_count : 4)) : 0;
     if constexpr (AnyGroup<First> || !has_lanes) {
-      return {items(), false, own_bins};
+      return {items, false, own_bins, threads};
     } else {
       // A few items may each be long work.
-      const Index tiles = tiles_for(items());
-      return {tiles, Inspected || tiles < 4 * host.threads, own_bins};
+      const Index tiles = tiles_for(items);
+      return {tiles, Inspected || tiles < 4 * threads, own_bins, threads};
     }
+  }
+
+  static std::size_t bytes_for([[maybe_unused]] const Tiling& tiling, [[maybe_unused]] const Call& call,
+                               const Args&... args) {
+    std::size_t bytes = 0;
+    ((bytes = checked_sum(bytes, Tally<Args>::scratch_bytes(args, tiling, call), call)), ...);
+    return bytes;
   }
 
   Loop start(Stage stage) {
@@ -194,6 +209,7 @@ class CooperativeJob final : public Job {
   Index3 size_;
   const Kernel& kernel_;
   Tiling tiling_;
+  ScratchParts scratch_;
   std::tuple<Tally<Args>...> tallies_;
   Stage stage_ = Stage::clear;
 };

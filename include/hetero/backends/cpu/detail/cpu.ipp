@@ -30,7 +30,7 @@ class Port final : public DevicePort, private Planner {
   Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = this}; }
 
  private:
-  HostWork plan(const Command& command) override { return cpu::plan(command, {.threads = properties_.compute_units}); }
+  HostWork plan(const Command& command, Scratch scratch) override { return cpu::plan(command, {scratch}); }
 
   DeviceProperties properties_;
 };

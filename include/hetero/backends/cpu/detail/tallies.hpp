@@ -7,14 +7,13 @@
 #include <cstddef>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/os/pages.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <hetero/kernel/detail/host_steps.hpp>
 #include <hetero/kernel/reducers.hpp>
-#include <memory>
 #include <mutex>
-#include <new>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace hetero::detail::cpu {
 
@@ -25,10 +24,37 @@ struct Tiling {
   bool by_lanes;
   /// How many bins a thread may copy, so that the copies cost no more than the items do.
   Index most_own_bins;
+  /// The most that run at once.
+  Index threads;
+};
+
+/// Hands out a list's scratch memory, in parts that have cache lines of their own.
+struct ScratchParts {
+  template <class T>
+  static std::size_t bytes_for(Index count, const Call& call) {
+    constexpr std::size_t slack = std::max(alignof(T), cache_line);
+    return count != 0 ? checked_sum(checked_product(count, sizeof(T), call), slack, call) : 0;
+  }
+
+  template <class T>
+  T* take(Index count) noexcept {
+    if (count == 0) {
+      return nullptr;
+    }
+    std::byte* first = next + (-address_of(next) % std::max(alignof(T), cache_line));
+    next = first + (count * sizeof(T));
+    return reinterpret_cast<T*>(first);
+  }
+
+  std::byte* next;
 };
 
 template <class A>
-using TallyOptions = std::pair<const A&, const Tiling&>;
+struct TallyOptions {
+  const A& argument;
+  const Tiling& tiling;
+  ScratchParts& scratch;
+};
 
 struct NoWork {
   /// In tiles of bins, for the two loops below.
@@ -44,7 +70,11 @@ struct NoWork {
 
 template <class A>
 struct Tally : NoWork {
-  explicit Tally(const TallyOptions<A>& options) noexcept : argument{options.first} {}
+  explicit Tally(const TallyOptions<A>& options) noexcept : argument{options.argument} {}
+
+  static std::size_t scratch_bytes(const A& /*argument*/, const Tiling& /*tiling*/, const Call& /*call*/) noexcept {
+    return 0;
+  }
 
   struct Share : NoWork {
     explicit Share(const Tally& tally) noexcept : argument{tally.argument} {}
@@ -53,7 +83,8 @@ struct Tally : NoWork {
     const A& argument;
   };
 
-  const A& argument;  // the command's own, which a checked device may redirect
+  /// A pointer may have been made for this run. Any other is the command's own, which a checked device may redirect.
+  std::conditional_t<std::is_pointer_v<A>, A, const A&> argument;
 };
 
 /// A reducer that holds one of `lanes` for as long as it lives.
@@ -86,10 +117,16 @@ struct Tally<A> : NoWork {
   using Rule = RuleOf<R>;
 
   explicit Tally(const TallyOptions<A>& options)
-      : result{options.first.data()},
-        tiling{options.second},
-        values{new State[tiling.tiles * (tiling.by_lanes ? lane_count : 1)]} {
-    std::fill_n(values.get(), tiling.by_lanes ? tiling.tiles * lane_count : 0, Rule::none());
+      : result{options.argument.data()},
+        tiling{options.tiling},
+        values{options.scratch.template take<State>(states_for(tiling))} {
+    std::fill_n(values, tiling.by_lanes ? states_for(tiling) : 0, Rule::none());
+  }
+
+  static Index states_for(const Tiling& tiling) noexcept { return tiling.tiles * (tiling.by_lanes ? lane_count : 1); }
+
+  static std::size_t scratch_bytes(const A& /*argument*/, const Tiling& tiling, const Call& call) {
+    return ScratchParts::bytes_for<State>(states_for(tiling), call);
   }
 
   struct Lanes {
@@ -138,7 +175,7 @@ struct Tally<A> : NoWork {
 
   typename A::pointer result;
   const Tiling& tiling;
-  std::unique_ptr<State[]> values;  // of each tile, or of each of its lanes
+  State* values;  // of each tile, or of each of its lanes
 };
 
 /// Each thread that is running has a copy of the first bins. The rest, if any, are counted in place, with atomics.
@@ -147,23 +184,22 @@ struct Tally<A> : NoWork {
   using R = typename A::Reducer;
   using T = typename R::value_type;
 
-  /// It has cache lines of its own, and a large one has huge pages, which spare scattered counts a walk of the page
-  /// table.
-  struct Copy : Immovable {
-    explicit Copy(Index size)
-        : bytes{round_up((size * sizeof(T)) + 1, cache_line)},
-          bins{static_cast<T*>(allocate_pages(bytes, cache_line))} {
-      bins != nullptr ? void(std::fill_n(bins, size, T{})) : throw std::bad_alloc{};
-    }
-    ~Copy() { free_pages(bins, bytes); }
+  explicit Tally(const TallyOptions<A>& options)
+      : result{options.argument},
+        own_size{own_size_for(result, options.tiling)},
+        unused{options.scratch.template take<T>(options.tiling.threads * stride_for(own_size))} {
+    idle.reserve(options.tiling.threads);
+  }
 
-    std::size_t bytes;
-    T* bins;
-    std::unique_ptr<Copy> next;
-  };
+  static Index own_size_for(const A& bins, const Tiling& tiling) noexcept {
+    return std::min(bins.size(), tiling.most_own_bins);
+  }
 
-  explicit Tally(const TallyOptions<A>& options) noexcept
-      : result{options.first}, own_size{std::min(result.size(), options.second.most_own_bins)} {}
+  static Index stride_for(Index bins) noexcept { return round_up(bins, cache_line / sizeof(T)); }
+
+  static std::size_t scratch_bytes(const A& bins, const Tiling& tiling, const Call& call) {
+    return ScratchParts::bytes_for<T>(tiling.threads * stride_for(own_size_for(bins, tiling)), call);
+  }
 
   struct Bins {
     using IsCursor = void;
@@ -183,27 +219,30 @@ struct Tally<A> : NoWork {
   };
 
   struct Share : NoWork, Immovable {
-    explicit Share(Tally& whole) : tally{whole}, copy{whole.take()} {}
+    explicit Share(Tally& whole) noexcept : tally{whole}, copy{whole.take()} {}
 
     ~Share() {
       const std::lock_guard lock{tally.idle_lock};
-      copy->next = std::move(tally.idle);
-      tally.idle = std::move(copy);
+      tally.idle.push_back(copy);
     }
 
-    Bins cursor(Index /*tile*/, Index /*lane*/) const noexcept { return {copy->bins, tally.own_size, tally.result}; }
+    Bins cursor(Index /*tile*/, Index /*lane*/) const noexcept { return {copy, tally.own_size, tally.result}; }
 
     Tally& tally;
-    std::unique_ptr<Copy> copy;
+    T* copy;
   };
 
-  [[gnu::noinline]] std::unique_ptr<Copy> take() {
-    if (const std::lock_guard lock{idle_lock}; idle) {
-      std::unique_ptr<Copy> copy = std::move(idle);
-      idle = std::move(copy->next);
+  [[gnu::noinline]] T* take() noexcept {
+    std::unique_lock lock{idle_lock};
+    if (!idle.empty()) {
+      T* copy = idle.back();
+      idle.pop_back();
       return copy;
     }
-    return std::make_unique<Copy>(own_size);
+    T* copy = std::exchange(unused, unused + stride_for(own_size));
+    lock.unlock();
+    std::fill_n(copy, own_size, T{});
+    return copy;
   }
 
   Index to_clear() const noexcept { return tiles_for(result.size() - own_size); }
@@ -221,8 +260,8 @@ struct Tally<A> : NoWork {
       const Index count = std::min(tile_items, own_size - first);
       T* sums = result.data() + first;
       std::fill_n(sums, count, T{});
-      for (const Copy* copy = idle.get(); copy != nullptr; copy = copy->next.get()) {
-        const T* bins = copy->bins + first;
+      for (const T* copy : idle) {
+        const T* bins = copy + first;
         vector_loop(count, [=](Index bin) { sums[bin] = Add{}(sums[bin], bins[bin]); });
       }
     }
@@ -230,8 +269,9 @@ struct Tally<A> : NoWork {
 
   A result;
   Index own_size;
+  T* unused;  // the room for the copies that no thread has needed yet
   SpinLock idle_lock;
-  std::unique_ptr<Copy> idle;  // all of them, once the items have run
+  std::vector<T*> idle;  // all the others, once the items have run
 };
 
 }  // namespace hetero::detail::cpu
