@@ -1,4 +1,5 @@
 #include <atomic>
+#include <memory>
 
 #include "support/conformance.hpp"
 
@@ -69,6 +70,27 @@ CONFORMANCE("mistakes are found while recording, and a recording stays on its de
   CHECK(bench.device.memory_stats().in_use == 0);
   const auto far = bench.manager.device(1).record([&](auto& recorder) { recorder.fill(host, 1); });
   expect_error(Errc::invalid_argument, {"device 1", "device 0"}, [&] { bench.list.replay(far); });
+}
+
+CONFORMANCE("a chain of recordings of any length can be destroyed", "[recording]") {
+  Bench<TestType> bench;
+  const auto token = std::make_shared<int>();
+  auto step = bench.device.record([&](auto& recorder) { recorder.call([token] { ++*token; }); });
+  const bool by_closures = GENERATE(false, true);
+  for (int link = 0; link < 5000; ++link) {
+    step = bench.device.record([&](auto& recorder) {
+      if (by_closures) {
+        recorder.call([earlier = std::move(step)] {});
+      } else {
+        recorder.replay(step);
+      }
+    });
+  }
+  bench.list.replay(step);
+  bench.list.synchronize();
+  CHECK(*token == (by_closures ? 0 : 1));
+  on_small_stack([&] { step = {}; });
+  CHECK(token.use_count() == 1);
 }
 
 CONFORMANCE("replays take turns at a mutable closure", "[recording]") {

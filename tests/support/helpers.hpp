@@ -1,6 +1,8 @@
 // What many tests need.
 #pragma once
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -123,6 +125,22 @@ void on_threads(std::size_t count, Body body) {
   for (std::size_t index = 0; index < count; ++index) {
     threads.emplace_back(body, index);
   }
+}
+
+/// Runs `body` on a thread with so little stack that a few thousand nested calls overflow it.
+template <class Body>
+void on_small_stack(Body body) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 160 * kib);
+  pthread_t thread{};
+  const auto run = [](void* erased) -> void* {
+    (*static_cast<Body*>(erased))();
+    return nullptr;
+  };
+  REQUIRE(pthread_create(&thread, &attributes, run, &body) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
 }
 
 }  // namespace test

@@ -69,6 +69,19 @@ class RecordingState final : public RefCounted, public Sink {
     }
   }
 
+  /// Its commands may hold other recordings, to any depth. Those are destroyed after it, and not within it.
+  void expire() noexcept override {
+    static constinit thread_local RecordingState* expired = nullptr;
+    static constinit thread_local bool destroying = false;
+    next_expired_ = std::exchange(expired, this);
+    if (!std::exchange(destroying, true)) {
+      while (expired != nullptr) {
+        delete std::exchange(expired, expired->next_expired_);
+      }
+      destroying = false;
+    }
+  }
+
   void publish(const Command& /*command*/) noexcept override { ++count_; }
 
   /// Until `close`, the block is not one that an allocation could wait for.
@@ -88,6 +101,7 @@ class RecordingState final : public RefCounted, public Sink {
   std::string own_label_;
   std::vector<Ref<Allocation>> owned_;
   std::atomic<std::uint64_t> lists_{0};
+  RecordingState* next_expired_ = nullptr;
 };
 
 }  // namespace hetero::detail

@@ -90,7 +90,10 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
     for (; next_label != recorded.labels.end() && next_label->first_command == index; ++next_label) {
       replay_label(next_label->text);
     }
-    append<WithScratch<ForwardCommand>>(scratch.block(), command, Ref<RefCounted>{&recorded});
+    // Only what stores the command itself is kept, and not each recording that it has passed through.
+    const bool forwards = command.kind == Command::Kind::forward;
+    append<WithScratch<ForwardCommand>>(scratch.block(), command,
+                                        forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded});
     ++index;
   });
   if (!recorded.labels.empty()) {
