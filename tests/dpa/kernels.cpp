@@ -18,6 +18,49 @@ dpa::Task fail_after(hetero::Event event) {
 
 }  // namespace
 
+CONFORMANCE("options can be returned, stored and changed, and let go of what they hold", "[dpa]") {
+  DpaBench<TestType> bench;
+  hetero::Counter done = bench.counter();
+  const auto launch_options = [&] {
+    return dpa::LaunchOptions{
+        .after = bench.gate.at_least(1), .then = hetero::add_to(done, 1), .name = std::string(40, 'k')};
+  };
+  const auto work_options = [&] {
+    return hetero::WorkOptions{.after = done.at_least(1), .then = hetero::add_to(done, 10)};
+  };
+  const std::string long_name(40, 'n');
+  Words to(1);
+  const Words from{7};
+  const dma::Mapping mapping = bench.context.domain().map(to);
+  auto endpoint = bench.context.domain().create_endpoint();
+  {
+    const std::vector launches(2, launch_options());
+    std::vector<hetero::WorkOptions> puts{work_options(), work_options()};
+    puts[1] = puts[0];
+    puts[1].after = done.at_least(11);
+    CHECK(launches[1].name == std::string(40, 'k'));
+    bench.context.launch(launches[1], [&](Self self) -> dpa::Task {
+      // GCC 12 destroys the members of each of these aggregates twice.
+      co_await bench.context.launch(
+          {.after = bench.gate.at_least(1), .then = hetero::add_to(done, 0), .name = long_name}, [](Self /*self*/) {});
+      co_await bench.context.domain().create_endpoint().iput(mapping.address(), std::span{from}.first(self.rank()),
+                                                             {.then = hetero::add_to(done, 0)});
+    });
+    for (const hetero::WorkOptions& options : puts) {
+      endpoint.iput(mapping.address(), from, options);
+    }
+  }
+  CHECK_FALSE(done.at_least(1).wait_for(2ms));
+  bench.release();
+  done.at_least(21).wait();
+  CHECK(to == from);
+  // An update that had leaked would keep the counter awaitable.
+  bench.context.synchronize();
+  endpoint.quiet();
+  const hetero::Event never = std::exchange(done, {}).at_least(22);
+  expect_error(Errc::cancelled, {"last handle"}, [&] { never.wait_for(patience); });
+}
+
 CONFORMANCE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {
   DpaBench<TestType> bench{{.workers = GENERATE(1U, 5U)}};
   const std::size_t threads = GENERATE(0U, 1U, 1000U);

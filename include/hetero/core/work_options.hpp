@@ -2,17 +2,17 @@
 #pragma once
 
 #include <hetero/core/counter.hpp>
-#include <hetero/detail/base/default_value.hpp>
+#include <hetero/detail/base/option.hpp>
 
 namespace hetero {
 
-/// Write it in the call, or as a local variable. The members are references because GCC 12 destroys an aggregate's
-/// members twice when it is written inside `co_await`.
+/// A plain value, which owns its members: it may be stored, returned and changed. Until it goes, `then` keeps its
+/// counter awaitable.
 struct WorkOptions {
   /// The work starts once this has finished, and is skipped if it has failed.
-  const Event& after = detail::default_value<Event>();
+  detail::Option<Event> after = {};
   /// Made once the work has finished, so whoever sees the counter move sees the result. Failed work fails the counter.
-  const CounterUpdate& then = detail::default_value<CounterUpdate>();
+  detail::Option<CounterUpdate> then = {};
 };
 
 }  // namespace hetero

@@ -11,7 +11,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -42,14 +41,14 @@ struct Limits {
   std::size_t max_message_bytes;
 };
 
-/// Like `WorkOptions`, it refers to what it is given.
+/// Like `WorkOptions`, a plain value that owns its members.
 struct LaunchOptions {
   /// Up to 1,048,576. With none, the launch still orders and signals.
   std::size_t threads = 1;
-  const Event& after = detail::default_value<Event>();
-  const CounterUpdate& then = detail::default_value<CounterUpdate>();
+  detail::Option<Event> after = {};
+  detail::Option<CounterUpdate> then = {};
   /// For the watchdog's message.
-  std::string_view name = {};
+  detail::Option<std::string> name = {};
 };
 
 /// A copyable handle, safe from any thread. Destroying the last one cancels what is parked and waits for the rest, so a

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <hetero/core/event.hpp>
+#include <hetero/detail/base/option.hpp>
 #include <hetero/dpa/detail/handle.hpp>
 #include <optional>
-#include <string_view>
+#include <string>
 #include <utility>
 
 namespace hetero::dpa {
@@ -20,7 +21,7 @@ struct ThreadOptions {
   /// What `Self::local_storage` gives.
   void* local_storage = nullptr;
   /// For the watchdog's message.
-  std::string_view name = {};
+  detail::Option<std::string> name = {};
 };
 
 /// A copyable handle, safe from any thread. Its handler never runs twice at once. Destroying the last handle ends the

@@ -98,7 +98,7 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
         Wakeable{static_cast<RefCounted&>(*this), context.runtime().workers},
         site{call.site},
         threads_{options.threads},
-        name_{one_line(std::string{options.name})},
+        name_{one_line(options.name)},
         runners_{std::clamp<std::size_t>(threads_, 1, most_runners)},
         then_{Access::state(options.then, call)} {
     after_.set(Access::state(options.after, call));

@@ -22,7 +22,7 @@ class ThreadState final : public Timeline, public ContextMember, private Wakeabl
         ContextMember{*info.context},
         Wakeable{static_cast<RefCounted&>(*this), runtime().workers, options.unit},
         info_{info},
-        name_{one_line(std::string{options.name})},
+        name_{one_line(options.name)},
         site_{call.site},
         handler_{std::move(handler)} {
     if (options.unit && *options.unit >= runtime().workers.count()) {
