@@ -89,6 +89,36 @@ CONFORMANCE("destroying a list cancels what waits for a counter, and waits for t
   CHECK(reports == 0);
 }
 
+CONFORMANCE("work that is dropped unrun is reported once, unless that is seen or an exception unwinds", "[lifetime]") {
+  enum class Case { unseen, seen, unwinding, no_work, counter_gone };
+  const Case which = GENERATE(Case::unseen, Case::seen, Case::unwinding, Case::no_work, Case::counter_gone);
+  CAPTURE(which);
+  std::vector<std::exception_ptr> reports;
+  {
+    Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& failure) { reports.push_back(failure); }}};
+    hetero::Event end;
+    const bool threw = throws([&] {
+      auto list = bench.device.create_command_list();
+      list.wait(which == Case::counter_gone ? hetero::Counter{bench.device}.at_least(1) : bench.gate.at_least(1));
+      for (int call = 0; call < (which == Case::no_work ? 0 : 2); ++call) {
+        list.call([] {});
+      }
+      end = list.record_event();
+      if (which == Case::unwinding) {
+        throw Boom{};
+      }
+    });
+    CHECK(threw == (which == Case::unwinding));
+    if (which == Case::seen) {
+      expect_error(Errc::cancelled, {}, [&] { end.wait(); });
+    }
+  }
+  REQUIRE(reports.size() == (which == Case::unseen || which == Case::counter_gone ? 1 : 0));
+  for (const std::exception_ptr& report : reports) {
+    expect_error(Errc::cancelled, {"lifetime.cpp"}, [&] { std::rethrow_exception(report); });
+  }
+}
+
 CONFORMANCE("a list that waits for ordinary work is not cancelled", "[lifetime]") {
   Bench<TestType> bench;
   bool ran = false;

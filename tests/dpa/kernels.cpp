@@ -61,6 +61,26 @@ CONFORMANCE("options can be returned, stored and changed, and let go of what the
   expect_error(Errc::cancelled, {"last handle"}, [&] { never.wait_for(patience); });
 }
 
+CONFORMANCE("a launch or a transfer that is dropped unrun is reported, unless an exception unwinds", "[dpa]") {
+  const bool unwinds = GENERATE(false, true);
+  std::atomic<int> reports{0};
+  {
+    const Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    const Words from{7};
+    CHECK(unwinds == throws([&] {
+            const dpa::Context context{bench.device};
+            const dma::Domain domain{bench.device};
+            auto endpoint = domain.create_endpoint();
+            context.launch({.after = bench.gate.at_least(1)}, [](Self /*self*/) {});
+            endpoint.iput(domain.effective(0, {0}), from, {.after = bench.gate.at_least(1)});
+            if (unwinds) {
+              throw Boom{};
+            }
+          }));
+  }
+  CHECK(reports == (unwinds ? 0 : 2));
+}
+
 CONFORMANCE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {
   DpaBench<TestType> bench{{.workers = GENERATE(1U, 5U)}};
   const std::size_t threads = GENERATE(0U, 1U, 1000U);

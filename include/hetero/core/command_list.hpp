@@ -23,7 +23,7 @@ template <Backend B = Auto>
 class Device;
 
 /// Runs its commands in order, starting each as it is appended. It is move-only, and one thread at a time uses it.
-/// Destroying it cancels what still waits for a counter, and waits for the rest.
+/// Destroying it cancels what still waits for a counter, which `on_failure` hears of, and waits for the rest.
 ///
 /// A call that throws has appended nothing. Each throws `invalid_state` on an empty list, in a forked child, and for an
 /// argument that is empty or views a destroyed buffer; and `invalid_argument` for another Manager's buffer. A command

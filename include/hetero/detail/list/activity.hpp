@@ -38,6 +38,7 @@ class Activity : public Timeline, private Task, private Continuation {
 
   /// Fails it if it waits for a counter, now or when it is next driven.
   bool cancel_if_held() noexcept override {
+    blocker_.note_closing();
     cancelled_.store(true);
     drive();
     return true;
@@ -90,7 +91,9 @@ class Activity : public Timeline, private Task, private Continuation {
   void step() noexcept {
     Ref<Failure> failure =
         blocker_.leave(probe_).failure(call_, "its owner was destroyed while it waited for a counter");
-    if (!failure) {
+    if (failure) {
+      runtime_->failures.note_dropped_work(*failure);
+    } else {
       try {
         if (std::optional<Point> awaited = proceed()) {
           blocker_.set(std::move(*awaited));

@@ -1,6 +1,8 @@
 // Waiting for a point without holding a thread, and giving up if a counter holds it back.
 #pragma once
 
+#include <atomic>
+#include <exception>
 #include <hetero/detail/list/timeline.hpp>
 #include <mutex>
 #include <string_view>
@@ -24,11 +26,19 @@ class Blocker : Immovable {
   struct Outcome {
     /// The point's own failure, or a cancellation of `call` for `reason`. Null if all went well.
     Ref<Failure> failure(const Call& call, std::string_view reason) const noexcept {
-      return cancelled ? point.timeline->runtime().failures.cancellation(call, reason) : point.failure();
+      if (!cancelled) {
+        return point.failure();
+      }
+      Ref<Failure> cancellation = point.timeline->runtime().failures.cancellation(call, reason);
+      if (unwinding) {
+        cancellation->silence();
+      }
+      return cancellation;
     }
 
     Point point;
     bool cancelled = false;
+    bool unwinding = false;
   };
 
   /// `waiter` fires when a point that `poll` found unreached is reached.
@@ -60,6 +70,14 @@ class Blocker : Immovable {
     }
   }
 
+  /// Any thread may call it, before it has the wait cancelled. An exception that destroys the waiter's owner makes the
+  /// cancellation no news.
+  void note_closing() noexcept {
+    if (std::uncaught_exceptions() != 0) {
+      unwinding_.store(true);
+    }
+  }
+
   /// Whether the wait is over: the point has been reached, or `cancel_if_held` and it waits for a counter. Nothing
   /// fires when a point becomes held, so whoever cancels must poll again from time to time.
   bool poll(bool cancel_if_held) noexcept {
@@ -78,7 +96,7 @@ class Blocker : Immovable {
     if (!cancelled_ && point_.probe && point_.reached()) [[unlikely]] {
       point_.pass_to(waiter);
     }
-    return {point_.timeline ? exchange({}) : Point{}, std::exchange(cancelled_, false)};
+    return {point_.timeline ? exchange({}) : Point{}, std::exchange(cancelled_, false), unwinding_.load()};
   }
 
  private:
@@ -96,6 +114,7 @@ class Blocker : Immovable {
   mutable SpinLock lock_;  // guards `shortcut_`, and changes to `point_` against other threads
   bool subscribed_ = false;
   bool cancelled_ = false;
+  std::atomic<bool> unwinding_{false};
 };
 
 /// Each look shortens the chain, so that looking from every link of it takes little more than linear time.

@@ -99,6 +99,9 @@ inline bool ListState::issue(Role role, Position position) noexcept {
     probe_.begin();
   }
   const Ref<Failure> failure = failure_at(position);
+  if (failure && command.kind != Kind::wait && command.kind != Kind::mark) {
+    runtime_->failures.note_dropped_work(*failure);
+  }
   if (command.kind == Kind::signal) {
     command.as<SignalCommand>().update.settle(failure, probe_);
     return true;

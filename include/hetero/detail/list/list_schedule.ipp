@@ -327,6 +327,7 @@ HETERO_DETAIL_INLINE void ListState::close() noexcept {
   if (runtime_->process.forked()) {
     return;
   }
+  blocker_.note_closing();
   closing_.store(true);
   // Outlasts the deferred waits, so that the Manager ends on this thread and not on the timers'.
   const std::shared_ptr<DeviceState> device = device_;

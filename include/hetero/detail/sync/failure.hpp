@@ -62,7 +62,7 @@ class FailureReporter final : public RefCounted {
 
 class Failure final : public RefCounted {
  public:
-  /// Without a `reporter`, it is never reported.
+  /// Without a `reporter` it is a cancellation, which is reported only if it drops work.
   Failure(std::exception_ptr exception, std::source_location site, Ref<FailureReporter> reporter) noexcept
       // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept, to be thrown later
       : exception_{std::move(exception)}, site_{site}, reporter_{std::move(reporter)} {}
@@ -84,20 +84,26 @@ class Failure final : public RefCounted {
     return exception_;
   }
 
+  /// Keeps a cancellation from the handler, as the exception that has brought it about tells the user more.
+  void silence() noexcept { seen_.store(true); }
+
   [[noreturn]] void rethrow() { std::rethrow_exception(report()); }
 
  private:
   friend class Failures;
 
   ~Failure() override {
-    if (!seen_.load() && reporter_) {
-      reporter_->report(exception_, site_);
+    if (const Ref<FailureReporter>& reporter = reporter_ ? reporter_ : dropped_work_of_; reporter && !seen_.load()) {
+      reporter->report(exception_, site_);
     }
   }
 
   const std::exception_ptr exception_;
   const std::source_location site_;
   const Ref<FailureReporter> reporter_;
+  /// Of a cancellation. Only the thread that sets `dropped_work_` writes it, and only the destructor reads it.
+  Ref<FailureReporter> dropped_work_of_;
+  std::atomic<bool> dropped_work_{false};
   std::atomic<bool> for_host_{false};
   std::atomic<bool> seen_{false};
 };
@@ -125,12 +131,24 @@ class Failures : Immovable {
     return out_of_memory();
   }
 
-  /// What the user brought about by destroying something is no news, so it never goes to the handler.
+  /// The end of a wait that nothing could satisfy any more. It goes to the handler only after `note_dropped_work`, and
+  /// not if this thread is unwinding.
   template <MessagePart... Parts>
   Ref<Failure> cancellation(const Call& call, const Parts&... reason) const noexcept try {
-    return cancellation_of(call, concat(reason...));
+    Ref<Failure> cancelled = cancellation_of(call, concat(reason...));
+    if (std::uncaught_exceptions() != 0) {
+      cancelled->silence();
+    }
+    return cancelled;
   } catch (const std::bad_alloc&) {
     return spare_cancellation_;
+  }
+
+  /// Work of this Manager will never run, because of `cause`.
+  void note_dropped_work(Failure& cause) const noexcept {
+    if (!cause.dropped_work_.exchange(true)) {
+      cause.dropped_work_of_ = reporter_;
+    }
   }
 
   /// The Manager has ended, and only cancellations follow. Lets go of the handler, which may own anything.

@@ -181,6 +181,9 @@ class ContextState final : public RefCounted, private Timer {
   /// One attempt to end the context. Launches finish or are cancelled first, as they may need the rest. The frames of
   /// cancelled ones go last, as the queues may be writing into them.
   bool try_close(Clock::duration timeout) noexcept {
+    if (std::uncaught_exceptions() != 0) {
+      cancellation_->silence();
+    }
     closing_.store(true);
     const auto all_members = [&](bool launches, auto test) {
       bool all = true;

@@ -127,10 +127,11 @@ class Launch : public Timeline, public ContextMember, private Wakeable {
     if (started_.load() || (!aborted() && !after_.poll(context_->closing()))) {
       return;
     }
-    const auto [after, cancelled] = after_.leave();
-    if (cancelled) {
-      cancel();
-    } else if (const Ref<Failure> failure = after.reached() ? after.failure() : Ref<Failure>{}) {
+    const Blocker::Outcome after = after_.leave();
+    if (const Ref<Failure> failure = after.cancelled         ? context_->cancellation()
+                                     : after.point.reached() ? after.point.failure()
+                                                             : Ref<Failure>{}) {
+      runtime().failures.note_dropped_work(*failure);
       abort(failure, false);
     }
     context_->watch(*this);

@@ -249,10 +249,10 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
     if (!blocker_.poll(static_cast<bool>(closing)) && !may_give_up) {
       return false;
     }
-    const auto [point, cancelled] = blocker_.leave();
-    const bool given_up = cancelled || !point.reached();
+    const Blocker::Outcome awaited = blocker_.leave();
+    const bool given_up = awaited.cancelled || !awaited.point.reached();
     const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
-    (refused ? work.refusal : failure_) = given_up ? closing : point.failure();
+    (refused ? work.refusal : failure_) = given_up ? closing : awaited.point.failure();
     context_->set_in_flight(*this, false);
     waiting_ = false;
     return true;
