@@ -37,8 +37,8 @@ endfunction()
 # and the tests of DMA and DPA, on the backend that the header `rig` describes.
 function(hetero_add_conformance name rig)
   cmake_parse_arguments(PARSE_ARGV 2 arg "WITHOUT_HUGE;WITHOUT_LAYERS" "" "")
-  set(suite devices memory pool copy fill launch events counters failures lifetime recording everyday random_programs
-    timeline)
+  set(suite devices memory pool copy fill launch events counters failures lifetime recording everyday sources
+    random_programs timeline)
   list(TRANSFORM suite PREPEND conformance/)
   if(NOT arg_WITHOUT_LAYERS)
     list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services

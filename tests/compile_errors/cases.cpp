@@ -41,7 +41,7 @@ int main() {
   std::vector<std::string> to, from;
   list.copy(to, from);
 #elif defined(TEMPORARY_CONTAINER)     // a temporary container would die
-  list.copy(buffer, std::vector<int>(4));
+  list.copy(std::vector<int>(4), buffer);
 #elif defined(CONST_DESTINATION)       // the destination, which comes first, is read-only
   list.copy(std::as_const(host), buffer);
 #elif defined(MIXED_TYPES)             // different element types

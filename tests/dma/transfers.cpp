@@ -264,4 +264,32 @@ CONFORMANCE("transfers and addresses work above 4 GiB", "[dma][huge]") {
   CHECK(bench.fetch(bench.at(0, size - 1), 3) == Bytes{1, 2, 0});
 }
 
+CONFORMANCE("a buffer's constructor reads in order what a transfer may write", "[dma]") {
+  DmaBench<TestType> bench{{}};
+  const Words sevens(100, 7);
+  Words values(100, 1);
+  const bool mapped = GENERATE(false, true);
+  const hetero::Counter done{bench.device};
+  const hetero::WorkOptions options{.after = bench.gate.at_least(1), .then = hetero::add_to(done, 1)};
+  bench.endpoint.put(bench.at(0), sevens);
+  dma::Mapping mapping = mapped ? bench.domain.map(values) : dma::Mapping{};
+  if (!mapped) {
+    bench.endpoint.iget(values, bench.at(0), options);
+  }
+  bench.list.wait(done.at_least(1));
+  const hetero::Buffer in_order{bench.list, values};
+  if (mapped) {
+    bench.endpoint.iput(mapping.address(), sevens, options);
+  }
+  bench.release();
+  CHECK(read(bench.list, in_order) == sevens);
+
+  mapping = {};
+  bench.list.wait(done.at_least(2));
+  const hetero::Buffer at_once{bench.list, values};
+  values.assign(100, 9);
+  done.add(1);
+  CHECK(read(bench.list, at_once) == sevens);
+}
+
 }  // namespace test

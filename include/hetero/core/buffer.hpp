@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/span.hpp>
+#include <hetero/detail/list/sink.hpp>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -53,11 +54,21 @@ class BasicBuffer : public BufferTag {
     size_ = size;
   }
 
-  /// Allocates on the list's device, and appends a copy from `source`.
+  /// Allocates on the list's device, and gives the buffer the elements of `source` before the list's next command. It
+  /// never waits for the list, and `source` may be changed or destroyed as soon as it returns.
+  ///
+  /// Two kinds of source are read later, in the list's order: a buffer or a part of one; and memory of which unfinished
+  /// work of this Manager was given any part to write, which is then borrowed as `copy` borrows it.
   template <AnyList List, Memory R>
   BasicBuffer(List& list, R&& source, const BufferOptions& options = {}, Site site = {})
       : BasicBuffer{list.device(site), static_cast<std::size_t>(std::ranges::size(source)), options, site} {
-    list.copy(*this, std::forward<R>(source), site);
+    if constexpr (Ours<R> || !Lasting<R>) {
+      list.copy(*this, std::forward<R>(source), site);
+    } else {
+      const Call call{"copy", site};
+      upload(Access::state(list, call), writable<BasicBuffer&, R>(*this, call), Operand{view_of<R>(source, call)},
+             call);
+    }
   }
 
   /// The memory stays where it is, so spans and commands are not affected.

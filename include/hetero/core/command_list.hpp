@@ -9,6 +9,7 @@
 #include <hetero/core/timestamp.hpp>
 #include <hetero/detail/core/append_call.hpp>
 #include <hetero/detail/core/append_launch.hpp>
+#include <hetero/detail/core/copy_source.hpp>
 #include <hetero/detail/core/read.hpp>
 #include <hetero/detail/core/wrong_argument.hpp>
 #include <memory>
@@ -43,13 +44,15 @@ class CommandList {
     return detail::Access::make<Device<B>>(device_of(state({"device", site})));
   }
 
-  /// Copies between buffers, spans and contiguous host ranges of one element type. Throws `size_mismatch` if their
-  /// sizes differ, and `overlap` if they share a byte.
+  /// Copies between buffers, spans and contiguous host ranges of one element type. A source that is a temporary or is
+  /// moved in, such as `std::move(vector)`, belongs to the command, and may be destroyed on any thread. Throws
+  /// `size_mismatch` if their sizes differ, and `overlap` if they share a byte.
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, detail::Site site = {}) {
     const detail::Call call{"copy", site};
-    state(call).copy(detail::writable<To, From>(destination, call),
-                     detail::Operand{detail::view_of<From>(source, call)}, sizeof(detail::ElementOf<To>), call);
+    detail::with_source<From>(source, call, [&](const detail::Operand& from, const detail::SourceOwner* owner) {
+      state(call).copy(detail::writable<To, From>(destination, call), from, sizeof(detail::ElementOf<To>), call, owner);
+    });
   }
 
   /// Copies a rectangle or a box. Throws `out_of_range` if it does not fit a side, `invalid_argument` if a pitch is too
@@ -57,8 +60,10 @@ class CommandList {
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, const Region& region, detail::Site site = {}) {
     const detail::Call call{"copy", site};
-    state(call).copy(detail::writable<To, From>(destination, call),
-                     detail::Operand{detail::view_of<From>(source, call)}, region, sizeof(detail::ElementOf<To>), call);
+    detail::with_source<From>(source, call, [&](const detail::Operand& from, const detail::SourceOwner* owner) {
+      state(call).copy(detail::writable<To, From>(destination, call), from, region, sizeof(detail::ElementOf<To>), call,
+                       owner);
+    });
   }
 
   /// Sets every element to `value`, which is copied now.

@@ -1,4 +1,5 @@
 // Who runs what. A fault shows as a wait that never ends, so nothing here depends on speed.
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -142,6 +143,27 @@ TEST_CASE("an idle Manager's threads all sleep, and stay asleep", "[scheduling]"
     return before.size() >= manager.device(0).properties().compute_units && std::ranges::all_of(before, asleep) &&
            survey() == before;
   }));
+}
+
+TEST_CASE("a buffer's constructor reads in order what a kernel was given to write, and nothing else", "[sources]") {
+  const auto device = hetero::Manager<hetero::Cpu>{}.device(0);
+  const hetero::Counter gate{device};
+  auto list = device.create_command_list();
+  std::array<std::vector<int>, 4> all;
+  all.fill(std::vector<int>(10, 1));
+  auto& [read_only, as_range, as_pointer, refused] = all;
+  list.wait(gate.at_least(1));
+  list.launch(
+      10, [](hetero::Index i, const int* in, int* a, int* b) { a[i] = b[i] = in[i] + 1; }, read_only, as_range,
+      as_pointer.data());
+  expect_error(Errc::size_mismatch, {}, [&] { list.launch(1, [](hetero::Index, hetero::Sum<int>&) {}, refused); });
+  const std::array<hetero::Buffer<int>, 4> made{
+      {{list, read_only}, {list, as_range}, {list, as_pointer}, {list, refused}}};
+  read_only.assign(10, 4);
+  refused.assign(10, 4);
+  gate.set(1);
+  CHECK((all_are(list.read(made[0]), 1) && all_are(list.read(made[3]), 1)));
+  CHECK((all_are(list.read(made[1]), 5) && all_are(list.read(made[2]), 5)));
 }
 
 }  // namespace test

@@ -88,6 +88,9 @@ inline bool pageable(const Allocation* block) noexcept {
   return block == nullptr || block->kind == MemoryKind::pageable;
 }
 
+/// Whether the memory of `block`, which may be null, is the program's own, and so is kept alive by no command.
+inline bool borrowed(const Allocation* block) noexcept { return block == nullptr || block->bytes == 0; }
+
 /// Whether a GPU's driver knows the memory of `block`, which may be null.
 inline bool of_gpu(const Allocation* block) noexcept { return !pageable(block) && !block->of_host; }
 

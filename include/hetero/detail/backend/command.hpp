@@ -59,7 +59,7 @@ struct Command : Immovable {
   std::uint32_t stride = 0;     // to the next command in its queue
 };
 
-struct CopyCommand final : Command {
+struct CopyCommand : Command {
   CopyCommand(std::source_location where, const CopyShape& what, Ref<Allocation> to, Ref<Allocation> from) noexcept
       : Command{Kind::copy, where}, shape{what}, to_block{std::move(to)}, from_block{std::move(from)} {}
 

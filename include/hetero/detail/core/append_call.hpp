@@ -66,24 +66,30 @@ class FunctionOf {
   }
 
   template <class Function, std::size_t Position, class A>
-  static CallArgument hold(Sink& sink, const View<ElementOf<A>>& view, const Call& call) {
+  static CallArgument hold(Sink& sink, const View<ElementOf<A>>& view, WrittenRanges<sizeof...(Args)>& written,
+                           const Call& call) {
+    constexpr bool writes = !std::is_const_v<ElementOf<A>> && !only_reads<Function, Position>;
     const Operand memory{view};
-    return {sink.hold(memory, call), memory.data, UncheckedMemory<A> ? 0 : memory.bytes,
-            !std::is_const_v<ElementOf<A>> && !only_reads<Function, Position>};
+    Ref<Allocation> block = sink.hold(memory, call);
+    written.add_if_borrowed(memory.data, writes ? memory.bytes : 0, block.get());
+    return {std::move(block), memory.data, UncheckedMemory<A> ? 0 : memory.bytes, writes};
   }
 
   template <class Function>
   static void append_as(Sink& sink, void* erased, const Call& call, const View<ElementOf<Args>>&... views) {
     using Stored = std::decay_t<Function>;
     constexpr bool as_spans = std::invocable<Stored&, SpanOf<Args>...>;
+    WrittenRanges<sizeof...(Args)> written;
     auto held = [&]<std::size_t... N>(std::index_sequence<N...> /*each*/) {
-      return std::array{hold<Stored, N, Args>(sink, views, call)...};
+      return std::array{hold<Stored, N, Args>(sink, views, written, call)...};
     }(std::index_sequence_for<Args...>{});
     // A `mutable` closure makes replays take turns, which is right whether or not the function changes itself.
     auto bound = [function =
                       Stored(std::forward<Function>(*reinterpret_cast<std::remove_reference_t<Function>*>(erased))),
                   ... values = pass<Args, as_spans>(views)]() mutable { function(values...); };
-    sink.append<CallWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
+    sink.writing(written, [&] {
+      sink.append<CallWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
+    });
   }
 
   void* function_;

@@ -29,7 +29,8 @@ namespace hetero::detail {
 /// What is kept of a launch's arguments as they are taken, from left to right.
 template <std::size_t Count, std::size_t Ranges>
 struct TakenArguments {
-  template <class A, class Value>
+  /// `OnlyReads` says that the kernel's parameter is a pointer to, or a span of, constants.
+  template <class A, class Value, bool OnlyReads>
   Value take(std::remove_reference_t<A>& argument, Sink& sink, bool on_host, const Call& call) {
     if constexpr (PassedAsPointer<A>) {
       const auto view = view_of<A>(argument, call);
@@ -46,6 +47,9 @@ struct TakenArguments {
       if (memory.bytes != 0 && !(on_host ? host_can_touch(block) : of_gpu(block))) [[unlikely]] {
         refuse_memory(memory, block, on_host, call);
       }
+      if constexpr (!OnlyReads && !std::is_const_v<ElementOf<A>>) {
+        written.add_if_borrowed(memory.data, memory.bytes, block);
+      }
       // A device checks where a pointer leads, and that of an empty range may lead nowhere.
       const auto pointer = on_host || memory.bytes != 0 ? view.data : nullptr;
       if constexpr (std::is_pointer_v<Value>) {
@@ -54,6 +58,9 @@ struct TakenArguments {
         return {pointer, view.size};
       }
     } else {
+      if constexpr (!OnlyReads && std::is_pointer_v<Value> && std::is_convertible_v<Value, void*>) {
+        written.add_if_borrowed(argument, argument != nullptr ? 1 : 0, nullptr);  // its extent is not known
+      }
       ++taken;
       return argument;
     }
@@ -61,6 +68,7 @@ struct TakenArguments {
 
   std::array<ArgumentExtent, Count> extents{};
   std::array<Ref<Allocation>, Ranges> blocks{};
+  WrittenRanges<Count> written;
   std::size_t taken = 0;
   std::size_t held = 0;
   std::size_t scratch_end = 0;
@@ -130,11 +138,12 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
   } else {
     const Call call = range.call();
     const bool on_host = host_kernels || sink.on_host;
-    [&]<class... Values>(Types<Values...> /*types*/) {
+    [&]<class... Values, std::size_t... N>(Types<Values...> /*types*/, std::index_sequence<N...> /*each*/) {
       constexpr auto blocks = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
       TakenArguments<sizeof...(Args), blocks> taken;
       // Braces, so that the arguments are taken from left to right.
-      const std::tuple<Values...> received{taken.template take<Args, Values>(args, sink, on_host, call)...};
+      const std::tuple<Values...> received{
+          taken.template take<Args, Values, only_reads<Kernel, N + 1>>(args, sink, on_host, call)...};
       const LaunchRequest request{*sink.device(), call,         range.size,       range.items(),
                                   taken.extents,  sink.threads, taken.scratch_end};
       std::apply(
@@ -142,11 +151,13 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
             if constexpr ((AnyOutput<Values> || ...)) {
               check_outputs(std::array{role_of(values)...}, request);
             }
-            Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
-                                                                 std::forward<Kernel>(kernel), values...);
+            sink.writing(taken.written, [&] {
+              Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
+                                                                   std::forward<Kernel>(kernel), values...);
+            });
           },
           received);
-    }(ValuesFor<Kernel, Args...>{});
+    }(ValuesFor<Kernel, Args...>{}, std::index_sequence_for<Args...>{});
   }
 }
 

@@ -53,7 +53,8 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
                         .index = devices_.size(),
                         .properties = std::move(properties),
                         .memory = pool(capacity, limited),
-                        .pinned = pool(physical_memory(), false)});
+                        .pinned = pool(physical_memory(), false),
+                        .writes = &writes_});
     return {shared_from_this(), &devices_.back()};
   }
 
@@ -176,6 +177,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   const Settings settings_;
   const Ref<Runtime> runtime_;
   const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
+  PendingWrites writes_;
   std::list<DeviceState> devices_;
   std::atomic<std::uint64_t> lists_opened_{0};
   std::mutex lists_mutex_;

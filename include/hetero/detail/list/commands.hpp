@@ -8,6 +8,7 @@
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/list/point.hpp>
+#include <memory>
 #include <mutex>
 #include <source_location>
 #include <span>
@@ -38,6 +39,19 @@ struct WithScratch final : Base {
   }
 
   Ref<Allocation> scratch_block;
+};
+
+/// A copy from host memory that it owns.
+struct OwningCopy final : CopyCommand {
+  OwningCopy(std::source_location where, const CopyShape& what, Ref<Allocation> to, std::shared_ptr<const void> owner,
+             const Probe& tools) noexcept
+      : CopyCommand{where, what, std::move(to), {}}, source{std::move(owner)}, host{tools} {}
+
+  // Whoever gets these addresses from the heap next has no race with this.
+  ~OwningCopy() override { host.memory(MemoryEvent::freed, shape.from); }
+
+  std::shared_ptr<const void> source;
+  const Probe& host;
 };
 
 struct CallArgument {

@@ -10,10 +10,12 @@
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/detail/list/in_flight.hpp>
 #include <hetero/detail/list/parallel_loop.hpp>
+#include <hetero/detail/list/pending_writes.hpp>
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <memory>
 #include <source_location>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -167,6 +169,11 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// An appender gives a device its commands itself.
   bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
 
+  void prepare_writes(std::span<const WrittenRange> written) override {
+    next_writes_ = PendingWrites::entries_for(written, *this);
+  }
+  void commit_writes() noexcept override { device_->writes->add(std::move(next_writes_), count_, pins_); }
+
   void fire() noexcept override { resume(); }
   void resume() noexcept {
     parked_.store(false);
@@ -267,6 +274,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   std::atomic<std::int64_t> user_{0};  // the last of the program's threads to append
   std::atomic<std::size_t> runs_{0};   // of the task, queued or running
   std::atomic<std::size_t> helpers_{0};
+  PendingWrites::Entries next_writes_;
 };
 
 /// Destroying it closes the list.

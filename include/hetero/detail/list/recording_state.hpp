@@ -7,6 +7,7 @@
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,6 +62,8 @@ class RecordingState final : public RefCounted, public Sink {
   std::vector<Label> labels;
   /// What a list needs to replay it.
   ScratchSize scratch;
+  /// What each replay writes of the program's own memory.
+  std::vector<WrittenRange> writes;
 
  private:
   ~RecordingState() override {
@@ -89,6 +92,10 @@ class RecordingState final : public RefCounted, public Sink {
     if (owned_.emplace_back(&block); !block.pool->adopt(block)) {
       owned_.pop_back();
     }
+  }
+
+  void prepare_writes(std::span<const WrittenRange> written) override {
+    writes.insert(writes.end(), written.begin(), written.end());
   }
 
   void note_replay(RecordingState& inner) override {

@@ -1,6 +1,7 @@
 // What a list and a recording have in common: taking commands, with the element type and the backend erased.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/properties.hpp>
@@ -9,6 +10,7 @@
 #include <hetero/detail/memory/view.hpp>
 #include <memory>
 #include <source_location>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -16,6 +18,32 @@ namespace hetero::detail {
 
 class RecordingState;
 struct Engine;
+
+/// Borrowed memory that a command is given to write. It is not empty.
+struct WrittenRange {
+  const void* data;
+  std::size_t bytes;
+};
+
+/// Those of one command.
+template <std::size_t Most>
+class WrittenRanges {
+ public:
+  void add_if_borrowed(const void* data, std::size_t bytes, const Allocation* block) noexcept {
+    if (bytes != 0 && borrowed(block)) {
+      ranges_[count_++] = {data, bytes};
+    }
+  }
+
+  operator std::span<const WrittenRange>() const noexcept { return {ranges_.data(), count_}; }
+
+ private:
+  std::array<WrittenRange, Most> ranges_;
+  std::size_t count_ = 0;
+};
+
+/// Keeps the source of a copy alive.
+using SourceOwner = std::shared_ptr<const void>;
 
 /// A call that throws has appended nothing.
 class Sink : Immovable {
@@ -43,9 +71,23 @@ class Sink : Immovable {
     publish(commands_.push<C>(std::forward<Args>(args)...));
   }
 
-  /// `element` is the size of one.
-  void copy(const Operand& to, const Operand& from, std::size_t element, const Call& call);
-  void copy(const Operand& to, const Operand& from, const Region& region, std::size_t element, const Call& call);
+  /// Calls `append`, which appends commands that may write `written`.
+  template <std::invocable Append>
+  void writing(std::span<const WrittenRange> written, const Append& append) {
+    if (!written.empty()) {
+      prepare_writes(written);
+    }
+    append();
+    if (!written.empty()) {
+      commit_writes();
+    }
+  }
+
+  /// `element` is the size of one. Without an `owner`, a source that is not ours is borrowed.
+  void copy(const Operand& to, const Operand& from, std::size_t element, const Call& call,
+            const SourceOwner* owner = nullptr);
+  void copy(const Operand& to, const Operand& from, const Region& region, std::size_t element, const Call& call,
+            const SourceOwner* owner = nullptr);
 
   template <std::size_t PatternBytes>
   void fill(const Operand& to, const void* pattern, const Call& call) {
@@ -57,7 +99,10 @@ class Sink : Immovable {
         return;
       }
     }
-    append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, hold(to, call), pattern);
+    Ref<Allocation> block = hold(to, call);
+    WrittenRanges<1> written;
+    written.add_if_borrowed(to.data, to.bytes, block.get());
+    writing(written, [&] { append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, std::move(block), pattern); });
   }
 
   void wait(const Point& point, const Call& call);
@@ -85,6 +130,9 @@ class Sink : Immovable {
   virtual void publish(const Command& command) noexcept = 0;
   virtual void note_use(Allocation& block) = 0;
   virtual void note_replay(RecordingState& recording) = 0;
+  /// Before and after commands that write borrowed memory. If those throw, the second call is left out.
+  virtual void prepare_writes(std::span<const WrittenRange> written) = 0;
+  virtual void commit_writes() noexcept {}
 
   /// These do or start the work without queueing a command, or return false. `strided` is null for a contiguous copy.
   virtual bool copy_now(const Operand& /*to*/, const Operand& /*from*/, const CopyShape* /*strided*/,
@@ -98,8 +146,10 @@ class Sink : Immovable {
   CommandQueue commands_;
 
  private:
+  void forward(RecordingState& recorded, const Ref<Allocation>& scratch);
   void replay_label(std::string_view text) noexcept;
-  void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const Call& call);
+  void queue_copy(const CopyShape& shape, const Operand& to, const Operand& from, const SourceOwner* owner,
+                  const Call& call);
 };
 
 /// Scratch memory for the commands that are appended while this lives. Throws as an allocation does.
@@ -123,6 +173,9 @@ class ScratchClaim : Immovable {
   Ref<Allocation> block_;
 };
 
+/// Points `memory` at a copy of itself, which the result owns.
+SourceOwner snapshot(Operand& memory);
+
 struct CloseSink {
   void operator()(Sink* sink) const noexcept { sink->close(); }
 };
@@ -137,6 +190,9 @@ OwnedSink open_recording(std::shared_ptr<DeviceState> device);
 Point end_of(Sink& list, std::source_location site);
 
 void synchronize(Sink& list, const Call& call);
+/// Gives a new buffer, `to`, the contents of a host range. It is done with `from` when it returns, unless that is in
+/// one of our buffers or unfinished work was given it to write: the list then reads it in order.
+void upload(Sink& list, const Operand& to, const Operand& from, const Call& call);
 /// Throws inside queued work.
 void require_free_to_wait(const Call& call);
 /// A handle to the list's device that does not keep the list on its Manager's books.

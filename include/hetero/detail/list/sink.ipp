@@ -1,6 +1,7 @@
 // The checks of copies, waits and replays.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/list/recording_state.hpp>
@@ -36,7 +37,8 @@ HETERO_DETAIL_INLINE Ref<Allocation> Sink::hold(const Operand& memory, const Cal
   return block;
 }
 
-HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std::size_t element, const Call& call) {
+HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std::size_t element, const Call& call,
+                                     const SourceOwner* owner) {
   check(to, call);
   check(from, call);
   if (to.bytes != from.bytes) {
@@ -45,26 +47,44 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std
   }
   refuse_overlap(to.data, from.data, to.bytes, call);
   if (to.bytes != 0 && !copy_now(to, from, nullptr, call)) {
-    queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, call);
+    queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, owner, call);
   }
 }
 
 HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, const Region& region, std::size_t element,
-                                     const Call& call) {
+                                     const Call& call, const SourceOwner* owner) {
   check(to, call);
   check(from, call);
   if (region.width == 0 || region.height == 0 || region.depth == 0) {
     return;
   }
   if (const CopyShape shape = shape_of(to, from, region, element, call); !copy_now(to, from, &shape, call)) {
-    queue_copy(shape, to, from, call);
+    queue_copy(shape, to, from, owner, call);
   }
 }
 
 // Apart, so that a copy which skips the queue stays small.
 [[gnu::noinline]] HETERO_DETAIL_INLINE void Sink::queue_copy(const CopyShape& shape, const Operand& to,
-                                                             const Operand& from, const Call& call) {
-  append<CopyCommand>(call.site, shape, hold(to, call), hold(from, call));
+                                                             const Operand& from, const SourceOwner* owner,
+                                                             const Call& call) {
+  Ref<Allocation> to_block = hold(to, call);
+  Ref<Allocation> from_block = hold(from, call);
+  WrittenRanges<1> written;
+  written.add_if_borrowed(shape.to.data, shape.to.extent(), to_block.get());
+  writing(written, [&] {
+    // A container in one of our blocks need not be kept, and its memory resource may be gone by the end.
+    if (owner != nullptr && !from_block) {
+      append<OwningCopy>(call.site, shape, std::move(to_block), *owner, pool_->runtime().host);
+    } else {
+      append<CopyCommand>(call.site, shape, std::move(to_block), std::move(from_block));
+    }
+  });
+}
+
+HETERO_DETAIL_INLINE SourceOwner snapshot(Operand& memory) {
+  std::shared_ptr<std::byte[]> copy{new std::byte[memory.bytes]};
+  std::copy_n(std::exchange(memory.data, copy.get()), memory.bytes, copy.get());
+  return copy;
 }
 
 HETERO_DETAIL_INLINE void Sink::wait(const Point& point, const Call& call) {
@@ -84,6 +104,10 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
   const ScratchClaim scratch{*this, recorded.scratch, call};
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
+  writing(recorded.writes, [&] { forward(recorded, scratch.block()); });
+}
+
+HETERO_DETAIL_INLINE void Sink::forward(RecordingState& recorded, const Ref<Allocation>& scratch) {
   auto next_label = recorded.labels.begin();
   std::size_t index = 0;
   recorded.commands_.for_each(recorded.count(), [&](const Command& command) {
@@ -92,7 +116,7 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
     }
     // Only what stores the command itself is kept, and not each recording that it has passed through.
     const bool forwards = command.kind == Command::Kind::forward;
-    append<WithScratch<ForwardCommand>>(scratch.block(), command,
+    append<WithScratch<ForwardCommand>>(scratch, command,
                                         forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded});
     ++index;
   });

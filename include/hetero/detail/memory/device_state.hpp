@@ -8,6 +8,7 @@
 namespace hetero::detail {
 
 class ManagerState;
+class PendingWrites;
 
 /// A `std::shared_ptr` to one keeps its whole Manager alive.
 struct DeviceState {
@@ -17,6 +18,8 @@ struct DeviceState {
   /// Device and shared memory.
   Ref<Pool> memory;
   Ref<Pool> pinned;
+  /// The Manager's.
+  PendingWrites* writes;
 
   Runtime& runtime() const noexcept { return memory->runtime(); }
   DevicePort& port() const noexcept { return memory->port(); }

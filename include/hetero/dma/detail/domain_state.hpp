@@ -77,11 +77,11 @@ class DomainState : Immovable {
 /// What the handles of a Mapping share.
 struct MappingState : Immovable {
   MappingState(std::shared_ptr<DomainState> owner, const Location& place, Use use, const Call& call)
-      : domain{std::move(owner)},
-        id{domain->space.map(place, use, call)},
-        bytes{place.bytes},
-        allowed{use},
-        imported{place.transport != nullptr} {
+      : domain{std::move(owner)}, bytes{place.bytes}, allowed{use}, imported{place.transport != nullptr} {
+    if (!imported && (use == Use::write || use == Use::both)) {
+      written.take(*domain->home, place.data, place.bytes, place.block.get());
+    }
+    id = domain->space.map(place, use, call);
     if (place.block && place.block->pool->adopt(*place.block)) {
       adopted = place.block;
     }
@@ -104,6 +104,8 @@ struct MappingState : Immovable {
   bool imported;
   /// It owns the block too, so that no allocation waits for that to be freed.
   Ref<Allocation> adopted;
+  /// A transfer that writes it may be posted at any time.
+  PendingWrites::Hold written;
 };
 
 /// A forked child leaks it, as it does the Manager's state.

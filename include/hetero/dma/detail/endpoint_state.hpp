@@ -118,6 +118,11 @@ class EndpointState final : Immovable, private Closable {
           fence_{endpoint.fence_},
           after_{std::move(after)},
           then_{std::move(then)} {
+      for (const Move& move : plan_.moves()) {
+        if (move.to.transport == nullptr) {
+          written_.take(*endpoint.domain_->home, move.to.data, move.to.bytes, move.to.block.get());
+        }
+      }
       if (const Probe& host = runtime().host) [[unlikely]] {
         const Agent agent = plan_.transport() != nullptr ? Agent::host : Agent::device;
         describe(host.post(plan_.accesses(), agent, fence_.edge(), after_.edge(), call));
@@ -146,6 +151,7 @@ class EndpointState final : Immovable, private Closable {
     }
 
     void complete(const Ref<Failure>& failure) noexcept override {
+      written_.release();
       plan_ = {};
       fence_ = after_ = {};
       std::exchange(then_, {}).settle(failure, probe());
@@ -160,6 +166,7 @@ class EndpointState final : Immovable, private Closable {
     Point fence_;
     Point after_;
     Update then_;
+    PendingWrites::Hold written_;
     int stage_ = 0;
   };
 
