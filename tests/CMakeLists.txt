@@ -77,6 +77,14 @@ if(HETERO_OPTIMISE_TESTS)
   target_compile_options(hetero_compiled PRIVATE -O2)
 endif()
 
+# A sanitizer would keep the optimiser from what the flag allows it.
+hetero_add_test_program(strict_math kernel/fast_math.cpp)
+hetero_add_test_program(fast_math kernel/fast_math.cpp)
+target_compile_options(fast_math PRIVATE -O2 -ffast-math -fno-sanitize=all)
+add_test(NAME "cpu/reducers and algorithms keep their bits under -ffast-math"
+  COMMAND bash -c [[strict=$("$0") && fast=$("$1") && diff <(echo "$strict") <(echo "$fast")]]
+    $<TARGET_FILE:strict_math> $<TARGET_FILE:fast_math>)
+
 # Unless it is optimised, this takes a minute over its 2^32 elements.
 hetero_add_tests(algorithm algorithm/on_host.cpp)
 if(HETERO_OPTIMISE_TESTS)

@@ -34,7 +34,7 @@ HETERO_KERNEL_TEMPLATE(scan_values, T, (std::uint32_t, std::uint64_t, float, dou
   const auto scan_row = [&](Index row) {
     T sum{};
     for (Index k = 0; k < row_items; ++k) {
-      const T next = sum + local.values.at[row][k];
+      const T next = Add{}(sum, local.values.at[row][k]);
       local.values.at[row][k] = inclusive ? next : sum;
       sum = next;
     }
@@ -42,8 +42,9 @@ HETERO_KERNEL_TEMPLATE(scan_values, T, (std::uint32_t, std::uint64_t, float, dou
   };
   const T total = group.scan(lane_count, scan_row, [&](Index row, T sum) { local.before[row] = sum; });
   if (T before{}; carry.pass(tile, total, before)) {
-    group.for_each(
-        count, [&](Index i) { out[first + i] = canonical(before + (local.before[i / row_items] + local.values[i])); });
+    group.for_each(count, [&](Index i) {
+      out[first + i] = canonical(Add{}(before, Add{}(local.before[i / row_items], local.values[i])));
+    });
   }
 }
 
@@ -106,7 +107,7 @@ HETERO_KERNEL(compact_values, Group<Index, CompactTile> group, Phase phase, std:
 template <class T>
 struct Runs {
   friend Runs operator+(const Runs& left, const Runs& right) noexcept {
-    return {left.ended + right.ended, right.ended != 0 ? right.open : left.open + right.open};
+    return {left.ended + right.ended, right.ended != 0 ? right.open : Add{}(left.open, right.open)};
   }
 
   std::uint64_t ended;
@@ -142,7 +143,7 @@ HETERO_KERNEL_TEMPLATE(sum_runs, T, (std::uint32_t, std::uint64_t, float, double
   const auto scan_row = [&](Index row) {
     T sum{};
     for (Index k = 0; k < row_items; ++k) {
-      sum += local.values.at[row][k];
+      sum = Add{}(sum, local.values.at[row][k]);
       local.values.at[row][k] = sum;
       sum = local.ends.bytes.at[row][k] != 0 ? T{} : sum;
     }

@@ -57,7 +57,7 @@ template <class T>
 concept Summable = std::is_trivially_copyable_v<T> && std::default_initializable<T> && !std::same_as<T, bool> &&
                    requires(const T& value) { static_cast<T>(value + value); };
 
-/// Integers wrap.
+/// Integers wrap. Under -ffast-math, Clang would otherwise change the order of a chain of these.
 struct Add {
   template <Summable T>
   constexpr T operator()(const T& left, const T& right) const {
@@ -65,6 +65,9 @@ struct Add {
       using Unsigned = std::make_unsigned_t<T>;
       return static_cast<T>(static_cast<Unsigned>(left) + static_cast<Unsigned>(right));
     } else {
+#if defined(__clang__)
+#pragma clang fp reassociate(off)
+#endif
       return static_cast<T>(left + right);
     }
   }
