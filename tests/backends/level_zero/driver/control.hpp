@@ -34,7 +34,7 @@ struct Pose {
   Pace pace = Pace::late;
   std::uint64_t device_memory = 0;  ///< Bytes a device; 0 is the product's own.
   std::size_t ring = 4096;          ///< An append to an immediate list blocks while this many commands are pending.
-  std::chrono::milliseconds kernel_patience{60'000};  ///< A kernel that runs longer is taken to poll the host.
+  std::chrono::milliseconds kernel_patience{240'000};  ///< One that runs longer is taken to poll the host.
   std::chrono::milliseconds timer_wraps_in{3'600'000};
 };
 
