@@ -2,7 +2,7 @@
 #include <atomic>
 #include <future>
 #include <hetero/algorithm.hpp>
-#include <numeric>
+#include <hetero/detail/memory/device_state.hpp>
 
 #include "kernel/compute.hpp"
 #include "kernel/on_device.hpp"
@@ -116,6 +116,29 @@ TEST_CASE("no call waits for ever for the scratch memory behind a host function"
     expect_error(Errc::out_of_memory, {"sort", "scratch", "scratch.cpp"}, [&] { hetero::sort(other, keys); });
     expect_error(Errc::out_of_memory, {"Buffer"}, [&] { Buffer<int>{device, 1}; });
   }
+  CHECK(list.read(keys) == sorted(unsorted));
+}
+
+TEST_CASE("a held list goes on sharing its scratch memory while another thread waits for room") {
+  const auto device = tight_device(2);
+  auto list = device.create_command_list();
+  auto other = device.create_command_list();
+  Buffer keys{list, unsorted};
+  const hetero::Counter gate{device};
+  list.wait(gate.at_least(1));
+  hetero::sort(list, keys);
+  const auto& pool = *hetero::detail::Access::state(device, hetero::detail::Call{})->memory;
+  bool allocated = false;
+  {
+    std::jthread waiter;
+    const Stall stall{other};
+    other.fill(Buffer<std::uint32_t>{device, size}, 0);
+    waiter = std::jthread{[&] { allocated = !throws([&] { Buffer<std::uint32_t>{device, size}; }); }};
+    REQUIRE(eventually([&] { return pool.waiters != 0; }));
+    hetero::sort(list, keys);
+  }
+  CHECK(allocated);
+  gate.set(1);
   CHECK(list.read(keys) == sorted(unsorted));
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <gsl/assert>
 #include <hetero/core/launch.hpp>
 #include <hetero/detail/core/outputs.hpp>
 #include <hetero/detail/list/sink.hpp>
@@ -85,6 +86,7 @@ struct Appender {
       delete new Held(blocks, request, std::forward<Kernel>(kernel), values...);
     } else if constexpr (Launch::takes_scratch) {
       ScratchSize size = Launch::scratch_size(request, values...);
+      Expects(size.wanted == 0 || request.scratch_end == 0);  // both would start at offset 0
       size.cover({request.scratch_end});
       const ScratchClaim scratch{sink, size, request.call};
       sink.append<WithScratch<Held>>(scratch.block(), blocks, request, std::forward<Kernel>(kernel), values...);

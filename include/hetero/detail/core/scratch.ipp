@@ -11,32 +11,34 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE Ref<Allocation> ListState::claim_scratch(const ScratchSize& size, const Call& call) {
-  // Growing by half or more keeps the sum of the outgrown blocks in proportion to the largest.
-  const std::size_t pending = pool_->scratch_bytes(scratch_, this);
-  std::size_t bytes = size.wanted <= pending ? size.wanted : std::max(size.wanted, pending + (pending / 2));
-  if (bytes > std::max(pending, size.least)) {
-    const MemoryStats stats = pool_->stats();
-    bytes = bytes <= std::min((stats.capacity - stats.in_use) / 4, pool_->largest()) ? bytes : size.least;
-  }
-  if (bytes == 0) {
-    return {};
-  }
-  if (pending >= bytes && pool_->waiters.load() == 0) {
-    if (Ref<Allocation> shared = pool_->share_scratch(scratch_, this, bytes)) {
-      return shared;
-    }
-  }
-  try {
+  const auto pending = [&] { return pool_->scratch_bytes(scratch_, this); };
+  const auto take = [&](std::size_t bytes) {
     scratch_ = allocate(*device_, {MemoryKind::device, bytes, cache_line, this}, call).release();
     scratch_->note_users(user_bit_);
     return Ref<Allocation>::adopt(scratch_);
-  } catch (const Error&) {
-    Ref<Allocation> shared = pool_->share_scratch(scratch_, this, size.least);
-    if (!shared && size.least != 0) {
-      throw;
-    }
-    return shared;
+  };
+  // A list that is never idle would keep its block for good, so it runs dry while another thread waits for room.
+  for (Backoff backoff; pool_->waiters.load() != 0 && !WorkScope::active() && pending() != 0 && is_progressing(count_);
+       backoff.pause()) {
+    poll_scheduler(count_);
+    runtime_->caller_polls.run();
   }
+  if (const std::size_t held = pending(); size.wanted > held) {
+    // Growing by half or more keeps the sum of the outgrown blocks in proportion to the largest.
+    const std::size_t ample = std::max(size.wanted, held + (held / 2));
+    const MemoryStats stats = pool_->stats();
+    try {
+      if (ample > size.least && ample <= (stats.capacity - stats.in_use) / 4) {
+        return take(ample);
+      }
+    } catch (const Error& error) {
+      if (error.code() != Errc::out_of_memory) {
+        throw;
+      }
+    }
+  }
+  Ref<Allocation> shared = pool_->share_scratch(scratch_, this, size.least);
+  return shared || size.least == 0 ? shared : take(size.least);
 }
 
 HETERO_DETAIL_INLINE void ScratchClaim::end() noexcept {

@@ -212,7 +212,7 @@ class Pool final : public RefCounted {
     return scratch_;
   }
 
-  /// How many allocations wait for room. Meanwhile no list prolongs its hold on scratch memory if it can help it.
+  /// How many allocations wait for room. Meanwhile a list that is moving lets go of its scratch memory.
   std::atomic<std::size_t> waiters{0};
 
  private:
