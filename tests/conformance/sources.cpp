@@ -88,6 +88,28 @@ CONFORMANCE("a constructor reads our buffers in order, and a write next door cha
   CHECK(read(bench.list, between) == Words(100, 1));
 }
 
+CONFORMANCE("a temporary is read at once by a constructor, unless it views one of our buffers", "[sources]") {
+  struct OwnSpan {
+    const std::uint32_t* begin() const { return first; }
+    const std::uint32_t* end() const { return first + 4; }
+    const std::uint32_t* first;
+  };
+  Bench<TestType> bench;
+  Words arena(100);
+  std::pmr::monotonic_buffer_resource resource{arena.data(), 400};
+  hetero::HostBuffer<std::uint32_t> pinned{bench.device, 4};
+  hetero::Buffer<std::uint32_t> copied{bench.device, 4};
+  bench.hold(bench.list);
+  const hetero::Buffer of_arena{bench.list, std::pmr::vector<std::uint32_t>(4, 1, &resource)};
+  std::ranges::fill(arena, 0);
+  bench.list.fill(pinned, 7);
+  const hetero::Buffer of_view{bench.list, OwnSpan{pinned.data()}};
+  bench.list.copy(copied, OwnSpan{pinned.data()});
+  bench.release();
+  CHECK(read(bench.list, of_arena) == Words(4, 1));
+  CHECK((read(bench.list, of_view) == Words(4, 7) && read(bench.list, copied) == Words(4, 7)));
+}
+
 CONFORMANCE("a copy owns a source that is moved into it, and gives it back if it throws", "[sources]") {
   Bench<TestType> bench;
   hetero::Buffer<std::uint32_t> buffer{bench.device, 12};

@@ -62,13 +62,13 @@ class BasicBuffer : public BufferTag {
   template <AnyList List, Memory R>
   BasicBuffer(List& list, R&& source, const BufferOptions& options = {}, Site site = {})
       : BasicBuffer{list.device(site), static_cast<std::size_t>(std::ranges::size(source)), options, site} {
-    if constexpr (Ours<R> || !Lasting<R>) {
-      list.copy(*this, std::forward<R>(source), site);
-    } else {
+    if constexpr (!Ours<R>) {
       const Call call{"copy", site};
-      upload(Access::state(list, call), writable<BasicBuffer&, R>(*this, call), Operand{view_of<R>(source, call)},
-             call);
+      if (upload(Access::state(list, call), Operand{state(call)}, Operand{view_of<R&>(source, call)}, call)) {
+        return;
+      }
     }
+    list.copy(*this, std::forward<R>(source), site);
   }
 
   /// The memory stays where it is, so spans and commands are not affected.

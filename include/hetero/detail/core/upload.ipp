@@ -9,13 +9,14 @@
 namespace hetero::detail {
 
 /// No command knows the buffer yet, so writing it needs no place in the list's order.
-HETERO_DETAIL_INLINE void upload(Sink& list, const Operand& to, const Operand& from, const Call& call) {
+HETERO_DETAIL_INLINE bool upload(Sink& list, const Operand& to, const Operand& from, const Call& call) {
   constexpr std::size_t largest_snapshot = 4 * mib;
   DeviceState& device = *list.device();
   const Runtime& runtime = device.runtime();
   if (from.bytes == 0 || block_of(*device.memory, from) || device.writes->touch(from.data, from.bytes)) {
-    list.copy(to, from, 1, call);
-  } else if (from.bytes > largest_snapshot && !WorkScope::active() && runtime.scheduler == nullptr) {
+    return false;
+  }
+  if (from.bytes > largest_snapshot && !WorkScope::active() && runtime.scheduler == nullptr) {
     // Nothing is ahead of the copy on a list of its own, so this wait ends by itself.
     const TimeSpent traced{runtime.host, call};
     const OwnedList own = device.manager->open_list(device, {.copy_engine = true}, call, true);
@@ -28,6 +29,7 @@ HETERO_DETAIL_INLINE void upload(Sink& list, const Operand& to, const Operand& f
     const SourceOwner owner = snapshot(kept);
     list.copy(to, kept, 1, call, &owner);
   }
+  return true;
 }
 
 }  // namespace hetero::detail

@@ -190,9 +190,10 @@ OwnedSink open_recording(std::shared_ptr<DeviceState> device);
 Point end_of(Sink& list, std::source_location site);
 
 void synchronize(Sink& list, const Call& call);
-/// Gives a new buffer, `to`, the contents of a host range. It is done with `from` when it returns, unless that is in
-/// one of our buffers or unfinished work was given it to write: the list then reads it in order.
-void upload(Sink& list, const Operand& to, const Operand& from, const Call& call);
+/// Gives a new buffer, `to`, the contents of a host range, and is done with the range when it returns. Does nothing,
+/// and returns false, if the list has to read it in order: it is in one of our buffers, or unfinished work may write
+/// it.
+bool upload(Sink& list, const Operand& to, const Operand& from, const Call& call);
 /// Throws inside queued work.
 void require_free_to_wait(const Call& call);
 /// A handle to the list's device that does not keep the list on its Manager's books.
