@@ -61,7 +61,7 @@ CONFORMANCE("options can be returned, stored and changed, and let go of what the
   expect_error(Errc::cancelled, {"last handle"}, [&] { never.wait_for(patience); });
 }
 
-CONFORMANCE("a launch or a transfer that is dropped unrun is reported, unless an exception unwinds", "[dpa]") {
+CONFORMANCE("a layer's work that is dropped unrun is reported, unless an exception unwinds", "[dpa]") {
   const bool unwinds = GENERATE(false, true);
   std::atomic<int> reports{0};
   {
@@ -73,12 +73,19 @@ CONFORMANCE("a launch or a transfer that is dropped unrun is reported, unless an
             auto endpoint = domain.create_endpoint();
             context.launch({.after = bench.gate.at_least(1)}, [](Self /*self*/) {});
             endpoint.iput(domain.effective(0, {0}), from, {.after = bench.gate.at_least(1)});
+            const dpa::AsyncOps only_waits{context};
+            const dpa::AsyncOps copies{context};
+            Words pair(2);
+            const dma::Mapping mapping = context.domain().map(pair);
+            only_waits.wait(bench.gate.at_least(1));
+            copies.wait(bench.gate.at_least(1));
+            copies.copy(mapping.extent(0, 4), mapping.extent(1, 4));
             if (unwinds) {
               throw Boom{};
             }
           }));
   }
-  CHECK(reports == (unwinds ? 0 : 2));
+  CHECK(reports == (unwinds ? 0 : 3));
 }
 
 CONFORMANCE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {

@@ -146,7 +146,9 @@ class Failures : Immovable {
 
   /// Work of this Manager will never run, because of `cause`.
   void note_dropped_work(Failure& cause) const noexcept {
-    if (!cause.dropped_work_.exchange(true)) {
+    if (&cause == spare_cancellation_.get()) {
+      out_of_memory();  // which is reported in its place, as the spare stands for many
+    } else if (!cause.dropped_work_.exchange(true)) {
       cause.dropped_work_of_ = reporter_;
     }
   }

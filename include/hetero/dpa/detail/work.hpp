@@ -72,6 +72,9 @@ struct Work {
     return (static_cast<unsigned>(submit) & static_cast<unsigned>(flag)) != 0;
   }
 
+  /// A posted wait does not, so nothing is lost with it.
+  bool changes_something() const noexcept { return plan.bytes() != 0 || inbox || remote || addition || signal.owner; }
+
   void address_to(const Ref<Inbox>& receiver) noexcept {
     needs_receive = true;
     inbox = receiver;

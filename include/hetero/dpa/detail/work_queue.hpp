@@ -165,6 +165,9 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       case Stage::report:
         return report(work, closing);
       default:
+        if (failure_ && stage_ == Stage::move && !work.on_end && work.changes_something()) {
+          context_->failures().note_dropped_work(*failure_);
+        }
         return failure_ || work.refusal || act(work, closing);
     }
   }
