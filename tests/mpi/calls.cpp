@@ -475,6 +475,24 @@ CONFORMANCE("a wait for a rank keeps the program's own MPI calls moving", "[.mpi
   job.world.barrier();
 }
 
+CONFORMANCE("a buffer's constructor reads in order what MPI has yet to write", "[.mpi]") {
+  Ranks<TestType> job;
+  const Words sevens(job.size, 7);
+  Words exchanged(job.size);
+  Words received(job.size);
+  const hetero::WorkOptions later{.after = job.gate.at_least(1)};
+  job.list.wait(job.world.ialltoall(sevens.data(), 1, MPI_UINT32_T, exchanged.data(), 1, MPI_UINT32_T, later));
+  job.list.wait(job.world.irecv(received.data(), job.size, MPI_UINT32_T, job.previous, 0));
+  const hetero::Event sent = job.world.isend(sevens.data(), job.size, MPI_UINT32_T, job.next, 0, later);
+  const hetero::Buffer of_exchange{job.list, std::span{exchanged}.last(1)};
+  const hetero::Buffer of_message{job.list, received};
+  job.release();
+  CHECK(read(job.list, of_exchange) == Words{7});
+  CHECK(read(job.list, of_message) == sevens);
+  sent.wait();
+  job.world.barrier();
+}
+
 CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
   const Ranks<TestType> job;
   std::size_t sum = 0;

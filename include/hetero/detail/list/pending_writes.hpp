@@ -40,9 +40,11 @@ class PendingWrites : Immovable {
   using Entries = std::map<Key, Writer>;
 
   /// A layer's hold on some memory, which counts as being written until this goes.
-  class Hold : Immovable {
+  class Hold {
    public:
     Hold() = default;
+    Hold(Hold&&) noexcept = default;
+    Hold& operator=(Hold&&) = delete;
     ~Hold() { release(); }
 
     /// Does nothing for our own memory, which has a `block`.

@@ -44,7 +44,9 @@ class Exchanges final : public Timeline, private Continuation {
   /// reverse.
   std::atomic<bool> thread_sleeps{true};
 
-  Point start(std::shared_ptr<const Pattern> pattern, const Point& after, const Update& then, const Call& call) {
+  /// `written` is kept until it has finished.
+  Point start(std::shared_ptr<const Pattern> pattern, PendingWrites::Hold written, const Point& after,
+              const Update& then, const Call& call) {
     if (const Ref<Failure> failure = fabric_->failure()) {
       failure->rethrow();
     }
@@ -55,7 +57,7 @@ class Exchanges final : public Timeline, private Continuation {
       lock.lock();
       --helpers_;
     }
-    queue_.push_back({std::move(pattern), after, then, call, {}, last_probe_});
+    queue_.push_back({std::move(pattern), std::move(written), after, then, call, {}, last_probe_});
     Probe probe = runtime().host ? describe_last() : Probe{};
     const Position position = started() + 1;
     started_.store(position);
@@ -132,6 +134,7 @@ class Exchanges final : public Timeline, private Continuation {
 
   struct Exchange {
     std::shared_ptr<const Pattern> pattern;
+    PendingWrites::Hold written;
     Point after;
     Update then;
     Call call;

@@ -31,6 +31,8 @@ class CallBuffer {
     }
   }
 
+  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const { side_.note_written(hold, device); }
+
   /// What MPI is given for the buffer. Padding is staged too, and so comes back as it was.
   void* open(const DeviceState& device, CopyLists& copy_lists, const Call& call) {
     if (!staged_) {

@@ -40,6 +40,7 @@ struct Operation : Timeline, Continuation, ListNode {
   bool may_stall() const noexcept override { return true; }
 
   MpiCall what;
+  PendingWrites::Hold written;
   Update then;
   const Call call;
   Probe probe;

@@ -49,6 +49,7 @@ class Operations final : public PrivateComm {
   /// While the communicator has a handle. It starts at once if it can, and that is quick.
   Point post(MpiCall&& what, const Point& after, const Update& then, const Call& call) {
     const Ref<Operation> one = make_ref<Posted>(*this, open_->fabric, std::move(what), then, call);
+    one->what.receive.note_written(one->written, open_->device);
     if (const Probe& host = one->runtime().host) {
       one->probe = host.post(one->what.accesses(), Agent::host, {}, after.edge(), call);
     }
@@ -390,6 +391,7 @@ class Operations final : public PrivateComm {
     one.stage = Stage::finished;
     one.probe.end(static_cast<bool>(failure));
     one.what = {};
+    one.written.release();
     std::exchange(one.then, {}).settle(failure, one.probe);
     if (failure) {
       one.fail_from(1, failure);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <hetero/detail/list/pending_writes.hpp>
 #include <hetero/detail/memory/streaming.hpp>
 #include <hetero/detail/os/segment.hpp>
 #include <hetero/dma/detail/copy_lists.hpp>
@@ -56,6 +57,18 @@ struct Side {
 
   /// Whether no other data lies between the first byte of a block and its last.
   bool is_one_range(std::size_t rank) const noexcept { return plain || blocks[rank].map.contiguous(); }
+
+  /// Counts its blocks as being written. Neighbours make one range, as they usually all do.
+  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const {
+    for (std::size_t rank = 0; rank < blocks.size() && !allocation;) {
+      const std::byte* first = start_of(rank);
+      std::size_t bytes = 0;
+      for (; rank < blocks.size() && address_of(start_of(rank)) == address_of(first) + bytes; ++rank) {
+        bytes += blocks[rank].map.reach();
+      }
+      hold.take(device, first, bytes, nullptr);
+    }
+  }
 
   /// Unless the block is empty, or has gaps and so any number of runs.
   void add_access(std::size_t rank, bool writes, std::vector<MemoryAccess>& accesses) const {
