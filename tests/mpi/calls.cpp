@@ -493,6 +493,28 @@ CONFORMANCE("a buffer's constructor reads in order what MPI has yet to write", "
   job.world.barrier();
 }
 
+CONFORMANCE("a call that is dropped unrun is reported, unless an exception unwinds", "[.mpi]") {
+  Job::get();
+  const bool unwinds = GENERATE(false, true);
+  const bool exchanges = GENERATE(false, true);
+  std::atomic<int> reports{0};
+  const bool threw = throws([&] {
+    const Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    int value = 0;
+    const mpi::Communicator alone{bench.device, MPI_COMM_SELF};
+    if (exchanges) {
+      alone.ialltoall(MPI_IN_PLACE, 0, MPI_INT, &value, 1, MPI_INT, {.after = bench.gate.at_least(1)});
+    } else {
+      alone.ibcast(&value, 1, MPI_INT, 0, {.after = bench.gate.at_least(1)});
+    }
+    if (unwinds) {
+      throw Boom{};
+    }
+  });
+  CHECK(threw == unwinds);
+  CHECK(reports == (unwinds ? 0 : 1));
+}
+
 CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
   const Ranks<TestType> job;
   std::size_t sum = 0;

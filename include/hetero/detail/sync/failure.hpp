@@ -84,8 +84,13 @@ class Failure final : public RefCounted {
     return exception_;
   }
 
-  /// Keeps a cancellation from the handler, as the exception that has brought it about tells the user more.
-  void silence() noexcept { seen_.store(true); }
+  /// Keeps a cancellation from the handler, as the exception that has brought it about tells the user more. Any other
+  /// failure is still reported.
+  void silence() noexcept {
+    if (!reporter_) {
+      seen_.store(true);
+    }
+  }
 
   [[noreturn]] void rethrow() { std::rethrow_exception(report()); }
 

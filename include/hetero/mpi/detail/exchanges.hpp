@@ -211,7 +211,9 @@ class Exchanges final : public Timeline, private Continuation {
         concat("rank ", fabric_->rank(),
                outcome.cancelled ? " destroyed its communicator while an exchange waited for a counter"
                                  : " skipped an exchange, as the event before it failed");
-    fail(outcome.failure(fabric_->call(), reason), {Errc::cancelled, reason});
+    const Ref<Failure> failure = outcome.failure(fabric_->call(), reason);
+    runtime().failures.note_dropped_work(*failure);
+    fail(failure, {Errc::cancelled, reason});
     return false;
   }
 

@@ -248,6 +248,7 @@ class Operations final : public PrivateComm {
                                             : " skipped a call, as the event before it failed: ",
                           one->call.name};
     const Ref<Failure> failure = outcome.failure(one->call, error.text.data());
+    one->runtime().failures.note_dropped_work(*failure);
     open_->fabric->fail(failure, error);
     finish(*one, failure);
   }

@@ -78,6 +78,9 @@ class Session final : Immovable, private CallerPoll, private Closable {
   ~Session() {
     --runtime().communicators;
     runtime().caller_polls.remove(*this);
+    if (const Ref<Failure> failure = fabric->failure(); failure && unwinding_) {
+      failure->silence();
+    }
     exchanges->close();
     operations->close();
     fabric->close();
@@ -221,6 +224,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
   static void close(Session* session) noexcept {
     if (Runtime& runtime = session->runtime(); !runtime.process.forked()) {
       const auto keeps_manager = session->device;
+      session->unwinding_ = std::uncaught_exceptions() != 0;
       session->operations->closing.store(true);
       session->exchanges->closing.store(true);
       runtime.finish_or_defer(*session, nullptr, true);
@@ -376,6 +380,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
   static constexpr Micros mpi_interval{1000};
 
   const Clock::duration timeout_;
+  bool unwinding_ = false;  // when its last handle went
   Parker thread_started_;
   std::atomic<bool> ended_{false};
   Clock::time_point unpolled_at_;
