@@ -14,6 +14,7 @@
 #include <mutex>
 #include <new>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -342,14 +343,19 @@ class Operations final : public PrivateComm {
   }
 
   /// Until this rank has sent all that it can, another's send may be what its own is waiting for.
-  bool waits_only_for_messages() const noexcept {
-    const auto is_receive = [](const Ref<Operation>& one) { return one->what.key.kind == Kind::receive; };
-    const auto waits_for_running = [&](const Ref<Operation>& one) {
-      const Point cause = cause_of({Ref<Timeline>{one.get()}, 1});
-      return std::ranges::any_of(running_.all(),
-                                 [&](const Ref<Operation>& other) { return other.get() == cause.timeline.get(); });
-    };
-    return std::ranges::all_of(running_.all(), is_receive) && std::ranges::all_of(order_.all(), waits_for_running);
+  bool waits_only_for_messages() const noexcept try {
+    std::unordered_set<const Timeline*> receives;
+    for (const Ref<Operation>& one : running_.all()) {
+      if (one->what.key.kind != Kind::receive) {
+        return false;
+      }
+      receives.insert(one.get());
+    }
+    return std::ranges::all_of(order_.all(), [&](const Ref<Operation>& one) {
+      return receives.contains(cause_of({Ref<Timeline>{one.get()}, 1}).timeline.get());
+    });
+  } catch (const std::bad_alloc&) {
+    return false;  // the next step asks again
   }
 
   /// For a communicator that is closing, or has failed.
