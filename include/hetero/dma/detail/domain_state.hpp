@@ -59,8 +59,12 @@ class DomainState : Immovable {
       return word.transport->start(word.remote, op, call);
     }
     check_access(word, Use::write, runtime(), call);
-    return word.on_device() ? atomics.start_on_device(word, op, call)
-                            : StartedAtomic{{}, std::make_shared<std::uint64_t>(op.apply(word.data))};
+    if (word.on_device()) {
+      return atomics.start_on_device(word, op, call);
+    }
+    auto old = std::make_shared<std::uint64_t>();  // first, so that a call which throws has changed nothing
+    *old = op.apply(word.data);
+    return {{}, std::move(old)};
   }
 
   const std::shared_ptr<DeviceState> home;
