@@ -150,6 +150,17 @@ TEST_CASE("a kernel's bad address loses its device for good, and spares the othe
   CHECK(read(spared, hetero::Buffer{spared, numbers}) == numbers);
 }
 
+TEST_CASE("each result that ends a CUDA context loses the device") {
+  const unsigned result = GENERATE(214U, 226U, 702U, 709U, 710U, 715U, 719U, 721U, 810U, 911U);
+  CAPTURE(result);
+  Posed posed{{.held = true}};
+  hetero::Buffer<int> values{posed.device, 4};
+  posed.list.fill(values, 1);
+  soft_cuda::lose_device(0, static_cast<Result>(result));
+  expect_error(Errc::device_lost, {std::to_string(result)}, [&] { posed.list.synchronize(); });
+  expect_error(Errc::device_lost, {std::to_string(result)}, [&] { posed.list.synchronize(); });
+}
+
 TEST_CASE("a CUDA fault is one failure, which a list on another GPU inherits") {
   std::atomic<int> unseen{0};
   {

@@ -22,6 +22,7 @@ enum class Result : unsigned {
   invalid_ptx = 218,
   jit_compiler_not_found = 221,
   unsupported_ptx_version = 222,
+  contained = 226,
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
@@ -33,8 +34,11 @@ enum class Result : unsigned {
   hardware_stack_error = 714,
   misaligned_address = 716,
   launch_failed = 719,
+  tensor_memory_leak = 721,
   not_supported = 801,
   system_driver_mismatch = 803,
+  mps_client_terminated = 810,
+  external_device = 911,
 };
 
 enum class Attribute : unsigned {

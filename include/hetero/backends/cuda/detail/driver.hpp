@@ -11,13 +11,19 @@ struct hetero::detail::gpu::ResultTraits<hetero::detail::cu::Result> {
   using enum cu::Result;
 
   static Errc code(cu::Result result) noexcept {
-    // These end the context for good, and any later call may be the one that tells.
-    if (result == ecc_uncorrectable || result == illegal_address || result == launch_timeout ||
-        result == deinitialized || result == context_is_destroyed || result == assert_failed ||
-        (result >= hardware_stack_error && result <= launch_failed)) {
-      return Errc::device_lost;
-    }
     switch (result) {
+      // These end the context for good, and any later call may be the one that tells.
+      case deinitialized:
+      case ecc_uncorrectable:
+      case contained:
+      case illegal_address:
+      case launch_timeout:
+      case context_is_destroyed:
+      case assert_failed:
+      case tensor_memory_leak:
+      case mps_client_terminated:
+      case external_device:
+        return Errc::device_lost;
       case out_of_memory:
         return Errc::out_of_memory;
       case invalid_value:
@@ -30,8 +36,8 @@ struct hetero::detail::gpu::ResultTraits<hetero::detail::cu::Result> {
       case unsupported_ptx_version:
       case not_supported:
         return Errc::unsupported;
-      default:
-        return Errc::system;
+      default:  // a kernel's other faults have consecutive numbers
+        return result >= hardware_stack_error && result <= launch_failed ? Errc::device_lost : Errc::system;
     }
   }
 
