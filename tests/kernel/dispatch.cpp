@@ -116,6 +116,8 @@ TEST_CASE("dispatch takes CUDA before Level Zero") {
   const on_cuda::Posing cuda;
   CHECK(chosen(nullptr) == "cuda");
   CHECK(chosen("level_zero") == "level_zero");
+  soft_cuda::fail("cuInit", soft_cuda::Result::system_driver_mismatch);
+  expect_error(Errc::system, {"cuInit returned 803"}, [] { chosen(nullptr); });
 }
 
 }  // namespace test

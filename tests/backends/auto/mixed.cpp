@@ -51,6 +51,8 @@ TEST_CASE("Auto follows HETERO_BACKEND, and hides a missing GPU but not a broken
     expect_error(Errc::no_device, {"no GPU is visible"}, [] { hetero::Manager{}; });
   }
   const on_cuda::Posing broken;
+  soft_cuda::fail("cuInit", soft_cuda::Result::system_not_ready);
+  expect_error(Errc::system, {"cuInit returned 802"}, [] { hetero::Manager{}; });
   soft_cuda::fail("cuDeviceGetName", soft_cuda::Result::launch_out_of_resources);
   expect_error(Errc::system, {"cuDeviceGetName"}, [] { hetero::Manager{}; });
 }

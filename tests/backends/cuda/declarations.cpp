@@ -74,6 +74,7 @@ static_assert(same(Result::contained, CUDA_ERROR_CONTAINED));
 static_assert(same(Result::tensor_memory_leak, CUDA_ERROR_TENSOR_MEMORY_LEAK));
 static_assert(same(Result::mps_client_terminated, CUDA_ERROR_MPS_CLIENT_TERMINATED));
 static_assert(same(Result::external_device, CUDA_ERROR_EXTERNAL_DEVICE));
+static_assert(same(Result::system_not_ready, CUDA_ERROR_SYSTEM_NOT_READY));
 static_assert(same(Attribute::max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
 static_assert(same(Attribute::max_block_x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
 static_assert(same(Attribute::max_block_y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y));

@@ -8,7 +8,6 @@ namespace test::on_cuda {
 TEST_CASE("opening CUDA says what is missing") {
   const auto [machine, words] = GENERATE(table<const char*, const char*>({{"", "no GPU is visible"},
                                                                           {"gpu stub", "the toolkit's stub"},
-                                                                          {"gpu mismatch", "does not match"},
                                                                           {"prohibited", "compute mode is prohibited"},
                                                                           {"maxwell", "below 6.0"}}));
   const Posing posing{{.machine = machine}};
@@ -16,6 +15,18 @@ TEST_CASE("opening CUDA says what is missing") {
   expect_error(Errc::no_device, {"no CUDA driver", "libabsent.so"},
                [] { hetero::Manager<Cuda>{{.loader = "libabsent.so"}}; });
   expect_error(Errc::no_device, {"no CUDA driver", "cuInit"}, [] { hetero::Manager<Cuda>{{.loader = "libm.so.6"}}; });
+}
+
+TEST_CASE("a CUDA driver that is there but does not start is an error, and not a missing GPU") {
+  {
+    const Posing posing{{.machine = "gpu mismatch"}};
+    expect_error(Errc::system, {"803", "does not match", "HETERO_BACKEND"}, [] { hetero::Manager<Cuda>{}; });
+  }
+  const Posing posing;
+  for (const unsigned result : {802U, 804U, 999U}) {
+    soft_cuda::fail("cuInit", static_cast<Result>(result));
+    expect_error(Errc::system, {"cuInit", std::to_string(result)}, [] { hetero::Manager<Cuda>{}; });
+  }
 }
 
 // CI gives this NVIDIA's stub, and NVIDIA's driver on a machine without a GPU.

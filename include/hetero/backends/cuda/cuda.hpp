@@ -12,8 +12,9 @@ namespace hetero {
 
 /// NVIDIA GPUs of compute capability 6.0 or later, in the driver's order. Each uses its primary context.
 ///
-/// Making a Manager throws `no_device`, with the reason, if the driver or a usable GPU is missing; and `out_of_range`
-/// for one of `native_devices` that does not exist. A driver's error has its `CUresult` as `native_status()`.
+/// Making a Manager throws `no_device`, with the reason, if the driver or a usable GPU is missing; `system` if the
+/// driver is there but does not start; and `out_of_range` for one of `native_devices` that does not exist. A driver's
+/// error has its `CUresult` as `native_status()`.
 struct Cuda {
   /// For the constructor of `Manager<Cuda>`.
   struct Options {

@@ -59,8 +59,13 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
 HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cuda>::open(const Cuda::Options& options, Runtime& /*runtime*/,
                                                                      const Call& call) {
   const auto api = std::make_shared<const cu::Api>(options.loader, call);
-  if (const cu::Result result = api->cuInit.raw(0); result != cu::Result::success) {
-    api->cuInit.fail(result, Errc::no_device, call, ", so there is no CUDA device");
+  const cu::Result started = api->cuInit.raw(0);
+  if (started == cu::Result::no_device || started == cu::Result::stub_library) {
+    api->cuInit.fail(started, Errc::no_device, call, ", so there is no CUDA device");
+  }
+  if (started != cu::Result::success) {
+    api->cuInit.fail(started, Errc::system, call,
+                     "; repair the CUDA driver, or name another backend in HETERO_BACKEND");
   }
   int version = 0;
   int count = 0;

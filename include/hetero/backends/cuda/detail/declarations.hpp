@@ -36,6 +36,7 @@ enum class Result : unsigned {
   launch_failed = 719,
   tensor_memory_leak = 721,
   not_supported = 801,
+  system_not_ready = 802,
   system_driver_mismatch = 803,
   mps_client_terminated = 810,
   external_device = 911,

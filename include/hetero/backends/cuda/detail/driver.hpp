@@ -64,6 +64,8 @@ struct hetero::detail::gpu::ResultTraits<hetero::detail::cu::Result> {
         return " (a kernel used a bad address)";
       case launch_timeout:
         return " (a kernel ran too long)";
+      case system_not_ready:
+        return " (a service that the driver needs is not running)";
       case system_driver_mismatch:
         return " (the library does not match the kernel's module)";
       default:
