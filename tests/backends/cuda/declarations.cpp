@@ -102,6 +102,8 @@ static_assert(same(JitOption::info_log, CU_JIT_INFO_LOG_BUFFER));
 static_assert(same(JitOption::info_log_bytes, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES));
 static_assert(same(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(same(JitOption::error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+static_assert(same(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL));
+static_assert(same(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
 static_assert(same(MemoryType::host, CU_MEMORYTYPE_HOST));
 static_assert(same(MemoryType::device, CU_MEMORYTYPE_DEVICE));
 static_assert(same(MemoryType::unified, CU_MEMORYTYPE_UNIFIED));

@@ -86,6 +86,23 @@ TEST_CASE("what the host does for an adopted stream follows the stream's earlier
   soft_cuda::hold(false);
 }
 
+TEST_CASE("work goes on while another library captures a graph, and does not spoil the capture") {
+  const Posing posing;
+  soft_cuda::capture(true);
+  auto list = hetero::Manager<Cuda>{{.cache_limit = 0}}.device(0).create_command_list();
+  hetero::HostBuffer<std::uint32_t> pinned{list.device(), 3};
+  {
+    hetero::Buffer<std::uint32_t> values{list.device(), 3};
+    list.fill(values, 4);
+    list.launch(3, portable::affine, 2U, 1U, values);
+    list.copy(pinned, values);
+    CHECK(read(list, values) == Words{9, 9, 9});
+  }
+  list.device().trim();
+  CHECK(soft_cuda::calls("cuMemFree_v2") == 1);
+  CHECK(all_are(pinned, 9U));
+}
+
 TEST_CASE("a native function has the list's stream, and its context") {
   Posed posed;
   auto list = posed.manager.device(1).create_command_list();

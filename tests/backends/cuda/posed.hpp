@@ -23,6 +23,7 @@ struct Posing {
     CHECK(eventually([] { return soft_cuda::live_objects() == 0; }));
     CHECK(soft_cuda::take_violations().empty());
     CHECK(soft_cuda::current_context() == nullptr);
+    CHECK(soft_cuda::capture_mode() == soft_cuda::CaptureMode::global);
     soft_cuda::pose({.machine = ""});
   }
 };

@@ -12,12 +12,27 @@ namespace {
 void adopt(State& s, const Pose& pose) {
   s.pose = pose;
   s.random.seed(pose.seed);
+  s.capturing = false;
   s.entries.clear();
   s.devices.clear();
   std::istringstream words{pose.machine};
   for (std::string word; words >> word;) {
     if (word == "gpu" || word == "wsl" || word == "prohibited" || word == "maxwell") {
       s.devices.push_back({.product = word, .ordinal = static_cast<int>(s.devices.size())});
+    }
+  }
+}
+
+void refuse_during_capture(State& s) {
+  constexpr auto stream_capture_unsupported = static_cast<Result>(900);
+  const std::string name = s.function;
+  if (!s.capturing || capture_mode() == CaptureMode::relaxed) {
+    return;
+  }
+  for (const char* unsafe : {"Query", "Synchronize", "Alloc", "Free", "Load", "Unload"}) {
+    if (name.find(unsafe) != std::string::npos) {
+      s.violations.push_back(name + ": it spoils another library's capture");
+      throw Refusal{stream_capture_unsupported};
     }
   }
 }
@@ -75,6 +90,7 @@ Result enter(const char* name, const std::function<void()>& body) try {
     return s.ended ? Result::deinitialized : s.has("stub") ? Result::stub_library : entry.failure;
   }
   require(s.process != 0 || name == std::string_view{"cuInit"}, "cuInit has not succeeded");
+  refuse_during_capture(s);
   body();
   return Result::success;
 } catch (const Refusal& refusal) {
@@ -99,6 +115,11 @@ void fail(std::string_view function, Result result, std::size_t skip) {
   const std::lock_guard lock{state().mutex};
   Entry& entry = state().entries[std::string{function}];
   entry = {entry.calls, entry.calls + skip + 1, result};
+}
+
+void capture(bool capturing) {
+  const std::lock_guard lock{state().mutex};
+  state().capturing = capturing;
 }
 
 void lose_device(int device, Result result) {

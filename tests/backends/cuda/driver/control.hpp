@@ -44,6 +44,9 @@ void hold(bool held);
 
 /// Makes one call of `function` return `result`, after `skip` more have gone through.
 void fail(std::string_view function, Result result, std::size_t skip = 0);
+/// Whether another library captures a graph in the global mode. Meanwhile a query, a wait, an allocation, a free or a
+/// load is a violation, and fails, unless its thread has the relaxed mode.
+void capture(bool capturing);
 /// Ends a device's context: its work never runs, and every call in it gives `result`.
 void lose_device(int device, Result result = Result::launch_timeout);
 /// From now on every call gives `deinitialized`, as may happen at exit.
@@ -63,6 +66,7 @@ std::size_t blocked_calls();
 void* storage_of(const void* address);
 /// This thread's.
 CUctx_st* current_context();
+CaptureMode capture_mode();
 
 }  // namespace soft_cuda
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdio>
+#include <utility>
 
 #include "state.hpp"
 
@@ -14,6 +15,7 @@ struct ContextStack {
   std::size_t depth;
 };
 thread_local ContextStack stack{};
+thread_local CaptureMode thread_mode = CaptureMode::global;
 
 CUctx_st& device_of(int ordinal) {
   require(ordinal >= 0 && static_cast<std::size_t>(ordinal) < state().devices.size(), "there is no such device");
@@ -25,6 +27,8 @@ bool can_be_peers() { return state().has("peer") || state().has("one-peer"); }
 }  // namespace
 
 CUctx_st* current_context() { return stack.depth != 0 ? stack.contexts[stack.depth - 1] : nullptr; }
+
+CaptureMode capture_mode() { return thread_mode; }
 
 CUctx_st& current(bool destroys) {
   CUctx_st* context = current_context();
@@ -138,6 +142,10 @@ Result cuCtxPopCurrent_v2(CUctx_st** context) {
     require(stack.depth != 0, "no context is current");
     *context = stack.contexts[--stack.depth];
   });
+}
+
+Result cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+  return enter(__func__, [&] { std::swap(*mode, thread_mode); });
 }
 
 Result cuCtxEnablePeerAccess(CUctx_st* peer, unsigned flags) {

@@ -98,6 +98,7 @@ struct State {
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): each pose seeds it
   pid_t process = 0;       ///< That called cuInit.
   bool ended = false;
+  bool capturing = false;
   std::int64_t skipped_time = 0;
   std::size_t blocked = 0;
   std::deque<CUctx_st> devices;

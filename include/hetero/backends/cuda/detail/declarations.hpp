@@ -63,6 +63,7 @@ enum class Attribute : unsigned {
 enum class FunctionAttribute : unsigned { max_threads_per_block = 0, shared_bytes = 1, max_dynamic_shared_bytes = 8 };
 enum class PointerAttribute : unsigned { memory_type = 2, is_managed = 8, device_ordinal = 9, range_start = 11 };
 enum class JitOption : unsigned { info_log = 3, info_log_bytes = 4, error_log = 5, error_log_bytes = 6 };
+enum class CaptureMode : unsigned { global = 0, relaxed = 2 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2, unified = 4 };
 
 inline constexpr int compute_mode_prohibited = 2;
@@ -106,6 +107,7 @@ struct Copy2D {
   F(cuCtxPushCurrent_v2, CUctx_st*)                                                                                 \
   F(cuCtxPopCurrent_v2, CUctx_st**)                                                                                 \
   F(cuCtxEnablePeerAccess, CUctx_st*, unsigned)                                                                     \
+  F(cuThreadExchangeStreamCaptureMode, CaptureMode*)                                                                \
   F(cuMemAlloc_v2, void**, std::size_t)                                                                             \
   F(cuMemAllocManaged, void**, std::size_t, unsigned)                                                               \
   F(cuMemHostAlloc, void**, std::size_t, unsigned)                                                                  \
