@@ -158,6 +158,20 @@ TEST_CASE("mistakes with L0Manager's lists and modules are exceptions") {
   list->submit(*devices[0]->command_queue());
 }
 
+TEST_CASE("a submission whose wait fails has finished when it throws") {
+  const Posing posing{{.pace = soft_ze::Pace::on_demand}};
+  l0::L0Manager manager;
+  const auto& device = manager.drivers()[0]->devices()[0];
+  const auto list = device->create_command_list();
+  std::int8_t* cells = manager.allocatePinnedHostMem(2);
+  cells[0] = 0;
+  cells[1] = 7;
+  list->copy(cells, cells + 1, 1);
+  soft_ze::fail("zeCommandQueueSynchronize", ZE_RESULT_ERROR_UNKNOWN, 0, 2);
+  CHECK_THROWS_AS(list->submit(*device->command_queue()), l0::L0Exception);
+  CHECK(cells[0] == 7);
+}
+
 TEST_CASE("L0Manager creates no list for a copy, and goes on after a driver's error") {
   const Posing posing;
   l0::L0Manager manager;

@@ -1,5 +1,6 @@
 // What is particular to CUDA in memory, copies, fills, time and faults.
 #include <array>
+#include <future>
 #include <numeric>
 
 #include "backends/auto/kernels.hpp"
@@ -129,6 +130,33 @@ TEST_CASE("a call that fails in the CUDA driver fails the list, which then works
   expect_error(Errc::out_of_memory, {function, "returned 2"}, program);
   program();
   CHECK(result == Words{18, 18, 18, 9});
+}
+
+TEST_CASE("after an error, a buffer stays in use until the CUDA device has finished with it") {
+  const std::string function = GENERATE("cuEventQuery", "cuEventRecord");
+  CAPTURE(function);
+  Posed posed{{.held = true}};
+  soft_cuda::fail(function, Result::out_of_memory);
+  soft_cuda::fail("cuEventSynchronize", Result::out_of_memory, 0, 3);
+  {
+    hetero::Buffer<int> values{posed.device, 4};
+    posed.list.fill(values, 1);
+  }
+  auto waiting = std::async(std::launch::async, [&] { posed.list.synchronize(); });
+  CHECK(
+      eventually([&] { return soft_cuda::blocked_calls() == 1 || waiting.wait_for(0s) == std::future_status::ready; }));
+  CHECK(posed.device.memory_stats().in_use == 16);
+  soft_cuda::hold(false);
+  expect_error(Errc::out_of_memory, {function}, [&] { waiting.get(); });
+}
+
+TEST_CASE("a CUDA driver that fails every query and wait does not hang the program") {
+  Posed posed;
+  hetero::Buffer<int> values{posed.device, 4};
+  soft_cuda::fail("cuEventQuery", Result::system_not_ready, 0, 100'000);
+  soft_cuda::fail("cuEventSynchronize", Result::system_not_ready, 0, 100'000);
+  posed.list.fill(values, 1);
+  expect_error(Errc::system, {"802"}, [&] { posed.list.synchronize(); });
 }
 
 TEST_CASE("a kernel's bad address loses its device for good, and spares the other") {

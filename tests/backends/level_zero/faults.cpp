@@ -45,6 +45,22 @@ TEST_CASE("a call that fails in the driver fails the list, which then works agai
   CHECK(result == Ints{0, 1, 2, 9});
 }
 
+TEST_CASE("after an error, no buffer is freed until the device has finished with it") {
+  const std::string function = GENERATE("zeEventQueryStatus", "zeCommandListAppendBarrier");
+  CAPTURE(function);
+  // Only a wait that succeeds lets the fill run, and the driver reports memory that is freed before then.
+  Posed posed{{.pace = soft_ze::Pace::on_demand}, {.cache_limit = 0}};
+  soft_ze::fail(function, ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
+  soft_ze::fail("zeEventHostSynchronize", ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, 0, 3);
+  {
+    hetero::Buffer<int> values{posed.device, 4};
+    posed.list.fill(values, 1);
+  }
+  expect_error(Errc::out_of_memory, {function}, [&] { posed.list.synchronize(); });
+  CHECK(posed.device.memory_stats().reserved == 0);
+  CHECK(soft_ze::take_violations().empty());
+}
+
 TEST_CASE("a lost device ends every wait, for good, and spares other drivers") {
   Posed posed{{.machine = "1.3 dg1 / 1.3 dg1", .pace = soft_ze::Pace::held}};
   hetero::Buffer<int> buffer{posed.device, 4};

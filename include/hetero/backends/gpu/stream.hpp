@@ -8,6 +8,7 @@
 #include <hetero/backends/gpu/device.hpp>
 #include <hetero/backends/gpu/launch.hpp>
 #include <hetero/backends/gpu/pieces.hpp>
+#include <hetero/backends/gpu/wait_out.hpp>
 #include <span>
 
 namespace hetero::detail::gpu {
@@ -46,13 +47,10 @@ class Stream : Immovable {
 
   /// After an error, so that nothing still runs when its memory is released.
   void drain_quietly(const Call& call) noexcept {
-    try {
-      drain(call);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
-    }
+    wait_out([&] { drain(call); });
   }
 
-  /// Waits for everything so far, even when the driver will create nothing more.
+  /// Waits for everything so far, even when the driver will create nothing more. If it throws, work may still run.
   virtual void drain(const Call& call) = 0;
   /// A marker that is reached when everything so far has finished.
   virtual Ref<Marker> mark(bool timed, const Call& call) = 0;

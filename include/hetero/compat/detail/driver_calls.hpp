@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/backends/gpu/module_launch.hpp>
+#include <hetero/backends/gpu/wait_out.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/compat/detail/errors.hpp>
@@ -72,7 +73,13 @@ struct DriverQueue {
     if (list != nullptr) {
       device->api().zeCommandQueueExecuteCommandLists(call, handle.get(), 1, &list, nullptr);
     }
-    device->api().zeCommandQueueSynchronize(call, handle.get(), UINT64_MAX);
+    const auto wait = [&] { device->api().zeCommandQueueSynchronize(call, handle.get(), UINT64_MAX); };
+    try {
+      wait();
+    } catch (...) {
+      gpu::wait_out(wait);  // as the caller may now free the memory
+      throw;
+    }
   }
 
   DeviceRef device;

@@ -20,6 +20,9 @@ class Marker : public RefCounted {
   /// Never blocks. Once true, the host sees what the earlier commands wrote. Throws if the device has failed.
   virtual bool reached() = 0;
 
+  /// After an error: blocks until the device has passed the marker, or has stopped for good.
+  virtual void settle() noexcept = 0;
+
   /// When a timed marker was reached.
   virtual Tick time() = 0;
 

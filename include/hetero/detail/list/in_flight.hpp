@@ -29,9 +29,7 @@ class InFlight {
       marks_.push_back(mark);
     } catch (const std::bad_alloc&) {
       // As `DeviceQueue::mark` does, this throws only once the device has let go of the commands' memory.
-      for (Backoff backoff; !mark.marker->reached();) {
-        backoff.pause();
-      }
+      mark.marker->settle();
       throw;
     }
     last_given_ = last_marked_ = position;
@@ -57,8 +55,15 @@ class InFlight {
     }
   }
 
-  /// The device has failed, and will report nothing more.
-  void abandon() noexcept {
+  /// After an error. The device may still be at work, so this waits for all that it was given.
+  void abandon(DeviceQueue& queue) noexcept {
+    try {
+      mark_end(queue);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it has waited, and the first error is the one to report
+    }
+    if (!marks_.empty()) {
+      marks_.back().marker->settle();
+    }
     while (!marks_.empty()) {
       pop();
     }

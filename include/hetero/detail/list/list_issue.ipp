@@ -45,7 +45,7 @@ void ListState::watch_device(Query query) noexcept {
     query();
   } catch (...) {
     fail(std::max(retired_, in_flight_.last_finished()) + 1, last_site_, true);
-    in_flight_.abandon();
+    in_flight_.abandon(*queue_);
   }
 }
 

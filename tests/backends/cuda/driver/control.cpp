@@ -86,7 +86,7 @@ Result enter(const char* name, const std::function<void()>& body) try {
   lock.lock();
   s.function = name;
   Entry& entry = s.entries[name];
-  if (s.ended || s.has("stub") || ++entry.calls == entry.failing_call) {
+  if (s.ended || s.has("stub") || ++entry.calls - entry.failing_call < entry.failing_calls) {
     return s.ended ? Result::deinitialized : s.has("stub") ? Result::stub_library : entry.failure;
   }
   require(s.process != 0 || name == std::string_view{"cuInit"}, "cuInit has not succeeded");
@@ -111,10 +111,10 @@ void hold(bool held) {
   state().changed.notify_all();
 }
 
-void fail(std::string_view function, Result result, std::size_t skip) {
+void fail(std::string_view function, Result result, std::size_t skip, std::size_t times) {
   const std::lock_guard lock{state().mutex};
   Entry& entry = state().entries[std::string{function}];
-  entry = {entry.calls, entry.calls + skip + 1, result};
+  entry = {entry.calls, entry.calls + skip + 1, times, result};
 }
 
 void capture(bool capturing) {

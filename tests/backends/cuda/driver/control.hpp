@@ -42,8 +42,8 @@ struct Pose {
 void pose(const Pose& pose);
 void hold(bool held);
 
-/// Makes one call of `function` return `result`, after `skip` more have gone through.
-void fail(std::string_view function, Result result, std::size_t skip = 0);
+/// Makes `times` calls of `function` return `result`, after `skip` more have gone through.
+void fail(std::string_view function, Result result, std::size_t skip = 0, std::size_t times = 1);
 /// Whether another library captures a graph in the global mode. Meanwhile a query, a wait, an allocation, a free or a
 /// load is a violation, and fails, unless its thread has the relaxed mode.
 void capture(bool capturing);

@@ -84,6 +84,7 @@ using Objects = std::map<const Object*, std::shared_ptr<Object>>;
 struct Entry {
   std::size_t calls = 0;
   std::size_t failing_call = 0;
+  std::size_t failing_calls = 0;
   Result failure{};
 };
 

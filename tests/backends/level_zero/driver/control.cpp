@@ -181,10 +181,11 @@ void set_pace(Pace pace) {
   wake_all();
 }
 
-void fail(std::string_view function, ze_result_t result, std::size_t skip) {
+void fail(std::string_view function, ze_result_t result, std::size_t skip, std::size_t times) {
   const std::lock_guard lock{state().mutex};
   Function& entry = state().functions[std::string{function}];
   entry.failing_call = entry.calls + skip + 1;
+  entry.failing_calls = times;
   entry.failure = result;
 }
 

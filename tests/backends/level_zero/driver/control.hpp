@@ -74,8 +74,8 @@ void pose(const Pose& pose);
 Pose current_pose();
 void set_pace(Pace pace);
 
-/// Makes one call of `function` return `result`, after `skip` more have gone through.
-void fail(std::string_view function, ze_result_t result, std::size_t skip = 0);
+/// Makes `times` calls of `function` return `result`, after `skip` more have gone through.
+void fail(std::string_view function, ze_result_t result, std::size_t skip = 0, std::size_t times = 1);
 /// Loses every context of a driver: pending commands never run, and all but destruction fails.
 void lose_device(std::size_t driver = 0);
 

@@ -61,7 +61,7 @@ ze_result_t enter(Args... args) {
   const std::lock_guard lock{state().mutex};
   static Function& function = state().functions[name.text];
   state().function = name.text;
-  if (++function.calls == function.failing_call) {
+  if (++function.calls - function.failing_call < function.failing_calls) {
     ++state().faults;
     return function.failure;
   }

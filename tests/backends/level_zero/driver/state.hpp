@@ -162,6 +162,7 @@ struct List : Object {
 struct Function {
   std::size_t calls = 0;
   std::size_t failing_call = 0;
+  std::size_t failing_calls = 0;
   ze_result_t failure = ZE_RESULT_SUCCESS;
 };
 

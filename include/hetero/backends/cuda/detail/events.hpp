@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <hetero/backends/cuda/detail/context.hpp>
+#include <hetero/backends/gpu/wait_out.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <memory>
 #include <mutex>
@@ -95,9 +96,6 @@ class Signal final : public Marker {
   }
 
   ~Signal() override {
-    if (pending_) {  // after an error, whatever the device is still doing must end before its memory is released
-      events_->context->clean_up([&](const Api& api) { api.cuEventSynchronize.raw(event()); });
-    }
     if (plain_) {
       events_->put_back(std::move(plain_));
     }
@@ -108,15 +106,19 @@ class Signal final : public Marker {
   bool reached() override {
     if (pending_) {
       const Current driver{*events_->context, call_};
-      const Result result = driver->cuEventQuery.raw(event());
-      if (result != Result::success && result != Result::not_ready) {
-        driver->cuEventSynchronize.raw(event());
-      }
-      if (pending_ = result == Result::not_ready; !pending_) {
+      if (const Result result = driver->cuEventQuery.raw(event()); result != Result::not_ready) {
         driver->cuEventQuery.check(result, call_);
+        pending_ = false;
       }
     }
     return !pending_;
+  }
+
+  void settle() noexcept override {
+    gpu::wait_out([&] {
+      const Current driver{*events_->context, call_};
+      driver->cuEventSynchronize(call_, event());
+    });
   }
 
   Tick time() override { return {.count = events_->time_of(timed_, call_)}; }

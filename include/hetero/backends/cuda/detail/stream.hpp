@@ -49,10 +49,7 @@ class Stream final : public gpu::Stream {
   void drain(const Call& call) override {
     const Current driver{context_, call};
     driver->cuEventRecord(call, reserve_.get(), handle_);
-    if (const Result result = driver->cuEventSynchronize.raw(reserve_.get()); result != Result::success) {
-      driver->cuEventSynchronize.raw(reserve_.get());
-      driver->cuEventSynchronize.check(result, call);
-    }
+    driver->cuEventSynchronize(call, reserve_.get());
   }
 
   Ref<Marker> mark(bool timed, const Call& call) override {

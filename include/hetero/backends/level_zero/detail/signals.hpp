@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <hetero/backends/gpu/wait_out.hpp>
 #include <hetero/backends/level_zero/detail/driver_context.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/base/clock.hpp>
@@ -44,16 +45,17 @@ class Signal final : public Marker {
     if (state_ != State::pending) {
       return true;
     }
-    try {
-      if (!succeeds(api_->zeEventQueryStatus) && !finished_if_late()) {
-        return false;
-      }
-    } catch (...) {
-      settle();
-      throw;
+    if (!succeeds(api_->zeEventQueryStatus) && !finished_if_late()) {
+      return false;
     }
     finish();
     return true;
+  }
+
+  void settle() noexcept override {
+    if (state_ == State::pending && api_->may_destroy()) {
+      gpu::wait_out([&] { wait(); });
+    }
   }
 
   void wait() {
@@ -63,7 +65,9 @@ class Signal final : public Marker {
 
   /// No list waits for the event any more.
   void reset(const Call& call) {
-    settle();
+    if (state_ == State::pending) {  // an earlier wait has failed
+      wait();
+    }
     if (state_ == State::signalled) {
       api_->zeEventHostReset(call, event());
       state_ = State::fresh;
@@ -111,14 +115,6 @@ class Signal final : public Marker {
   void finish() noexcept {
     state_ = State::signalled;
     awaited_.clear();
-  }
-
-  /// After an error, whatever the device is still doing must end before its memory is released.
-  void settle() noexcept {
-    if (state_ == State::pending && api_->may_destroy()) {
-      api_->zeEventHostSynchronize.raw(event(), UINT64_MAX);
-      finish();
-    }
   }
 
   inline void expire() noexcept override;
@@ -197,7 +193,11 @@ class SignalPool final : public RefCounted {
 
 inline void Signal::expire() noexcept {
   if (const Ref<SignalPool> pool = std::move(pool_)) {
-    settle();
+    // Its queue has waited already, after an error. The driver wants the host to see the signal before a reset.
+    if (state_ == State::pending && api_->may_destroy()) {
+      api_->zeEventHostSynchronize.raw(event(), UINT64_MAX);
+      finish();
+    }
     pool->put_back(*this);
   }
 }
