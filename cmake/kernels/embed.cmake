@@ -3,14 +3,16 @@
 # Appends one module to `variable`. `words` is a list of initialisers, empty if the tools are missing.
 function(_hetero_embed variable name format key words layouts flags)
   if(words STREQUAL "")
-    set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"\", nullptr, 0, nullptr, 0, false, false, 0};\n")
+    set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}};\n")
   else()
     list(LENGTH layouts parameters)
     list(APPEND layouts 0)
     list(JOIN layouts ", " layouts)
+    string(SHA1 digest "${key} ${words} ${layouts} ${flags}")
+    string(SUBSTRING ${digest} 0 16 digest)
     set(code "const std::uint32_t ${name}_words[]{${words}};
 const std::uint64_t ${name}_layouts[]{${layouts}};
-const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, \"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
+const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, 0x${digest}, \"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
   ${parameters}, ${flags}};
 ")
   endif()

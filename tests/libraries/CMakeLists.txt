@@ -15,8 +15,26 @@ add_library(passing OBJECT passing.cpp)
 target_include_directories(passing PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(passing PRIVATE hetero::compiled ${catch_main})
 
-hetero_add_tests(libraries)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
+hetero_add_tests(libraries plugins.cpp)
 target_link_libraries(libraries PRIVATE passing library_maker library_user)
+target_compile_definitions(libraries PRIVATE STEP_VERSION=0 PLUGIN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+set_target_properties(libraries PROPERTIES ENABLE_EXPORTS ON)
+hetero_add_kernels(libraries step.hpp)
+add_dependencies(libraries soft_cuda soft_ze_exports)
+
+foreach(version 1 2 3)
+  add_library(step_${version} OBJECT plugin.cpp)
+  set_target_properties(step_${version} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(step_${version} PUBLIC hetero::compiled)
+  target_compile_definitions(step_${version} PUBLIC STEP_VERSION=${version})
+  target_compile_options(step_${version} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>) # or it stays loaded
+  add_library(plugin_${version} MODULE)
+  target_link_libraries(plugin_${version} PRIVATE step_${version})
+  hetero_add_kernels(plugin_${version} step.hpp)
+  add_dependencies(libraries plugin_${version})
+endforeach()
+target_link_libraries(plugin_1 PRIVATE hetero::algorithm)
 
 # The same objects in one link, where the inline functions meet the archive's definitions of them.
 hetero_add_tests(mixed_forms)

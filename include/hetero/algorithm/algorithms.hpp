@@ -10,6 +10,8 @@
 #include <hetero/algorithm/detail/mistakes.hpp>
 #include <utility>
 
+// Hidden, so that a call launches the code of its own executable or shared library, and never another's.
+#pragma GCC visibility push(hidden)
 namespace hetero {
 
 /// Writes the sum of `values` to the one element of `total`, in the order of a `Sum`.
@@ -86,3 +88,4 @@ void reduce_by_key(List& list, OutKeys&& out_keys, Sums&& sums, Count&& count, K
 }
 
 }  // namespace hetero
+#pragma GCC visibility pop

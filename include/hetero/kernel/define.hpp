@@ -5,39 +5,44 @@
 #include <hetero/kernel/detail/entry.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and parameters to declare
+// NOLINTBEGIN(bugprone-macro-parentheses,misc-anonymous-namespace-in-header): the arguments are things to declare
 
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
 /// The first parameter is an `Index`, an `Index2`, an `Index3` or a `Group`. The others are pointers, `std::span`s,
 /// references to reducers, or trivially copyable values or `const` references to them, of at most 960 bytes in all. The
 /// body runs on many threads at once, and must not throw, allocate or recurse. A launch on a GPU throws `unsupported`
-/// unless the file was given to `hetero_add_kernels`.
-#define HETERO_KERNEL(name, ...)                                                \
-  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                        \
-  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name> name{}; \
-  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_entries, hetero_kernel_##name)    \
-  inline void hetero_kernel_##name::hetero_run(__VA_ARGS__)
+/// unless the file was given to `hetero_add_kernels`. Each executable and shared library has its own copy of a kernel.
+#define HETERO_KERNEL(name, ...)                                                                              \
+  HETERO_DETAIL_BODY(, name, __VA_ARGS__)                                                                     \
+  [[maybe_unused]] inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name::hetero_body> name{}; \
+  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_entries, hetero_kernel_##name::hetero_body)                     \
+  inline void hetero_kernel_##name::hetero_body::hetero_run(__VA_ARGS__)
 
 /// `HETERO_KERNEL_TEMPLATE(name, T, (int, float), hetero::Index i, T* x) { body }` defines `name<int>` and
 /// `name<float>`, each under the rules of `HETERO_KERNEL`. A type that is not listed does not compile.
-#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                                     \
-  template <class T>                                                                                    \
-  HETERO_DETAIL_BODY(name, __VA_ARGS__);                                                                \
-  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>                          \
-  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name<T>> name{};                      \
-  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_template, hetero_kernel_##name, HETERO_DETAIL_LIST types) \
-  template <class T>                                                                                    \
-  inline void hetero_kernel_##name<T>::hetero_run(__VA_ARGS__)
+#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                                                  \
+  HETERO_DETAIL_BODY(template <class T>, name, __VA_ARGS__)                                                          \
+  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>                                       \
+  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name::hetero_body<T>> name{};                      \
+  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_template, hetero_kernel_##name::hetero_body, HETERO_DETAIL_LIST types) \
+  template <class T>                                                                                                 \
+  inline void hetero_kernel_##name::hetero_body<T>::hetero_run(__VA_ARGS__)
 
 #define HETERO_DETAIL_LIST(...) __VA_ARGS__
 
-// The members have a prefix, as the body would see them before the names of its own namespace.
-#define HETERO_DETAIL_BODY(name, ...)                                                     \
-  struct hetero_kernel_##name {                                                           \
-    static constexpr const char* hetero_name = #name;                                     \
-    static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
-    static inline void hetero_run(__VA_ARGS__);                                           \
-    HETERO_DETAIL_CATCH_ASSERT                                                            \
+// The unnamed namespace makes the body, and every template that is given the kernel, unknown to the linker. So no other
+// executable or library can stand in for them. Hidden visibility would not do, as GCC does not pass it on to lambdas.
+// The names have a prefix, as the body would see them before the names of its own namespace.
+#define HETERO_DETAIL_BODY(heading, name, ...)                                                               \
+  namespace hetero_kernel_##name {                                                                           \
+    namespace {                                                                                              \
+    heading struct hetero_body {                                                                             \
+      [[maybe_unused]] static constexpr const char* hetero_name = #name;                                     \
+      [[maybe_unused]] static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
+      static inline void hetero_run(__VA_ARGS__);                                                            \
+      HETERO_DETAIL_CATCH_ASSERT                                                                             \
+    };                                                                                                       \
+    }                                                                                                        \
   }
 
 // On the host, the C library's `assert` calls this name, which the body finds here first.
@@ -60,4 +65,4 @@
 #define HETERO_DETAIL_EMIT(...)
 #endif
 
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,misc-anonymous-namespace-in-header)

@@ -14,6 +14,8 @@
 #include <type_traits>
 #include <utility>
 
+// Hidden, as the algorithms that call these are.
+#pragma GCC visibility push(hidden)
 namespace hetero::detail::algorithm {
 
 /// What adds numbers of type `T`. Integers wrap, so their sign makes no difference.
@@ -208,3 +210,4 @@ void reduce_by_key(Launcher<B>& launcher, const Column& out_keys, const Column& 
 }
 
 }  // namespace hetero::detail::algorithm
+#pragma GCC visibility pop

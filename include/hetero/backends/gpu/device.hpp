@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/memory/device_state.hpp>
@@ -40,7 +41,7 @@ class Device : public DevicePort {
   std::shared_ptr<const EntryPoint> kernel_of(const DeviceState& owner, const EmbeddedModule& module, const char* name,
                                               std::source_location site) {
     std::unique_lock cache_lock{cache_mutex_};
-    CachedKernel& kernel = cache_[&module];
+    CachedKernel& kernel = cache_[module.digest];
     cache_lock.unlock();
     const std::lock_guard lock{kernel.mutex};
     if (!kernel.entry) {
@@ -92,7 +93,7 @@ class Device : public DevicePort {
                                                   const Call& call) const = 0;
 
   std::mutex cache_mutex_;
-  std::map<const EmbeddedModule*, CachedKernel> cache_;
+  std::map<std::uint64_t, CachedKernel> cache_;  // by digest
 };
 
 }  // namespace hetero::detail::gpu

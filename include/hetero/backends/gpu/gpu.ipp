@@ -53,7 +53,8 @@ HETERO_DETAIL_INLINE const EmbeddedModule& find_module(std::span<const EmbeddedM
                                                        std::span<const std::uint64_t> layouts, const char* name,
                                                        const Call& call) {
   const auto words = [](const EmbeddedModule* module) { return std::span{module->words, module->size}; };
-  const bool in_unnamed_namespace = key.find("_GLOBAL__N") != std::string_view::npos;
+  // Every kernel's body has one, so a second is the user's.
+  const bool in_unnamed_namespace = key.find("_GLOBAL__N") != key.rfind("_GLOBAL__N");
   bool tools_were_missing = false;
   const EmbeddedModule* found = nullptr;
   for (const EmbeddedModule* module : modules) {
@@ -68,7 +69,7 @@ HETERO_DETAIL_INLINE const EmbeddedModule& find_module(std::span<const EmbeddedM
   }
   if (const bool spirv = format == CodeFormat::spirv; found == nullptr) {
     call.fail(Errc::unsupported, "the program has no ", spirv ? "SPIR-V" : "PTX", " for ", name,
-              !tools_were_missing ? (key.find("6hetero6detail9algorithm") != std::string_view::npos
+              !tools_were_missing ? (key.find("KernelEntryINS0_9algorithm") != std::string_view::npos
                                          ? "; link hetero::algorithm"
                                          : "; give its file to hetero_add_kernels in CMake")
               : spirv             ? "; install clang and llvm-spirv, and run CMake again"

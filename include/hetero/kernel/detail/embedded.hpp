@@ -13,19 +13,21 @@ enum class CodeFormat : std::uint8_t { spirv, ptx };
 /// One kernel's module. One with no words stands for files that could not be compiled, for want of the tools.
 struct EmbeddedModule {
   CodeFormat format;
+  /// A hash of all the rest. An address will not do, as a library that is loaded later may reuse it.
+  std::uint64_t digest = 0;
   /// The mangled name of the kernel's `KernelEntry`.
-  const char* key;
-  const std::uint32_t* words;
-  std::size_t size;
+  const char* key = "";
+  const std::uint32_t* words = nullptr;
+  std::size_t size = 0;
   /// The code of each parameter's `ParameterLayout`, as the device's compiler saw it.
-  const std::uint64_t* layouts;
-  std::size_t parameters;
+  const std::uint64_t* layouts = nullptr;
+  std::size_t parameters = 0;
   /// Whether its code makes a pointer of an integer.
-  bool casts_to_pointer;
+  bool casts_to_pointer = false;
   /// Whether it takes a `Report` as its last parameter.
-  bool reports;
+  bool reports = false;
   /// What each group needs. It is 0 unless the kernel takes a `Group` or a reducer.
-  std::size_t local_bytes;
+  std::size_t local_bytes = 0;
 };
 
 // The bounds of a section of pointers, null if there is none. Hidden: each shared library has its own.
