@@ -142,7 +142,7 @@ foreach(entry IN LISTS entries)
     string(APPEND bytes ${zeros})
   endif()
   string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1," initialisers ${bytes})
-  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${key} ${initialisers} "${layouts}"
+  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${name} ${key} ${initialisers} "${layouts}"
     "${casts_to_pointer} != 0, ${reports} != 0, ${local_bytes}")
 endforeach()
 

@@ -22,11 +22,15 @@ constexpr std::tuple choices{
     Choice<Cpu>{"cpu"},
     Choice<Cuda>{"cuda",
                  []() noexcept {
-                   return EmbeddedModules::has(CodeFormat::ptx) &&
+                   return EmbeddedModules::has(CodeFormat::ptx) && EmbeddedModules::cover_launches(CodeFormat::ptx) &&
                           !EmbeddedModules::tools_were_missing(CodeFormat::ptx) && !HostOnlyLaunches::any();
                  }},
 #if __has_include(<level_zero/ze_api.h>)
-    Choice<LevelZero>{"level_zero", []() noexcept { return !EmbeddedModules::tools_were_missing(CodeFormat::spirv); }},
+    Choice<LevelZero>{"level_zero",
+                      []() noexcept {
+                        return EmbeddedModules::cover_launches(CodeFormat::spirv) &&
+                               !EmbeddedModules::tools_were_missing(CodeFormat::spirv);
+                      }},
 #else
     absent_level_zero,
 #endif
@@ -36,17 +40,19 @@ constexpr std::tuple choices{
 }  // namespace detail
 
 /// Opens one backend, and returns `function(manager)`, which is compiled for all of them and runs on this thread.
-/// Throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and otherwise as
-/// `Manager` does.
+/// Unless it is named, a GPU's backend is taken only if the calling executable or shared library has its code for
+/// every kernel. Throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and
+/// otherwise as `Manager` does.
 template <std::invocable<Manager<Cpu>&> Function>
-decltype(auto) dispatch(const DispatchOptions& options, Function&& function, detail::Site site = {}) {
+[[gnu::visibility("hidden")]] decltype(auto) dispatch(const DispatchOptions& options, Function&& function,
+                                                      detail::Site site = {}) {
   return detail::dispatch_from<Cpu, 0>(detail::choices, {options, {"dispatch", site}},
                                        std::forward<Function>(function));
 }
 
 /// The same with the default options.
 template <std::invocable<Manager<Cpu>&> Function>
-decltype(auto) dispatch(Function&& function, detail::Site site = {}) {
+[[gnu::visibility("hidden")]] decltype(auto) dispatch(Function&& function, detail::Site site = {}) {
   return hetero::dispatch({}, std::forward<Function>(function), site);
 }
 

@@ -8,8 +8,6 @@
 
 namespace test {
 
-HETERO_KERNEL(never_added, hetero::Index /*i*/) {}
-
 TEST_CASE("a module is built once for each device, whoever launches it first") {
   const Posed posed{{.machine = "1.3 dg1 dg1"}};
   std::vector<Ints> results(6);
@@ -48,7 +46,6 @@ TEST_CASE("a launch that cannot run is refused at the call, and the list goes on
   auto& list = posed.list;
   hetero::Buffer<double> doubles{posed.device, 1};
   expect_error(Errc::unsupported, {"add", "double precision"}, [&] { list.launch(1, add<double>, 1.0, doubles); });
-  expect_error(Errc::unsupported, {"never_added", "hetero_add_kernels"}, [&] { list.launch(1, never_added); });
 
   std::vector<float> pageable{1};
   hetero::Buffer<float> elsewhere{posed.manager.device(1), 1};

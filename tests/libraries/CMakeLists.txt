@@ -35,6 +35,9 @@ foreach(version 1 2 3)
   add_dependencies(libraries plugin_${version})
 endforeach()
 target_link_libraries(plugin_1 PRIVATE hetero::algorithm)
+add_library(plugin_without_modules MODULE)
+target_link_libraries(plugin_without_modules PRIVATE step_1)
+add_dependencies(libraries plugin_without_modules)
 
 # The same objects in one link, where the inline functions meet the archive's definitions of them.
 hetero_add_tests(mixed_forms)

@@ -9,6 +9,8 @@ namespace maker {
 
 [[gnu::visibility("default")]] hetero::Device<hetero::Cpu> open();
 [[gnu::visibility("default")]] hetero::Device<hetero::Checked> open_checked();
+/// That of the first device of a `Manager<>`. This library has no kernels.
+[[gnu::visibility("default")]] hetero::DeviceType first_type();
 [[gnu::visibility("default")]] hetero::CommandList<hetero::Cpu> list_on(const hetero::Device<hetero::Cpu>& device);
 [[gnu::visibility("default")]] hetero::Buffer<int> sevens(hetero::CommandList<hetero::Cpu>& list, std::size_t count);
 [[gnu::visibility("default")]] hetero::dpa::Context context_on(const hetero::AnyDevice& device);

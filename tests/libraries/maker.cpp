@@ -1,9 +1,12 @@
+#include <hetero/auto.hpp>
+
 #include "libraries.hpp"
 
 namespace maker {
 
 hetero::Device<hetero::Cpu> open() { return hetero::Manager<hetero::Cpu>{}.device(0); }
 hetero::Device<hetero::Checked> open_checked() { return hetero::Manager<hetero::Checked>{}.device(0); }
+hetero::DeviceType first_type() { return hetero::Manager{}.device(0).properties().type; }
 
 hetero::CommandList<hetero::Cpu> list_on(const hetero::Device<hetero::Cpu>& device) {
   return device.create_command_list();

@@ -2,6 +2,7 @@
 #include <hetero/algorithm.hpp>
 #include <hetero/auto.hpp>
 #include <hetero/cuda.hpp>
+#include <hetero/dispatch.hpp>
 
 #include "step.hpp"
 
@@ -12,5 +13,11 @@ extern "C" void launch_step(hetero::CommandList<>& list, hetero::Buffer<int>& ou
 #if STEP_VERSION == 1
 extern "C" void sort_keys(hetero::CommandList<hetero::Cuda>& list, hetero::Buffer<int>& keys) {
   hetero::sort(list, keys);
+}
+
+extern "C" void open_manager(hetero::Manager<>& manager) { manager = hetero::Manager{}; }
+
+extern "C" hetero::DeviceType dispatched_type() {
+  return hetero::dispatch([](auto& manager) { return manager.device(0).properties().type; });
 }
 #endif

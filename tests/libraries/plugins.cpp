@@ -11,12 +11,12 @@
 
 namespace test {
 
-/// The program has no GPU code for this.
-void sort_in_program(hetero::CommandList<hetero::Cuda>& list, hetero::Buffer<int>& keys) { hetero::sort(list, keys); }
-
 namespace {
 
 using Ints = std::vector<int>;
+
+/// The program has no GPU code for this.
+void sort_in_program(hetero::CommandList<hetero::Cuda>& list, hetero::Buffer<int>& keys) { hetero::sort(list, keys); }
 
 class Plugin : hetero::detail::Immovable {
  public:
@@ -79,6 +79,29 @@ TEST_CASE("a library sorts on a GPU, though the program has the same call and no
   expect_error(Errc::unsupported, {"link hetero::algorithm"}, [&] { sort_in_program(list, keys); });
   plugin.call("sort_keys", list, keys);
   CHECK(list.read(keys) == Ints{1, 2, 3});
+}
+
+TEST_CASE("the first device can run the kernels of whoever opens the Manager", "[libraries]") {
+  using enum hetero::DeviceType;
+  const hetero::Manager lacks_sort;
+  CHECK(lacks_sort.device(0).properties().type == cpu);
+  CHECK(lacks_sort.device(1).properties().type == gpu);
+  CHECK(maker::first_type() == gpu);
+
+  const auto [name, first] = GENERATE(table<const char*, hetero::DeviceType>({{"1", gpu}, {"without_modules", cpu}}));
+  const Plugin plugin{name};
+  hetero::Manager manager = lacks_sort;
+  plugin.call("open_manager", manager);
+  CHECK(manager.device_count() == lacks_sort.device_count());
+  CHECK(manager.device(0).properties().type == first);
+  CHECK(plugin.step_on(manager.device(0)) == Ints{10, 11});
+  CHECK(plugin.call<hetero::DeviceType>("dispatched_type") == first);
+}
+
+TEST_CASE("a GPU refuses a kernel that its library has no module for, and does not borrow one", "[libraries]") {
+  const Plugin plugin{"without_modules"};
+  const hetero::Manager manager{{.backend = GENERATE("cuda", "level_zero")}};
+  expect_error(Errc::unsupported, {"step", "hetero_add_kernels"}, [&] { plugin.step_on(manager.device(0)); });
 }
 
 }  // namespace test

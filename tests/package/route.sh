@@ -48,6 +48,9 @@ install_and_move() {
 route_include() {
   g++ -std=c++20 -pthread -I "$copy/include" "$checkout/examples/scale.cpp" -o app
   ./app
+  # It has no GPU code, on a machine with GPUs.
+  g++ -std=c++20 -pthread -I "$copy/include" "$checkout/examples/pi.cpp" -o pi
+  [[ $("$checkout/build/test/on_software_driver" "$checkout/build/test/on_software_cuda" ./pi) == 3.14159274 ]]
 }
 
 route_prefix() {

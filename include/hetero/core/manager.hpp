@@ -15,12 +15,14 @@ class Manager {
  public:
   using Options = typename B::Options;
 
+  // The constructors are hidden, as `Auto` orders its devices by the kernels of the binary that calls them.
+
   /// Opens the backend with its default options.
-  Manager(detail::Site site = {}) : Manager{Options{}, site} {}
+  [[gnu::visibility("hidden")]] Manager(detail::Site site = {}) : Manager{Options{}, site} {}
 
   /// Throws `no_device` if the backend finds none, `invalid_argument` for an option outside its range, and `system` if
   /// the workers or the trace cannot be started.
-  explicit Manager(const Options& options, detail::Site site = {});
+  [[gnu::visibility("hidden")]] explicit Manager(const Options& options, detail::Site site = {});
 
   /// False once it has been moved from.
   explicit operator bool() const noexcept { return !devices_.empty(); }

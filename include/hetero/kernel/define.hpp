@@ -40,10 +40,21 @@
       [[maybe_unused]] static constexpr const char* hetero_name = #name;                                     \
       [[maybe_unused]] static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
       static inline void hetero_run(__VA_ARGS__);                                                            \
+      HETERO_DETAIL_NOTE_LAUNCH(name)                                                                        \
       HETERO_DETAIL_CATCH_ASSERT                                                                             \
     };                                                                                                       \
     }                                                                                                        \
   }
+
+// Code that launches the kernel on a GPU calls this, which leaves its name for `EmbeddedModules::cover_launches`.
+#if defined(HETERO_DETAIL_DEVICE)
+#define HETERO_DETAIL_NOTE_LAUNCH(name)
+#else
+#define HETERO_DETAIL_NOTE_LAUNCH(name)                                             \
+  [[maybe_unused]] static void hetero_note_launch() noexcept {                      \
+    asm(".pushsection hetero_launched, \"aR\"\n.asciz \"" #name "\"\n.popsection"); \
+  }
+#endif
 
 // On the host, the C library's `assert` calls this name, which the body finds here first.
 #if defined(HETERO_DETAIL_DEVICE)

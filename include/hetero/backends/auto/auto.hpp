@@ -13,7 +13,9 @@
 namespace hetero {
 
 /// Every GPU of every vendor, the discrete ones first, and then the CPU. The option `backend`, or else HETERO_BACKEND,
-/// narrows it to one backend. A vendor is left out if `hetero_add_kernels` lacked the tools for it.
+/// narrows it to one backend. A vendor's GPUs come after the CPU if the executable or shared library that makes the
+/// Manager launches a kernel without having their code for it. They are left out if `hetero_add_kernels` lacked the
+/// tools for them.
 ///
 /// Making a Manager throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and the
 /// error of a GPU that is there but broken. Its kernels come from `HETERO_KERNEL`.
@@ -34,7 +36,8 @@ struct detail::InternalsOf<Auto> {
                                 std::conditional_t<std::same_as<Item, Team>, void, gpu::SourceLaunch<Kernel>>,
                                 checked::Launch<Item, Kernel, Args...>>;
 
-  static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime, const Call& call);
+  [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime,
+                                                                    const Call& call);
 };
 
 static_assert(Backend<Auto>);

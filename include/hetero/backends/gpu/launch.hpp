@@ -149,6 +149,7 @@ class SourceLaunch : public SourceLaunchBase {
  private:
   using Parameters = typename Kernel::template Layouts<Layouts>;
   static const EmbeddedModule& module(const LaunchRequest& request) {
+    Kernel::note_launch();
     const auto find = [&](CodeFormat format) -> const EmbeddedModule& {
       return find_module({EmbeddedModules::begin(), EmbeddedModules::end()}, format,
                          type_of<typename Kernel::Entry>().name(), Parameters::codes, Kernel::name, request.call);

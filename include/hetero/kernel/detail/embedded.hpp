@@ -15,6 +15,8 @@ struct EmbeddedModule {
   CodeFormat format;
   /// A hash of all the rest. An address will not do, as a library that is loaded later may reuse it.
   std::uint64_t digest = 0;
+  /// As `HETERO_KERNEL` was given it.
+  const char* name = "";
   /// The mangled name of the kernel's `KernelEntry`.
   const char* key = "";
   const std::uint32_t* words = nullptr;
@@ -30,12 +32,14 @@ struct EmbeddedModule {
   std::size_t local_bytes = 0;
 };
 
-// The bounds of a section of pointers, null if there is none. Hidden: each shared library has its own.
+// The bounds of sections, null if there is none. Hidden: each shared library has its own.
 extern "C" {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __start_hetero_modules[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __stop_hetero_modules[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const char __start_hetero_host_only[];
+[[gnu::weak, gnu::visibility("hidden")]] extern const char __start_hetero_launched[];
+[[gnu::weak, gnu::visibility("hidden")]] extern const char __stop_hetero_launched[];
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 }
 
@@ -46,7 +50,27 @@ struct [[gnu::visibility("hidden")]] EmbeddedModules {
   static bool has(CodeFormat format) noexcept { return any(format, true); }
   static bool tools_were_missing(CodeFormat format) noexcept { return any(format, false); }
 
+  /// Whether each kernel that this binary may launch on a GPU has a module in `format`.
+  static bool cover_launches(CodeFormat format) noexcept {
+    for (const char* name = __start_hetero_launched; name != __stop_hetero_launched;
+         name += __builtin_strlen(name) + 1) {
+      if (!has_kernel(format, name)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
  private:
+  static bool has_kernel(CodeFormat format, const char* name) noexcept {
+    for (const auto* const* module = begin(); module != end(); ++module) {
+      if ((*module)->format == format && __builtin_strcmp((*module)->name, name) == 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   static bool any(CodeFormat format, bool built) noexcept {
     for (const auto* const* module = begin(); module != end(); ++module) {
       if ((*module)->format == format && ((*module)->size != 0) == built) {

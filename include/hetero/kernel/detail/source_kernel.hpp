@@ -71,6 +71,9 @@ struct SourceKernel<Body, void(Item, Params...)> {
 
   [[gnu::always_inline]] void operator()(Item index, Params... params) const { Body::hetero_run(index, params...); }
 
+  /// Puts on record that this binary has a launch of the kernel for a GPU. It does nothing at run time.
+  static void note_launch() noexcept { Body::hetero_note_launch(); }
+
   /// Converts the arguments as a call would, and shows each to `visit`.
   template <class Visit>
   static void convert(const Visit& visit, const Carried<Params>&... params) {

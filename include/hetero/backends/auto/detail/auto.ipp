@@ -47,7 +47,34 @@ class HostPort final : public DevicePort {
   std::shared_ptr<DevicePort> cpu_;
 };
 
-class Opener {
+/// The GPUs among some drivers' devices.
+class Gpus {
+ public:
+  void add(const DriverPort& driver) {
+    discrete_.push_back({driver.name, {}});
+    integrated_.push_back({driver.name, {}});
+    for (const std::shared_ptr<DevicePort>& device : driver.devices) {
+      if (device->properties().type == DeviceType::gpu) {
+        (static_cast<gpu::Device&>(*device).integrated ? integrated_ : discrete_).back().devices.push_back(device);
+      }
+    }
+  }
+
+  /// The discrete ones first, so a driver that has both kinds is listed twice.
+  std::vector<DriverPort> in_order() const {
+    std::vector<DriverPort> drivers = discrete_;
+    drivers.insert(drivers.end(), integrated_.begin(), integrated_.end());
+    std::erase_if(drivers, [](const DriverPort& driver) { return driver.devices.empty(); });
+    return drivers;
+  }
+
+ private:
+  std::vector<DriverPort> discrete_;
+  std::vector<DriverPort> integrated_;
+};
+
+/// Hidden, as it looks at the modules of its own binary.
+class [[gnu::visibility("hidden")]] Opener {
  public:
   Opener(const Auto::Options& options, Runtime& runtime, const Call& call) noexcept
       : options_{options}, runtime_{runtime}, call_{call}, request_{options, call} {}
@@ -74,14 +101,15 @@ class Opener {
 #if __has_include(<level_zero/ze_api.h>)
     add_gpus<LevelZero>(CodeFormat::spirv);
 #endif
-    discrete_.insert(discrete_.end(), integrated_.begin(), integrated_.end());
-    std::erase_if(discrete_, [](const DriverPort& driver) { return driver.devices.empty(); });
+    std::vector<DriverPort> drivers = with_code_.in_order();
+    const std::vector<DriverPort> last = without_code_.in_order();
     DriverPort cpu = open<Cpu>(on_cpu).front();
     for (std::shared_ptr<DevicePort>& device : cpu.devices) {
-      device = discrete_.empty() ? device : std::make_shared<HostPort>(device);
+      device = drivers.empty() && last.empty() ? device : std::make_shared<HostPort>(device);
     }
-    discrete_.push_back(std::move(cpu));
-    return std::move(discrete_);
+    drivers.push_back(std::move(cpu));
+    drivers.insert(drivers.end(), last.begin(), last.end());
+    return drivers;
   }
 
  private:
@@ -101,14 +129,9 @@ class Opener {
     if (EmbeddedModules::tools_were_missing(format)) {
       return;
     }
+    Gpus& gpus = EmbeddedModules::cover_launches(format) ? with_code_ : without_code_;
     for (const DriverPort& driver : open<B>(InternalsOf<Auto>::on_gpu)) {
-      discrete_.push_back({driver.name, {}});
-      integrated_.push_back({driver.name, {}});
-      for (const std::shared_ptr<DevicePort>& device : driver.devices) {
-        if (device->properties().type == DeviceType::gpu) {
-          (static_cast<gpu::Device&>(*device).integrated ? integrated_ : discrete_).back().devices.push_back(device);
-        }
-      }
+      gpus.add(driver);
     }
   } catch (const Error& error) {
     if (error.code() != Errc::no_device) {
@@ -120,8 +143,8 @@ class Opener {
   Runtime& runtime_;
   Call call_;
   Request request_;
-  std::vector<DriverPort> discrete_;
-  std::vector<DriverPort> integrated_;
+  Gpus with_code_;
+  Gpus without_code_;
 };
 
 }  // namespace automatic
