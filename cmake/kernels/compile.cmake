@@ -73,6 +73,42 @@ function(check_kernel file name item)
   endwhile()
 endfunction()
 
+# Optimises the text of `file`, with each `pattern` replaced, into `file`.ll.
+function(optimise_copy file pattern replacement)
+  file(READ ${file} text)
+  string(REGEX REPLACE "${pattern}" "${replacement}" text "${text}")
+  file(WRITE ${FOLDER}/copy.ll "${text}")
+  run(${CLANG} ${probe_flags} -O2 -mllvm -inline-threshold=10000 -S -emit-llvm ${FOLDER}/copy.ll -o ${file}.ll)
+endfunction()
+
+# Sets `result` to "true, " or "false, " for each parameter: whether the linked kernel in `file` may use an atomic on it.
+# To LLVM's optimiser, an atomic is an unknown call, so such a pointer is captured.
+function(find_atomic_targets result file name layouts)
+  set(pointers "")
+  file(STRINGS ${file} atomics REGEX "^define .*@_ZN6hetero[0-9]+atomic_" LIMIT_COUNT 1)
+  if(atomics)
+    optimise_copy(${file} [["no-builtin[^"]*"]] "") # these would keep the body out of the entry point
+    # A comparison, as in a loop over a span, would capture a pointer too. An unknown value takes its place.
+    optimise_copy(${file}.ll "= icmp [^\n]*(\\*| ptr )[^\n]*" [[= call i1 asm sideeffect "", "=r"()]])
+    file(STRINGS ${file}.ll.ll kernel REGEX "^define .*@${name}_kernel\\(")
+    string(REGEX MATCHALL "addrspace\\(1\\)[^%]*%" pointers "${kernel}")
+  endif()
+  set(targets "")
+  foreach(layout IN LISTS layouts)
+    math(EXPR is_pointer "${layout} & 1")
+    set(attributes nocapture)
+    if(is_pointer AND pointers)
+      list(POP_FRONT pointers attributes)
+    endif()
+    if(attributes MATCHES "nocapture|captures\\((none|address|address_is_null)\\)")
+      string(APPEND targets "false, ")
+    else()
+      string(APPEND targets "true, ")
+    endif()
+  endforeach()
+  set(${result} "${targets}" PARENT_SCOPE)
+endfunction()
+
 file(GLOB stale ${FOLDER}/*.${extension})
 file(REMOVE ${FOLDER}/modules.cpp ${stale})
 
@@ -134,6 +170,7 @@ foreach(entry IN LISTS entries)
 
   file(STRINGS ${one}.ll casts REGEX "^ .* inttoptr " LIMIT_COUNT 1)
   list(LENGTH casts casts_to_pointer)
+  find_atomic_targets(atomic_targets ${one}.ll ${name} "${layouts}")
   file(READ ${module} bytes HEX)
   if(FORMAT STREQUAL "ptx")
     string(LENGTH ${bytes} digits)
@@ -142,7 +179,7 @@ foreach(entry IN LISTS entries)
     string(APPEND bytes ${zeros})
   endif()
   string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1," initialisers ${bytes})
-  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${name} ${key} ${initialisers} "${layouts}"
+  _hetero_embed(text ${ANCHOR}_${number} ${FORMAT} ${name} ${key} ${initialisers} "${layouts}" "${atomic_targets}"
     "${casts_to_pointer} != 0, ${reports} != 0, ${local_bytes}")
 endforeach()
 

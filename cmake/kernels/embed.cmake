@@ -1,7 +1,7 @@
 # Writes the C++ that carries modules into a program; hetero/kernel/detail/embedded.hpp finds them there.
 
 # Appends one module to `variable`. `words` is a list of initialisers, empty if the tools are missing.
-function(_hetero_embed variable name format kernel key words layouts flags)
+function(_hetero_embed variable name format kernel key words layouts atomic_targets flags)
   if(words STREQUAL "")
     set(code "const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}};\n")
   else()
@@ -12,8 +12,9 @@ function(_hetero_embed variable name format kernel key words layouts flags)
     string(SUBSTRING ${digest} 0 16 digest)
     set(code "const std::uint32_t ${name}_words[]{${words}};
 const std::uint64_t ${name}_layouts[]{${layouts}};
+const bool ${name}_atomic_targets[]{${atomic_targets} false};
 const hetero::detail::EmbeddedModule ${name}{hetero::detail::CodeFormat::${format}, 0x${digest}, \"${kernel}\", \"${key}\", ${name}_words, sizeof ${name}_words / 4, ${name}_layouts,
-  ${parameters}, ${flags}};
+  ${name}_atomic_targets, ${parameters}, ${flags}};
 ")
   endif()
   string(APPEND code "[[gnu::used, gnu::retain, gnu::section(\"hetero_modules\")]] const auto* ${name}_entry = &${name};\n")
@@ -34,7 +35,7 @@ endfunction()
 # Sets `variable` to a source file that tells the program that it lacks this format.
 function(_hetero_source_without_modules variable anchor format)
   set(source "")
-  _hetero_embed(source ${anchor}_none ${format} "" "" "" "" false)
+  _hetero_embed(source ${anchor}_none ${format} "" "" "" "" "" false)
   _hetero_finish_source(source ${anchor})
   set(${variable} "${source}" PARENT_SCOPE)
 endfunction()

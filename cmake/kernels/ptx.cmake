@@ -8,6 +8,7 @@ set(target_flags --target=nvptx64-nvidia-cuda -march=sm_60 -Xclang -target-featu
 # is refused later, as for any static one.
 set(cxx_flags -D__${PROCESSOR}__ -D_GNU_SOURCE -D__SPIR__ "-D__builtin_ia32_pause()=" -D__thread= -Dthread_local=)
 set(maths_flags -cl-std=CL1.2 -Xclang -mlink-builtin-bitcode -Xclang ${LIBCLC})
+set(probe_flags ${target_flags})
 set(extension ptx)
 
 function(finish_module linked module name item)

@@ -7,6 +7,7 @@ endif()
 # In this mode clang takes standard C++, with the host's headers, and a plain pointer may point to any memory.
 set(cxx_flags -Xclang -fsycl-is-device -Xclang -aux-triple -Xclang ${HOST})
 set(maths_flags -cl-std=CL2.0)
+set(probe_flags -target spir64 -Wno-override-module) # for spirv64, clang would not optimise
 set(extension spv)
 
 # The driver optimises. LLVM's own passes would make integers of odd widths, and intrinsics, that SPIR-V lacks.

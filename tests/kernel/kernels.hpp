@@ -113,6 +113,17 @@ HETERO_KERNEL_TEMPLATE(reduce, T, (int, std::uint64_t, float), hetero::Index i, 
   }
 }
 
+/// It reads `in`, though that is not `const`, and only `count` meets an atomic.
+HETERO_KERNEL(keep_odd, hetero::Index /*i*/, std::span<int> in, int* out, int* count) {
+  for (const int value : in) {
+    if (value % 2 != 0) {
+      out[hetero::atomic_add(count, 1)] = value;
+    }
+  }
+}
+
+HETERO_KERNEL(count_remainders, hetero::Index i, std::size_t size, hetero::Histogram<int>& bins) { bins.add(i % size); }
+
 HETERO_KERNEL(follow_integer, hetero::Index i, std::uintptr_t address) {
   reinterpret_cast<int*>(address)[i] = 5;  // NOLINT(performance-no-int-to-ptr): a user may
 }

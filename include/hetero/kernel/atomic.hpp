@@ -1,7 +1,7 @@
 // Atomic operations on a buffer's elements, for any number of work-items at once. Each takes the address of an integer
 // or a floating-point number of 4 or 8 bytes, returns the value before it, orders no other access, and never throws.
-// Keep the element in a `Buffer` or in a group's local memory: some GPUs have no atomics on host memory, and a variable
-// of the kernel will not do.
+// The element is in a buffer or in a group's local memory; a variable of the kernel will not do. A GPU that has no
+// atomics on host memory refuses a launch that would use one there.
 #pragma once
 
 #include <bit>

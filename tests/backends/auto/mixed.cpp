@@ -1,4 +1,5 @@
 // One Manager with the devices of every backend.
+#include <hetero/algorithm.hpp>
 #include <hetero/auto.hpp>
 #include <hetero/dma.hpp>
 #include <numeric>
@@ -6,6 +7,7 @@
 #include "backends/auto/kernels.hpp"
 #include "backends/cuda/posed.hpp"
 #include "backends/level_zero/posed.hpp"
+#include "kernel/kernels.hpp"
 #include "support/environment.hpp"
 
 namespace test {
@@ -122,6 +124,64 @@ TEST_CASE("a kernel is refused the memory of a device of another backend") {
       }
     }
   }
+}
+
+TEST_CASE("a GPU takes atomics on host memory only if it has them") {
+  const auto [cuda, level_zero, has_them] = GENERATE(table<const char*, const char*, bool>(
+      {{"gpu", "1.3", false}, {"gpu host-atomics", "1.3", true}, {"", "1.3 dg2", false}, {"", "1.3 tgllp", true}}));
+  CAPTURE(cuda, level_zero);
+  const Posing intel{{.machine = level_zero}};
+  const on_cuda::Posing nvidia{{.machine = cuda}};
+  auto list = hetero::Manager{}.device(0).create_command_list();
+  hetero::HostBuffer<int> in{list.device(), 3};
+  hetero::HostBuffer<int> out{list.device(), 3};
+  hetero::HostBuffer<int> pinned{list.device(), 1};
+  hetero::SharedBuffer<int> shared{list.device(), 1};
+  hetero::Buffer<int> on_device{list.device(), 1};
+  std::ranges::copy(Ints{2, 7, 4}, in.begin());
+  const auto count_in = [&](auto& memory, auto&& argument) {
+    list.fill(memory, 0);
+    list.fill(out, 0);
+    list.launch(1, keep_odd, in, out, argument);
+    CHECK(list.read(memory, 0) == 1);
+    CHECK(out[0] == 7);
+  };
+  count_in(on_device, on_device);
+  count_in(shared, shared);
+  if (has_them) {
+    count_in(pinned, pinned);
+    count_in(pinned, pinned.data());
+  } else {
+    const std::initializer_list<std::string_view> words{"argument 2 of keep_odd", "host memory", "atomics"};
+    expect_error(Errc::unsupported, words, [&] { count_in(pinned, pinned); });
+    expect_error(Errc::unsupported, words, [&] { count_in(pinned, pinned.data()); });
+  }
+}
+
+TEST_CASE("shared memory that is pinned has no more atomics than other host memory") {
+  on_cuda::Posed posed{{.machine = "wsl"}};
+  hetero::Buffer<int> values{posed.device, 1};
+  hetero::SharedBuffer<int> count{posed.device, 1};
+  expect_error(Errc::unsupported, {"atomics"}, [&] { posed.list.launch(1, keep_odd, values, values, count); });
+}
+
+TEST_CASE("histograms and algorithms give their results in host memory that has no atomics") {
+  const Posing level_zero{{.machine = "1.3 dg2"}};
+  const on_cuda::Posing cuda{{.machine = "gpu"}};
+  auto list = hetero::Manager{{.backend = GENERATE("cuda", "level_zero", "checked")}}.device(0).create_command_list();
+  // The second has too many bins for a group, or a thread, to keep a copy.
+  for (const std::size_t size : {3U, 5000U}) {
+    hetero::HostBuffer<int> bins{list.device(), size};
+    list.fill(bins, -1);
+    list.launch(2 * size, count_remainders, size, bins);
+    CHECK(all_are(list.read(bins), 2));
+    hetero::inclusive_scan(list, bins, bins);
+    CHECK(list.read(bins, size - 1) == static_cast<int>(2 * size));
+  }
+  hetero::HostBuffer<int> keys{list.device(), 3};
+  std::ranges::copy(Ints{3, 1, 2}, keys.begin());
+  hetero::sort(list, keys);
+  CHECK(list.read(keys) == Ints{1, 2, 3});
 }
 
 TEST_CASE("a transfer of one device's domain takes another backend's buffers") {

@@ -88,6 +88,7 @@ static_assert(same(Attribute::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSO
 static_assert(same(Attribute::integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED));
 static_assert(same(Attribute::compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE));
 static_assert(same(Attribute::compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+static_assert(same(Attribute::host_native_atomics, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED));
 static_assert(same(Attribute::concurrent_managed_access, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS));
 static_assert(same(Attribute::max_shared_memory_per_block_optin,
                    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));

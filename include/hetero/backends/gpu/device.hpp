@@ -20,8 +20,8 @@ class Stream;
 /// Safe from any thread.
 class Device : public DevicePort {
  public:
-  /// Where a pointer leads. `unknown` is pageable memory, or another driver's.
-  enum class Location { reachable, other_device, unknown };
+  /// Where a pointer leads. The device can reach the first two. `unknown` is pageable memory, or another driver's.
+  enum class Location { reachable, pinned, other_device, unknown };
 
   static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
   static const Device& of(const Allocation& block) noexcept { return static_cast<const Device&>(block.pool->port()); }
@@ -35,6 +35,11 @@ class Device : public DevicePort {
   bool can_copy(const Allocation* block) const noexcept { return on_host(block) || can_address(block); }
 
   static bool on_host(const Allocation* block) noexcept { return !of_gpu(block) || block->kind == MemoryKind::pinned; }
+
+  /// Whether this device's memory of that kind lies in the host's.
+  bool is_pinned(MemoryKind kind) const noexcept {
+    return kind == MemoryKind::pinned || (kind == MemoryKind::shared && !shares_by_paging);
+  }
 
   /// The kernel cache: builds `module` unless an earlier call has succeeded. A build holds up only those who want the
   /// same module.
@@ -79,6 +84,10 @@ class Device : public DevicePort {
   bool integrated = false;
   /// Whether large copies to and from pageable memory go through pinned memory of our own.
   bool stages_pageable = false;
+  /// Otherwise shared memory is pinned memory.
+  bool shares_by_paging = true;
+  /// Whether a kernel's atomics work on pinned memory.
+  bool host_atomics = false;
 
  private:
   struct CachedKernel {

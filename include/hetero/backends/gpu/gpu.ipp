@@ -11,6 +11,7 @@
 #include <hetero/backends/gpu/passes.hpp>
 #include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/core/handles.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -83,7 +84,8 @@ HETERO_DETAIL_INLINE SourceLaunchBase::SourceLaunchBase(const LaunchRequest& req
                                                         const char* name)
     : Launch{request},
       entry_{Device::of(request.device).kernel_of(request.device, module, name, site)},
-      range_{request.range} {
+      range_{request.range},
+      atomic_targets_{module.atomic_targets} {
   reports = module.reports;
 }
 
@@ -91,13 +93,25 @@ HETERO_DETAIL_INLINE CodeFormat SourceLaunchBase::format_for(const LaunchRequest
   return Device::of(request.device).format;
 }
 
-HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(const LaunchRequest& request, std::size_t index,
-                                                          const void* pointer) const {
+HETERO_DETAIL_INLINE const void* SourceLaunchBase::take_pointer(const LaunchRequest& request, std::size_t index,
+                                                                const void* pointer, Use use) {
+  const Device& device = Device::of(request.device);
+  const ArgumentExtent& extent = request.arguments[index];
+  const Allocation* block = extent.block;
   // Asking the driver would cost more than the rest of the append.
-  const Allocation* block = request.arguments[index].block;
-  if (block == nullptr || block == &block->pool->foreign() || !Device::of(request.device).can_address(block)) {
-    entry_->check_pointer(index, pointer, request.call);
+  const bool known = block != nullptr && block != &block->pool->foreign() && device.can_address(block);
+  const bool pinned =
+      known ? Device::of(*block).is_pinned(block->kind) : entry_->check_pointer(index, pointer, request.call);
+  if (!pinned || device.host_atomics || use == Use::no_atomics || !atomic_targets_[index] || pointer == nullptr) {
+    return pointer;
   }
+  if (use != Use::bins) {
+    request.call.fail(Errc::unsupported, "argument ", index, " of ", kernel_name(), " is host memory, on which device ",
+                      request.device.index, " has no atomics; use a Buffer");
+  }
+  OwnedBlock bins = allocate(request.device, {MemoryKind::device, extent.bytes, cache_line}, request.call);
+  staged_bins_.push_back({std::move(bins), const_cast<void*>(pointer)});
+  return staged_bins_.back().block->data;
 }
 
 HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::span<const Word> values,
@@ -142,6 +156,9 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::s
     packet.words[values.size()] = static_cast<Word>(pass.pass);
     for_each_grid(pass.groups, {lane_count, 1, 1}, {1, 1, 1}, entry_->limits(), append);
   });
+  for (const auto& [block, result] : staged_bins_) {
+    stream.copy(CopyShape::contiguous(result, block->data, block->bytes), call);
+  }
 }
 
 HETERO_DETAIL_INLINE ModuleLaunchBase::ModuleLaunchBase(const LaunchRequest& request, KernelState kernel,

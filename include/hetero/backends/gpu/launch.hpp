@@ -19,6 +19,7 @@
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 namespace hetero::detail::gpu {
 
@@ -72,17 +73,29 @@ struct Cooperation {
 /// All of a `SourceLaunch` that does not depend on its kernel's type.
 class SourceLaunchBase : public Launch {
  protected:
+  /// What a parameter's type says of atomics on its memory.
+  enum class Use { no_atomics, any, bins };
+
   SourceLaunchBase(const LaunchRequest& request, const EmbeddedModule& module, const char* name);
 
   static CodeFormat format_for(const LaunchRequest& request) noexcept;
-  void check_pointer(const LaunchRequest& request, std::size_t index, const void* pointer) const;
+  /// Checks the argument at `index`, and returns the pointer that the kernel is to be given.
+  const void* take_pointer(const LaunchRequest& request, std::size_t index, const void* pointer, Use use);
   /// `cooperation` is null for a kernel of plain items.
   void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
                      const Cooperation* cooperation, Scratch scratch, Report* report, const Call& call) const;
 
  private:
+  /// Device memory in which a histogram counts, as its own is out of the reach of atomics.
+  struct StagedBins {
+    OwnedBlock block;
+    void* result;
+  };
+
   std::shared_ptr<const EntryPoint> entry_;
   Index3 range_;
+  const bool* atomic_targets_;
+  std::vector<StagedBins> staged_bins_;
 };
 
 template <class Kernel>
@@ -106,20 +119,20 @@ class SourceLaunch : public SourceLaunchBase {
     Word* next_value = values_.data();
     const void** next_pointer = pointers_.data();
     std::size_t index = 0;
-    const auto pack_pointer = [&]<class T>(T* pointer) {
-      *next_pointer = const_cast<const void*>(static_cast<const volatile void*>(pointer));
+    const auto pack_pointer = [&]<class T>(T* pointer, Use use) {
+      const void* address = const_cast<const void*>(static_cast<const volatile void*>(pointer));
       if (request.arguments[index].in_scratch) {
         found.in_scratch[static_cast<std::size_t>(next_pointer - pointers_.data())] = true;
       } else {
-        check_pointer(request, index, *next_pointer);
+        address = take_pointer(request, index, address, std::is_const_v<T> ? Use::no_atomics : use);
       }
-      ++next_pointer;
+      *next_pointer++ = address;
     };
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
-        pack_pointer(value);
+        pack_pointer(value, Use::any);
       } else if constexpr (SizedParameter<P>) {
-        pack_pointer(value.data());
+        pack_pointer(value.data(), BinsOutput<P> ? Use::bins : AnyOutput<P> ? Use::no_atomics : Use::any);
         *next_value++ = value.size();
       } else {
         std::memcpy(next_value, std::addressof(value), sizeof value);

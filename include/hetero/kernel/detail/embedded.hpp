@@ -23,6 +23,8 @@ struct EmbeddedModule {
   std::size_t size = 0;
   /// The code of each parameter's `ParameterLayout`, as the device's compiler saw it.
   const std::uint64_t* layouts = nullptr;
+  /// For each parameter, whether it is a pointer that may reach an atomic operation.
+  const bool* atomic_targets = nullptr;
   std::size_t parameters = 0;
   /// Whether its code makes a pointer of an integer.
   bool casts_to_pointer = false;

@@ -29,8 +29,9 @@ extern "C" Result cuMemFreeAsync(void* memory, CUstream_st* stream);
 
 struct Pose {
   /// Devices: `gpu`; `wsl`, which lacks concurrent managed access; `prohibited`; and `maxwell`, which is too old. Then
-  /// any of `peer` (they reach each other), `one-peer` (the first to ask does), `no-jit`, `stub` and `mismatch`. A
-  /// process starts as SOFT_CUDA_MACHINE and SOFT_CUDA_SEED say. An empty CUDA_VISIBLE_DEVICES hides all.
+  /// any of `peer` (they reach each other), `one-peer` (the first to ask does), `host-atomics` (without which an
+  /// atomic on pinned memory is a fault), `no-jit`, `stub` and `mismatch`.
+  /// A process starts as SOFT_CUDA_MACHINE and SOFT_CUDA_SEED say. An empty CUDA_VISIBLE_DEVICES hides all.
   std::string machine = "gpu gpu";
   std::uint64_t seed = 1;
   /// Whether nothing runs. Otherwise work runs late, and that of different streams in a seeded order.

@@ -89,6 +89,7 @@ Result cuDeviceGetAttribute(int* value, Attribute attribute, int device) {
                                           {integrated, 0},
                                           {compute_mode, product == "prohibited" ? compute_mode_prohibited : 0},
                                           {compute_capability_major, product == "maxwell" ? 5 : 9},
+                                          {host_native_atomics, state().has("host-atomics") ? 1 : 0},
                                           {concurrent_managed_access, product == "wsl" ? 0 : 1}};
     require(values.contains(attribute), "the attribute is unknown");
     *value = values.at(attribute);

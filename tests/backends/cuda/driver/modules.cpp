@@ -147,7 +147,8 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
         // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
         const std::shared_ptr<Allocation> found = allocation_at(reinterpret_cast<const void*>(address));
         return found && reachable(*context, *found)
-                   ? ptx::Window{reinterpret_cast<ptx::Bits>(found->address), found->bytes, found->storage}
+                   ? ptx::Window{reinterpret_cast<ptx::Bits>(found->address), found->bytes, found->storage,
+                                 ptx::Space::global, found->type != MemoryType::host || state().has("host-atomics")}
                    : ptx::Window{};
       });
     };

@@ -56,6 +56,7 @@ enum class Attribute : unsigned {
   integrated = 18,
   compute_mode = 20,
   compute_capability_major = 75,
+  host_native_atomics = 86,
   concurrent_managed_access = 89,
   max_shared_memory_per_block_optin = 97,
 };

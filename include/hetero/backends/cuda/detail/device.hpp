@@ -42,7 +42,8 @@ class Device final : public gpu::Device {
     mpi_query = "MPIX_Query_cuda_support";
     this->integrated = get(Attribute::integrated) != 0;
     longest_pitch = get(max_pitch);
-    shares_by_paging_ = get(concurrent_managed_access) != 0;
+    shares_by_paging = get(concurrent_managed_access) != 0;  // or the host could not touch it while any kernel runs
+    host_atomics = get(host_native_atomics) != 0;
   }
 
   static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
@@ -57,11 +58,6 @@ class Device final : public gpu::Device {
   DeviceProperties properties() const override { return properties_; }
   std::shared_ptr<void> make_current(const Call& call) const override {
     return std::make_shared<Current>(*context, call);
-  }
-
-  /// Where the host could not touch managed memory while any kernel runs, shared memory is pinned memory.
-  bool is_pinned(MemoryKind kind) const noexcept {
-    return kind == MemoryKind::pinned || (kind == MemoryKind::shared && !shares_by_paging_);
   }
 
   std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const override {
@@ -102,8 +98,11 @@ class Device final : public gpu::Device {
     std::array wanted{PointerAttribute::memory_type, PointerAttribute::is_managed, PointerAttribute::device_ordinal};
     std::array<void*, 3> answers{&type, &managed, &ordinal};
     Current { *context, call } -> cuPointerGetAttributes(call, wanted.size(), wanted.data(), answers.data(), pointer);
-    if (type != MemoryType::device || managed != 0) {
-      return type == MemoryType::unknown ? Location::unknown : Location::reachable;
+    if (managed != 0) {
+      return Location::reachable;
+    }
+    if (type != MemoryType::device) {
+      return type == MemoryType::unknown ? Location::unknown : Location::pinned;
     }
     return ordinal < all_.size() && all_[ordinal] && reaches(*all_[ordinal]) ? Location::reachable
                                                                              : Location::other_device;
@@ -158,7 +157,6 @@ class Device final : public gpu::Device {
 
   const Contexts all_;
   DeviceProperties properties_{};
-  bool shares_by_paging_ = false;
   mutable gpu::Peers peers_;
 };
 

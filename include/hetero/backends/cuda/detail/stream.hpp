@@ -35,9 +35,7 @@ class Stream final : public gpu::Stream {
 
   /// A copy between two host addresses waits for the stream.
   bool starts_copy(const Allocation& to, const Allocation& from) const noexcept override {
-    const auto pinned = [](const Allocation& block) {
-      return static_cast<const Device&>(gpu::Device::of(block)).is_pinned(block.kind);
-    };
+    const auto pinned = [](const Allocation& block) { return gpu::Device::of(block).is_pinned(block.kind); };
     return !pinned(to) || !pinned(from);
   }
 

@@ -37,6 +37,9 @@ class Device final : public gpu::Device {
     };
     ask(api().zeDeviceGetComputeProperties, compute);
     ask(api().zeDeviceGetModuleProperties, modules);
+    auto access = blank<ze_device_memory_access_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES);
+    ask(api().zeDeviceGetMemoryAccessProperties, access);
+    host_atomics = (access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC) != 0;
     const auto no_memory = blank<ze_device_memory_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
     for (const auto& memory : enumerate(api().zeDeviceGetMemoryProperties, no_memory, call, handle)) {
       memory_ += memory.totalSize;
@@ -71,7 +74,10 @@ class Device final : public gpu::Device {
 
   Location locate(const void* pointer, const Call& call) const override {
     const auto place = driver->place_of(pointer, call);
-    return !place.known ? Location::unknown : reaches(place.device) ? Location::reachable : Location::other_device;
+    if (place.device == nullptr || !place.known) {
+      return place.known ? Location::pinned : Location::unknown;
+    }
+    return reaches(place.device) ? Location::reachable : Location::other_device;
   }
 
   Tick clock() const noexcept {

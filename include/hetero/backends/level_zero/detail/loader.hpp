@@ -86,6 +86,7 @@ class Api {
   HETERO_DETAIL_ZE(zeDeviceGetComputeProperties);
   HETERO_DETAIL_ZE(zeDeviceGetModuleProperties);
   HETERO_DETAIL_ZE(zeDeviceGetMemoryProperties);
+  HETERO_DETAIL_ZE(zeDeviceGetMemoryAccessProperties);
   HETERO_DETAIL_ZE(zeDeviceGetCommandQueueGroupProperties);
   HETERO_DETAIL_ZE(zeDeviceCanAccessPeer);
   HETERO_DETAIL_ZE(zeDeviceGetStatus);

@@ -122,6 +122,7 @@ struct Window {
   std::size_t bytes = 0;
   std::byte* storage = nullptr;
   Space space = Space::global;
+  bool has_atomics = true;
 };
 
 struct Launch {

@@ -197,6 +197,9 @@ class Machine {
         (instruction.op == Op::atom && window.space == Space::local)) {
       throw Fault{717, "a kernel used an address in the wrong state space"};
     }
+    if (instruction.op == Op::atom && !window.has_atomics) {
+      throw Fault{717, "a kernel used an atomic on host memory"};
+    }
     if (address % bytes != 0) {
       throw Fault{716, "a kernel used a misaligned address"};
     }
