@@ -122,5 +122,27 @@ TEST_CASE("local memory is poisoned for each group, and the seed orders groups, 
   }
 }
 
+TEST_CASE("an atomic on host memory is reported, however the kernel comes by it") {
+  Fixture on;
+  auto& [manager, list, ints] = on;
+  hetero::HostBuffer<int> pinned{list.device(), 2};
+  list.fill(pinned, 0);
+  const auto count = [](Index, int* sums) { hetero::atomic_add(sums + 1, 1); };
+  const std::initializer_list<std::string_view> words{"atomic on bytes [4, 8) of the HostBuffer", "host memory"};
+  list.launch(9, count, pinned);
+  on.finds(words);
+  list.launch(9, [](Index, std::span<int> sums) { hetero::atomic_max(&sums[1], 50); }, pinned);
+  on.finds(words);
+  list.launch(9, [count, sums = pinned.data()](Index i) { count(i, sums); });
+  on.finds(words);
+
+  hetero::SharedBuffer<int> shared{list.device(), 2};
+  list.fill(shared, 0);
+  list.launch(9, count, shared);
+  list.launch(9, [](Index, const int* amounts, int* sum) { hetero::atomic_add(sum, amounts[1]); }, pinned, ints);
+  CHECK(list.read(shared, 1) == 9);
+  CHECK(list.read(ints, 0) == 9 * 59);
+}
+
 }  // namespace
 }  // namespace test::races

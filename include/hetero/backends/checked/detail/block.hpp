@@ -49,6 +49,7 @@ class Block : public ListNode, Immovable {
   std::byte* data() const noexcept { return data_; }
   Bytes mapping() const noexcept { return Bytes::at(mapping_.data(), mapping_.size()); }
   bool on_device() const noexcept { return kind_ == MemoryKind::device; }
+  bool pinned() const noexcept { return kind_ == MemoryKind::pinned; }
   bool in_use() const noexcept { return in_use_; }
   const Call& origin() const noexcept { return origin_; }
   std::size_t size() const noexcept { return size_; }

@@ -309,7 +309,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
       kernel_ = nullptr;
       return;
     }
-    KernelRun& run = run_.emplace(first.command->as<DescribedLaunch>(), mix(seed_, first.number));
+    KernelRun& run = run_.emplace(first.command->as<DescribedLaunch>(), memory_, mix(seed_, first.number));
     const auto inspect = gsl::finally([&] {
       lock.lock();
       kernel_ = nullptr;

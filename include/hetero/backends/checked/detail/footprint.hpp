@@ -39,7 +39,7 @@ inline std::vector<MemoryAccess> accesses_of(const Command& command) {
                              : MemoryAccess{{argument.data, argument.bytes}, argument.writes});
     }
   }
-  if (accesses.empty() && command.kind == Command::Kind::launch && command.as<DescribedLaunch>().has_groups) {
+  if (accesses.empty() && command.kind == Command::Kind::launch) {
     accesses.push_back({{.data = nullptr, .height = 0}});  // likewise
   }
   return accesses;

@@ -8,6 +8,7 @@
 #include <gsl/util>
 #include <hetero/backends/checked/detail/block.hpp>
 #include <hetero/backends/checked/detail/fenced_spans.hpp>
+#include <hetero/backends/checked/detail/memory.hpp>
 #include <hetero/backends/checked/detail/races.hpp>
 #include <hetero/backends/checked/detail/seeded_order.hpp>
 #include <memory>
@@ -21,8 +22,8 @@ namespace hetero::detail::checked {
 
 class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
  public:
-  KernelRun(const DescribedLaunch& launch, std::uint64_t seed) noexcept
-      : launch_{launch}, seed_{seed}, outer_{of_this_thread()} {
+  KernelRun(const DescribedLaunch& launch, const Memory& memory, std::uint64_t seed) noexcept
+      : launch_{launch}, memory_{memory}, seed_{seed}, outer_{of_this_thread()} {
     of_this_thread() = this;
   }
   ~KernelRun() { of_this_thread() = outer_; }
@@ -138,7 +139,29 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
 
   void on_atomic(const void* address, std::size_t bytes) noexcept override {
     for (std::optional<Races>* races : {&items_, &step_}) {
-      *races ? (*races)->on_atomic(address, bytes) : void();
+      if (*races) {
+        (*races)->on_atomic(address, bytes);
+      }
+    }
+    if (!finding) {
+      attempt([&] { check_not_pinned(address_of(address), bytes); });
+    }
+  }
+
+  void check_not_pinned(std::uintptr_t address, std::size_t bytes) {
+    for (std::size_t position = 0; position < launch_.arguments.size(); ++position) {
+      const KernelArgument& one = launch_.arguments[position];
+      if (const std::size_t offset = address - address_of(data_of(position)); offset < one.bytes) {
+        if (one.combined) {
+          return;  // a histogram works in any memory
+        }
+        address = address_of(one.data) + offset;  // the kernel may have been given a copy
+        break;
+      }
+    }
+    if (memory_.is_pinned(address)) {
+      finding = concat("uses an atomic on ", memory_.describe({address, address + bytes}),
+                       "; most GPUs have no atomics on host memory, so use a Buffer");
     }
   }
 
@@ -195,6 +218,7 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
   }
 
   const DescribedLaunch& launch_;
+  const Memory& memory_;
   const std::uint64_t seed_;
   AtomicListener* const outer_;
   std::uint64_t loops_ = 0;

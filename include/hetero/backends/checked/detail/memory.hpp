@@ -81,6 +81,12 @@ class Memory : Immovable {
     return find(pointer) != nullptr;
   }
 
+  bool is_pinned(std::uintptr_t address) const noexcept {
+    const std::lock_guard lock{mutex_};
+    const Block* block = find(address);
+    return block != nullptr && block->pinned();
+  }
+
   std::string describe(Bytes bytes) const {
     const std::lock_guard lock{mutex_};
     return describe(find(bytes.first), bytes);
