@@ -41,6 +41,9 @@ HETERO_KERNEL_TEMPLATE(add, T, (std::int16_t, float, double, Money), hetero::Ind
   values[i] = static_cast<T>(values[i] + amount);
 }
 
+HETERO_KERNEL(divide, hetero::Index i, float divisor, float* values) { values[i] /= divisor; }
+HETERO_KERNEL(take_root, hetero::Index i, float* values) { values[i] = std::sqrt(values[i]); }
+
 enum class Mode : std::uint8_t { plain, doubled };
 
 struct alignas(32) Recipe {

@@ -59,6 +59,31 @@ TEST_CASE("a launch that cannot run is refused at the call, and the list goes on
   CHECK(read(list, floats) == std::vector{3.F});
 }
 
+TEST_CASE("a kernel is refused by a device whose arithmetic would change its results, and by no other") {
+  const Posed posed{{.machine = "1.3 dg2 inexact flushing"}};
+  const auto list_on = [&](std::size_t device) { return posed.manager.device(device).create_command_list(); };
+  hetero::HostBuffer<float> floats{posed.device, 1};
+  hetero::HostBuffer<double> doubles{posed.device, 1};
+  hetero::HostBuffer<int> ints{posed.device, 1};
+  floats[0] = 18;
+  ints[0] = 0;
+  list_on(0).launch(1, divide, 2.F, floats);
+  list_on(0).launch(1, take_root, floats);
+  CHECK(soft_ze::inexact_launches() == 0);
+
+  const auto refused = [](std::string_view type, std::string_view feature, auto launch) {
+    expect_error(Errc::unsupported, {type, feature}, launch);
+  };
+  refused("float", "correctly rounded division", [&] { list_on(1).launch(1, divide, 2.F, floats); });
+  refused("float", "sqrt", [&] { list_on(1).launch(1, take_root, floats); });
+  refused("double", "subnormal", [&] { list_on(1).launch(1, add<double>, 1.0, doubles); });
+  refused("float", "subnormal", [&] { list_on(2).launch(1, add<float>, 1.F, floats); });
+  list_on(1).launch(1, add<float>, 1.F, floats);
+  list_on(2).launch(1, count_visits, ints);
+  CHECK(floats[0] == 4);
+  CHECK(ints[0] == 1);
+}
+
 TEST_CASE("a parameter that the two compilers lay out differently is an error") {
   Posed posed;
   hetero::Buffer<long> out{posed.device, 1};

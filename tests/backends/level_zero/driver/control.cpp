@@ -44,6 +44,17 @@ Product product_named(const std::string& name) {
             .local_memory = 131072,
             .fp64 = true};
   }
+  if (name == "inexact") {
+    return {.name = name,
+            .groups = {{compute, any, 1}},
+            .fp64 = true,
+            .vendor = 0x1234,
+            .fp32_lacks = ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT,
+            .fp64_lacks = ZE_DEVICE_FP_FLAG_DENORM};
+  }
+  if (name == "flushing") {
+    return {.name = name, .groups = {{compute, any, 1}}, .fp32_lacks = ZE_DEVICE_FP_FLAG_DENORM};
+  }
   if (name == "npu") {
     return {.name = name, .type = ZE_DEVICE_TYPE_VPU, .groups = {{compute, 4, 1}}, .integrated = true};
   }

@@ -29,6 +29,8 @@ struct Pose {
   /// `peer` (its devices reach each other), `strict` (no relaxed allocation limits) and `capture` (only a wait with a
   /// timeout sees an event signalled). Or a profile: laptop, two-cards, old-driver or new-driver. "broken" makes zeInit
   /// fail. A process starts as SOFT_ZE_MACHINE and SOFT_ZE_SEED say, and eager if SOFT_ZE_EAGER is set.
+  /// Two more devices are made up: `flushing` has no subnormal floats, and `inexact`, of another vendor, has neither
+  /// subnormal doubles nor a correctly rounded division of floats.
   std::string machine = "1.3 dg1";
   std::uint64_t seed = 1;
   Pace pace = Pace::late;

@@ -73,7 +73,7 @@ void get_device_properties(ze_device_handle_t device, ze_device_properties_t* pr
   auto& out = checked(
       properties, in_ticks ? properties->stype : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES) = {.stype = properties->stype};
   out.type = product.type;
-  out.vendorId = 0x8086;
+  out.vendorId = product.vendor;
   out.flags = product.integrated ? std::uint32_t{ZE_DEVICE_PROPERTY_FLAG_INTEGRATED} : 0;
   out.maxMemAllocSize = product.max_allocation;
   out.numThreadsPerEU = 7;
@@ -104,6 +104,12 @@ void get_module_properties(ze_device_handle_t device, ze_device_module_propertie
   auto& out = checked(properties, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES) = {.stype = properties->stype};
   out.spirvVersionSupported = api(2);
   out.flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (product.fp64 ? std::uint32_t{ZE_DEVICE_MODULE_FLAG_FP64} : 0);
+  constexpr ze_device_fp_flags_t rounded = ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
+  constexpr ze_device_fp_flags_t ieee =
+      ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST;
+  // Like Intel's driver, this one claims correct division only beside FP64.
+  out.fp32flags = (product.fp64 ? ieee | rounded : ieee) & ~product.fp32_lacks;
+  out.fp64flags = (product.fp64 ? ieee | rounded : 0) & ~product.fp64_lacks;
   out.maxArgumentsSize = 2048;
 }
 

@@ -41,6 +41,10 @@ struct Product {
   bool integrated = false;
   bool host_atomics = false;
   bool fp64 = false;
+  std::uint32_t vendor = 0x8086;
+  /// Of those that Intel's GPUs with FP64 report.
+  ze_device_fp_flags_t fp32_lacks = 0;
+  ze_device_fp_flags_t fp64_lacks = 0;
 };
 
 struct Driver;

@@ -57,12 +57,10 @@ class Device final : public gpu::Device {
 
   const Api& api() const noexcept { return driver->api; }
   bool is_gpu() const noexcept { return general.type == ZE_DEVICE_TYPE_GPU; }
+  bool is_intel_gpu() const noexcept { return is_gpu() && general.vendorId == 0x8086; }
 
   /// Intel's GPU driver has them before the specification does.
-  bool has_in_order_lists() const noexcept {
-    constexpr std::uint32_t intel = 0x8086;
-    return driver->version >= api_version(is_gpu() && general.vendorId == intel ? 5 : 7);
-  }
+  bool has_in_order_lists() const noexcept { return driver->version >= api_version(is_intel_gpu() ? 5 : 7); }
 
   /// Whether its commands can use the memory of `device`, which has the same driver. Null stands for the host.
   bool reaches(ze_device_handle_t device) const noexcept {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <hetero/backends/gpu/module_file.hpp>
 #include <hetero/backends/gpu/queue.hpp>
+#include <hetero/backends/level_zero/detail/arithmetic.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
 #include <hetero/backends/level_zero/detail/early_exit.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
@@ -39,8 +40,9 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
   if (module.reports) {
     words = EarlyExit::add_to(words);
   }
+  require_exact_arithmetic(*this, SpirvReader::read(std::as_bytes(std::span{words}), call), call);
   // Without this, the two may be 3 units off in their last place, and so differ from the host's.
-  constexpr const char* flags = "-ze-fp32-correctly-rounded-divide-sqrt";
+  const char* flags = rounds_divide_and_sqrt(*this, modules.fp32flags) ? "-ze-fp32-correctly-rounded-divide-sqrt" : "";
   const auto program = std::make_shared<const Program>(owner, std::as_bytes(std::span{words}), flags, call);
   const std::string& only_kernel = program->declarations.kernels.begin()->first;
   // With indirect access, each launch migrates every shared allocation.

@@ -21,10 +21,18 @@ namespace hetero::detail::ze {
 using gpu::Parameter;
 using gpu::ValueKind;
 
+/// What a module does with floating-point numbers of one width.
+struct FloatUse {
+  bool any = false;
+  bool divides_or_roots = false;
+};
+
 struct Declarations {
   std::map<std::string, std::vector<Parameter>, std::less<>> kernels;
   bool needs_fp64 = false;
   bool needs_int64_atomics = false;
+  FloatUse fp32;
+  FloatUse fp64;
 };
 
 class SpirvReader {
@@ -61,6 +69,7 @@ class SpirvReader {
   using Words = std::span<const std::uint32_t>;
 
   enum class Op : std::uint32_t {
+    extended = 12,
     entry_point = 15,
     capability = 17,
     type_int = 21,
@@ -75,6 +84,7 @@ class SpirvReader {
     function_end = 56,
     function_call = 57,
     decorate = 71,
+    float_divide = 136,
   };
 
   /// How a type lies in memory, by the rules of OpenCL C, and what it is as a parameter.
@@ -101,6 +111,10 @@ class SpirvReader {
   /// A type that was not declared here is opaque, and as large as a pointer.
   Type type(std::size_t index) { return types_[operand(index)]; }
 
+  FloatUse& use_of(const Type& number) noexcept {
+    return number.bytes == sizeof(double) ? declarations_.fp64 : declarations_.fp32;
+  }
+
   void define(ValueKind kind, std::size_t bytes, std::size_t alignment) {
     expect(alignment != 0);
     types_[operand(1)] = {bytes, alignment, {kind, bytes}};
@@ -108,6 +122,7 @@ class SpirvReader {
 
   void visit(Op op) {
     constexpr std::uint32_t packed_decoration = 10;
+    constexpr std::uint32_t opencl_sqrt = 61;
     switch (op) {
       case Op::capability:
         has_kernel_capability_ |= operand(1) == 6;
@@ -126,6 +141,11 @@ class SpirvReader {
       case Op::type_float:
         define(op == Op::type_int ? ValueKind::integer : ValueKind::floating, divide_up(operand(2), 8),
                divide_up(operand(2), 8));
+        use_of(type(1)).any |= op == Op::type_float;
+        break;
+      case Op::extended:
+      case Op::float_divide:
+        use_of(type(1)).divides_or_roots |= op == Op::float_divide || operand(4) == opencl_sqrt;
         break;
       case Op::type_vector: {
         const std::size_t bytes = type(2).bytes * std::bit_ceil(std::size_t{operand(3)});
