@@ -11,7 +11,6 @@
 #include <hetero/backends/gpu/passes.hpp>
 #include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
-#include <hetero/detail/core/handles.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -93,25 +92,34 @@ HETERO_DETAIL_INLINE CodeFormat SourceLaunchBase::format_for(const LaunchRequest
   return Device::of(request.device).format;
 }
 
-HETERO_DETAIL_INLINE const void* SourceLaunchBase::take_pointer(const LaunchRequest& request, std::size_t index,
-                                                                const void* pointer, Use use) {
+/// Whether the pool knows that `device` can address the block. Asking the driver would cost more than the rest of the
+/// append.
+inline bool known_to(const Device& device, const Allocation* block) noexcept {
+  return !borrowed(block) && device.can_address(block);
+}
+
+HETERO_DETAIL_INLINE void SourceLaunchBase::check_pointer(const LaunchRequest& request, std::size_t index,
+                                                          const void* pointer, bool writes) const {
   const Device& device = Device::of(request.device);
-  const ArgumentExtent& extent = request.arguments[index];
-  const Allocation* block = extent.block;
-  // Asking the driver would cost more than the rest of the append.
-  const bool known = block != nullptr && block != &block->pool->foreign() && device.can_address(block);
-  const bool pinned =
-      known ? Device::of(*block).is_pinned(block->kind) : entry_->check_pointer(index, pointer, request.call);
-  if (!pinned || device.host_atomics || use == Use::no_atomics || !atomic_targets_[index] || pointer == nullptr) {
-    return pointer;
-  }
-  if (use != Use::bins) {
+  const Allocation* block = request.arguments[index].block;
+  const bool pinned = known_to(device, block) ? Device::of(*block).is_pinned(block->kind)
+                                              : entry_->check_pointer(index, pointer, request.call);
+  if (pinned && !device.host_atomics && writes && atomic_targets_[index] && pointer != nullptr) {
     request.call.fail(Errc::unsupported, "argument ", index, " of ", kernel_name(), " is host memory, on which device ",
                       request.device.index, " has no atomics; use a Buffer");
   }
-  OwnedBlock bins = allocate(request.device, {MemoryKind::device, extent.bytes, cache_line}, request.call);
-  staged_bins_.push_back({std::move(bins), const_cast<void*>(pointer)});
-  return staged_bins_.back().block->data;
+}
+
+HETERO_DETAIL_INLINE std::size_t SourceLaunchBase::staged_bytes(const LaunchRequest& request, std::size_t index,
+                                                                const void* bins) {
+  const Device& device = Device::of(request.device);
+  const ArgumentExtent& extent = request.arguments[index];
+  if (device.host_atomics || extent.bytes == 0) {
+    return 0;
+  }
+  const bool pinned = known_to(device, extent.block) ? Device::of(*extent.block).is_pinned(extent.block->kind)
+                                                     : device.locate(bins, request.call) == Device::Location::pinned;
+  return pinned ? round_up(extent.bytes, sizeof(Word)) : 0;
 }
 
 HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::span<const Word> values,
@@ -156,8 +164,8 @@ HETERO_DETAIL_INLINE void SourceLaunchBase::append_packed(Stream& stream, std::s
     packet.words[values.size()] = static_cast<Word>(pass.pass);
     for_each_grid(pass.groups, {lane_count, 1, 1}, {1, 1, 1}, entry_->limits(), append);
   });
-  for (const auto& [block, result] : staged_bins_) {
-    stream.copy(CopyShape::contiguous(result, block->data, block->bytes), call);
+  for (const auto& [offset, bytes, result] : staged_bins_) {
+    stream.copy(CopyShape::contiguous(result, scratch.data() + offset, bytes), call);
   }
 }
 

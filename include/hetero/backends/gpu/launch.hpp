@@ -19,6 +19,7 @@
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
+#include <utility>
 #include <vector>
 
 namespace hetero::detail::gpu {
@@ -73,29 +74,30 @@ struct Cooperation {
 /// All of a `SourceLaunch` that does not depend on its kernel's type.
 class SourceLaunchBase : public Launch {
  protected:
-  /// What a parameter's type says of atomics on its memory.
-  enum class Use { no_atomics, any, bins };
+  /// A histogram whose own memory is out of the reach of atomics counts in scratch memory, and is copied from there.
+  struct StagedBins {
+    std::size_t offset;
+    std::size_t bytes;
+    void* result;
+  };
 
   SourceLaunchBase(const LaunchRequest& request, const EmbeddedModule& module, const char* name);
 
   static CodeFormat format_for(const LaunchRequest& request) noexcept;
-  /// Checks the argument at `index`, and returns the pointer that the kernel is to be given.
-  const void* take_pointer(const LaunchRequest& request, std::size_t index, const void* pointer, Use use);
+  /// `writes` is false if the parameter's type rules out the kernel's own atomics on that memory.
+  void check_pointer(const LaunchRequest& request, std::size_t index, const void* pointer, bool writes) const;
+  /// The scratch memory that the histogram at `index` is staged in, or 0.
+  static std::size_t staged_bytes(const LaunchRequest& request, std::size_t index, const void* bins);
   /// `cooperation` is null for a kernel of plain items.
   void append_packed(Stream& stream, std::span<const Word> values, std::span<const void* const> pointers,
                      const Cooperation* cooperation, Scratch scratch, Report* report, const Call& call) const;
 
- private:
-  /// Device memory in which a histogram counts, as its own is out of the reach of atomics.
-  struct StagedBins {
-    OwnedBlock block;
-    void* result;
-  };
+  std::vector<StagedBins> staged_bins_;
 
+ private:
   std::shared_ptr<const EntryPoint> entry_;
   Index3 range_;
   const bool* atomic_targets_;
-  std::vector<StagedBins> staged_bins_;
 };
 
 template <class Kernel>
@@ -103,13 +105,19 @@ class SourceLaunch : public SourceLaunchBase {
  public:
   static constexpr bool takes_scratch = Kernel::cooperates;
 
-  /// For the records of its tiles.
+  /// For the records of its tiles, and after those its staged bins.
   template <class... Args>
-  static ScratchSize scratch_size(const LaunchRequest& request, const Args&... /*args*/) {
-    constexpr auto record = (std::size_t{0} + ... + record_bytes<Args>);
-    const Index tiles = Kernel::has_groups ? request.items : tiles_for(request.items);
-    checked_product(tiles, 2 * record, request.call);  // which is more than the records
-    return {records_for(tiles) * record};
+  static ScratchSize scratch_size(const LaunchRequest& request, const Args&... args) {
+    std::size_t bytes = records_bytes<Args...>(request);
+    std::size_t index = 0;
+    [[maybe_unused]] const auto add = [&]<class A>([[maybe_unused]] const A& argument) {
+      if constexpr (BinsOutput<A>) {
+        bytes = checked_sum(bytes, staged_bytes(request, index, argument.data()), request.call);
+      }
+      ++index;
+    };
+    (add(args), ...);
+    return {bytes};
   }
 
   template <class... Args>
@@ -119,20 +127,21 @@ class SourceLaunch : public SourceLaunchBase {
     Word* next_value = values_.data();
     const void** next_pointer = pointers_.data();
     std::size_t index = 0;
-    const auto pack_pointer = [&]<class T>(T* pointer, Use use) {
-      const void* address = const_cast<const void*>(static_cast<const volatile void*>(pointer));
+    [[maybe_unused]] std::size_t scratch_end = (BinsOutput<Args> || ...) ? records_bytes<Args...>(request) : 0;
+    const auto pack_pointer = [&]<class T>(T* pointer, bool of_reducer) {
+      *next_pointer = const_cast<const void*>(static_cast<const volatile void*>(pointer));
       if (request.arguments[index].in_scratch) {
         found.in_scratch[static_cast<std::size_t>(next_pointer - pointers_.data())] = true;
       } else {
-        address = take_pointer(request, index, address, std::is_const_v<T> ? Use::no_atomics : use);
+        check_pointer(request, index, *next_pointer, !std::is_const_v<T> && !of_reducer);
       }
-      *next_pointer++ = address;
+      ++next_pointer;
     };
     const auto pack = [&]<class P>(const P& value) {
       if constexpr (std::is_pointer_v<P>) {
-        pack_pointer(value, Use::any);
+        pack_pointer(value, false);
       } else if constexpr (SizedParameter<P>) {
-        pack_pointer(value.data(), BinsOutput<P> ? Use::bins : AnyOutput<P> ? Use::no_atomics : Use::any);
+        pack_pointer(value.data(), AnyOutput<P>);
         *next_value++ = value.size();
       } else {
         std::memcpy(next_value, std::addressof(value), sizeof value);
@@ -141,6 +150,14 @@ class SourceLaunch : public SourceLaunchBase {
       if constexpr (AnyOutput<P>) {
         found.record_bytes += record_bytes<P>;
         found.most_bins = std::max(found.most_bins, BinsOutput<P> ? value.size() : 0);
+      }
+      if constexpr (BinsOutput<P>) {
+        if (const std::size_t bytes = staged_bytes(request, index, value.data()); bytes != 0) {
+          staged_bins_.push_back({scratch_end, value.size() * sizeof(*value.data()), value.data()});
+          found.in_scratch[static_cast<std::size_t>(next_pointer - 1 - pointers_.data())] = true;
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): each run adds the address
+          next_pointer[-1] = reinterpret_cast<const void*>(std::exchange(scratch_end, scratch_end + bytes));
+        }
       }
       ++index;
     };
@@ -161,6 +178,15 @@ class SourceLaunch : public SourceLaunchBase {
 
  private:
   using Parameters = typename Kernel::template Layouts<Layouts>;
+
+  template <class... Args>
+  static std::size_t records_bytes(const LaunchRequest& request) {
+    constexpr auto record = (std::size_t{0} + ... + record_bytes<Args>);
+    const Index tiles = Kernel::has_groups ? request.items : tiles_for(request.items);
+    checked_product(tiles, 2 * record, request.call);  // which is more than the records
+    return records_for(tiles) * record;
+  }
+
   static const EmbeddedModule& module(const LaunchRequest& request) {
     Kernel::note_launch();
     const auto find = [&](CodeFormat format) -> const EmbeddedModule& {
