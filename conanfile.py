@@ -16,7 +16,7 @@ class Hetero(ConanFile):
     settings = "os"
     options = {"with_level_zero": [True, False], "with_mpi": [True, False]}
     default_options = {"with_level_zero": False, "with_mpi": False}
-    manual = "README.md", "LICENSE", "docs/*.md", "docs/*.png", "examples/*pp"
+    manual = "README.md", "CHANGELOG.md", "LICENSE", "docs/*.md", "docs/*.png", "examples/*pp"
     exports_sources = "include/*", "cmake/compiled/*", "cmake/kernels/*", "cmake/conan.cmake", *manual
     no_copy_source = True
 

@@ -11,7 +11,7 @@ install(FILES cmake/heteroConfig.cmake ${hetero_parts} ${PROJECT_BINARY_DIR}/het
   DESTINATION ${hetero_package_dir})
 install(DIRECTORY cmake/compiled cmake/kernels DESTINATION ${hetero_package_dir})
 # The manual, laid out so that its links work.
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hetero
   PATTERN reference EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 
