@@ -194,6 +194,16 @@ CONFORMANCE("a receipt tells the source, tag and count of its message", "[.mpi]"
                     world.irecv(nullptr, 0, MPI_INT, job.previous, MPI_ANY_TAG, receipt)});
   CHECK((receipt.tag() == 1 && receipt.count() == 0));
 
+  // Whoever sees the counter move may ask, though the event finishes a moment later.
+  const hetero::Counter arrived{job.device};
+  for (int tag = 1; tag <= (job.size <= 2 ? 200 : 5); ++tag) {
+    world.irecv(room.data(), 10, MPI_INT, job.previous, tag, receipt, {.then = hetero::add_to(arrived, 1)});
+    const hetero::Event left = world.isend(sent.data(), 1, MPI_INT, job.next, tag);
+    arrived.at_least(static_cast<std::uint64_t>(tag)).wait();
+    REQUIRE(receipt.tag() == tag);
+    left.wait();
+  }
+
   world.irecv(room.data(), 10, MPI_INT, MPI_PROC_NULL, 3, receipt).wait();
   CHECK((receipt.source() == MPI_PROC_NULL && receipt.tag() == MPI_ANY_TAG && receipt.count() == 0));
 

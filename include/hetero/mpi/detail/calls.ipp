@@ -227,11 +227,13 @@ HETERO_DETAIL_INLINE Event Communicator::post(std::function<int(MPI_Comm, MPI_Re
 
 HETERO_DETAIL_INLINE const detail::ReceiptData& Receipt::state(const detail::Call& call) const {
   call.require(end_.timeline, "receipt");
-  if (!end_.poll()) {
+  const auto& receive = static_cast<const detail::Operation&>(*end_.timeline);
+  if (end_.poll()) {
+    end_.rethrow_failure();
+  } else if (!receive.succeeded.load()) {
     call.fail(Errc::invalid_state, "the receive has not finished");
   }
-  end_.rethrow_failure();
-  return static_cast<const detail::Operation&>(*end_.timeline).received;
+  return receive.received;
 }
 
 HETERO_DETAIL_INLINE int Receipt::source(detail::Site site) const { return state({"source", site}).source; }

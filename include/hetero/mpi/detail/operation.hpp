@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -63,8 +64,9 @@ struct Operation : Timeline, Continuation, ListNode {
   Clock::duration deserted{};  // by the rank that it needs
   bool cancelling = false;
 
-  /// Once it has finished, any thread may read it.
+  /// Any thread may read it once `succeeded` is set, which comes before its counter moves.
   ReceiptData received;
+  std::atomic<bool> succeeded{false};
 };
 
 /// The operations that have not started. MPI matches collectives, and messages of one rank and tag, by the order in

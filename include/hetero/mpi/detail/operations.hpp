@@ -399,6 +399,7 @@ class Operations final : public PrivateComm {
     one.probe.end(static_cast<bool>(failure));
     one.what = {};
     one.written.release();
+    one.succeeded.store(!failure);
     std::exchange(one.then, {}).settle(failure, one.probe);
     if (failure) {
       one.fail_from(1, failure);

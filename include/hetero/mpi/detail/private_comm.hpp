@@ -100,7 +100,7 @@ class PrivateComm : public RefCounted, public ListNode {
   /// calling MPI before this one starts, and it takes leave on all before it waits on any.
   static void finalize_all() noexcept {
     const std::lock_guard lock{registry.mutex};
-    if (registry.ending.exchange(true)) {
+    if (std::exchange(registry.ended, true)) {
       return;
     }
     const auto for_each = [](const auto& action) {
@@ -108,7 +108,10 @@ class PrivateComm : public RefCounted, public ListNode {
         action(static_cast<PrivateComm&>(*node));
       }
     };
-    for_each([](PrivateComm& one) { const std::lock_guard last_call_has_ended{one.mutex}; });
+    for_each([](PrivateComm& one) {
+      one.ending_.store(true);
+      const std::lock_guard last_call_has_ended{one.mutex};
+    });
     for_each([](PrivateComm& one) {
       const std::lock_guard calling{one.mutex};
       one.take_leave();
@@ -123,13 +126,13 @@ class PrivateComm : public RefCounted, public ListNode {
   MPI_Comm comm() const noexcept { return comm_; }
 
   bool may_call() const noexcept {
-    return !registry.ending.load() &&
+    return !ending_.load() &&
            (fully_threaded() || (!WorkScope::active() && (level_ == MPI_THREAD_SERIALIZED || on_main_thread())));
   }
 
   /// Stricter, as a destructor does not know what other threads are doing.
   bool may_free() const noexcept {
-    return !registry.ending.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
+    return !ending_.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
   }
 
   /// Only if `may_free`, and no message is on its way. MPIs have a few thousand communicators in all.
@@ -154,9 +157,9 @@ class PrivateComm : public RefCounted, public ListNode {
  private:
   /// Nothing in it has a destructor, so it serves an `MPI_Finalize` that a static destructor calls.
   struct Registry {
-    std::mutex mutex;  // guards `list`
+    std::mutex mutex;  // guards the rest
     IntrusiveList<ListNode> list;
-    std::atomic<bool> ending;
+    bool ended;
   };
 
   static bool on_main_thread() noexcept {
@@ -181,6 +184,7 @@ class PrivateComm : public RefCounted, public ListNode {
   const std::thread::id main_thread_ =
       on_main_thread() ? std::this_thread::get_id() : std::thread::id{};  // if that made it
   int key_ = MPI_KEYVAL_INVALID;
+  std::atomic<bool> ending_{false};  // its own, as a library with hidden symbols has a registry apart
   int level_ = MPI_THREAD_SINGLE;
   std::atomic<bool> finalized_{false};
 };
