@@ -13,9 +13,10 @@ Signature* find_in_process(const char* name) noexcept {
   return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
 }
 
-/// The definition of a function that this binary's own hides. Null if there is none.
+/// The definition of a function that this binary's own hides. Null if there is none. Hidden, as the search starts after
+/// the binary that holds this code.
 template <class Signature>
-Signature* find_next_in_process(const char* name) noexcept {
+[[gnu::visibility("hidden")]] Signature* find_next_in_process(const char* name) noexcept {
   return reinterpret_cast<Signature*>(dlsym(RTLD_NEXT, name));
 }
 
