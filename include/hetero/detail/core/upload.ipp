@@ -17,11 +17,14 @@ HETERO_DETAIL_INLINE bool upload(Sink& list, const Operand& to, const Operand& f
     return false;
   }
   if (from.bytes > largest_snapshot && !WorkScope::active() && runtime.scheduler == nullptr) {
-    // Nothing is ahead of the copy on a list of its own, so this wait ends by itself.
+    // With nothing ahead of the copy, this wait ends by itself. So a busy list is passed by on another.
     const TimeSpent traced{runtime.host, call};
-    const OwnedList own = device.manager->open_list(device, {.copy_engine = true}, call, true);
-    own->copy(to, from, 1, call);
-    own->synchronize(call);
+    ListState& given = ListState::of(list);
+    const OwnedList other =
+        given.settled() ? nullptr : device.manager->open_list(device, {.copy_engine = true}, call, true);
+    ListState& idle = other ? *other : given;
+    idle.copy(to, from, 1, call);
+    idle.synchronize(call);
   } else if (to.block->of_host && !runtime.host) {
     copy_bytes(to.data, from.data, from.bytes);
   } else {

@@ -71,6 +71,8 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// The point at which everything appended so far has finished.
   Point end(std::source_location site);
   Point last_command() noexcept { return {Ref<Timeline>{this}, count_, last_probe_}; }
+  /// Idle, and not failed.
+  bool settled() const noexcept { return reached(count_) && failed_until() != endless; }
   /// Whether the appender may move `bytes` itself, at once.
   bool can_skip_queue(std::size_t bytes) const noexcept {
     return bytes <= small_bytes && !on_device() && !probe_ && settled();
@@ -158,8 +160,6 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   }
 
   bool on_device() const noexcept { return planner_ == nullptr; }
-  /// Idle, and not failed.
-  bool settled() const noexcept { return reached(count_) && failed_until() != endless; }
   // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after `unlock`.
   Position issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
   bool unretired() const noexcept { return retired_ < issued(); }
