@@ -195,7 +195,10 @@ struct Tally<A> : NoWork {
     return std::min(bins.size(), tiling.most_own_bins);
   }
 
-  static Index stride_for(Index bins) noexcept { return round_up(bins, cache_line / sizeof(T)); }
+  /// Copies lie a page apart. Any closer, a processor's prefetcher would fetch the lines that another is counting in.
+  static Index stride_for(Index bins) noexcept {
+    return bins != 0 ? round_up(bins, cache_line / sizeof(T)) + (4 * kib / sizeof(T)) : 0;
+  }
 
   static std::size_t scratch_bytes(const A& bins, const Tiling& tiling, const Call& call) {
     return ScratchParts::bytes_for<T>(tiling.threads * stride_for(own_size_for(bins, tiling)), call);
