@@ -63,6 +63,19 @@ CONFORMANCE("a constructor reads in order what earlier work was given to write",
   SECTION("a replay") {
     bench.list.replay(bench.device.record([&](auto& recorder) { recorder.copy(values, sevens); }));
   }
+  SECTION("the same again, after many others") {
+    Words others(20);
+    bench.release();
+    for (std::uint32_t& other_word : others) {
+      bench.list.fill(values, 0);
+      bench.list.call([](std::span<std::uint32_t> /*all*/) {}, values);
+      bench.list.call([](std::span<std::uint32_t> /*one*/) {}, std::span{&other_word, 1});
+    }
+    bench.list.synchronize();
+    bench.gate.set(0);
+    bench.hold(bench.list);
+    bench.list.fill(values, 7);
+  }
   SECTION("another list") {
     other.fill(values, 7);
     bench.list.wait(other.record_event());

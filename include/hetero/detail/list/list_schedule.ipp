@@ -356,6 +356,7 @@ HETERO_DETAIL_INLINE bool ListState::attempt_close(Clock::duration timeout) noex
     runtime_->scheduler->remove(*this);
   }
   probe_.close();
+  writes_.close(*device_->writes);
   const auto device = std::move(device_);
   unlock();
   release();

@@ -169,10 +169,8 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// An appender gives a device its commands itself.
   bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
 
-  void prepare_writes(std::span<const WrittenRange> written) override {
-    next_writes_ = PendingWrites::entries_for(written, *this);
-  }
-  void commit_writes() noexcept override { device_->writes->add(std::move(next_writes_), count_, pins_); }
+  void prepare_writes(std::span<const WrittenRange> written) override { writes_.prepare(written, *this); }
+  void commit_writes() noexcept override { writes_.commit(*device_->writes, count_, pins_); }
 
   void fire() noexcept override { resume(); }
   void resume() noexcept {
@@ -274,7 +272,7 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   std::atomic<std::int64_t> user_{0};  // the last of the program's threads to append
   std::atomic<std::size_t> runs_{0};   // of the task, queued or running
   std::atomic<std::size_t> helpers_{0};
-  PendingWrites::Entries next_writes_;
+  alignas(cache_line) PendingWrites::OfList writes_;
 };
 
 /// Destroying it closes the list.

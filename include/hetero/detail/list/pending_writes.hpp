@@ -3,13 +3,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <bit>
 #include <compare>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/detail/memory/device_state.hpp>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <span>
@@ -31,14 +35,16 @@ class PendingWrites : Immovable {
 
   struct Writer {
     const Timeline* timeline = nullptr;
-    Position end = 0;
+    // Relaxed: whoever asks after a command has been ordered after its append by the program.
+    std::atomic<Position> end{0};
     Ref<const RefCounted> keeps_timeline = {};
+    /// A list points to it, and so it stays when it has ended.
+    bool remembered = false;
   };
 
- public:
-  /// Made before the work is posted, so that nothing can fail afterwards.
   using Entries = std::map<Key, Writer>;
 
+ public:
   /// A layer's hold on some memory, which counts as being written until this goes.
   class Hold {
    public:
@@ -51,7 +57,9 @@ class PendingWrites : Immovable {
     void take(const DeviceState& device, const void* data, std::size_t bytes, const Allocation* block) {
       if (bytes != 0 && borrowed(block)) {
         timeline_ = timeline_ ? timeline_ : make_ref<Timeline>(device.runtime());
-        device.writes->add(entries_for({{{data, bytes}}}, *timeline_), 1, *timeline_);
+        Entries fresh;
+        fresh[key_of({data, bytes}, *timeline_)].timeline = timeline_.get();
+        device.writes->add(fresh, 1, *timeline_, [](Entries::value_type& /*entry*/) {});
       }
     }
 
@@ -65,30 +73,65 @@ class PendingWrites : Immovable {
     Ref<Timeline> timeline_;
   };
 
-  static Entries entries_for(std::span<const WrittenRange> ranges, const Timeline& writer) {
-    Entries entries;
-    for (const auto& [data, bytes] : ranges) {
-      const Key key{static_cast<int>(std::bit_width(bytes)), address_of(data), bytes, address_of(&writer)};
-      entries.emplace(key, Writer{&writer});
-    }
-    return entries;
-  }
-
-  /// They are written until their timeline, which `keeper` keeps alive, reaches `end`.
-  void add(Entries entries, Position end, const RefCounted& keeper) noexcept {
-    const std::lock_guard lock{mutex_};
-    if (entries_.size() >= next_sweep_) {
-      std::erase_if(entries_, [](const auto& entry) { return has_ended(entry.second); });
-      next_sweep_ = std::max(first_sweep, 2 * entries_.size());
-    }
-    while (!entries.empty()) {
-      Writer& writer = entries_.insert(entries.extract(entries.begin())).position->second;
-      writer.end = end;
-      if (!writer.keeps_timeline) {
-        writer.keeps_timeline = Ref{&keeper};
+  /// A list's side, for the thread that appends. Writing one of its last few ranges again takes no lock.
+  class OfList : Immovable {
+   public:
+    /// Before the commands are appended, so that nothing can fail afterwards.
+    void prepare(std::span<const WrittenRange> ranges, const Timeline& list) {
+      again_ = 0;
+      if (!fresh_.empty()) {  // the last commands threw
+        fresh_.clear();
+      }
+      for (const WrittenRange& range : ranges) {
+        const Key key = key_of(range, list);
+        std::size_t slot = 0;
+        while (slot < recent_.size() && (recent_[slot] == nullptr || recent_[slot]->first != key)) {
+          ++slot;
+        }
+        if (slot < recent_.size()) {
+          again_ |= 1U << slot;
+        } else {
+          fresh_[key].timeline = &list;
+        }
       }
     }
-  }
+
+    /// Those ranges are written until the list, which `keeper` keeps alive, reaches `end`.
+    void commit(PendingWrites& all, Position end, const RefCounted& keeper) noexcept {
+      for (; again_ != 0; again_ &= again_ - 1) {
+        recent_[static_cast<std::size_t>(std::countr_zero(again_))]->second.end.store(end, std::memory_order_relaxed);
+      }
+      if (!fresh_.empty()) {
+        all.add(fresh_, end, keeper, [this](Entries::value_type& entry) { remember(&entry); });
+      }
+    }
+
+    /// The list has ended.
+    void close(PendingWrites& all) noexcept {
+      if (next_slot_ != 0) {
+        const std::lock_guard lock{all.mutex_};
+        for (std::size_t left = recent_.size(); left != 0; --left) {
+          remember(nullptr);
+        }
+      }
+    }
+
+   private:
+    /// Under the lock. Forgets the oldest.
+    void remember(Entries::value_type* entry) noexcept {
+      if (auto* oldest = std::exchange(recent_[next_slot_++ % recent_.size()], entry)) {
+        oldest->second.remembered = false;
+      }
+      if (entry != nullptr) {
+        entry->second.remembered = true;
+      }
+    }
+
+    std::array<Entries::value_type*, 8> recent_{};
+    std::size_t next_slot_ = 0;
+    unsigned again_ = 0;  // a bit for each of `recent_` that the next commands write
+    Entries fresh_;       // the others that they write
+  };
 
   /// Whether any of the `bytes` at `data`, which are not 0, is still to be written.
   bool touch(const void* data, std::size_t bytes) noexcept {
@@ -98,13 +141,10 @@ class PendingWrites : Immovable {
       const int width = entry->first.width;
       entry = entries_.lower_bound({width, begin - std::min(begin, ~std::uintptr_t{0} >> (64 - width)), 0, 0});
       while (entry != entries_.end() && entry->first.width == width && entry->first.begin < begin + bytes) {
-        if (has_ended(entry->second)) {
-          entry = entries_.erase(entry);
-        } else if (entry->first.begin + entry->first.bytes > begin) {
+        if (!has_ended(entry->second) && entry->first.begin + entry->first.bytes > begin) {
           return true;
-        } else {
-          ++entry;
         }
+        entry = has_lapsed(entry->second) ? entries_.erase(entry) : std::next(entry);
       }
       entry = entries_.lower_bound({width + 1, 0, 0, 0});
     }
@@ -114,7 +154,31 @@ class PendingWrites : Immovable {
  private:
   static constexpr std::size_t first_sweep = 32;
 
-  static bool has_ended(const Writer& writer) noexcept { return writer.timeline->reached(writer.end); }
+  static Key key_of(const WrittenRange& range, const Timeline& writer) noexcept {
+    return {static_cast<int>(std::bit_width(range.bytes)), address_of(range.data), range.bytes, address_of(&writer)};
+  }
+
+  static bool has_ended(const Writer& writer) noexcept {
+    return writer.timeline->reached(writer.end.load(std::memory_order_relaxed));
+  }
+
+  static bool has_lapsed(const Writer& writer) noexcept { return !writer.remembered && has_ended(writer); }
+
+  /// Empties `fresh`, and shows each entry to `added` under the lock.
+  template <std::invocable<Entries::value_type&> Added>
+  void add(Entries& fresh, Position end, const RefCounted& keeper, const Added& added) noexcept {
+    const std::lock_guard lock{mutex_};
+    if (entries_.size() >= next_sweep_) {
+      std::erase_if(entries_, [](const auto& entry) { return has_lapsed(entry.second); });
+      next_sweep_ = std::max(first_sweep, 2 * entries_.size());
+    }
+    while (!fresh.empty()) {
+      auto& entry = *entries_.insert(fresh.extract(fresh.begin())).position;
+      entry.second.end.store(end, std::memory_order_relaxed);
+      entry.second.keeps_timeline = Ref{&keeper};
+      added(entry);
+    }
+  }
 
   std::mutex mutex_;
   Entries entries_;
