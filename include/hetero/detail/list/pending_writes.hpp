@@ -46,11 +46,9 @@ class PendingWrites : Immovable {
 
  public:
   /// A layer's hold on some memory, which counts as being written until this goes.
-  class Hold {
+  class Hold : Immovable {
    public:
     Hold() = default;
-    Hold(Hold&&) noexcept = default;
-    Hold& operator=(Hold&&) = delete;
     ~Hold() { release(); }
 
     /// Does nothing for our own memory, which has a `block`.
@@ -73,7 +71,8 @@ class PendingWrites : Immovable {
     Ref<Timeline> timeline_;
   };
 
-  /// A list's side, for the thread that appends. Writing one of its last few ranges again takes no lock.
+  /// The side of a list, or of other work that ends in order, for one thread at a time. Writing one of its last few
+  /// ranges again takes no lock.
   class OfList : Immovable {
    public:
     /// Before the commands are appended, so that nothing can fail afterwards.

@@ -16,6 +16,7 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace hetero::detail {
 
@@ -26,6 +27,7 @@ class Exchanges final : public Timeline, private Continuation {
   Exchanges(Ref<Fabric> fabric, std::shared_ptr<DeviceState> device, bool may_time_out)
       : Timeline{fabric->runtime()},
         fabric_{std::move(fabric)},
+        all_writes_{*device->writes},
         round_{std::make_unique<Round>(*fabric_, std::move(device), may_time_out)} {}
 
   Position started() const noexcept { return started_.load(); }
@@ -44,9 +46,7 @@ class Exchanges final : public Timeline, private Continuation {
   /// reverse.
   std::atomic<bool> thread_sleeps{true};
 
-  /// `written` is kept until it has finished.
-  Point start(std::shared_ptr<const Pattern> pattern, PendingWrites::Hold written, const Point& after,
-              const Update& then, const Call& call) {
+  Point start(std::shared_ptr<const Pattern> pattern, const Point& after, const Update& then, const Call& call) {
     if (const Ref<Failure> failure = fabric_->failure()) {
       failure->rethrow();
     }
@@ -57,10 +57,14 @@ class Exchanges final : public Timeline, private Continuation {
       lock.lock();
       --helpers_;
     }
-    queue_.push_back({std::move(pattern), std::move(written), after, then, call, {}, last_probe_});
+    written_.clear();
+    pattern->receive.for_each_borrowed([&](const WrittenRange& range) { written_.push_back(range); });
+    writes_.prepare(written_, *finished_);
+    queue_.push_back({std::move(pattern), after, then, call, {}, last_probe_});
     Probe probe = runtime().host ? describe_last() : Probe{};
     const Position position = started() + 1;
     started_.store(position);
+    writes_.commit(all_writes_, position, *finished_);
     if (quick && queue_.size() == 1) {
       step();
     }
@@ -109,6 +113,7 @@ class Exchanges final : public Timeline, private Continuation {
   void close() noexcept {
     std::unique_ptr<Round> released_outside_lock;
     const std::lock_guard lock{lock_};
+    writes_.close(all_writes_);
     released_outside_lock = std::move(round_);
   }
 
@@ -134,7 +139,6 @@ class Exchanges final : public Timeline, private Continuation {
 
   struct Exchange {
     std::shared_ptr<const Pattern> pattern;
-    PendingWrites::Hold written;
     Point after;
     Update then;
     Call call;
@@ -238,6 +242,7 @@ class Exchanges final : public Timeline, private Continuation {
     {
       const WorkScope destructors_defer;
       const Exchange& exchange = queue_.front();
+      finished_->advance(position() + 1);
       exchange.probe.end(static_cast<bool>(failure));
       exchange.then.settle(failure, exchange.probe);
       queue_.pop_front();
@@ -255,6 +260,11 @@ class Exchanges final : public Timeline, private Continuation {
   SpinLock lock_;
   std::deque<Exchange> queue_;
   Probe last_probe_;
+  PendingWrites& all_writes_;  // until `close`
+  PendingWrites::OfList writes_;
+  std::vector<WrittenRange> written_;
+  /// Keeps step with this timeline, which a record of a write must not keep alive.
+  const Ref<Timeline> finished_ = make_ref<Timeline>(runtime());
   std::unique_ptr<Round> round_;
   Stage stage_ = Stage::queued;
   Ref<Failure> ending_;  // of the oldest, while MPI still has its buffers

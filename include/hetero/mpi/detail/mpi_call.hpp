@@ -31,7 +31,9 @@ class CallBuffer {
     }
   }
 
-  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const { side_.note_written(hold, device); }
+  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const {
+    side_.for_each_borrowed([&](const WrittenRange& range) { hold.take(device, range.data, range.bytes, nullptr); });
+  }
 
   /// What MPI is given for the buffer. Padding is staged too, and so comes back as it was.
   void* open(const DeviceState& device, CopyLists& copy_lists, const Call& call) {

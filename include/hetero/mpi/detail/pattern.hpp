@@ -1,6 +1,7 @@
 // What one all-to-all sends and receives, checked and resolved once.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/list/pending_writes.hpp>
@@ -58,15 +59,17 @@ struct Side {
   /// Whether no other data lies between the first byte of a block and its last.
   bool is_one_range(std::size_t rank) const noexcept { return plain || blocks[rank].map.contiguous(); }
 
-  /// Counts its blocks as being written. Neighbours make one range, as they usually all do.
-  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const {
+  /// Visits the ranges of its blocks, if it is borrowed memory. Neighbours make one range, as they usually all do.
+  template <std::invocable<const WrittenRange&> Visit>
+  void for_each_borrowed(const Visit& visit) const {
     for (std::size_t rank = 0; rank < blocks.size() && !allocation;) {
-      const std::byte* first = start_of(rank);
-      std::size_t bytes = 0;
-      for (; rank < blocks.size() && address_of(start_of(rank)) == address_of(first) + bytes; ++rank) {
-        bytes += blocks[rank].map.reach();
+      WrittenRange range{start_of(rank), 0};
+      for (; rank < blocks.size() && address_of(start_of(rank)) == address_of(range.data) + range.bytes; ++rank) {
+        range.bytes += blocks[rank].map.reach();
       }
-      hold.take(device, first, bytes, nullptr);
+      if (range.bytes != 0) {
+        visit(range);
+      }
     }
   }
 

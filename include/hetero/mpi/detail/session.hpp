@@ -97,11 +97,8 @@ class Session final : Immovable, private CallerPoll, private Closable {
   }
 
   Event start(std::shared_ptr<const Pattern> pattern, const WorkOptions& options, const Call& call) const {
-    PendingWrites::Hold written;
-    pattern->receive.note_written(written, *device);
-    return Access::make<Event>(exchanges->start(std::move(pattern), std::move(written),
-                                                Access::state(options.after, call), Access::state(options.then, call),
-                                                call));
+    return Access::make<Event>(exchanges->start(std::move(pattern), Access::state(options.after, call),
+                                                Access::state(options.then, call), call));
   }
 
   Event post(MpiCall&& what, const WorkOptions& options, const Call& call) {
@@ -117,7 +114,7 @@ class Session final : Immovable, private CallerPoll, private Closable {
 
   /// A blocking exchange. If the checked backend gives up the wait, the exchange must first let go of its buffers.
   void run(std::shared_ptr<const Pattern> pattern, const Call& call) const {
-    const Point exchange = exchanges->start(std::move(pattern), {}, {}, {}, call);
+    const Point exchange = exchanges->start(std::move(pattern), {}, {}, call);
     try {
       await(exchange, never, call);
     } catch (...) {
