@@ -129,6 +129,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   /// One item, so that the whole command runs on the device's thread.
   HostWork plan(const Command& command, Scratch scratch) override {
     if (gave_up.load()) {
+      memory_.open_for_good();  // the thread that gave up may not have come to that yet
       return cpu::plan(command, {scratch});
     }
     const std::lock_guard lock{mutex_};

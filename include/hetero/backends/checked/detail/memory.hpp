@@ -125,7 +125,9 @@ class Memory : Immovable {
   /// Nothing is protected any more.
   void open_for_good() noexcept {
     const std::lock_guard lock{mutex_};
-    for_good_ = true;
+    if (std::exchange(for_good_, true)) {
+      return;
+    }
     for (const auto& [end, block] : blocks_) {
       open(*block);
     }
@@ -209,7 +211,8 @@ class Memory : Immovable {
     if (block == nullptr) {
       return Fault::not_ours;
     }
-    if (by_device && block->in_use() && !block->linked) {
+    // Another thread may have opened everything since the fault.
+    if (for_good_ || (by_device && block->in_use() && !block->linked)) {
       open(*block);
       return Fault::handled;
     }
