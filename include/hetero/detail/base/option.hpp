@@ -22,9 +22,10 @@ class Option : public T {
   Option(From&& value) : T(std::forward<From>(value)) {}
 
   Option& operator=(const Option& other) {
-    T value{static_cast<const T&>(other)};
-    disown_if_copied();
-    T::operator=(std::move(value));
+    if (this != &other) {
+      disown_if_copied();
+      T::operator=(other);
+    }
     return *this;
   }
 
