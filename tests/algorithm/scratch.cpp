@@ -11,7 +11,11 @@ namespace test::scratch {
 namespace {
 
 constexpr Index size = 5000;
-const Words unsorted = random_values<std::uint32_t>(size);
+
+const Words& unsorted() {
+  static const Words keys = random_values<std::uint32_t>(size);
+  return keys;
+}
 
 Words sorted(Words keys) {
   std::ranges::sort(keys);
@@ -21,7 +25,7 @@ Words sorted(Words keys) {
 /// What sorting `size` keys takes, which differs between backends.
 std::size_t scratch_of_one_sort() {
   auto list = open_list();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   hetero::sort(list, keys);
   list.synchronize();
   return list.device().memory_stats().peak - keys.size_bytes();
@@ -46,7 +50,7 @@ class Stall {
 TEST_CASE("the pending commands of a list share their scratch memory, and a recording holds none") {
   auto list = open_list();
   const auto device = list.device();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   Buffer<float> total{device, 1};
   const auto work = [&](auto& sink) {
     for (int round = 0; round < 3; ++round) {
@@ -63,13 +67,13 @@ TEST_CASE("the pending commands of a list share their scratch memory, and a reco
   list.replay(recording);
   CHECK(device.memory_stats().in_use == own + scratch_of_one_sort());
   gate.set(1);
-  CHECK(list.read(keys) == sorted(unsorted));
+  CHECK(list.read(keys) == sorted(unsorted()));
   CHECK(device.memory_stats().in_use == own);
 }
 
 TEST_CASE("scratch memory for ever larger calls stays in proportion to the largest") {
   auto list = open_list();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   const hetero::Counter gate{list.device()};
   list.wait(gate.at_least(1));
   for (Index count = 50; count <= size; count += 50) {
@@ -108,7 +112,7 @@ TEST_CASE("no call waits for ever for the scratch memory behind a host function"
   const auto device = tight_device(1);
   auto list = device.create_command_list();
   auto other = device.create_command_list();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   {
     const Stall stall{list};
     hetero::sort(list, keys);
@@ -116,14 +120,14 @@ TEST_CASE("no call waits for ever for the scratch memory behind a host function"
     expect_error(Errc::out_of_memory, {"sort", "scratch", "scratch.cpp"}, [&] { hetero::sort(other, keys); });
     expect_error(Errc::out_of_memory, {"Buffer"}, [&] { Buffer<int>{device, 1}; });
   }
-  CHECK(list.read(keys) == sorted(unsorted));
+  CHECK(list.read(keys) == sorted(unsorted()));
 }
 
 TEST_CASE("a held list goes on sharing its scratch memory while another thread waits for room") {
   const auto device = tight_device(2);
   auto list = device.create_command_list();
   auto other = device.create_command_list();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   const hetero::Counter gate{device};
   list.wait(gate.at_least(1));
   hetero::sort(list, keys);
@@ -139,17 +143,17 @@ TEST_CASE("a held list goes on sharing its scratch memory while another thread w
   }
   CHECK(allocated);
   gate.set(1);
-  CHECK(list.read(keys) == sorted(unsorted));
+  CHECK(list.read(keys) == sorted(unsorted()));
 }
 
 TEST_CASE("an allocation waits for scratch memory that will come back") {
   const auto device = tight_device(1);
   auto list = device.create_command_list();
-  Buffer keys{list, unsorted};
+  Buffer keys{list, unsorted()};
   list.call([] { std::this_thread::sleep_for(20ms); });
   hetero::sort(list, keys);
   CHECK(Buffer<std::uint32_t>{device, size}.size() == size);
-  CHECK(list.read(keys) == sorted(unsorted));
+  CHECK(list.read(keys) == sorted(unsorted()));
 }
 
 TEST_CASE("threads take turns where there is room for one sort", "[not-on-level_zero][not-on-cuda]") {
@@ -161,7 +165,7 @@ TEST_CASE("threads take turns where there is room for one sort", "[not-on-level_
   on_threads(threads, [&](std::size_t thread) {
     auto list = device.create_command_list();
     for (Index round = 0; round < (sanitized ? 20 : 200); ++round) {
-      list.copy(keys[thread], unsorted);
+      list.copy(keys[thread], unsorted());
       wrong += throws([&] { hetero::sort(list, keys[thread].subspan(round % 7)); }) ? 1 : 0;
       if (round % 7 == 0) {
         wrong += std::ranges::is_sorted(list.read(keys[thread])) ? 0 : 1;

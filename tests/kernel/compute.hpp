@@ -60,7 +60,7 @@ struct Smaller {
 
 /// Only the odd values count.
 HETERO_KERNEL(without_zeros, Index i, const int* x, hetero::Reduce<unsigned, std::multiplies<>>& product,
-              hetero::Reduce<bool, std::logical_and<>>& all, hetero::Reduce<int, std::bit_and<int>>& common,
+              hetero::Reduce<bool, std::logical_and<>>& all, hetero::Reduce<int, std::bit_and<>>& common,
               hetero::Reduce<int, Smaller>& least, hetero::Reduce<Bounds, std::plus<>>& bounds) {
   if (x[i] % 2 != 0) {
     product.combine(static_cast<unsigned>(x[i]));
