@@ -11,14 +11,13 @@ struct HeapNode {
 
   std::uint64_t key = 0;
   std::uint64_t serial = 0;
-  HeapNode* child = nullptr;
-  HeapNode* sibling = nullptr;
-  /// The node whose `child` or `sibling` this is.
-  HeapNode* previous = nullptr;
+  HeapNode* left = nullptr;
+  HeapNode* right = nullptr;
+  HeapNode* parent = nullptr;
 };
 
-/// A pairing heap. Equal keys leave in the order in which they came. Keys that come in rising order, as most do, form
-/// a chain, and cost constant time.
+/// A skew heap. Equal keys leave in the order in which they came. Keys that come in rising order, as most do, form a
+/// chain, and cost constant time.
 /// `T` derives from `HeapNode`, and may be incomplete here.
 template <class T>
 class IntrusiveHeap {
@@ -31,75 +30,41 @@ class IntrusiveHeap {
   void insert(T& item, std::uint64_t key) noexcept {
     HeapNode& node = item;
     node = {.key = key, .serial = ++inserted_};
-    if (newest_ != nullptr && newest_->key <= key) {
-      adopt(*newest_, node);
-    } else {
-      root_ = meld(root_, &node);
-    }
+    HeapNode* parent = newest_ != nullptr && newest_->key <= key ? newest_ : nullptr;
+    HeapNode*& link = parent != nullptr ? parent->left : root_;
+    meld(link, &node, parent, &link);
     newest_ = &node;
   }
 
   /// Does nothing if `item` is not queued.
   void erase(T& item) noexcept {
     HeapNode& node = item;
-    if (std::exchange(node.serial, 0) == 0) {
-      return;
-    }
-    newest_ = newest_ != &node ? newest_ : nullptr;
-    // Its children take its place, as none of them is less than its parent.
-    HeapNode* successor = meld_siblings(node.child);
-    if (&node == root_) {
-      root_ = successor;
-      return;
-    }
-    if (successor == nullptr) {
-      successor = node.sibling;
-    } else if ((successor->sibling = node.sibling) != nullptr) {  // NOLINT(bugprone-assignment-in-if-condition)
-      node.sibling->previous = successor;
-    }
-    (node.previous->child == &node ? node.previous->child : node.previous->sibling) = successor;
-    if (successor != nullptr) {
-      successor->previous = node.previous;
+    if (std::exchange(node.serial, 0) != 0) {
+      newest_ = newest_ != &node ? newest_ : nullptr;
+      HeapNode* parent = node.parent;
+      meld(node.left, node.right, parent,
+           parent == nullptr       ? &root_
+           : parent->left == &node ? &parent->left
+                                   : &parent->right);
     }
   }
 
  private:
-  static void adopt(HeapNode& parent, HeapNode& node) noexcept {
-    node.previous = &parent;
-    node.sibling = std::exchange(parent.child, &node);
-    if (node.sibling != nullptr) {
-      node.sibling->previous = &node;
+  /// Makes one heap of `a` and `b`, and hangs it from `link`, which is in `parent` unless it is the root.
+  static void meld(HeapNode* a, HeapNode* b, HeapNode* parent, HeapNode** link) noexcept {
+    while (a != nullptr && b != nullptr) {
+      if (b->key < a->key || (b->key == a->key && b->serial < a->serial)) {
+        std::swap(a, b);
+      }
+      *link = a;
+      a->parent = std::exchange(parent, a);
+      link = &a->left;
+      a = std::exchange(a->right, a->left);
     }
-  }
-
-  static HeapNode* meld(HeapNode* a, HeapNode* b) noexcept {
-    if (a == nullptr || b == nullptr) {
-      return a != nullptr ? a : b;
+    *link = a != nullptr ? a : b;
+    if (*link != nullptr) {
+      (*link)->parent = parent;
     }
-    if (b->key < a->key || (b->key == a->key && b->serial < a->serial)) {
-      std::swap(a, b);
-    }
-    adopt(*a, *b);
-    return a;
-  }
-
-  /// Melds them in pairs, and then the pairs from the last to the first.
-  static HeapNode* meld_siblings(HeapNode* next) noexcept {
-    const auto pop = [](HeapNode*& list) {
-      HeapNode* first = list;
-      list = first != nullptr ? std::exchange(first->sibling, nullptr) : nullptr;
-      return first;
-    };
-    HeapNode* pairs = nullptr;
-    while (HeapNode* first = pop(next)) {
-      HeapNode* pair = meld(first, pop(next));
-      pair->sibling = std::exchange(pairs, pair);
-    }
-    HeapNode* root = nullptr;
-    while (HeapNode* pair = pop(pairs)) {
-      root = meld(root, pair);
-    }
-    return root;
   }
 
   HeapNode* root_ = nullptr;
