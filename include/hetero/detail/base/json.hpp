@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,23 +9,18 @@ namespace hetero::detail {
 
 /// The length of the well-formed UTF-8 sequence that `text` starts with; 0 if there is none. `text` is not empty.
 inline std::size_t utf8_length(std::string_view text) noexcept {
-  const auto byte = [&](std::size_t index) -> std::uint32_t { return static_cast<unsigned char>(text[index]); };
-  if (byte(0) < 0x80) {
-    return 1;
-  }
-  const std::size_t length = byte(0) >= 0xF0 ? 4 : byte(0) >= 0xE0 ? 3 : 2;
-  if (byte(0) < 0xC0 || byte(0) >= 0xF8 || text.size() < length) {
-    return 0;
-  }
-  std::uint32_t code = byte(0) & (0x7FU >> length);
+  const auto first = static_cast<unsigned char>(text[0]);
+  const std::size_t length = first < 0x80 ? 1 : first < 0xC2 ? 0 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
+  // The second byte's range rules out overlong forms, surrogates, and what lies beyond U+10FFFF.
+  const int least = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
+  const int most = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
   for (std::size_t index = 1; index < length; ++index) {
-    if (byte(index) >> 6U != 2) {
+    const int byte = index < text.size() ? static_cast<unsigned char>(text[index]) : 0;
+    if (byte < (index == 1 ? least : 0x80) || byte > (index == 1 ? most : 0xBF)) {
       return 0;
     }
-    code = code << 6U | (byte(index) & 0x3FU);
   }
-  const std::uint32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x1'0000;
-  return code >= least && code <= 0x10'FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+  return first <= 0xF4 ? length : 0;
 }
 
 /// With its quotes. Each byte that is not UTF-8 becomes U+FFFD.

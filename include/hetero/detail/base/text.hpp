@@ -32,7 +32,8 @@ struct TextPart {
   Kind kind = Kind::text;
 };
 
-std::string join(std::initializer_list<TextPart> parts);
+/// Cold, so that the compiler spends little time and space on any path that builds a message.
+[[gnu::cold]] std::string join(std::initializer_list<TextPart> parts);
 
 template <MessagePart... Parts>
 std::string concat(const Parts&... parts) {
