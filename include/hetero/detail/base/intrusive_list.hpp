@@ -17,16 +17,14 @@ class IntrusiveList {
   bool empty() const noexcept { return front_ == nullptr; }
   T* front() const noexcept { return static_cast<T*>(front_); }
   T* back() const noexcept { return static_cast<T*>(back_); }
+  /// Null after the last.
+  T* after(const T& item) const noexcept { return static_cast<T*>(static_cast<const ListNode&>(item).next); }
 
-  void push_back(T& item) noexcept { insert_after(back(), item); }
-
-  /// A null `previous` inserts at the front.
-  void insert_after(T* previous, T& item) noexcept {
+  void push_back(T& item) noexcept {
     ListNode& node = item;
-    ListNode*& link = previous != nullptr ? previous->next : front_;
-    node = {.previous = previous, .next = link, .linked = true};
-    (node.next != nullptr ? node.next->previous : back_) = &node;
-    link = &node;
+    node = {.previous = back_, .linked = true};
+    (back_ != nullptr ? back_->next : front_) = &node;
+    back_ = &node;
   }
 
   void erase(T& item) noexcept {

@@ -96,6 +96,7 @@ class Ref {
   T* operator->() const noexcept { return get(); }
   T& operator*() const noexcept { return *get(); }
   explicit operator bool() const noexcept { return object_ != nullptr; }
+  bool operator==(const Ref&) const = default;
 
  private:
   void retain() const noexcept {

@@ -1,23 +1,55 @@
 // The process's handler of memory faults, and a way to make its exit status a failure.
 #pragma once
 
+#include <ucontext.h>
 #include <unistd.h>
-#include <concepts>
+#include <array>
+#include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <hetero/detail/base/intrusive_list.hpp>
-#include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/os/fault.hpp>
 #include <mutex>
 #include <string_view>
-#include <utility>
 
 namespace hetero::detail {
 
-inline void print_in_handler(std::string_view text) noexcept {
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, text.data(), text.size());  // a failure has no listener
+/// As `fprintf` to stderr, which may lock and allocate.
+template <class... Values>
+  requires(std::is_scalar_v<Values> && ...)
+void print_in_handler(const char* format, Values... values) noexcept {
+  std::array<char, 2048> text{};
+  std::snprintf(text.data(), text.size(), format, values...);
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, text.data(), std::strlen(text.data()));
 }
+
+/// A memory fault, and the instruction that made it.
+struct Fault {
+  const void* address;
+  const ucontext_t* context;
+
+  /// Whether it is an atomic read-modify-write. On a processor whose instructions are not known here, any may be.
+  bool may_be_atomic() const noexcept {
+    // NOLINTBEGIN(performance-no-int-to-ptr): the program counter is an integer there
+#if defined(__x86_64__)
+    constexpr std::string_view prefixes = "\x26\x2E\x36\x3E\x64\x65\x66\x67\xF2\xF3";
+    const auto* code = reinterpret_cast<const unsigned char*>(context->uc_mcontext.gregs[REG_RIP]);
+    while (prefixes.find(static_cast<char>(*code)) != std::string_view::npos || (*code & 0xF0U) == 0x40) {
+      ++code;
+    }
+    return *code == 0xF0 || *code == 0x86 || *code == 0x87;  // the lock prefix, or an exchange
+#elif defined(__aarch64__)
+    const std::uint32_t code = *reinterpret_cast<const std::uint32_t*>(context->uc_mcontext.pc);
+    // The exclusive, ordered and compare-and-swap group; or the atomic memory operations.
+    return (code & 0x3F00'0000U) == 0x0800'0000 || (code & 0x3B20'0C00U) == 0x3820'0000;
+#else
+    return true;
+#endif
+    // NOLINTEND(performance-no-int-to-ptr)
+  }
+};
 
 /// An owner of protected pages.
 class FaultListener : public ListNode {
@@ -26,8 +58,8 @@ class FaultListener : public ListNode {
   /// Otherwise it reports, and aborts.
   virtual bool handle_fault(const Fault& fault) noexcept = 0;
 
-  /// The process is exiting, and this is still listening. Returns whether the exit must fail.
-  virtual bool report_at_exit() noexcept = 0;
+  /// The process is exiting, and this is still listening. It may call `fail_at_exit`.
+  virtual void report_at_exit() noexcept = 0;
 
   /// A forked child ignores its parent's.
   const pid_t process = getpid();
@@ -36,17 +68,14 @@ class FaultListener : public ListNode {
   ~FaultListener() = default;
 };
 
-/// The library's only mutable global. It is never destroyed.
-class FaultHandler : Immovable {
+/// The library's only mutable global. Its destructor is trivial, so it works throughout the exit.
+class FaultHandler {
  public:
   // Visible, so that shared libraries built with hidden visibility agree on it.
   [[gnu::visibility("default")]] static FaultHandler& instance() noexcept {
-    static constinit union Immortal {
-      constexpr Immortal() : process{} {}
-      constexpr ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-      FaultHandler process;
-    } immortal;
-    return immortal.process;
+    static_assert(std::is_trivially_destructible_v<FaultHandler>);
+    static constinit FaultHandler handler;
+    return handler;
   }
 
   /// Takes SIGSEGV each time, as a test framework may have put its own handler in since.
@@ -71,26 +100,15 @@ class FaultHandler : Immovable {
 
   /// Works during the exit too.
   void fail_at_exit() noexcept {
-    const std::lock_guard lock{mutex_};
-    failed_ = getpid();
+    failed_.store(getpid());
     watch_exit();
   }
 
  private:
   constexpr FaultHandler() = default;
 
-  template <std::predicate<FaultListener&> Ask>
-  bool any_listener(Ask ask) const noexcept {
-    bool any = false;
-    for (ListNode* node = listeners_.front(); node != nullptr; node = node->next) {
-      auto& listener = static_cast<FaultListener&>(*node);
-      any = (listener.process == getpid() && ask(listener)) || any;
-    }
-    return any;
-  }
-
   void watch_exit() noexcept {
-    if (!std::exchange(watching_exit_, true)) {
+    if (!watching_exit_.exchange(true)) {
       std::atexit(on_exit);
     }
   }
@@ -98,9 +116,13 @@ class FaultHandler : Immovable {
   static void on_exit() noexcept {
     FaultHandler& self = instance();
     const std::lock_guard lock{self.mutex_};
-    self.watching_exit_ = false;
-    if (self.any_listener([](FaultListener& listener) { return listener.report_at_exit(); }) ||
-        self.failed_ == getpid()) {
+    self.watching_exit_.store(false);
+    for (auto* listener = self.listeners_.front(); listener != nullptr; listener = self.listeners_.after(*listener)) {
+      if (listener->process == getpid()) {
+        listener->report_at_exit();
+      }
+    }
+    if (self.failed_.load() == getpid()) {
       std::fflush(nullptr);
       std::_Exit(EXIT_FAILURE);
     }
@@ -111,9 +133,10 @@ class FaultHandler : Immovable {
     FaultHandler& self = instance();
     std::unique_lock lock{self.mutex_};
     const Fault fault{info->si_addr, static_cast<const ucontext_t*>(context)};
-    if (info->si_code == SEGV_ACCERR &&
-        self.any_listener([&](FaultListener& listener) { return listener.handle_fault(fault); })) {
-      return;
+    for (auto* listener = self.listeners_.front(); listener != nullptr; listener = self.listeners_.after(*listener)) {
+      if (info->si_code == SEGV_ACCERR && listener->process == getpid() && listener->handle_fault(fault)) {
+        return;
+      }
     }
     const struct sigaction previous = self.previous_;
     lock.unlock();
@@ -131,8 +154,8 @@ class FaultHandler : Immovable {
   IntrusiveList<FaultListener> listeners_;
   void (*handler_)(int, siginfo_t*, void*) = nullptr;  // one `on_fault`, of those that shared libraries each have
   struct sigaction previous_{};
-  bool watching_exit_ = false;
-  pid_t failed_ = 0;
+  std::atomic<bool> watching_exit_{false};
+  std::atomic<pid_t> failed_{0};  // the process whose exit must fail
 };
 
 }  // namespace hetero::detail

@@ -1,10 +1,9 @@
 // Notices a fork, after which the library's threads are gone and its locks may be held for good.
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/ref.hpp>
+#include <hetero/detail/os/pages.hpp>
 #include <new>
 
 namespace hetero::detail {
@@ -13,8 +12,8 @@ namespace hetero::detail {
 class ForkGuard : Immovable {
  public:
   ForkGuard() {
-    void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) {
+    void* page = map_pages(1).data();
+    if (page == nullptr) {
       throw std::bad_alloc{};
     }
     // An emulator may accept any advice and follow none. Then, as on an old kernel, the test is a system call.

@@ -1,24 +1,22 @@
 // What Linux says about the processors and memory that this process may use.
 #pragma once
 
-#include <sched.h>
 #include <unistd.h>
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/os/cpu_set.hpp>
-#include <limits>
+#include <hetero/detail/os/pages.hpp>
 #include <string>
 #include <string_view>
 
 namespace hetero::detail {
 
 /// The first 8 KiB of a file under /proc or /sys; empty if there is none.
-inline std::string read_system_file(const std::string& path) {
+[[gnu::cold]] inline std::string read_system_file(const std::string& path) {
   std::string text(8 * kib, '\0');
   std::FILE* file = std::fopen(path.c_str(), "re");
   if (file == nullptr) {
@@ -49,35 +47,29 @@ inline std::size_t process_statistic(int field) {
   return space != std::string::npos ? std::strtoull(&text[space], nullptr, 10) : 0;
 }
 
+/// The tightest CPU quota, in whole cores, on the cgroup at `path` below `mount` or on an ancestor.
+[[gnu::cold]] inline std::size_t tightest_quota(std::string_view mount, std::string_view path) {
+  const auto read = [&](const char* name) { return read_system_file(concat(mount, path, "/cpu.", name)); };
+  // Version 2 has both numbers in one file, and version 1 a file for each.
+  const std::string text = concat(read("max"), read("cfs_quota_us"), read("cfs_period_us"));
+  char* rest = nullptr;
+  const long long quota = std::strtoll(text.c_str(), &rest, 10);  // "max" and -1 mean no quota
+  const long long period = std::strtoll(rest, nullptr, 10);
+  const std::size_t own = quota > 0 && period > 0 ? static_cast<std::size_t>(((quota - 1) / period) + 1) : SIZE_MAX;
+  const std::size_t parent = path.rfind('/');
+  return parent == std::string_view::npos ? own : std::min(own, tightest_quota(mount, path.substr(0, parent)));
+}
+
 /// The tightest CPU quota on this process's cgroup or an ancestor, in whole cores, rounded up. `membership` is the
 /// text of /proc/self/cgroup, and `root` is where cgroups are mounted.
-inline std::size_t cgroup_cores(std::string_view membership, const std::string& root) {
-  std::size_t cores = std::numeric_limits<std::size_t>::max();
-  const auto tighten = [&](const std::string& quota_and_period) {
-    char* rest = nullptr;
-    const long long quota = std::strtoll(quota_and_period.c_str(), &rest, 10);  // "max" and -1 mean no quota
-    const long long period = std::strtoll(rest, nullptr, 10);
-    if (quota > 0 && period > 0) {
-      cores = std::min(cores, divide_up(static_cast<std::size_t>(quota), static_cast<std::size_t>(period)));
-    }
-  };
-  const auto climb = [&](std::string_view key, const auto& visit) {
-    for (std::string_view path = rest_of_line(membership, key);; path = path.substr(0, path.rfind('/'))) {
-      visit(path);
-      if (path.find('/') == std::string_view::npos) {
-        return;
-      }
-    }
-  };
-  climb("0::", [&](std::string_view path) { tighten(read_system_file(concat(root, path, "/cpu.max"))); });
+[[gnu::cold]] inline std::size_t cgroup_cores(std::string_view membership, const std::string& root) {
+  std::size_t cores = tightest_quota(root, rest_of_line(membership, "0::"));
   // Version 1 mounts the controller under the names that it lists, in either order, and usually links `cpu` to that.
   for (const char* controllers : {"cpu", "cpu,cpuacct", "cpuacct,cpu"}) {
-    climb(concat(":", controllers, ":"), [&](std::string_view path) {
-      for (const char* mount : {"cpu", controllers}) {
-        const std::string stem = concat(root, "/", mount, path, "/cpu.cfs_");
-        tighten(read_system_file(stem + "quota_us") + read_system_file(stem + "period_us"));
-      }
-    });
+    for (const char* mount : {"cpu", controllers}) {
+      const std::string_view path = rest_of_line(membership, concat(":", controllers, ":"));
+      cores = std::min(cores, tightest_quota(concat(root, "/", mount), path));
+    }
   }
   return cores;
 }
@@ -95,8 +87,6 @@ inline std::string_view environment(const char* name) noexcept {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never changes the environment
   return value != nullptr ? value : "";
 }
-
-inline std::size_t page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 inline std::size_t physical_memory() noexcept {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
@@ -12,10 +13,13 @@ namespace hetero::detail {
 
 inline constexpr std::size_t huge_page = 2 * mib;
 
+inline std::size_t page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+enum class Protection { none = PROT_NONE, read_only = PROT_READ, read_write = PROT_READ | PROT_WRITE };
+
 /// Filled with zeros; empty when memory is short.
-inline std::span<std::byte> map_pages(std::size_t bytes, bool accessible = true) noexcept {
-  void* pages =
-      mmap(nullptr, bytes, accessible ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+inline std::span<std::byte> map_pages(std::size_t bytes, Protection protection = Protection::read_write) noexcept {
+  void* pages = mmap(nullptr, bytes, static_cast<int>(protection), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages != MAP_FAILED ? std::span{static_cast<std::byte*>(pages), bytes} : std::span<std::byte>{};
 }
 
@@ -26,13 +30,8 @@ inline void unmap_pages(std::span<std::byte> pages) noexcept {
 }
 
 /// Fails only when the process has too many mappings.
-inline bool protect_pages(std::span<std::byte> pages, bool accessible) noexcept {
-  return mprotect(pages.data(), pages.size(), accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
-}
-
-/// `protect_pages` makes them writable again.
-inline bool forbid_writes(std::span<std::byte> pages) noexcept {
-  return mprotect(pages.data(), pages.size(), PROT_READ) == 0;
+inline bool protect_pages(std::span<std::byte> pages, Protection protection) noexcept {
+  return mprotect(pages.data(), pages.size(), static_cast<int>(protection)) == 0;
 }
 
 /// Advice: without it the memory is only slower.

@@ -3,17 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
-#include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <hetero/backends/checked/detail/ranges.hpp>
 #include <hetero/backends/cpu/detail/fill.hpp>
 #include <hetero/detail/base/intrusive_list.hpp>
-#include <hetero/detail/os/machine.hpp>
 #include <hetero/detail/os/pages.hpp>
-#include <list>
-#include <span>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -22,66 +18,60 @@ namespace hetero::detail::checked {
 /// page of host memory that a pending command writes.
 class Block : public ListNode, Immovable {
  public:
-  static constexpr std::size_t red_zone = 4 * kib;
-  static constexpr std::byte poison{0xFB};
+  static constexpr int poison = 0xFB;
 
-  struct Guard {
+  /// How many pending commands write a page of host memory in full, and the latest of them.
+  struct Writers {
+    int count = 0;
+    Call call{};
     Bytes bytes;
-    Call call;
   };
-  using Guards = std::list<Guard>;
 
   /// `data` is null if memory is short.
-  Block(MemoryKind kind, std::size_t capacity, std::size_t alignment) noexcept : kind_{kind} {
+  Block(MemoryKind memory_kind, std::size_t capacity, std::size_t alignment) noexcept : kind{memory_kind} {
     const std::size_t front = std::max(page_, red_zone);
     const std::size_t slack = std::max(alignment, page_) - page_;
-    mapping_ = map_pages(front + slack + round_up(capacity + red_zone, page_), !on_device());
-    if (!mapping_.empty()) {
-      data_ = mapping_.data() + (round_up(mapping().first + front, alignment) - mapping().first);
+    const Protection protection = on_device() ? Protection::none : Protection::read_write;
+    mapping = map_pages(front + slack + round_up(capacity + red_zone, page_), protection);
+    if (!mapping.empty()) {
+      data = &mapping[round_up(address_of(mapping.data()) + front, alignment) - address_of(mapping.data())];
       if (capacity >= 4 * mib) {
-        prefer_huge_pages(mapping_);  // which open and close faster
+        prefer_huge_pages(mapping);  // which open and close faster
       }
     }
   }
 
-  ~Block() { unmap_pages(mapping_); }
+  ~Block() { unmap_pages(mapping); }
 
-  std::byte* data() const noexcept { return data_; }
-  Bytes mapping() const noexcept { return Bytes::at(mapping_.data(), mapping_.size()); }
-  bool on_device() const noexcept { return kind_ == MemoryKind::device; }
-  bool pinned() const noexcept { return kind_ == MemoryKind::pinned; }
-  bool in_use() const noexcept { return in_use_; }
-  const Call& origin() const noexcept { return origin_; }
-  std::size_t size() const noexcept { return size_; }
-  std::int64_t offset_of(std::uintptr_t address) const noexcept {
-    return static_cast<std::int64_t>(address - address_of(data_));
+  bool on_device() const noexcept { return kind == MemoryKind::device; }
+  std::intmax_t offset_of(std::uintptr_t address) const noexcept {
+    return static_cast<std::intmax_t>(address - address_of(data));
   }
 
-  /// It is closed. Red zones differ by `serial`, so that copying one over another shows too.
-  void allocate(std::size_t size, const Call& call, std::size_t serial) noexcept {
-    size_ = size;
-    origin_ = call;
-    in_use_ = stale_ = true;
+  /// The block must be closed. Red zones differ by `serial`, so that copying one over another shows too.
+  void allocate(std::size_t bytes, const Call& call, std::size_t serial) noexcept {
+    size = bytes;
+    origin = call;
+    in_use = stale_ = true;
     written = {};
-    canary_ = {std::byte{0x5A}, static_cast<std::byte>(serial), std::byte{0xA5}, std::byte{0xC1}};
+    canary_[1] = static_cast<std::byte>(serial);
     if (!on_device()) {
       refresh();
     }
   }
 
-  /// It is closed. Device memory stays so, and is poisoned when it is next opened.
+  /// The block must be closed. Device memory stays so, and is poisoned when it is next opened.
   void deallocate() noexcept {
-    in_use_ = false;
+    in_use = false;
     if (!on_device()) {
-      std::memset(data_, std::to_integer<int>(poison), size_);
+      std::memset(data, poison, size);
     }
   }
 
-  /// Whether a closed block has pages that cannot be touched.
-  bool restricted() const noexcept { return on_device() || !guards_.empty(); }
-
   void open() noexcept {
-    protect(mapping_, true);
+    if (on_device() || guarded_pages_ != 0) {
+      protect(mapping, Protection::read_write);
+    }
     if (stale_) {
       refresh();
     }
@@ -89,42 +79,47 @@ class Block : public ListNode, Immovable {
 
   void close() noexcept {
     if (on_device()) {
-      protect(mapping_, false);
-    } else if (!guards_.empty()) {
-      protect_runs(0, writers_.size(), true);
+      protect(mapping, Protection::none);
+    } else if (guarded_pages_ != 0) {
+      protect_runs(0, writers_.size());
     }
   }
 
-  /// Keeps the host off the pages that hold no byte of the buffer outside `bytes`. Not for device memory.
-  Guards::iterator guard(Bytes bytes, const Call& call) {
-    writers_.resize(std::max(writers_.size(), divide_up(size_, page_)));
-    const auto entry = guards_.insert(guards_.end(), {bytes, call});
-    count_writer(bytes, 1);
-    return entry;
+  /// Counts `call` in, with a `change` of 1, or out, with -1, as a pending writer of `bytes` of host memory. That keeps
+  /// the host off each page that holds no other byte of the buffer.
+  void count_writer(Bytes bytes, const Call& call, int change) {
+    writers_.resize(std::max(writers_.size(), divide_up(size, page_)));
+    const std::size_t end_offset = bytes.end - address_of(data);
+    const std::size_t end = end_offset >= size ? divide_up(size, page_) : end_offset / page_;
+    const std::size_t first = divide_up(bytes.first - address_of(data), page_);
+    const int guarded_before = guarded_pages_;
+    for (std::size_t page = first; page < end; ++page) {
+      const int count = writers_[page].count += change;
+      guarded_pages_ += count == (change > 0 ? 1 : 0) ? change : 0;
+      if (change > 0) {
+        writers_[page] = {count, call, bytes};
+      }
+    }
+    if (guarded_pages_ != guarded_before && !linked) {
+      protect_runs(first, end);
+    }
   }
 
-  void unguard(Guards::iterator guard) noexcept {
-    count_writer(guard->bytes, -1);
-    guards_.erase(guard);
+  /// Those of the first page of `bytes` that has any; null if none has.
+  const Writers* writers_of(Bytes bytes) const noexcept {
+    const std::size_t end = std::min(divide_up(bytes.end - address_of(data), page_), writers_.size());
+    for (std::size_t page = (bytes.first - address_of(data)) / page_; guarded_pages_ != 0 && page < end; ++page) {
+      if (writers_[page].count != 0) {
+        return &writers_[page];
+      }
+    }
+    return nullptr;
   }
 
-  bool guarded(Bytes bytes) const noexcept {
-    const std::size_t end = std::min(divide_up(bytes.end - address_of(data_), page_), writers_.size());
-    const std::size_t first = std::min((bytes.first - address_of(data_)) / page_, end);
-    return !guards_.empty() && std::ranges::any_of(std::span{writers_}.subspan(first, end - first), std::identity{});
-  }
-
-  /// The oldest pending write to the page of `address`, or null.
-  const Guard* guard_at(std::uintptr_t address) const noexcept {
-    const Bytes page{address / page_ * page_, address / page_ * page_ + page_};
-    const auto found = std::ranges::find_if(guards_, [&](const Guard& g) { return !g.bytes.within(page).empty(); });
-    return found != guards_.end() ? &*found : nullptr;
-  }
-
-  /// It is open. Returns the changed part of a red zone, if there is one, and repairs them.
+  /// Returns the changed part of a red zone, if there is one, and repairs both. The block must be open.
   Bytes repair_red_zones() noexcept {
     Bytes damage;
-    for (std::byte* zone : {data_ - red_zone, data_ + size_}) {
+    for (std::byte* zone : {data - red_zone, data + size}) {
       const std::size_t period = canary_.size();
       if (std::memcmp(zone, canary_.data(), period) == 0 && std::memcmp(zone, zone + period, red_zone - period) == 0) {
         continue;
@@ -140,21 +135,30 @@ class Block : public ListNode, Immovable {
     return damage;
   }
 
-  /// It is open, and `bytes` lie in it.
+  /// Whether all of `bytes`, which lie in the block, are poison. The block must be open.
   bool poisoned(Bytes bytes) const noexcept {
-    const std::byte* first = data_ + offset_of(bytes.first);
-    return *first == poison && std::memcmp(first, first + 1, bytes.size() - 1) == 0;
+    const std::byte* first = data + offset_of(bytes.first);
+    return *first == std::byte{poison} && std::memcmp(first, first + 1, bytes.size() - 1) == 0;
   }
 
+  const MemoryKind kind;
+  std::span<std::byte> mapping;
+  std::byte* data = nullptr;
+  /// These two are of the latest buffer.
+  std::size_t size = 0;
+  Call origin{"buffer", {}};
+  bool in_use = false;
   /// What commands are known to have written. Kept for device memory only.
   ByteSet written;
-  /// How many accesses by a layer's host thread are under way. It stays open for them.
+  /// How many accesses by a layer's host thread are under way. The block stays open for them.
   int host_users = 0;
 
  private:
-  static void protect(std::span<std::byte> pages, bool accessible) noexcept {
+  static constexpr std::size_t red_zone = 4 * kib;
+
+  static void protect(std::span<std::byte> pages, Protection protection) noexcept {
     // A page that stays open is merely not watched.
-    if (!protect_pages(pages, accessible) && accessible) {
+    if (!protect_pages(pages, protection) && protection != Protection::none) {
       std::perror("hetero: the checked device cannot open its memory");
       std::abort();
     }
@@ -162,48 +166,26 @@ class Block : public ListNode, Immovable {
 
   void refresh() noexcept {
     stale_ = false;
-    std::memset(data_, std::to_integer<int>(poison), size_);
-    cpu::fill_cached(data_ - red_zone, red_zone, canary_);
-    cpu::fill_cached(data_ + size_, red_zone, canary_);
+    std::memset(data, poison, size);
+    cpu::fill_cached(data - red_zone, red_zone, canary_);
+    cpu::fill_cached(data + size, red_zone, canary_);
   }
 
-  void count_writer(Bytes bytes, int change) noexcept {
-    const std::size_t end_offset = std::min(bytes.end - address_of(data_), size_);
-    const std::size_t end = end_offset == size_ ? divide_up(size_, page_) : end_offset / page_;
-    const std::size_t first = divide_up(bytes.first - address_of(data_), page_);
-    bool flipped = false;
-    for (std::size_t page = first; page < end; ++page) {
-      writers_[page] += change;
-      flipped = flipped || writers_[page] == (change > 0 ? 1 : 0);
-    }
-    if (flipped && !linked) {
-      protect_runs(first, end, change > 0);
-    }
-  }
-
-  /// Closes the pages that have writers, or opens those that have none.
-  void protect_runs(std::size_t first, std::size_t end, bool closing) const noexcept {
-    for (std::size_t page = first; page <= end; ++page) {
-      if (page == end || (writers_[page] != 0) != closing) {
-        if (first < page) {
-          protect({data_ + first * page_, (page - first) * page_}, !closing);
-        }
-        first = page + 1;
+  /// Of the pages from `first` to `end`, closes those that have writers, and opens the others.
+  void protect_runs(std::size_t first, std::size_t end) const noexcept {
+    for (std::size_t page = first + 1; page <= end; ++page) {
+      if (const bool guarded = writers_[first].count != 0; page == end || (writers_[page].count != 0) != guarded) {
+        protect({data + first * page_, (page - first) * page_}, guarded ? Protection::none : Protection::read_write);
+        first = page;
       }
     }
   }
 
   const std::size_t page_ = page_size();
-  const MemoryKind kind_;
-  std::span<std::byte> mapping_;
-  std::byte* data_ = nullptr;
-  std::size_t size_ = 0;
-  Call origin_{"buffer", {}};
-  bool in_use_ = false;
-  bool stale_ = false;  // its poison and red zones have still to be written
-  std::array<std::byte, 4> canary_{};
-  Guards guards_;
-  std::vector<int> writers_;  // for each page
+  bool stale_ = false;  // the poison and the red zones have still to be written
+  std::array<std::byte, 4> canary_{std::byte{0x5A}, std::byte{}, std::byte{0xA5}, std::byte{0xC1}};
+  std::vector<Writers> writers_;  // for each page
+  int guarded_pages_ = 0;
 };
 
 }  // namespace hetero::detail::checked

@@ -31,11 +31,13 @@ class Port final : public DevicePort {
   DeviceProperties properties() const override { return properties_; }
 
   void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
-    return checker_->blocks().map(kind, bytes, alignment);
+    const std::lock_guard lock{checker_->inspector.mutex};
+    return checker_->inspector.memory.map(kind, bytes, alignment);
   }
 
   void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
-    checker_->blocks().unmap(memory);
+    const std::lock_guard lock{checker_->inspector.mutex};
+    checker_->inspector.memory.unmap(memory);
   }
 
   Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
@@ -47,7 +49,7 @@ class Port final : public DevicePort {
   Ref<Checker> checker_;
 };
 
-inline std::uint64_t seed_from_environment(const Call& call) {
+[[gnu::cold]] inline std::uint64_t seed_from_environment(const Call& call) {
   const std::string_view text = environment("HETERO_SEED");
   std::uint64_t seed = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
@@ -94,7 +96,8 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Ch
     device = std::make_shared<checked::Port>(device->properties(), checker);
   }
   runtime.host.add(checker);
-  runtime.scheduler = &checker->start();
+  runtime.run_blocking([scheduler = &checker->scheduler] { scheduler->serve(); });
+  runtime.scheduler = &checker->scheduler;
   return {driver};
 }
 

@@ -1,272 +1,214 @@
-// The checked backend's observer: turns what core tells it into nodes, and runs its commands.
+// The checked backend's observer: turns what core tells it into nodes and checks.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
 #include <cstdio>
-#include <cstdlib>
-#include <deque>
-#include <gsl/util>
 #include <hetero/backends/checked/checked.hpp>
-#include <hetero/backends/checked/detail/footprint.hpp>
-#include <hetero/backends/checked/detail/inspector.hpp>
-#include <hetero/backends/checked/detail/kernel_run.hpp>
-#include <hetero/backends/checked/detail/scheduler.hpp>
-#include <hetero/backends/cpu/cpu.hpp>
-#include <hetero/backends/cpu/detail/plan.hpp>
-#include <hetero/detail/os/fault_handler.hpp>
+#include <hetero/backends/checked/detail/runner.hpp>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
 
 namespace hetero::detail::checked {
 
-/// Locks, outermost first: a counter's or the fault handler's, the checker's, the memory's. The scheduler's is never
-/// held with the last two.
-class Checker final : public Observer, public Planner, private SchedulerClient, private FaultListener {
+class Checker final : public Observer, public Planner {
  public:
   Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
-      : options_{std::move(options)}, seed_{seed}, scheduler_{*this, runtime, seed, options_.deadlock_timeout} {
-    FaultHandler::instance().add(*this);
-  }
-
-  Memory& blocks() noexcept { return memory_; }
-
-  /// Starts the device's thread, which closing the host ends.
-  Scheduler& start() {
-    scheduler_.start();
-    return scheduler_;
-  }
+      : inspector{seed}, scheduler{inspector, runtime, options.deadlock_timeout}, options_{std::move(options)} {}
 
   Ref<ToolData> open_list(ToolData& /*host*/, ListState& state, std::size_t device, bool internal,
                           const Call& /*call*/) override {
     auto list = make_ref<List>();
     list->is_list = true;
-    list->state = &state;
+    list->list_state = &state;
     list->device = device;
-    list->chain = internal ? nullptr : std::make_shared<Epoch>();
-
-    const ProgramLock lock{*this};
-    lists_.emplace(list->number = ++lists_opened_, list.get());
+    list->internal = internal;
+    const Lock lock = lock_as_program();
+    list->place = inspector.lists.insert(inspector.lists.end(), list);
     return list;
   }
 
   Ref<ToolData> append(ToolData& subject, const Command& command, const Edge& awaited) override {
     List& list = static_cast<List&>(subject);
     const bool awaits_unknown = node_of(awaited) == nullptr && !awaited.reached;
-    scheduler_.appending(*list.state, command.kind == Kind::call || command.kind == Kind::signal || awaits_unknown);
-    auto node = make_ref<Node>();
-    node->call = command.call();
-    node->chain = list.chain;
-    node->copies = command.kind == Kind::copy && list.chain;
-    node->on_host = command.kind == Kind::call;
-    node->accesses = accesses_of(command);
-    const ProgramLock lock{*this};
-    list.pending.push_back({node, &command, command.kind <= Kind::launch ? ++commands_ : 0});
-    inspector_.kernels_with_unknown_writes += has_unknown_writes(command) ? 1U : 0U;
+    scheduler.appending(*list.list_state, command.kind == Kind::call || command.kind == Kind::signal || awaits_unknown);
+    auto work = make_ref<Work>(command);
+    work->chain = &list.chain;
+    work->judged = work->judged && !list.internal;
+    const Lock lock = lock_as_program();
+    work->number = command.kind <= Kind::launch ? ++commands_ : 0;
+    list.pending.push_back(work);
     if (list.last) {
-      Graph::order(*list.last, *node);
+      work->follow(*list.last);
     }
-    follow(awaited, *node);
-    inspector_.admit(*node);
-    return list.last = node;
+    follow(awaited, *work);
+    inspector.admit(*work);
+    return list.last = work;
   }
 
   Ref<ToolData> post(ToolData& /*host*/, std::span<const MemoryAccess> accesses, Agent agent, const Edge& first,
                      const Edge& second, const Call& call) override {
-    auto node = make_ref<Node>();
-    node->call = call;
-    node->chain = std::make_shared<Epoch>();
-    node->copies = true;
-    node->on_host = agent == Agent::host;
-    node->accesses.assign(accesses.begin(), accesses.end());
-    const ProgramLock lock{*this};
-    follow(first, *node);
-    follow(second, *node);
-    inspector_.admit(*node);
-    return node;
+    auto work = make_ref<Work>(accesses, agent, call);
+    const Lock lock = lock_as_program();
+    follow(first, *work);
+    follow(second, *work);
+    inspector.admit(*work);
+    return work;
   }
 
   Ref<ToolData> join(ToolData& earlier, const Edge& later) override {
     auto node = make_ref<Node>();
-    const std::lock_guard lock{mutex_};
-    Graph::order(static_cast<Node&>(earlier), *node);
+    const Lock lock{inspector.mutex};
+    node->follow(static_cast<Node&>(earlier));
     follow(later, *node);
-    inspector_.graph.update(*node);
+    inspector.advance(*node);
     return node;
   }
 
   Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Node>(); }
 
   void begin(ToolData& subject) override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{inspector.mutex};
     if (!subject.is_list) {
-      inspector_.catch_up(static_cast<Node&>(subject));
-      inspector_.begin(static_cast<Node&>(subject));
+      inspector.catch_up(static_cast<Work&>(subject));
+      inspector.begin(static_cast<Work&>(subject));
       return;
     }
     current_ = &static_cast<List&>(subject);
-    const Pending& first = current_->pending.front();
+    Work& first = *current_->pending.front();
     if (first.command->kind != Kind::wait) {
-      inspector_.catch_up(*first.node);
-      current_->clock = first.node->clock;
+      inspector.catch_up(first);
+      current_->clock = first.clock;
     }
     if (first.command->kind == Kind::call) {
-      inspector_.host.learn(first.node->clock);  // it may tell other threads, in ways that cannot be seen
-      memory_.close_all();
+      inspector.host.learn(first.clock);  // the function may tell other threads, in ways that cannot be seen
+      inspector.memory.close_all();
     }
   }
 
   /// One item, so that the whole command runs on the device's thread.
   HostWork plan(const Command& command, Scratch scratch) override {
+    const Lock lock{inspector.mutex};
     if (gave_up.load()) {
-      memory_.open_for_good();  // the thread that gave up may not have come to that yet
+      inspector.memory.open_for_good();  // the thread that gave up may not have come to that yet
       return cpu::plan(command, {scratch});
     }
-    const std::lock_guard lock{mutex_};
     scratch_ = scratch;
-    const Pending& first = current_->pending.front();
-    lost_device_ = first.number == options_.lose_device_at ? current_->device : lost_device_;
-    refuse_if_lost(current_->device, first.node->call);
-    const auto body = [](const void* self, std::size_t /*begin*/, std::size_t /*end*/) {
-      static_cast<Checker*>(const_cast<void*>(self))->run();
+    planned_ = current_->pending.front().get();
+    lost_device_ = planned_->number == options_.lose_device_at ? current_->device : lost_device_;
+    refuse_if_lost(current_->device, planned_->call);
+    const auto body = [](const void* context, std::size_t /*begin*/, std::size_t /*end*/) {
+      Checker& self = *static_cast<Checker*>(const_cast<void*>(context));
+      self.runner_.run(*self.planned_, self.scratch_, self);
     };
     return {{body, this, 1}};
   }
 
   void end(ToolData& subject, bool failed) override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{inspector.mutex};
     if (!subject.is_list) {
-      Node& work = static_cast<Node&>(subject);
-      inspector_.retire(work, failed);
-      inspector_.end_chain(work);
+      inspector.retire(static_cast<Work&>(subject), failed);
       return;
     }
     List& list = static_cast<List&>(subject);
-    const Pending done = std::move(list.pending.front());
+    inspector.retire(*list.pending.front(), failed);
+    list.clock = list.pending.front()->clock;
     list.pending.pop_front();
-    inspector_.kernels_with_unknown_writes -= has_unknown_writes(*done.command) ? 1U : 0U;
-    inspector_.retire(*done.node, failed);
-    list.clock = done.node->clock;
   }
 
   void update(ToolData& subject, const Edge& author) override {
     Node& counter = static_cast<Node&>(subject);
     const Node* source = node_of(author);
-    const std::lock_guard lock{mutex_};
-    counter.clock.learn(source != nullptr ? source->clock : callers_clock());
-    inspector_.graph.force(counter);
+    const Lock lock = source != nullptr ? Lock{inspector.mutex} : lock_as_program();
+    counter.clock.learn(source != nullptr ? source->clock : inspector.host);
+    inspector.force(counter);
   }
 
   void access(ToolData& /*host*/, std::span<const MemoryAccess> accesses, const Call& call) override {
-    const ProgramLock lock{*this};
-    inspector_.host_access(accesses, call);
+    const Lock lock = lock_as_program();
+    inspector.host_access(accesses, call);
   }
 
   void see(ToolData& subject, bool ends_wait) override {
-    const std::lock_guard lock{mutex_};
-    const VectorClock& covered = &subject == this ? inspector_.host : static_cast<Node&>(subject).clock;
-    inspector_.host.learn(covered);
-    if (std::optional<Error> finding = ends_wait ? inspector_.findings.take(covered) : std::nullopt) {
-      throw std::move(*finding);
+    const Lock lock{inspector.mutex};
+    const VectorClock& covered = &subject == this ? inspector.host : static_cast<Node&>(subject).clock;
+    inspector.host.learn(covered);
+    if (ends_wait) {
+      inspector.findings.throw_covered(covered);
     }
   }
 
   void request(ToolData& /*host*/, std::size_t device, std::size_t bytes, const Call& call) override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{inspector.mutex};
     refuse_if_lost(device, call);
-    if (++allocations_ == options_.fail_allocation) {
-      call.fail(Errc::out_of_memory, "allocation ", allocations_, ", of ", bytes,
-                " bytes, fails as fail_allocation asks");
+    if (++requests_ == options_.fail_allocation) {
+      call.fail(Errc::out_of_memory, "allocation ", requests_, ", of ", bytes, " bytes, fails as fail_allocation asks");
     }
   }
 
-  void memory(ToolData& /*host*/, MemoryEvent event, Box block, const Call& call) override {
-    memory_.record(event, block, call);
+  /// Pageable memory is in no block.
+  void memory(ToolData& /*host*/, MemoryEvent event, Box memory, const Call& call) override {
+    const Lock lock{inspector.mutex};
+    Block* block = inspector.memory.find(memory.data);
     if (event == MemoryEvent::allocated || event == MemoryEvent::freed) {
-      const std::lock_guard lock{mutex_};
-      inspector_.forget(Bytes::around(block));
+      inspector.history.forget(Bytes::around(memory));
+    }
+    if (event == MemoryEvent::returned) {
+      leaks_.erase(memory.data);
+    } else if (block != nullptr && event == MemoryEvent::raw) {
+      const std::string reason = concat("allocated ", block->size, " bytes, which were never freed");
+      leaks_.insert_or_assign(memory.data, inspector.error(block->origin, reason));
+    } else if (block != nullptr && event == MemoryEvent::allocated) {
+      block->allocate(memory.width, call, ++allocations_);
+    } else if (block != nullptr) {
+      inspector.memory.close(*block);
+      block->deallocate();
     }
   }
 
   void close(ToolData& subject) override {
     List& list = static_cast<List&>(subject);
-
-    const ProgramLock lock{*this};
-    lists_.erase(list.number);
-    inspector_.host.learn(list.clock);
-    inspector_.end_chain(list);
+    const Lock lock = lock_as_program();
+    inspector.host.learn(list.clock);
+    inspector.end_chain(list.chain);
+    inspector.lists.erase(list.place);
   }
 
-  void shut_down() noexcept override {
-    scheduler_.stop();
-    std::unique_lock lock{mutex_};
-    std::vector<Error> uncaught;
-    try {
-      uncaught = inspector_.findings.take_all();
-      for (const auto& [address, raw] : gave_up.load() ? decltype(memory_.raw_blocks()){} : memory_.raw_blocks()) {
-        uncaught.push_back(
-            inspector_.findings.error(raw.origin, concat("allocated ", raw.bytes, " bytes, which were never freed")));
-      }
-    } catch (const std::bad_alloc&) {
-      give_up();
-    }
+  [[gnu::cold]] void shut_down() noexcept override {
+    scheduler.run_everything(true);
+    Lock lock{inspector.mutex};
+    const Findings uncaught = std::exchange(inspector.findings, {});
+    const auto leaks = std::exchange(leaks_, {});
     const FailureHandler handler = std::exchange(options_.on_failure, nullptr);
     lock.unlock();
-    if (report_uncaught(uncaught, handler)) {
-      FaultHandler::instance().fail_at_exit();
+    uncaught.report(handler);
+    for (auto leak = leaks.begin(); leak != leaks.end() && !gave_up.load(); ++leak) {
+      report_uncaught(leak->second, handler);
     }
   }
 
-  /// From here on, it is an ordinary device.
-  void give_up() noexcept override {
-    memory_.open_for_good();
-    scheduler_.run_everything();
+  /// From here on, this is an ordinary device. Nothing says which commands the program could notice, so all run at
+  /// once.
+  [[gnu::cold]] void give_up() noexcept override {
+    scheduler.run_everything(false);
     std::fputs("hetero: the checked backend checks nothing from here on, as memory is short\n", stderr);
+    const Lock lock{inspector.mutex};
+    inspector.memory.open_for_good();
   }
+
+  Inspector inspector;
+  SeededScheduler scheduler;
 
  private:
   using Kind = Command::Kind;
+  using Lock = std::unique_lock<std::recursive_mutex>;
 
-  struct Pending {
-    Ref<Node> node;
-    const Command* command;
-    std::uint64_t number;  // among copies, fills and launches
-  };
-
-  /// Its clock is that of the last command that has started.
-  struct List final : Node {
-    const ListState* state = nullptr;  // until it is closed
-    std::size_t device = 0;
-    std::uint64_t number = 0;
-    std::deque<Pending> pending;
-    Ref<Node> last;
-  };
-
-  /// For a call that the program makes.
-  struct ProgramLock {
-    explicit ProgramLock(Checker& checker) : held{checker.mutex_} { checker.callers_clock(); }
-
-    std::lock_guard<std::mutex> held;
-  };
-
-  ~Checker() override { FaultHandler::instance().remove(*this); }
-
-  /// The host's, brought up to date: a kernel that calls the library has seen all that it is ordered after.
-  const VectorClock& callers_clock() {
-    if (kernel_ != nullptr && scheduler_.on_own_thread()) {
-      inspector_.host.learn(kernel_->clock);
+  /// For a call that the program makes. A kernel that calls the library has seen all that it is ordered after.
+  Lock lock_as_program() {
+    Lock lock{inspector.mutex};
+    if (const Work* kernel = runner_.running()) {
+      inspector.host.learn(kernel->clock);
     }
-    return inspector_.host;
+    return lock;
   }
 
   /// Null for the host, and for what is not on record.
@@ -275,11 +217,12 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     return data != this ? static_cast<Node*>(data) : nullptr;
   }
 
+  /// What is not on record, and has not happened, keeps `node` waiting until that is forced.
   void follow(const Edge& awaited, Node& node) const {
     if (Node* before = node_of(awaited)) {
-      Graph::order(*before, node);
+      node.follow(*before);
     } else if (!awaited.reached) {
-      Graph::hold(node);
+      ++node.unplaced_before;
     }
   }
 
@@ -290,103 +233,20 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
     }
   }
 
-  /// Carries out the copy, fill or launch that has begun.
-  void run() {
-    std::unique_lock lock{mutex_};
-    const Pending first = current_->pending.front();
-    unless_memory_is_short([&] {
-      inspector_.begin(*first.node);
-      for (const KernelArgument& one : arguments_of(*first.command)) {
-        memory_.note_written(
-            std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked && one.bytes != 0}});
-      }
-    });
-    memory_.open_scratch(scratch_.data());
-    kernel_ = first.node.get();
-    lock.unlock();
-    if (first.command->kind != Kind::launch) {
-      ShuffledLoop{cpu::plan(*first.command, {}).loop, mix(seed_, first.number)}.run();
-      lock.lock();
-      kernel_ = nullptr;
-      return;
-    }
-    KernelRun& run = run_.emplace(first.command->as<DescribedLaunch>(), memory_, mix(seed_, first.number));
-    const auto inspect = gsl::finally([&] {
-      lock.lock();
-      kernel_ = nullptr;
-      unless_memory_is_short([&] {
-        inspector_.report(*first.node, run.finding);
-        inspector_.check_bounds(*first.node);
-        run.short_of_memory ? throw std::bad_alloc{} : void();
-      });
-      run_.reset();
-    });
-    run.run(scratch_);
-  }
-
-  void pause() noexcept override { memory_.close_all(); }
-  bool has_unplaced_work() const noexcept override { return !gave_up.load() && inspector_.has_unplaced_work(); }
-
-  std::string held_lists() const override {
-    constexpr std::size_t most = 8;
-    std::set<std::string> places;
-    const std::lock_guard lock{mutex_};
-    for (const auto& [number, list] : lists_) {
-      if (!list->pending.empty() && places.size() < most) {
-        places.insert(site_of(list->pending.front().node->call));
-      }
-    }
-    std::string text;
-    for (const std::string& place : places) {
-      text += concat("; a list is held by ", place);
-    }
-    return text;
-  }
-
-  bool handle_fault(const Fault& access) noexcept override {
-    std::array<char, 2 * kib> message{};
-    const bool by_device = scheduler_.on_own_thread();
-    if (by_device && run_ && run_->handle_fault(access)) {
-      return true;
-    }
-    const Memory::Fault fault = memory_.explain(access.address, by_device, message);
-    if (fault == Memory::Fault::forbidden) {
-      // Not fprintf, which may allocate.
-      std::array<char, 4 * kib> line{};
-      std::snprintf(line.data(), line.size(), "hetero: %s (seed %ju)\n", message.data(), std::uintmax_t{seed_});
-      print_in_handler(line.data());
-      if (by_device && kernel_ != nullptr) {  // only this thread changes it
-        std::snprintf(line.data(), line.size(), "hetero: that kernel was launched at %s:%u\n",
-                      kernel_->call.site.file_name(), kernel_->call.site.line());
-        print_in_handler(line.data());
-      }
-      std::abort();
-    }
-    return fault == Memory::Fault::handled;
-  }
-
-  bool report_at_exit() noexcept override {
-    const std::lock_guard lock{mutex_};
-    return report_uncaught(inspector_.findings.take_all(), nullptr);
-  }
-
+  // The inspector's lock guards these.
   Checked::Options options_;
-  const std::uint64_t seed_;
-  Memory memory_;
-
-  mutable std::mutex mutex_;  // guards what follows, but the scheduler
-  Inspector inspector_{memory_, seed_};
-  std::map<std::uint64_t, const List*> lists_;
-  std::uint64_t lists_opened_ = 0;
   std::uint64_t commands_ = 0;
-  std::uint64_t allocations_ = 0;
+  std::uint64_t requests_ = 0;
+  std::size_t allocations_ = 0;
   std::optional<std::size_t> lost_device_;
-  List* current_ = nullptr;       // whose command was the last to start
-  const Node* kernel_ = nullptr;  // the command that is running
-  Scratch scratch_;               // of that command
+  /// For each raw pointer that the program holds. The entry outlasts the block, which may go with its owner.
+  std::map<const void*, Error> leaks_;
+  List* current_ = nullptr;  // whose command was the last to start
 
-  std::optional<KernelRun> run_;  // the device's thread's own
-  SeededScheduler scheduler_;
+  // The device's thread's own.
+  Work* planned_ = nullptr;
+  Scratch scratch_;  // of that command
+  Runner runner_{inspector, scheduler};
 };
 
 }  // namespace hetero::detail::checked

@@ -5,13 +5,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <utility>
 
 namespace hetero::detail::checked {
 
-/// A chain is a sequence of accesses, each ordered after the one before. This is number `tick` of one, from 1.
+/// A chain is a sequence of accesses, each ordered after the one before. An epoch is access number `tick`, from 1, of a
+/// chain. Chain 0 is the host's.
 struct Epoch {
   std::size_t chain = 0;
   std::uint64_t tick = 0;
@@ -78,31 +78,6 @@ class VectorClock {
   }
 
   Tree root_;
-};
-
-/// Hands out chains. One that has ended goes on for whoever is ordered after its end, which keeps clocks small.
-class Chains {
- public:
-  static constexpr std::size_t host = 0;
-
-  /// The end, so far, of a chain for work that knows `clock`.
-  Epoch take(const VectorClock& clock) {
-    if (!ended_.empty()) {
-      const Epoch oldest = ended_.front();
-      ended_.pop_front();
-      if (clock.knows(oldest)) {
-        return oldest;
-      }
-      ended_.push_back(oldest);
-    }
-    return {.chain = ++last_};
-  }
-
-  void give_back(Epoch end) { ended_.push_back(end); }
-
- private:
-  std::deque<Epoch> ended_;
-  std::size_t last_ = host;
 };
 
 }  // namespace hetero::detail::checked

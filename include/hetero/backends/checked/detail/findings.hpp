@@ -2,65 +2,60 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <exception>
-#include <hetero/backends/checked/detail/clock.hpp>
-#include <hetero/detail/base/call.hpp>
-#include <optional>
+#include <hetero/backends/checked/detail/history.hpp>
+#include <hetero/detail/os/fault_handler.hpp>
+#include <list>
 #include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 namespace hetero::detail::checked {
 
-inline std::string site_of(const Call& call) {
+[[gnu::cold]] inline std::string site_of(const Call& call) {
   return concat("the ", call.name, " at ", call.site.file_name(), ":", call.site.line());
 }
 
-/// The checker's lock guards it.
+/// For a finding that no wait has thrown. Unless `handler` takes it, it is printed, and the process will fail.
+[[gnu::cold]] inline void report_uncaught(const Error& error, const FailureHandler& handler) noexcept {
+  try {
+    if (handler) {
+      handler(std::make_exception_ptr(error));
+      return;
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a handler that throws has not taken it
+  }
+  std::fprintf(stderr, "%s; nobody caught this, so the process will fail\n", error.what());
+  FaultHandler::instance().fail_at_exit();
+}
+
 class Findings {
  public:
-  explicit Findings(std::uint64_t seed) noexcept : seed_{seed} {}
-
-  Error error(const Call& call, std::string_view reason) const {
-    return {Errc::hazard, concat("hetero: ", site_of(call), " ", reason, " (seed ", seed_, ")"), call.site};
-  }
-
-  /// It is thrown by the first wait that covers either of `epochs`. One bug in a loop finds the same two lines again
-  /// and again, so those are kept as one.
-  void add(const Call& call, std::string_view reason, std::array<Epoch, 2> epochs, const Call& other = {}) {
-    const std::array lines{call.site.line(), other.site.line()};
-    const auto same = [&](const Finding& old) {
-      return old.lines == lines && old.epochs[0].chain == epochs[0].chain && old.epochs[1].chain == epochs[1].chain;
+  /// Keeps `error` for the first wait that covers either operation. One bug in a loop finds the same two lines again
+  /// and again, so those are kept once.
+  [[gnu::cold]] void add(const Error& error, const Ref<Operation>& culprit, const Ref<Operation>& other) {
+    const auto alike = [](const Operation& a, const Operation& b) {
+      return a.call.site.line() == b.call.site.line() && a.epoch.chain == b.epoch.chain;
     };
+    const auto same = [&](const Finding& old) { return alike(*old.culprit, *culprit) && alike(*old.other, *other); };
     if (pending_.size() < most && std::ranges::none_of(pending_, same)) {
-      pending_.push_back({error(call, reason), epochs, lines});
+      pending_.push_back({error, culprit, other});
     }
   }
 
-  /// The first of those that a wait for `clock` covers, which stands for them all.
-  std::optional<Error> take(const VectorClock& clock) {
-    std::optional<Error> first;
-    std::erase_if(pending_, [&](const Finding& finding) {
-      const bool covered = clock.knows(finding.epochs[0]) || clock.knows(finding.epochs[1]);
-      if (covered && !first) {
-        first = finding.error;
-      }
-      return covered;
-    });
-    return first;
+  /// Throws the first of those that a wait for `clock` covers, which stands for them all.
+  void throw_covered(const VectorClock& clock) {
+    const auto covered = [&](const Finding& one) {
+      return clock.knows(one.culprit->epoch) || clock.knows(one.other->epoch);
+    };
+    if (const auto first = std::ranges::find_if(pending_, covered); first != pending_.end()) {
+      const Error error = first->error;
+      std::erase_if(pending_, covered);
+      throw Error{error};
+    }
   }
 
-  std::vector<Error> take_all() {
-    std::vector<Error> all;
-    for (const Finding& finding : std::exchange(pending_, {})) {
-      all.push_back(finding.error);
-    }
-    return all;
+  void report(const FailureHandler& handler) const noexcept {
+    std::ranges::for_each(pending_, [&](const Finding& finding) { report_uncaught(finding.error, handler); });
   }
 
  private:
@@ -68,29 +63,11 @@ class Findings {
 
   struct Finding {
     Error error;
-    std::array<Epoch, 2> epochs;
-    std::array<std::uint_least32_t, 2> lines;
+    Ref<Operation> culprit;
+    Ref<Operation> other;
   };
 
-  std::uint64_t seed_;
-  std::vector<Finding> pending_;
+  std::list<Finding> pending_;
 };
-
-/// For findings that no wait has thrown. Prints those that `handler` does not take, and returns whether there are any.
-inline bool report_uncaught(const std::vector<Error>& errors, const FailureHandler& handler) noexcept {
-  bool printed = false;
-  for (const Error& error : errors) {
-    try {
-      if (handler) {
-        handler(std::make_exception_ptr(error));
-        continue;
-      }
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a handler that throws has not taken it
-    }
-    std::fprintf(stderr, "%s; nobody caught this, so the process will fail\n", error.what());
-    printed = true;
-  }
-  return printed;
-}
 
 }  // namespace hetero::detail::checked

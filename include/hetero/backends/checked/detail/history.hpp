@@ -2,22 +2,19 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <hetero/backends/checked/detail/clock.hpp>
 #include <hetero/backends/checked/detail/ranges.hpp>
 #include <hetero/detail/observe/observer.hpp>
 #include <iterator>
 #include <map>
-#include <memory>
-#include <optional>
-#include <span>
 #include <vector>
 
 namespace hetero::detail::checked {
 
 /// A command, a transfer, or a direct access by the host.
-struct Operation {
+struct Operation final : RefCounted {
+  Operation(const Call& origin, Epoch when) noexcept : call{origin}, epoch{when} {}
+
   Call call;
   Epoch epoch;
   bool finished = false;
@@ -27,30 +24,28 @@ struct Operation {
 /// Operations must be recorded in an order that agrees with what their clocks know.
 class History {
  public:
-  using OperationRef = std::shared_ptr<Operation>;
-
-  struct Conflict {
-    OperationRef other;
-    bool other_writes;
-    Bytes bytes;
+  struct Verdict {
+    /// The first operation that conflicts with an access, if any does. The next three are about that conflict.
+    Operation* other = nullptr;
+    bool other_writes = false;
+    const MemoryAccess* access = nullptr;
+    Bytes bytes = {};
+    /// Whether a write to what is read has still to run.
+    bool source_pending = false;
   };
 
-  struct Result {
-    std::optional<Conflict> conflict;
-    /// Whether a write that comes before has still to run.
-    bool awaits_write = false;
-  };
-
-  /// Whether work that knows `clock` may make the access.
-  Result check(const MemoryAccess& access, const VectorClock& clock) const {
-    Result result;
-    for (std::size_t row = 0; row < access.rows(); ++row) {
-      check(Bytes::row(access, row), access.writes, clock, result);
+  /// Whether work that knows `clock` may make the accesses. The verdict holds until the history changes.
+  Verdict check(std::span<const MemoryAccess> accesses, const VectorClock& clock) const {
+    Verdict verdict;
+    for (const MemoryAccess& access : accesses) {
+      for (std::size_t row = 0; row < access.rows(); ++row) {
+        check(access, Bytes::row(access, row), clock, verdict);
+      }
     }
-    return result;
+    return verdict;
   }
 
-  void record(std::span<const MemoryAccess> accesses, const OperationRef& operation, const VectorClock& clock) {
+  void record(std::span<const MemoryAccess> accesses, const Ref<Operation>& operation, const VectorClock& clock) {
     for (const MemoryAccess& access : accesses) {
       for (std::size_t row = 0; row < access.rows(); ++row, ++recorded_) {
         if (const Bytes bytes = Bytes::row(access, row); access.writes) {
@@ -74,7 +69,7 @@ class History {
     if (recorded_ < kept_ + 1024) {
       return;
     }
-    const auto over = [&](const OperationRef& operation) {
+    const auto over = [&](const Ref<Operation>& operation) {
       return !operation || (operation->finished && past.knows(operation->epoch));
     };
     recorded_ = kept_ = 0;
@@ -90,35 +85,34 @@ class History {
  private:
   struct Piece {
     std::uintptr_t first = 0;
-    OperationRef writer = {};
-    std::vector<OperationRef> readers = {};
+    Ref<Operation> writer = {};
+    std::vector<Ref<Operation>> readers = {};
   };
   using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
 
-  void check(Bytes bytes, bool writes, const VectorClock& clock, Result& result) const {
-    for (auto entry = pieces_.upper_bound(bytes.first); entry != pieces_.end() && entry->second.first < bytes.end;
+  void check(const MemoryAccess& access, Bytes row, const VectorClock& clock, Verdict& verdict) const {
+    for (auto entry = pieces_.upper_bound(row.first); entry != pieces_.end() && entry->second.first < row.end;
          ++entry) {
       const Piece& piece = entry->second;
-      const Bytes common = bytes.within({piece.first, entry->first});
-      const auto meet = [&](const OperationRef& other, bool other_writes) {
-        std::optional<Conflict>& conflict = result.conflict;
-        if (conflict && conflict->other == other && conflict->bytes.end == common.first) {
-          conflict->bytes.end = common.end;
-        } else if (!conflict && !clock.knows(other->epoch)) {
-          conflict = {other, other_writes, common};
+      const Bytes common = row.within({piece.first, entry->first});
+      const auto meet = [&](Operation& other, bool other_writes) {
+        if (verdict.other == &other && verdict.access == &access && verdict.bytes.end == common.first) {
+          verdict.bytes.end = common.end;
+        } else if (verdict.other == nullptr && !clock.knows(other.epoch)) {
+          verdict = {&other, other_writes, &access, common, verdict.source_pending};
         }
       };
       if (piece.writer) {
-        result.awaits_write = result.awaits_write || !piece.writer->finished;
-        meet(piece.writer, true);
+        verdict.source_pending = verdict.source_pending || (!access.writes && !piece.writer->finished);
+        meet(*piece.writer, true);
       }
-      for (std::size_t index = 0; writes && index < piece.readers.size(); ++index) {
-        meet(piece.readers[index], false);
+      for (std::size_t index = 0; access.writes && index < piece.readers.size(); ++index) {
+        meet(*piece.readers[index], false);
       }
     }
   }
 
-  void record_read(Bytes bytes, const OperationRef& operation, const VectorClock& clock) {
+  void record_read(Bytes bytes, const Ref<Operation>& operation, const VectorClock& clock) {
     constexpr std::size_t recent = 8;
     cut_at(bytes.first);
     cut_at(bytes.end);
@@ -128,8 +122,8 @@ class History {
         entry = pieces_.emplace_hint(entry, end, Piece{.first = bytes.first});
       }
       // A write that is ordered after this read is ordered after those that it knows, so they can go.
-      std::vector<OperationRef>& readers = entry->second.readers;
-      const auto known = [&](const OperationRef& reader) { return clock.knows(reader->epoch); };
+      std::vector<Ref<Operation>>& readers = entry->second.readers;
+      const auto known = [&](const Ref<Operation>& reader) { return clock.knows(reader->epoch); };
       const auto tail = readers.end() - static_cast<std::ptrdiff_t>(std::min(recent, readers.size()));
       readers.erase(std::remove_if(tail, readers.end(), known), readers.end());
       readers.push_back(operation);

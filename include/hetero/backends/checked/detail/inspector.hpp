@@ -2,197 +2,246 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <hetero/backends/checked/detail/findings.hpp>
-#include <hetero/backends/checked/detail/graph.hpp>
-#include <memory>
-#include <optional>
-#include <span>
+#include <hetero/backends/checked/detail/memory.hpp>
+#include <hetero/backends/checked/detail/work.hpp>
+#include <list>
+#include <mutex>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace hetero::detail::checked {
 
-/// The checker's lock guards it, `has_unplaced_work` aside.
-class Inspector : Immovable {
+/// The caller holds `mutex`, but for the first three functions.
+class Inspector final : public Graph {
  public:
-  Inspector(Memory& memory, std::uint64_t seed) : findings{seed}, memory_{memory} {}
+  explicit Inspector(std::uint64_t order_seed) : seed{order_seed} {}
 
+  /// Whether some access cannot be judged until a counter moves.
   bool has_unplaced_work() const noexcept { return unplaced_.load() != 0; }
 
-  /// `node` has its accesses, and has been ordered after all that it waits for.
-  void admit(Node& node) {
-    node.clock.learn(host);
-    unplaced_ += node.accesses.empty() || !node.chain ? 0U : 1U;
-    graph.update(node);
+  /// The host is about to go on.
+  void close_memory() noexcept {
+    const std::lock_guard lock{mutex};
+    memory.close_all();
   }
 
-  /// Just before `node` touches its memory.
-  void begin(Node& node) {
-    if (node.on_host) {
-      node.host_active = true;
-      memory_.count_host_users(node.accesses, 1);
-    }
-    memory_.open(node.accesses);
-    for (const Node::Snapshot& snapshot : std::exchange(node.snapshots, {})) {
-      if (digest(snapshot.access) != snapshot.digest) {
-        report(node, concat("was pending when its source changed: ", memory_.describe(Bytes::around(snapshot.access))));
+  /// The first few lines at which unfinished lists are waiting, for the report of a deadlock.
+  [[gnu::cold]] std::string held_lists() {
+    const std::lock_guard lock{mutex};
+    std::string text;
+    int room = 8;
+    for (const Ref<List>& list : lists) {
+      if (room != 0 && !list->pending.empty()) {
+        const std::string place = concat("; a list is held by ", site_of(list->pending.front()->call));
+        if (concat(text, ";").find(concat(place, ";")) == std::string::npos) {
+          text += place;
+          --room;
+        }
       }
     }
-    if (node.copies) {
-      report(node, memory_.unwritten(node.accesses));
-    }
-    memory_.note_written(node.accesses);
+    return text;
   }
 
-  /// After a kernel.
-  void check_bounds(const Node& node) {
-    for (const MemoryAccess& access : node.accesses) {
-      report(node, memory_.overrun(access.data));
-    }
+  /// `work` has its accesses, and follows all that it waits for.
+  void admit(Work& work) {
+    work.clock.learn(host);
+    unplaced_ += work.judged ? 1 : 0;
+    unseen_writers_ += work.writes_unseen ? 1 : 0;
+    advance(work);
   }
 
-  /// `node` has run, or has been skipped. It goes on as a point that others can wait for.
-  void retire(Node& node, bool failed) {
-    if (std::exchange(node.host_active, false)) {
-      memory_.count_host_users(node.accesses, -1);
+  /// All that `work` waited for has happened. Any of that which is not on record has been done as the host.
+  void catch_up(Work& work) {
+    if (work.state == Node::State::waiting) {
+      work.clock.learn(host);
     }
-    node.skipped = node.skipped || failed;
-    node.retired = true;
-    node.on_host = false;
-    catch_up(node);
-    for (const Memory::Guard& guard : std::exchange(node.guards, {})) {
-      memory_.unguard(guard);
+    force(work);
+  }
+
+  /// Just before `work` touches its memory.
+  void begin(Work& work) {
+    if (work.on_host) {
+      count_in_blocks(work, 1);
     }
-    if (node.operation) {
-      std::exchange(node.operation, nullptr)->finished = true;
+    if (memory.too_many_open()) {
+      memory.close_all();
     }
-    node.accesses = {};
-    node.snapshots = {};
+    for (const MemoryAccess& access : work.accesses) {
+      memory.open(access.data);
+    }
+    for (const auto& [access, before] : std::exchange(work.snapshots, {})) {
+      if (digest(access) != before) {
+        report(work, concat("was pending when its source changed: ", memory.describe(Bytes::around(access))));
+      }
+    }
+    if (work.copies && work.judged) {
+      report(work, memory.find_unwritten(work.accesses));
+    }
+    memory.note_written(work.accesses);
+  }
+
+  /// `work` has run, or has been skipped. It goes on as a point that others can wait for.
+  void retire(Work& work, bool failed) {
+    count_in_blocks(work, -1);
+    unseen_writers_ -= work.writes_unseen ? 1 : 0;
+    work.skipped = work.skipped || failed;
+    work.on_host = false;
+    work.retired = true;
+    catch_up(work);
+    if (work.operation) {
+      std::exchange(work.operation, {})->finished = true;
+    }
+    work.accesses = {};
+    work.snapshots = {};
+    end_chain(work.own_chain);
     prune();
   }
 
-  /// All that `node` waited for has happened. Any of that which is not on record has been done as the host.
-  void catch_up(Node& node) {
-    if (node.state == Node::State::waiting) {
-      node.clock.learn(host);
-    }
-    graph.force(node);
-  }
-
-  /// No more work will continue the chain of `last`, which is a list or a layer's work.
-  void end_chain(Node& last) {
-    if (const auto chain = std::exchange(last.chain, nullptr); chain && chain->chain != Chains::host) {
-      chains_.give_back(*chain);
+  /// Lets work that is ordered after the `end` of a chain continue that chain, which keeps clocks small.
+  void end_chain(Epoch& end) {
+    if (end.chain != 0) {
+      ended_chains_.push_back(std::exchange(end, {}));
     }
   }
 
   /// Throws, and records nothing, if the host may not make the accesses.
   void host_access(std::span<const MemoryAccess> accesses, const Call& call) {
-    for (const MemoryAccess& access : accesses) {
-      if (const auto conflict = history_.check(access, host).conflict) {
-        throw findings.error(call, explain(access, *conflict));
-      }
+    const History::Verdict verdict = history.check(accesses, host);
+    const std::string reason = verdict.other != nullptr ? explain(verdict) : memory.find_unwritten(accesses);
+    if (!reason.empty()) {
+      throw error(call, reason);
     }
-    if (const std::optional<std::string> fault = memory_.unwritten(accesses)) {
-      throw findings.error(call, *fault);
-    }
-    const auto operation = std::make_shared<Operation>(Operation{call, {Chains::host, ++host_tick_}, true});
-    history_.record(accesses, operation, host);
-    memory_.note_written(accesses);
+    const auto operation = make_ref<Operation>(call, Epoch{.tick = ++host_tick_});
+    operation->finished = true;
+    history.record(accesses, operation, host);
+    memory.note_written(accesses);
     host.learn(operation->epoch);
     prune();
   }
 
-  /// A hazard explains whatever else is wrong with the two, so each operation is blamed once.
-  void report(const Node& node, const std::optional<std::string>& reason) {
-    if (reason && node.operation && !std::exchange(node.operation->reported, true)) {
-      findings.add(node.call, *reason, {node.operation->epoch, node.operation->epoch});
+  /// Ignores an empty `reason`. A hazard explains whatever else is wrong, so each operation is blamed once.
+  void report(const Work& work, std::string_view reason) {
+    if (!reason.empty() && work.operation && !std::exchange(work.operation->reported, true)) {
+      findings.add(error(work.call, reason), work.operation, work.operation);
     }
   }
 
-  /// The bytes belong to a new buffer.
-  void forget(Bytes bytes) { history_.forget(bytes); }
+  [[gnu::cold]] Error error(const Call& call, std::string_view reason) const {
+    return {Errc::hazard, concat("hetero: ", site_of(call), " ", reason, " (seed ", seed, ")"), call.site};
+  }
 
-  Graph graph{[this](Node& node) { check(node); }, [this](Node& node) { watch(node); }};
+  const std::uint64_t seed;
+  /// Taken under a counter's lock, and the fault handler's. Recursive, as reading the program's memory may fault.
+  std::recursive_mutex mutex;
+  Memory memory;
+  History history;
   Findings findings;
   /// What any thread of the program has seen to be finished.
   VectorClock host;
-  /// Pending kernels that may write pinned memory which is not among their arguments.
-  std::size_t kernels_with_unknown_writes = 0;
+  /// The open ones.
+  std::list<Ref<List>> lists;
 
  private:
   static std::size_t digest(const MemoryAccess& access) noexcept {
     std::size_t result = 0;
     for (std::size_t row = 0; row < access.rows(); ++row) {
-      result =
-          result * 31 + std::hash<std::string_view>{}({reinterpret_cast<const char*>(access.row(row)), access.width});
+      const std::string_view bytes{reinterpret_cast<const char*>(access.row(row)), access.width};
+      result = result * 31 + std::hash<std::string_view>{}(bytes);
     }
     return result;
   }
 
-  std::string explain(const MemoryAccess& access, const History::Conflict& conflict) const {
-    return concat(access.writes ? "writes " : "reads ", memory_.describe(conflict.bytes), ", which ",
+  [[gnu::cold]] std::string explain(const History::Verdict& conflict) const {
+    return concat(conflict.access->writes ? "writes " : "reads ", memory.describe(conflict.bytes), ", which ",
                   site_of(conflict.other->call), conflict.other_writes ? " writes" : " reads",
                   ", and nothing orders the two");
   }
 
+  /// Counts `work` in, with a `change` of 1, or out, with -1, unless it is so already.
+  void count_in_blocks(Work& work, int change) {
+    if (std::exchange(work.counted, change > 0) == (change > 0)) {
+      return;
+    }
+    for (const MemoryAccess& access : work.accesses) {
+      Block* block = memory.find(access.data);
+      if (block != nullptr && !block->on_device() && work.on_host) {
+        block->host_users += change;
+      } else if (block != nullptr && !block->on_device() && access.writes && access.extent() == access.bytes()) {
+        block->count_writer(Bytes::around(access), work.call, change);
+      }
+    }
+  }
+
   void prune() {
     if (!has_unplaced_work()) {
-      history_.prune(host);
+      history.prune(host);
     }
   }
 
-  void check(Node& node) {
-    if (node.accesses.empty() || !node.chain) {
-      return;
-    }
-    --unplaced_;
-    if (node.skipped) {
-      return;
-    }
-    Epoch& chain = *node.chain;
-    chain = chain.chain != Chains::host ? chain : chains_.take(node.clock);
-    ++chain.tick;
-    node.clock.learn(chain);
-    node.operation = std::make_shared<Operation>(Operation{node.call, chain});
-    for (const MemoryAccess& access : node.accesses) {
-      const History::Result result = history_.check(access, node.clock);
-      node.source_pending = node.source_pending || (result.awaits_write && !access.writes);
-      if (const auto& conflict = result.conflict; conflict && !std::exchange(node.operation->reported, true)) {
-        conflict->other->reported = true;
-        findings.add(node.call, explain(access, *conflict), {chain, conflict->other->epoch}, conflict->other->call);
+  /// The end of a chain that work which knows `clock` may continue: the oldest that has ended, or else a new one.
+  Epoch take_chain(const VectorClock& clock) {
+    if (!ended_chains_.empty()) {
+      const Epoch oldest = ended_chains_.front();
+      ended_chains_.pop_front();
+      if (clock.knows(oldest)) {
+        return oldest;
       }
+      ended_chains_.push_back(oldest);
     }
-    history_.record(node.accesses, node.operation, node.clock);
+    return {.chain = ++chains_};
   }
 
-  /// From here until it has run, the host must keep off what `node` writes, and must not change what it copies.
-  void watch(Node& node) {
-    if (!node.operation || node.retired) {
+  /// Checks the accesses against all earlier ones, and records them.
+  void on_placed(Node& node) override {
+    unplaced_ -= node.judged ? 1 : 0;
+    node.judged = node.judged && !node.skipped;
+    if (!node.judged) {
       return;
     }
-    for (const MemoryAccess& access : node.accesses) {
-      if (!access.writes && node.copies && !node.source_pending && memory_.host_may_read(access) &&
-          (kernels_with_unknown_writes == 0 || !memory_.covers(access.data))) {
-        node.snapshots.push_back({access, digest(access)});
+    Work& work = static_cast<Work&>(node);
+    Epoch& end = *work.chain;
+    end = end.chain != 0 ? end : take_chain(work.clock);
+    ++end.tick;
+    work.clock.learn(end);
+    work.operation = make_ref<Operation>(work.call, end);
+    const History::Verdict verdict = history.check(work.accesses, work.clock);
+    work.source_pending = verdict.source_pending;
+    if (verdict.other != nullptr) {
+      work.operation->reported = verdict.other->reported = true;
+      findings.add(error(work.call, explain(verdict)), work.operation, Ref{verdict.other});
+    }
+    history.record(work.accesses, work.operation, work.clock);
+  }
+
+  /// From here until the work has run, the host must not change what it copies, and must keep off what it writes.
+  void on_exposed(Node& node) override {
+    if (!node.judged || static_cast<Work&>(node).retired) {
+      return;
+    }
+    Work& work = static_cast<Work&>(node);
+    for (const MemoryAccess& access : work.accesses) {
+      if (!access.writes && work.copies && !work.source_pending && only_host_changes(access)) {
+        work.snapshots.push_back({access, digest(access)});
       }
     }
-    for (const MemoryAccess& access : node.accesses) {
-      if (const auto guard = access.writes && !node.on_host ? memory_.guard(access, node.call) : std::nullopt) {
-        node.guards.push_back(*guard);
-      }
+    if (!work.on_host) {
+      count_in_blocks(work, 1);
     }
   }
 
-  Memory& memory_;
-  History history_;
-  Chains chains_;
+  /// Whether `source` is host memory that can be read now, and that no pending kernel may write unseen.
+  bool only_host_changes(const MemoryAccess& source) const noexcept {
+    const Block* block = memory.find(source.data);
+    return block == nullptr ||
+           (!block->on_device() && unseen_writers_ == 0 && block->writers_of(Bytes::around(source)) == nullptr);
+  }
+
+  std::list<Epoch> ended_chains_;
+  std::size_t chains_ = 0;
   std::uint64_t host_tick_ = 0;
-  std::atomic<std::size_t> unplaced_{0};
+  std::ptrdiff_t unseen_writers_ = 0;  // how many of the pending kernels are `writes_unseen`
+  std::atomic<std::ptrdiff_t> unplaced_{0};
 };
 
 }  // namespace hetero::detail::checked

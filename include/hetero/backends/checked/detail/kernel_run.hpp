@@ -2,189 +2,197 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
+#include <cstring>
 #include <gsl/util>
-#include <hetero/backends/checked/detail/block.hpp>
-#include <hetero/backends/checked/detail/fenced_spans.hpp>
-#include <hetero/backends/checked/detail/memory.hpp>
+#include <hetero/backends/checked/detail/fenced_span.hpp>
+#include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/backends/checked/detail/races.hpp>
 #include <hetero/backends/checked/detail/seeded_order.hpp>
-#include <memory>
-#include <new>
+#include <list>
 #include <optional>
-#include <string>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail::checked {
 
-class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
+/// A check that lacks memory makes the observer give up, and the kernel goes on.
+class KernelRun final : cpu::Inspection, AtomicListener {
  public:
-  KernelRun(const DescribedLaunch& launch, const Memory& memory, std::uint64_t seed) noexcept
-      : launch_{launch}, memory_{memory}, seed_{seed}, outer_{of_this_thread()} {
-    of_this_thread() = this;
-  }
-  ~KernelRun() { of_this_thread() = outer_; }
+  KernelRun(const Work& work, Inspector& inspector, Observer& observer) noexcept
+      : work_{work}, inspector_{inspector}, observer_{observer} {}
 
   /// Throws what the kernel does.
   void run(Scratch scratch) {
-    const HostWork work = launch_.plan({scratch, this});
-    if (launch_.items > 1) {
-      constexpr std::size_t most = 16 * mib;
-      const std::size_t each = launch_.has_groups ? 64 * kib : 256;
-      attempt([&] { start(items_, written(std::max(256 * kib, std::min(launch_.items, most / each) * each))); });
-    }
-    if (work.job) {
-      fenced(FencedSpans::Fence::after, [&] {
-        for (Loop loop; (loop = work.job->next()).count != 0;) {
-          run_in_parts(loop, items_);
-        }
-      });
-      check_margins();
-    } else if (std::ranges::none_of(launch_.arguments, &KernelArgument::span)) {
-      run_in_parts(work.loop, items_);
+    AtomicListener* const outer = std::exchange(of_this_thread(), static_cast<AtomicListener*>(this));
+    const auto finish = gsl::finally([&] {
+      of_this_thread() = outer;
+      spans_.clear();
+      observer_.unless_memory_is_short([&] { check_red_zones(); });
+    });
+    observer_.unless_memory_is_short([&] { prepare(); });
+    const HostWork planned = launch_.plan({scratch, this});
+    fence_spans(Fence::after);
+    if (planned.job) {
+      for (Loop loop; (loop = planned.job->next()).count != 0;) {
+        run_in_parts(loop, of_items_);
+      }
+    } else if (spans_.empty() || planned.loop.count <= 1) {
+      run_in_parts(planned.loop, of_items_);
     } else {
       // It is the first item that reads before a span, if any does.
-      const std::size_t split = work.loop.count > 1 ? 1 : 0;
-      fenced(FencedSpans::Fence::after, [&] { run_in_parts(work.loop, items_, split); });
-      fenced(FencedSpans::Fence::before, [&] { run_in_parts({work.loop.body, work.loop.context, split}, items_); });
+      run_in_parts(planned.loop, of_items_, 1);
+      unfence_spans();
+      fence_spans(Fence::before);
+      run_in_parts({planned.loop.body, planned.loop.context, 1}, of_items_);
     }
-    report(items_, launch_.has_groups ? "two groups" : "two items");
+    unfence_spans();
+    report_races(of_items_, launch_.has_groups ? "two groups" : "two items");
   }
 
-  /// For the fault handler.
+  /// For the fault handler. Returns whether the fault came from a check, and the kernel can go on.
   bool handle_fault(const Fault& fault) noexcept {
-    const bool of_items = items_ && items_->handle_fault(fault);
-    const bool of_step = step_ && step_->handle_fault(fault);
-    return of_items || of_step || (spans_ && spans_->handle_fault(fault.address));
+    const auto searches = [&](RaceSearch& search) { return search.handle_fault(fault); };
+    return std::ranges::count_if(of_items_, searches) + std::ranges::count_if(of_step_, searches) != 0 ||
+           std::ranges::any_of(spans_, [&](FencedSpan& span) { return span.handle_fault(fault.address); });
   }
-
-  /// The first.
-  std::optional<std::string> finding;
-  /// Some check was left out.
-  bool short_of_memory = false;
 
  private:
-  static constexpr std::size_t parts = 8;
+  using Searches = std::list<RaceSearch>;
+
+  static constexpr std::size_t most_parts = 8;
   /// Those of the first group are searched for races, up to this many.
   static constexpr std::size_t most_steps = 32;
-  static constexpr std::size_t margin = 256;
 
-  struct FreeLocal {
-    void operator()(std::byte* memory) const noexcept { free_pages(memory, 0); }
-  };
-
-  template <std::invocable Check>
-  void attempt(const Check& check) try {
-    check();
-  } catch (const std::bad_alloc&) {
-    short_of_memory = true;
+  /// Takes an empty `reason` for none.
+  void report(std::string_view reason) {
+    const std::lock_guard lock{inspector_.mutex};
+    inspector_.report(work_, reason);
   }
 
-  std::byte* data_of(std::size_t position) const noexcept {
-    std::byte* copy = spans_ ? spans_->copy_of(position) : nullptr;
-    return copy != nullptr ? copy : launch_.arguments[position].data;
+  /// Opens the arguments that are not among the work's accesses too, and starts the search for races between items.
+  void prepare() {
+    for (const KernelArgument& one : launch_.arguments) {
+      const std::lock_guard lock{inspector_.mutex};
+      inspector_.memory.open(one.data);
+      inspector_.memory.note_written(std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked}});
+    }
+    arguments_.assign(launch_.arguments.begin(), launch_.arguments.end());
+    if (launch_.items > 1) {
+      const std::size_t each = launch_.has_groups ? 64 * kib : 256;
+      search_arguments(of_items_, std::max(256 * kib, std::min(launch_.items, 16 * mib / each) * each));
+    }
   }
 
-  /// The first `most` bytes of each argument in which a second write is a race.
-  std::vector<Written> written(std::size_t most) const {
-    std::vector<Written> memory;
-    for (std::size_t position = 0; position < launch_.arguments.size(); ++position) {
+  /// Whether two arguments share a byte. An argument of unknown extent has one.
+  static bool overlap(const KernelArgument& one, const KernelArgument& other) noexcept {
+    return one.bytes != 0 && intersect(one.data, one.bytes, other.data, std::max<std::size_t>(other.bytes, 1));
+  }
+
+  /// Starts a search of the first `most` bytes of each argument in which a second write is a race.
+  void search_arguments(Searches& searches, std::size_t most) {
+    for (std::size_t position = 0; position < arguments_.size(); ++position) {
       const KernelArgument& one = launch_.arguments[position];
       const auto shares = [&](const KernelArgument& other) {
-        return (other.unchecked || other.combined) &&
-               intersect(one.data, one.bytes, other.data, std::max<std::size_t>(other.bytes, 1));
+        return (other.unchecked || other.combined) && overlap(one, other);
       };
       if (one.writes && one.bytes != 0 && std::ranges::none_of(launch_.arguments, shares)) {
-        memory.push_back({position, data_of(position), std::min(one.bytes, most), one.element, one.scalar, one.alone});
+        searches.emplace_back(arguments_[position], position, most, launch_.kernel_name() != nullptr);
       }
     }
-    return memory;
   }
 
-  void start(std::optional<Races>& races, const std::vector<Written>& memory) const {
-    if (!memory.empty()) {
-      races.emplace(memory, launch_.kernel_name() != nullptr);
+  void run_in_parts(const Loop& loop, Searches& searches, std::size_t first = 0) {
+    const auto protect = [&](Protection protection) {
+      std::ranges::for_each(searches, [&](const RaceSearch& search) { search.protect_suspects(protection); });
+    };
+    const ShuffledLoop shuffled{loop, mix(mix(inspector_.seed, work_.number), ++loops_), first};
+    const std::size_t parts = std::min(searches.empty() ? 1 : most_parts, shuffled.runs());
+    for (std::size_t part = 0; part < parts; ++part) {
+      const auto end_part = gsl::finally([&] {
+        protect(Protection::read_write);
+        std::ranges::for_each(searches, &RaceSearch::end_part);
+      });
+      protect(Protection::read_only);
+      shuffled.run(part, parts);
     }
   }
 
-  void report(const std::optional<Races>& races, const char* culprits) {
-    attempt([&] {
-      if (const auto place = races && !finding ? races->finding() : std::nullopt) {
-        finding = concat("has ", culprits, " that write ", *place,
-                         "; use a reducer or hetero's atomics, or pass it through unchecked");
+  void report_races(const Searches& searches, const char* culprits) {
+    for (const RaceSearch& search : searches) {
+      observer_.unless_memory_is_short([&] { report(search.finding(culprits)); });
+    }
+  }
+
+  void fence_spans(Fence fence) {
+    for (std::size_t position = 0; position < arguments_.size(); ++position) {
+      const KernelArgument& one = launch_.arguments[position];
+      // The kernel must still see its writes to one argument through another.
+      const auto aliases = [&](const KernelArgument& other) {
+        return &other != &one && (one.writes || other.writes) && overlap(one, other);
+      };
+      if (one.span && !one.unchecked && std::ranges::none_of(launch_.arguments, aliases)) {
+        observer_.unless_memory_is_short([&] { spans_.emplace_back(launch_, position, arguments_[position], fence); });
       }
-    });
-  }
-
-  void run_in_parts(const Loop& loop, std::optional<Races>& races, std::size_t first = 0) {
-    const ShuffledLoop shuffled{loop, mix(seed_, ++loops_), first};
-    for (std::size_t part = 0, count = std::min(races ? parts : 1, shuffled.runs()); part < count; ++part) {
-      races ? races->run_part([&] { shuffled.run(part, count); }) : shuffled.run();
     }
   }
 
-  template <std::invocable Items>
-  void fenced(FencedSpans::Fence fence, const Items& items) {
-    const auto put_back = gsl::finally([&] { spans_.reset(); });
-    attempt([&] { spans_.emplace(launch_, fence); });
-    for (std::size_t position = 0; items_ && position < launch_.arguments.size(); ++position) {
-      items_->relocate(position, data_of(position));
+  void unfence_spans() {
+    for (; !spans_.empty(); spans_.pop_front()) {
+      observer_.unless_memory_is_short([&] { report(spans_.front().finding()); });
     }
-    items();
-    attempt([&] { finding = finding || !spans_ ? finding : spans_->finding(); });
+  }
+
+  void check_red_zones() {
+    const std::lock_guard lock{inspector_.mutex};
+    if (local_block_ && !local_block_->repair_red_zones().empty()) {
+      report("wrote outside its local memory");
+    }
+    for (const KernelArgument& one : launch_.arguments) {
+      if (Block* block = inspector_.memory.find(one.data); block != nullptr && block->in_use) {
+        inspector_.memory.open(*block);
+        if (const Bytes damage = block->repair_red_zones(); !damage.empty()) {
+          report(concat("wrote outside its buffer: ", inspector_.memory.describe(damage)));
+        }
+      }
+    }
   }
 
   void on_atomic(const void* address, std::size_t bytes) noexcept override {
-    for (std::optional<Races>* races : {&items_, &step_}) {
-      if (*races) {
-        (*races)->on_atomic(address, bytes);
-      }
+    for (Searches* searches : {&of_items_, &of_step_}) {
+      std::ranges::for_each(*searches, [&](RaceSearch& search) { search.on_atomic(address, bytes); });
     }
-    if (!finding) {
-      attempt([&] { check_not_pinned(address_of(address), bytes); });
-    }
+    observer_.unless_memory_is_short([&] { check_not_pinned(address_of(address), bytes); });
   }
 
   void check_not_pinned(std::uintptr_t address, std::size_t bytes) {
-    for (std::size_t position = 0; position < launch_.arguments.size(); ++position) {
-      const KernelArgument& one = launch_.arguments[position];
-      if (const std::size_t offset = address - address_of(data_of(position)); offset < one.bytes) {
+    for (std::size_t position = 0; position < arguments_.size(); ++position) {
+      const KernelArgument& one = arguments_[position];
+      if (const std::size_t offset = address - address_of(one.data); offset < one.bytes) {
         if (one.combined) {
           return;  // a histogram works in any memory
         }
-        address = address_of(one.data) + offset;  // the kernel may have been given a copy
+        address = address_of(launch_.arguments[position].data) + offset;  // the kernel may have been given a copy
         break;
       }
     }
-    if (memory_.is_pinned(address)) {
-      finding = concat("uses an atomic on ", memory_.describe({address, address + bytes}),
-                       "; most GPUs have no atomics on host memory, so use a Buffer");
+    const std::lock_guard lock{inspector_.mutex};
+    const Block* block = inspector_.memory.find(address);
+    if (block != nullptr && block->kind == MemoryKind::pinned && work_.operation && !work_.operation->reported) {
+      report(concat("uses an atomic on ", inspector_.memory.describe({address, address + bytes}),
+                    "; most GPUs have no atomics on host memory, so use a Buffer"));
     }
   }
 
   void* begin_group(Index number, std::size_t local_bytes) override {
-    check_margins();
-    local_bytes_ = local_bytes;
-    if (!local_) {
-      // Whole pages, so that they can be watched.
-      local_.reset(
-          static_cast<std::byte*>(allocate_pages(round_up(local_bytes + (2 * margin), page_size()), page_size())));
-      local_ ? void() : throw std::bad_alloc{};
+    if (!local_block_) {
+      if (local_block_.emplace(MemoryKind::shared, local_bytes, page_size()).data == nullptr) {
+        local_block_.reset();
+        throw std::bad_alloc{};
+      }
+      local_block_->allocate(local_bytes, work_.call, 0);
+      local_ = {.data = local_block_->data, .bytes = local_bytes, .alone = true, .scalar = 4};
     }
     steps_to_search_ = number == 0 ? most_steps : 0;
-    return std::fill_n(local_.get(), local_bytes + (2 * margin), Block::poison) - margin - local_bytes;
-  }
-
-  void check_margins() {
-    const auto intact = [](const std::byte* first) {
-      return std::all_of(first, first + margin, [](std::byte one) { return one == Block::poison; });
-    };
-    if (local_ && !finding && !(intact(local_.get()) && intact(local_.get() + margin + local_bytes_))) {
-      attempt([&] { finding = "wrote outside its local memory"; });
-    }
+    return std::memset(local_.data, Block::poison, local_bytes);
   }
 
   void run_erased(Index count, Body body, const void* context) override {
@@ -195,38 +203,37 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
         one(its_context, item);
       }
     };
-    if (in_step_) {
-      attempt([&] { finding = finding.value_or("starts a step inside another, which would hang a GPU"); });
+    if (std::exchange(in_step_, true)) {
+      observer_.unless_memory_is_short([&] { report("starts a step inside another, which would hang a GPU"); });
       piece(&items, 0, count);
       return;
     }
-    in_step_ = true;
     const auto leave = gsl::finally([&] {
       in_step_ = false;
-      step_.reset();
+      of_step_.clear();
     });
     if (count > 1 && steps_to_search_ != 0) {
       --steps_to_search_;
-      attempt([&] {
-        std::vector<Written> memory = written(64 * kib);
-        memory.push_back({Written::local_memory, local_.get() + margin, local_bytes_, 1, 4, true});
-        start(step_, memory);
+      observer_.unless_memory_is_short([&] {
+        search_arguments(of_step_, 64 * kib);
+        of_step_.emplace_back(local_, RaceSearch::local_memory, local_.bytes, launch_.kernel_name() != nullptr);
       });
     }
-    run_in_parts({piece, &items, count}, step_);
-    report(step_, "two items of one step");
+    run_in_parts({piece, &items, count}, of_step_);
+    report_races(of_step_, "two items of one step");
   }
 
-  const DescribedLaunch& launch_;
-  const Memory& memory_;
-  const std::uint64_t seed_;
-  AtomicListener* const outer_;
+  const Work& work_;
+  const DescribedLaunch& launch_ = work_.command->as<DescribedLaunch>();
+  Inspector& inspector_;
+  Observer& observer_;
+  std::vector<KernelArgument> arguments_;  // as the kernel has them now: a fenced span is at its copy
+  std::list<FencedSpan> spans_;
+  Searches of_items_;
+  Searches of_step_;
+  std::optional<Block> local_block_;  // which all groups use in turn
+  KernelArgument local_;
   std::uint64_t loops_ = 0;
-  std::optional<FencedSpans> spans_;
-  std::optional<Races> items_;
-  std::optional<Races> step_;
-  std::unique_ptr<std::byte, FreeLocal> local_;
-  std::size_t local_bytes_ = 0;
   std::size_t steps_to_search_ = 0;
   bool in_step_ = false;
 };

@@ -5,80 +5,70 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <cstddef>
-#include <cstdint>
-#include <gsl/util>
 #include <hetero/backends/checked/detail/backlog.hpp>
-#include <hetero/detail/os/machine.hpp>
-#include <hetero/detail/os/thread.hpp>
+#include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/detail/sync/runtime.hpp>
+#include <list>
 #include <mutex>
-#include <optional>
-#include <span>
 #include <string>
 #include <thread>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail::checked {
 
-/// What the scheduler needs of the checker. It holds no lock when it calls, `has_unplaced_work` aside.
-class SchedulerClient {
- public:
-  /// The host is about to go on.
-  virtual void pause() noexcept = 0;
-  /// Whether some access cannot be judged until a counter moves.
-  virtual bool has_unplaced_work() const noexcept = 0;
-  /// What the unfinished lists are waiting at.
-  virtual std::string held_lists() const = 0;
-
- protected:
-  ~SchedulerClient() = default;
-};
-
 /// A waiting thread is let go between two steps, and none follows. That is what makes a run depend on the seed alone.
 class SeededScheduler final : public Scheduler {
  public:
-  /// How long the program may be quiet before what it could notice runs by itself, and how long one step may keep
-  /// others waiting.
-  static constexpr Clock::duration quiet_period = std::chrono::milliseconds{100};
+  SeededScheduler(Inspector& inspector, Runtime& runtime, std::chrono::duration<double> deadlock_timeout)
+      : inspector_{inspector}, runtime_{runtime}, deadlock_timeout_{deadlock_timeout}, backlog_{inspector.seed} {}
 
-  SeededScheduler(SchedulerClient& client, Runtime& runtime, std::uint64_t seed,
-                  std::chrono::duration<double> deadlock_timeout)
-      : client_{client}, runtime_{runtime}, deadlock_timeout_{deadlock_timeout}, backlog_{seed} {}
-
-  void start() {
-    runtime_.run_blocking([this] { serve(); });
+  /// The body of the device's thread. Returns once it has been told to stop.
+  void serve() noexcept {
+    name_this_thread("hetero-device");
+    thread_.store(std::this_thread::get_id());
+    const WorkScope scope;
+    Lock lock{mutex_};
+    // What is left at the end has finished, but keeps the runtime alive until its step has been taken.
+    for (bool memory_open = false; !stopping_ || backlog_.has(Urgency::unnoticed);) {
+      const bool due = std::ranges::any_of(waiters_, [&](const Waiter* waiter) { return may_go(*waiter); });
+      if (!due && backlog_.has(least_urgency())) {
+        step(lock);
+        memory_open = true;
+      } else if (std::exchange(memory_open, false)) {
+        lock.unlock();
+        inspector_.close_memory();
+        lock.lock();
+      } else if (due) {
+        release_waiters();
+      } else {
+        rest(lock);
+      }
+    }
   }
 
-  void stop() noexcept {
-    const std::lock_guard lock{mutex_};
-    stopping_ = true;
+  /// From here on, all work runs at once. With `stop`, the thread then ends.
+  void run_everything(bool stop) noexcept {
+    const Lock lock{mutex_};
+    run_everything_ = true;
+    stopping_ = stopping_ || stop;
     changed_.notify_one();
   }
 
   bool on_own_thread() const noexcept { return thread_.load() == std::this_thread::get_id(); }
 
   void add(ListState& list, bool always_wanted) override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     backlog_.add(list, always_wanted);
   }
 
   void remove(const ListState& list) noexcept override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     backlog_.remove(list);
-  }
-
-  /// Nobody will say any more which commands the program could notice, so they all run at once.
-  void run_everything() noexcept {
-    const std::lock_guard lock{mutex_};
-    run_everything_ = true;
-    changed_.notify_one();
   }
 
   /// The list is about to count a command, which the program may be able to notice without waiting for it.
   void appending(const ListState& list, bool noticeable) noexcept {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     if (noticeable) {
       backlog_.make_noticeable(list, list.appended() + 1);
     }
@@ -86,13 +76,13 @@ class SeededScheduler final : public Scheduler {
   }
 
   void post(ListState& list) noexcept override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     backlog_.review(list);
     notify();
   }
 
   void post(Activity& activity) noexcept override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     if (!stopping_ && !activity.reached(1)) {
       backlog_.post(activity);
       note_new_work();
@@ -101,16 +91,16 @@ class SeededScheduler final : public Scheduler {
   }
 
   void want(const Timeline& timeline, Position position) noexcept override {
-    const std::lock_guard lock{mutex_};
+    const Lock lock{mutex_};
     backlog_.review(timeline, position);
-    note_background_need();
+    note_need();
     notify();
   }
 
   void poll() noexcept override {
-    std::unique_lock lock{mutex_};
+    Lock lock{mutex_};
     if (WorkScope::active()) {
-      note_background_need();
+      note_need();
       notify();
     } else if (backlog_.has(Urgency::unnoticed) && !stopping_) {
       Waiter waiter{*this, {}};
@@ -119,188 +109,138 @@ class SeededScheduler final : public Scheduler {
   }
 
   void wait(std::span<const Point> points, Clock::time_point deadline, const Call* call) override {
-    // A destructor waits for one point, and must not need memory for it.
-    Wakeup only{*this};
-    std::vector many(points.size() > 1 ? points.size() : 0, only);
-    const std::span wakeups = many.empty() ? std::span{&only, 1} : std::span{many};
-    for (std::size_t index = 0; index < points.size(); ++index) {
-      points[index].timeline->subscribe(wakeups[index], points[index].position);
+    std::list<Wakeup> wakeups;
+    for (const Point& point : points) {
+      until_memory_suffices([&] { wakeups.emplace_back(*this, point); });  // a destructor's wait must not throw
     }
-    const auto unsubscribe = gsl::finally([&] {
-      for (std::size_t index = 0; index < points.size(); ++index) {
-        points[index].timeline->unsubscribe(wakeups[index]);
-      }
-    });
-    if (const std::optional<std::string> deadlock = sleep(points, deadline, call != nullptr && deadline == never)) {
-      call->fail(Errc::deadlock, *deadlock, client_.held_lists());
+    if (const std::string deadlock = sleep(points, deadline, call != nullptr && deadline == never); !deadlock.empty()) {
+      call->fail(Errc::deadlock, deadlock, inspector_.held_lists());
     }
   }
 
  private:
-  Clock::duration poll_interval() const noexcept {
-    return std::chrono::microseconds{runtime_.caller_polls.any() ? 100 : 10'000};
-  }
+  using Lock = std::unique_lock<std::mutex>;
 
-  /// A poll has no points, and is over after one step.
+  /// How long the program may be quiet before what it could notice runs by itself, and how long one step may keep
+  /// others waiting.
+  static constexpr Clock::duration quiet_period = std::chrono::milliseconds{100};
+
+  /// A thread that waits for one of `points`, or that polls, and so has none. Made and destroyed under the lock.
   struct Waiter : bases::Immovable {
-    /// Both are under the scheduler's lock.
-    Waiter(SeededScheduler& owner, std::span<const Point> awaited) noexcept : scheduler{&owner}, points{awaited} {
+    Waiter(SeededScheduler& owner, std::span<const Point> awaited) noexcept : scheduler{owner}, points{awaited} {
       until_memory_suffices([&] { owner.waiters_.push_back(this); });
       owner.changed_.notify_one();
     }
 
     ~Waiter() {
-      std::erase(scheduler->waiters_, this);
-      scheduler->quiet_since_ = Clock::now();
+      std::erase(scheduler.waiters_, this);
+      scheduler.quiet_since_ = Clock::now();
     }
 
-    bool satisfied() const noexcept { return points.empty() ? stepped : std::ranges::any_of(points, &Point::reached); }
+    /// A poll is over after one step.
+    bool satisfied() const noexcept {
+      return points.empty() ? scheduler.steps_ != steps_before : std::ranges::any_of(points, &Point::reached);
+    }
 
-    SeededScheduler* scheduler;
-    std::span<const Point> points;
+    SeededScheduler& scheduler;
+    const std::span<const Point> points;
+    const std::uint64_t steps_before = scheduler.steps_;
     std::condition_variable woken;
-    bool stepped = false;
     bool released = false;
   };
 
-  struct Wakeup final : Continuation {
-    explicit Wakeup(SeededScheduler& owner) noexcept : scheduler{&owner} {}
+  /// Tells the device's thread that an awaited point has been reached.
+  struct Wakeup final : Continuation, bases::Immovable {
+    Wakeup(SeededScheduler& owner, const Point& point) noexcept : scheduler{owner}, timeline{*point.timeline} {
+      timeline.subscribe(*this, point.position);
+    }
+    ~Wakeup() { timeline.unsubscribe(*this); }
 
     void fire() noexcept override {
-      const std::lock_guard lock{scheduler->mutex_};
-      scheduler->notify();
+      const Lock lock{scheduler.mutex_};
+      scheduler.notify();
     }
 
-    SeededScheduler* scheduler;
+    SeededScheduler& scheduler;
+    Timeline& timeline;
   };
 
-  using Lock = std::unique_lock<std::mutex>;
-
-  /// Queued work that needs more of it cannot wait, so the device runs until the program next gives it something.
-  void note_background_need() noexcept { free_running_ = free_running_ || (WorkScope::active() && !on_own_thread()); }
+  /// Queued work on another thread cannot wait, so the device runs for it until the program next gives it something.
+  void note_need() noexcept { free_running_ = free_running_ || (WorkScope::active() && !on_own_thread()); }
 
   void note_new_work() noexcept {
     if (!WorkScope::active()) {
       free_running_ = false;
       quiet_since_ = Clock::now();
     }
-    note_background_need();
+    note_need();
   }
 
-  /// Wakes the thread, unless that has nothing to do sooner than it will wake by itself.
+  /// Wakes the device's thread, unless that has nothing to do sooner than it will wake by itself.
   void notify() noexcept {
-    if (!waiters_.empty() || in_call_ || run_everything_ ||
+    if (!waiters_.empty() || stepping_ || run_everything_ ||
         (backlog_.has(Urgency::noticeable) && (free_running_ || !timing_))) {
       changed_.notify_one();
     }
   }
 
-  /// Returns the reason, if the wait can never end.
-  std::optional<std::string> sleep(std::span<const Point> points, Clock::time_point deadline, bool may_give_up) {
+  /// Returns the reason if the wait can never end, and otherwise an empty text.
+  std::string sleep(std::span<const Point> points, Clock::time_point deadline, bool may_give_up) {
+    constexpr int thread_count = 20;  // a field of /proc/self/stat
     Lock lock{mutex_};
     Waiter waiter{*this, points};
-    std::optional<std::string> deadlock;
-    Clock::time_point unsatisfied_at = Clock::now();
-    Clock::time_point busy_at = unsatisfied_at;
-    for (std::uint64_t steps = steps_; !deadlock; steps = steps_) {
-      const Clock::time_point next_poll = std::min(deadline, Clock::now() + poll_interval());
+    for (Clock::time_point unsatisfied_at = Clock::now(), busy_at = unsatisfied_at;;) {
+      const std::uint64_t steps = steps_;
+      const auto stalled = [&] { return may_give_up && steps == steps_ && !stepping_ && backlog_.stalled(); };
+      const std::chrono::microseconds interval{runtime_.caller_polls.any() ? 100 : 10'000};
+      const Clock::time_point next_poll = std::min(deadline, Clock::now() + interval);
       if (waiter.woken.wait_until(lock, next_poll, [&] { return waiter.released; }) || next_poll == deadline) {
-        break;
+        return {};
       }
+      const bool was_stalled = stalled();
       lock.unlock();
-      const bool polled = runtime_.caller_polls.run();  // what only a waiting thread may drive
+      const bool quiet = !runtime_.caller_polls.run() && was_stalled;  // only a waiting thread may drive those polls
+      const bool alone = quiet && process_statistic(thread_count) == 1 + runtime_.threads_started() && runtime_.idle();
+      const bool idle = quiet && runtime_.workers.idle();
       lock.lock();
       const auto now = Clock::now();
-      unsatisfied_at = waiter.satisfied() ? unsatisfied_at : now;
-      if (now - unsatisfied_at >= (stopping_ ? Clock::duration{1} : quiet_period)) {
-        break;
+      const bool satisfied = waiter.satisfied();
+      unsatisfied_at = satisfied ? unsatisfied_at : now;
+      if (satisfied && (stopping_ || now - unsatisfied_at >= quiet_period)) {
+        return {};
       }
-      if (may_give_up) {
-        busy_at = !polled && steps == steps_ && stalled() ? busy_at : now;
-        deadlock = busy_at != now ? diagnose(lock, waiter, now, busy_at) : std::nullopt;
+      if (satisfied || !idle || !stalled()) {
+        busy_at = now;
+      } else if (alone) {
+        return "nothing can end this wait: no work can run, and there is no other thread";
+      } else if (now - busy_at >= deadlock_timeout_) {
+        return concat("nothing has been able to run for ", (now - busy_at) / std::chrono::milliseconds{1},
+                      " ms, and no other thread has ended this wait");
       }
-    }
-    return deadlock;
-  }
-
-  bool stalled() const noexcept {
-    return !stepping_ && !backlog_.has(Urgency::unnoticed) && !backlog_.any_in_host_function();
-  }
-
-  /// The device has been stalled since `busy_at`, which this moves on if a worker is busy.
-  std::optional<std::string> diagnose(Lock& lock, const Waiter& waiter, Clock::time_point now,
-                                      Clock::time_point& busy_at) {
-    constexpr int thread_count = 20;
-    const std::uint64_t steps = steps_;
-    const bool one_thread = process_statistic(thread_count) == 1 + runtime_.threads_started();
-    lock.unlock();
-    const bool alone = one_thread && runtime_.idle();
-    const bool workers_idle = runtime_.workers.idle();
-    lock.lock();
-    if (!workers_idle || steps != steps_ || !stalled() || waiter.satisfied()) {
-      busy_at = now;
-    } else if (alone) {
-      return "nothing can end this wait: no work can run, and there is no other thread";
-    } else if (now - busy_at >= deadlock_timeout_) {
-      return concat("nothing has been able to run for ",
-                    std::chrono::floor<std::chrono::milliseconds>(now - busy_at).count(),
-                    " ms, and no other thread has ended this wait");
-    }
-    return std::nullopt;
-  }
-
-  void serve() noexcept {
-    name_this_thread("hetero-device");
-    thread_.store(std::this_thread::get_id());
-    const WorkScope scope;
-    Lock lock{mutex_};
-    while (!stopping_) {
-      const bool due = std::ranges::any_of(waiters_, [&](const Waiter* waiter) { return may_go(*waiter); });
-      const std::optional<Urgency> least = due ? std::nullopt : least_urgency();
-      if (least && backlog_.has(*least)) {
-        step(lock);
-      } else if (std::exchange(needs_pause_, false)) {
-        lock.unlock();
-        client_.pause();
-        lock.lock();
-      } else if (due) {
-        release();
-      } else {
-        rest(lock);
-      }
-    }
-    // What is left has finished, but keeps the runtime alive.
-    while (backlog_.has(Urgency::unnoticed)) {
-      Backlog::Step dropped = backlog_.take();
-      lock.unlock();
-      dropped = {};
-      lock.lock();
     }
   }
 
   /// A hazard must be thrown by this wait even if the other command is behind a counter, so signals go first.
   bool may_go(const Waiter& waiter) const noexcept {
-    if (waiter.released || waiter.points.empty()) {
-      return !waiter.released && (waiter.stepped || !backlog_.has(Urgency::unnoticed));
+    if (waiter.points.empty()) {
+      return !waiter.released && (waiter.satisfied() || !backlog_.has(Urgency::unnoticed));
     }
-    return waiter.satisfied() && !(client_.has_unplaced_work() && backlog_.has(Urgency::noticeable));
+    const bool signals_first = !run_everything_ && inspector_.has_unplaced_work() && backlog_.has(Urgency::noticeable);
+    return !waiter.released && waiter.satisfied() && !signals_first;
   }
 
-  /// A wait that nothing wanted can end may need any command, as a kernel can update a counter.
-  std::optional<Urgency> least_urgency() const noexcept {
-    if (run_everything_) {
-      return Urgency::unnoticed;
-    }
-    std::optional<Urgency> least = free_running_ ? std::optional{Urgency::noticeable} : std::nullopt;
+  /// How urgent a step must be to be taken now. A wait may need any step, as any kernel can update a counter.
+  Urgency least_urgency() const noexcept {
+    Urgency least = run_everything_ ? Urgency::unnoticed : free_running_ ? Urgency::noticeable : Urgency::above_all;
     for (const Waiter* waiter : waiters_) {
       if (!waiter->released) {
-        least = std::max(least, std::optional{waiter->satisfied() ? Urgency::noticeable : Urgency::unnoticed});
+        least = std::max(least, waiter->satisfied() ? Urgency::noticeable : Urgency::unnoticed);
       }
     }
     return least;
   }
 
-  void release() noexcept {
+  void release_waiters() noexcept {
     for (Waiter* waiter : waiters_) {
       if (may_go(*waiter)) {
         waiter->released = true;
@@ -310,6 +250,7 @@ class SeededScheduler final : public Scheduler {
     }
   }
 
+  /// Sleeps until something changes, or the program has been quiet for long enough.
   void rest(Lock& lock) {
     timing_ = backlog_.has(Urgency::noticeable);
     if (!timing_) {
@@ -325,7 +266,7 @@ class SeededScheduler final : public Scheduler {
   /// The step may hold the last reference to its list or activity, so it dies outside the lock.
   void step(Lock& lock) {
     Backlog::Step next = backlog_.take();
-    stepping_ = needs_pause_ = true;
+    stepping_ = true;
     if (next.activity) {
       backlog_.count_step();
       lock.unlock();
@@ -338,9 +279,6 @@ class SeededScheduler final : public Scheduler {
     lock.lock();
     stepping_ = false;
     ++steps_;
-    for (Waiter* waiter : waiters_) {
-      waiter->stepped = true;
-    }
   }
 
   void step(ListState& list, Lock& lock) {
@@ -351,12 +289,10 @@ class SeededScheduler final : public Scheduler {
     const bool at_wait = static_cast<bool>(list.blocker(before + 1).timeline);
     lock.lock();
     if (!at_wait && !called_before) {
-      // If it has started a host function, that is part of this step, unless it blocks.
-      in_call_ = true;
+      // A host function that the list has started is part of this step, unless the function blocks.
       changed_.wait_for(lock, quiet_period, [&] {
         return backlog_.position_of(list) != before || (list.runnable() && !list.in_host_function());
       });
-      in_call_ = false;
       if (backlog_.position_of(list) == before && list.runnable()) {
         lock.unlock();
         list.step_once();
@@ -369,8 +305,8 @@ class SeededScheduler final : public Scheduler {
     backlog_.review(list);
   }
 
-  SchedulerClient& client_;
-  Runtime& runtime_;  // which outlives the thread, and every wait
+  Inspector& inspector_;  // whose lock is never taken under ours
+  Runtime& runtime_;      // which outlives the thread, and every wait
   const std::chrono::duration<double> deadlock_timeout_;
   std::atomic<std::thread::id> thread_;
 
@@ -384,8 +320,6 @@ class SeededScheduler final : public Scheduler {
   bool run_everything_ = false;
   bool timing_ = false;  // the thread sleeps until the program has been quiet for long enough
   bool stepping_ = false;
-  bool in_call_ = false;      // the thread sleeps until a host function returns
-  bool needs_pause_ = false;  // a step has been taken since the last `pause`
   bool stopping_ = false;
 };
 

@@ -1,16 +1,11 @@
-// The seeded choices: which step comes next, and the order of a loop's items.
+// Seeded choices, and the order of a loop's items.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <map>
-
-#include <utility>
 
 namespace hetero::detail::checked {
 
@@ -38,8 +33,8 @@ class ShuffledLoop {
 
   std::size_t runs() const noexcept { return runs_; }
 
-  /// Runs one of so many equal parts.
-  void run(std::size_t part = 0, std::size_t parts = 1) const {
+  /// Runs number `part` of `parts` equal parts.
+  void run(std::size_t part, std::size_t parts) const {
     for (std::size_t turn = part * runs_ / parts; turn < (part + 1) * runs_ / parts; ++turn) {
       const std::size_t begin = first_ + (order_[turn] * length_);
       loop_.body(loop_.context, begin, begin + std::min(length_, loop_.count - begin));
@@ -54,52 +49,6 @@ class ShuffledLoop {
   std::size_t length_;
   std::size_t runs_;
   std::array<std::uint16_t, most_runs> order_;
-};
-
-/// The most urgent comes first.
-enum class Urgency : std::uint8_t {
-  /// Somebody waits for it, or a layer has posted it.
-  wanted,
-  /// The program could notice it without waiting: it leads to a signal or a host function.
-  noticeable,
-  unnoticed,
-};
-
-/// Each step is due a seeded while after it became possible, counted in steps. So any two can come in either order,
-/// and none waits for ever. The delay depends on the step alone, and not on what else was asked of the queue.
-template <std::movable Item>
-class ReadyQueue {
- public:
-  /// When it is due, and a number of its own.
-  using Key = std::pair<std::uint64_t, std::uint64_t>;
-
-  explicit ReadyQueue(std::uint64_t seed) noexcept : seed_{seed} {}
-
-  Key key_for(std::uint64_t number, std::uint64_t step) const noexcept {
-    return {now_ + mix(mix(seed_, number), step) % longest_delay, number};
-  }
-
-  void add(Urgency urgency, Key key, Item item) { items_.emplace(std::pair{urgency, key}, std::move(item)); }
-  void remove(Urgency urgency, Key key) noexcept { items_.erase({urgency, key}); }
-  void count_step() noexcept { ++now_; }
-
-  /// Whether it has a step that is at least as urgent as `least`.
-  bool has(Urgency least) const noexcept { return !items_.empty() && items_.begin()->first.first <= least; }
-
-  /// It is not empty. A program that keeps waiting for one list must still see another's signal in the end.
-  Item take() {
-    const auto next = items_.lower_bound({Urgency::noticeable, {}});
-    const bool overdue = next != items_.end() && next->first.first == Urgency::noticeable &&
-                         next->first.second.first + 4 * longest_delay < now_;
-    return std::move(items_.extract(overdue ? next : items_.begin()).mapped());
-  }
-
- private:
-  static constexpr std::uint64_t longest_delay = 1024;
-
-  std::uint64_t seed_;
-  std::uint64_t now_ = 0;
-  std::map<std::pair<Urgency, Key>, Item> items_;
 };
 
 }  // namespace hetero::detail::checked
