@@ -3,136 +3,123 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <deque>
 #include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/base/json.hpp>
 #include <hetero/detail/observe/probe.hpp>
-#include <hetero/detail/observe/trace_file.hpp>
 #include <hetero/detail/os/thread.hpp>
-#include <memory>
+#include <hetero/detail/os/trace_file.hpp>
+#include <list>
 #include <mutex>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
-#include <utility>
 
 namespace hetero::detail {
 
 class Tracer final : public Observer {
  public:
-  Tracer(const std::string& path, const Call& call) : file_{std::in_place, path, call} {}
+  Tracer(const std::string& path, const Call& call) : file_{path, call} {}
 
   Ref<ToolData> open_list(ToolData& /*host*/, ListState& /*list*/, std::size_t device, bool internal,
                           const Call& call) override {
     auto list = make_ref<List>();
     list->is_list = true;
     const std::lock_guard lock{mutex_};
-    list->track = first_list_track + lists_;
-    name_track(list->track, concat("device ", device, internal ? " transfers " : " list ", lists_++, " (",
-                                   call.site.file_name(), ":", call.site.line(), ")"));
+    list->start.track = first_list_track + lists_;
+    add_name("thread_name", list->start.track,
+             concat("device ", device, internal ? " transfers " : " list ", lists_++, " (", site_of(call), ")"));
     return list;
   }
 
-  void label(ToolData& list, std::string_view label) override {
-    auto text = label.empty() ? nullptr : std::make_shared<const std::string>(json_string(label));
-    const std::lock_guard lock{mutex_};
-    as<List>(list).label = std::move(text);
-  }
+  void label(ToolData& list, std::string_view label) override { static_cast<List&>(list).label = label; }
 
   void name_process(ToolData& /*host*/, std::string_view name) override {
     const std::lock_guard lock{mutex_};
-    write_event("M", 0, R"("name":"process_name","args":{"name":)", json_string(name), "}");
+    add_name("process_name", 0, name);
   }
 
-  Ref<ToolData> append(ToolData& list, const Command& command, const Edge& awaited) override {
-    auto entry = make_ref<Entry>();
-    entry->what = describe(command);
-    entry->causes[0] = source_of(awaited);
+  Ref<ToolData> append(ToolData& subject, const Command& command, const Edge& awaited) override {
+    List& list = static_cast<List&>(subject);
+    auto slice = make_ref<Slice>();
+    slice->fields = describe(command, list.label);
+    slice->causes[0] = slice_of(awaited);
     const std::lock_guard lock{mutex_};
-    entry->what.label = as<List>(list).label;
-    return as<List>(list).pending.emplace_back(std::move(entry));
-  }
-
-  void begin(ToolData& subject) override {
-    const std::lock_guard lock{mutex_};
-    if (!subject.is_list) {
-      draw_here(as<Entry>(subject), false);
-      return;
-    }
-    List& list = as<List>(subject);
-    const Ref<Entry>& entry = list.pending[list.started++];
-    entry->moment = {list.track, std::max(now(), list.free_from)};
-    list.previous = std::exchange(list.current, entry);
-  }
-
-  void end(ToolData& subject, bool failed) override {
-    const std::lock_guard lock{mutex_};
-    if (!subject.is_list) {
-      failed ? draw_here(as<Entry>(subject), true) : void();
-      return;
-    }
-    List& list = as<List>(subject);
-    const Ref<Entry> entry = std::move(list.pending.front());
-    list.pending.pop_front();
-    --list.started;
-    // A device is given commands ahead of time, and starts each when the one before has ended.
-    entry->moment.time = std::max(entry->moment.time, list.free_from);
-    list.free_from = draw(*entry, failed);
-  }
-
-  void ran(ToolData& subject, const Call& call, Clock::time_point start) override {
-    const std::lock_guard lock{mutex_};
-    if (!subject.is_list) {
-      slice({.call = call}, {this_thread(), nanoseconds(start)}, false);
-      return;
-    }
-    const List& list = as<List>(subject);
-    // Another thread may have ended the command meanwhile, and started the next.
-    const bool overtaken = list.previous && list.current->moment.time > nanoseconds(start) + 1;
-    slice((overtaken ? list.previous : list.current)->what, {this_thread(), nanoseconds(start)}, false);
+    return list.waiting.emplace_back(slice);
   }
 
   Ref<ToolData> post(ToolData& /*host*/, std::span<const MemoryAccess> accesses, Agent /*agent*/, const Edge& first,
                      const Edge& second, const Call& call) override {
-    auto entry = make_ref<Entry>();
-    entry->what = describe(accesses, call);
-    entry->causes = {source_of(first), source_of(second)};
-    return entry;
+    auto slice = make_ref<Slice>();
+    slice->fields = describe(accesses, call);
+    slice->causes = {slice_of(first), slice_of(second)};
+    return slice;
   }
 
-  Ref<ToolData> join(ToolData& /*earlier*/, const Edge& later) override { return source_of(later); }
+  Ref<ToolData> join(ToolData& /*earlier*/, const Edge& later) override { return slice_of(later); }
+  Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Slice>(); }
+
+  void begin(ToolData& subject) override {
+    const std::lock_guard lock{mutex_};
+    if (!subject.is_list) {
+      draw(static_cast<Slice&>(subject), here(), false);
+      return;
+    }
+    List& list = static_cast<List&>(subject);
+    list.started.splice(list.started.end(), list.waiting, list.waiting.begin());
+    list.previous = std::exchange(list.current, list.started.back());
+    list.start.time = std::max(now(), list.free_from);
+    list.current->start = list.start;
+  }
+
+  void end(ToolData& subject, bool failed) override {
+    const std::lock_guard lock{mutex_};
+    if (subject.is_list) {
+      List& list = static_cast<List&>(subject);
+      Slice& slice = *list.started.front();
+      // A device is given commands ahead of time, and starts each when the one before has ended.
+      list.free_from = draw(slice, {slice.start.track, std::max(slice.start.time, list.free_from)}, failed);
+      list.started.pop_front();
+    } else if (failed) {
+      draw(static_cast<Slice&>(subject), here(), true);
+    }
+  }
+
+  void ran(ToolData& subject, const Call& call, Clock::time_point since) override {
+    const std::lock_guard lock{mutex_};
+    const Moment start{here().track, nanoseconds(since)};
+    if (!subject.is_list) {
+      add_slice(describe(call, call.name, ""), start, false);
+      return;
+    }
+    const List& list = static_cast<List&>(subject);
+    // Another thread may have ended the command meanwhile, and started the next.
+    const bool overtaken = list.previous && list.current->start.time > start.time + 1;
+    add_slice((overtaken ? list.previous : list.current)->fields, start, false);
+  }
 
   void access(ToolData& /*host*/, std::span<const MemoryAccess> accesses, const Call& call) override {
     const std::lock_guard lock{mutex_};
-    slice(describe(accesses, call), {this_thread(), now()}, false);
+    add_slice(describe(accesses, call), here(), false);
   }
 
-  Ref<ToolData> make_counter(ToolData& /*host*/) override { return make_ref<Source>(); }
-
   void update(ToolData& counter, const Edge& author) override {
-    const Ref<ToolData> source = source_of(author);
+    const Ref<Slice> source = slice_of(author);
     const std::lock_guard lock{mutex_};
-    as<Source>(counter).moment = source ? as<Source>(*source).origin() : Moment{};
+    static_cast<Slice&>(counter).start = source ? source->start : Moment{};
   }
 
   /// So that a program which never destroys its Manager still leaves all that it waited for.
   void see(ToolData& /*subject*/, bool ends_wait) override {
-    const std::lock_guard lock{mutex_};
-    if (ends_wait && file_) {
-      file_->flush();
+    if (ends_wait) {
+      const std::lock_guard lock{mutex_};
+      file_.flush();
     }
   }
 
   void shut_down() noexcept override {
     const std::lock_guard lock{mutex_};
-    file_.reset();
+    file_.close();
   }
 
   void give_up() noexcept override {
@@ -149,134 +136,109 @@ class Tracer final : public Observer {
     std::int64_t time = 0;
   };
 
-  struct Description {
-    Call call{};
-    const char* unit = nullptr;
-    std::size_t size = 0;
-    std::shared_ptr<const std::string> label = {};  // as JSON
-    std::string kernel = {};                        // the same
+  /// A command or a layer's work. A list or a counter has only `start`: that of its latest command, or update.
+  struct Slice : ToolData {
+    /// Arrows start here too.
+    Moment start;
+    /// From `describe`.
+    std::string fields;
+    std::array<Ref<Slice>, 2> causes;
   };
 
-  /// Where an arrow starts.
-  struct Source : ToolData {
-    virtual Moment origin() const noexcept { return moment; }
-    Moment moment;
-  };
-
-  struct Entry final : Source {
-    Description what;
-    std::array<Ref<ToolData>, 2> causes;
-  };
-
-  struct List final : Source {
-    Moment origin() const noexcept override { return current->moment; }
-
-    std::int64_t track = 0;
+  struct List final : Slice {
+    /// Only the thread that appends touches it.
+    std::string label;
     std::int64_t free_from = 0;
-    std::shared_ptr<const std::string> label;
-    std::deque<Ref<Entry>> pending;
-    std::size_t started = 0;
-    Ref<Entry> current;
-    Ref<Entry> previous;
+    std::list<Ref<Slice>> waiting;
+    std::list<Ref<Slice>> started;
+    /// The last two commands to have started.
+    Ref<Slice> current;
+    Ref<Slice> previous;
   };
 
-  template <std::derived_from<ToolData> Kind>
-  static Kind& as(ToolData& subject) noexcept {
-    return static_cast<Kind&>(subject);
-  }
-
-  Ref<ToolData> source_of(const Edge& edge) const noexcept { return Ref{edge.probe.data_for(this)}; }
+  Ref<Slice> slice_of(const Edge& edge) const noexcept { return Ref{static_cast<Slice*>(edge.probe.data_for(this))}; }
 
   static std::int64_t nanoseconds(Clock::time_point time) noexcept {
-    return std::chrono::nanoseconds{time.time_since_epoch()}.count();
+    return time.time_since_epoch() / std::chrono::nanoseconds{1};
   }
-
   static std::int64_t now() noexcept { return nanoseconds(Clock::now()); }
 
   static std::string microseconds(std::int64_t time) {
-    return concat(time / 1000, ".", std::to_string(1000 + time % 1000).substr(1));
+    return concat(time / 1000, ".", time / 100 % 10, time / 10 % 10, time % 10);
   }
 
-  static Description describe(const Command& command) {
-    switch (command.kind) {
-      case Command::Kind::copy:
-        return {command.call(), "bytes", command.as<CopyCommand>().shape.to.bytes()};
-      case Command::Kind::fill:
-        return {command.call(), "bytes", command.as<FillCommand>().bytes};
-      case Command::Kind::launch: {
-        const auto& launch = command.as<LaunchCommand>();
-        return {command.call(), "items", launch.items, nullptr,
-                launch.kernel_name() != nullptr ? json_string(launch.kernel_name()) : ""};
+  static std::string site_of(const Call& call) { return concat(call.site.file_name(), ":", call.site.line()); }
+
+  /// A slice's JSON fields, but for its times. The object of its arguments, which ends with `more`, is left open.
+  static std::string describe(const Call& call, std::string_view name, std::string_view more) {
+    return concat(R"("cat":"hetero","name":)", json_string(name), R"(,"args":{"command":)", json_string(call.name),
+                  R"(,"site":)", json_string(site_of(call)), more);
+  }
+
+  static std::string describe(const Command& command, std::string_view label) {
+    const char* name = command.call().name;
+    std::string more;
+    if (command.kind == Command::Kind::copy) {
+      more = concat(R"(,"bytes":)", command.as<CopyCommand>().shape.to.bytes());
+    } else if (command.kind == Command::Kind::fill) {
+      more = concat(R"(,"bytes":)", command.as<FillCommand>().bytes);
+    } else if (command.kind == Command::Kind::launch) {
+      more = concat(R"(,"items":)", command.as<LaunchCommand>().items);
+      if (const char* kernel = command.as<LaunchCommand>().kernel_name()) {
+        more += concat(R"(,"kernel":)", json_string(kernel));
+        name = kernel;
       }
-      default:
-        return {command.call()};
     }
+    return describe(command.call(), label.empty() ? name : label, more);
   }
 
-  static Description describe(std::span<const MemoryAccess> accesses, const Call& call) noexcept {
-    Description what{call, "bytes"};
+  static std::string describe(std::span<const MemoryAccess> accesses, const Call& call) {
+    std::size_t written = 0;
     for (const MemoryAccess& access : accesses) {
-      what.size += access.writes ? access.bytes() : 0;
+      written += access.writes ? access.bytes() : 0;
     }
-    return what;
+    return describe(call, call.name, concat(R"(,"bytes":)", written));
   }
 
-  template <MessagePart... Parts>
-  void write_event(const char* phase, std::int64_t track, const Parts&... fields) {
-    if (file_) {
-      file_->add(concat(R"({"ph":")", phase, R"(","pid":)", process_, R"(,"tid":)", track, ",", fields..., "}"));
-    }
+  /// `what` is `thread_name` or `process_name`.
+  void add_name(const char* what, std::int64_t track, std::string_view name) {
+    file_.add("M", track, concat(R"("name":")", what, R"(","args":{"name":)", json_string(name), "}"));
   }
 
-  void name_track(std::int64_t track, std::string_view name) {
-    write_event("M", track, R"("name":"thread_name","args":{"name":)", json_string(name), "}");
-  }
-
-  std::int64_t this_thread() {
+  /// Now, on this thread's track.
+  Moment here() {
     const std::int64_t track = this_thread_number();
     if (threads_.insert(track).second) {
-      name_track(track, this_thread_name());
+      add_name("thread_name", track, this_thread_name());
     }
-    return track;
+    return {track, now()};
   }
 
   /// From `start` until now, and long enough to hold the ends of arrows. Returns its end.
-  std::int64_t slice(const Description& what, Moment start, bool failed) {
+  std::int64_t add_slice(std::string_view fields, Moment start, bool failed) {
     const std::int64_t end = std::max(now(), start.time + 2);
-    const std::string command = json_string(what.call.name);
-    write_event("X", start.track, R"("cat":"hetero","name":)",
-                what.label             ? *what.label
-                : !what.kernel.empty() ? what.kernel
-                                       : command,
-                R"(,"ts":)", microseconds(start.time), R"(,"dur":)", microseconds(end - start.time),
-                R"(,"args":{"command":)", command, R"(,"site":)",
-                json_string(concat(what.call.site.file_name(), ":", what.call.site.line())),
-                what.unit != nullptr ? concat(",\"", what.unit, "\":", what.size) : "",
-                what.kernel.empty() ? "" : R"(,"kernel":)", what.kernel, failed ? R"(,"failed":true})" : "}");
+    file_.add("X", start.track,
+              concat(fields, failed ? R"(,"failed":true)" : "", R"(},"ts":)", microseconds(start.time), R"(,"dur":)",
+                     microseconds(end - start.time)));
     return end;
   }
 
-  /// Draws it with the arrows that lead to it, and lets go of their sources. Returns its end.
-  std::int64_t draw(Entry& entry, bool failed) {
-    const std::int64_t end = slice(entry.what, entry.moment, failed);
-    for (const Ref<ToolData>& cause : std::exchange(entry.causes, {})) {
-      if (const Moment from = cause ? as<Source>(*cause).moment : Moment{}; from.track != 0) {
+  /// Adds `slice` with the arrows that lead to it, and lets go of their sources. Returns its end.
+  std::int64_t draw(Slice& slice, Moment start, bool failed) {
+    slice.start = start;
+    const std::int64_t end = add_slice(slice.fields, start, failed);
+    for (const Ref<Slice>& cause : std::exchange(slice.causes, {})) {
+      if (cause && cause->start.track != 0) {
         const std::string arrow = concat(R"("cat":"event","name":"event","id":)", ++arrows_, R"(,"ts":)");
-        write_event("s", from.track, arrow, microseconds(from.time));
-        write_event("f", entry.moment.track, R"("bp":"e",)", arrow, microseconds(end - 1));
+        file_.add("s", cause->start.track, concat(arrow, microseconds(cause->start.time)));
+        file_.add("f", start.track, concat(R"("bp":"e",)", arrow, microseconds(end - 1)));
       }
     }
     return end;
   }
 
-  void draw_here(Entry& entry, bool failed) {
-    entry.moment = {this_thread(), now()};
-    draw(entry, failed);
-  }
-
-  const std::int64_t process_ = process_number();
   std::mutex mutex_;
-  std::optional<TraceFile> file_;
+  TraceFile file_;
   std::unordered_set<std::int64_t> threads_;
   std::int64_t lists_ = 0;
   std::uint64_t arrows_ = 0;

@@ -80,8 +80,6 @@ inline std::size_t usable_cores() {
                                  cgroup_cores(read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup"));
 }
 
-inline std::int64_t process_number() noexcept { return getpid(); }
-
 /// Empty if the variable is not set.
 inline std::string_view environment(const char* name) noexcept {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never changes the environment

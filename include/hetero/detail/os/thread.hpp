@@ -1,19 +1,18 @@
 // Starting threads, their names and numbers, and a lock that notices the death of its holder.
 #pragma once
 
-#include <chrono>
-#include <ctime>
-#include <hetero/detail/base/arithmetic.hpp>
-#include <hetero/detail/base/ref.hpp>
-
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <ctime>
 #include <functional>
+#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/base/ref.hpp>
 #include <memory>
 #include <string>
 #include <system_error>
@@ -41,7 +40,7 @@ inline std::int64_t this_thread_key() noexcept {
 class NativeThread : Immovable {
  public:
   /// Throws `std::system_error` if the system gives no thread.
-  explicit NativeThread(std::function<void()> body) {
+  [[gnu::cold]] explicit NativeThread(std::function<void()> body) {
     constexpr std::size_t least_stack = 9 * mib;  // 8 for the user's code; thread-local variables come out of it too
     auto owned = std::make_unique<std::function<void()>>(std::move(body));
     pthread_attr_t attributes;
@@ -68,7 +67,11 @@ class NativeThread : Immovable {
 
   /// Waits for the thread's end, unless it is called on that thread.
   ~NativeThread() {
-    pthread_equal(handle_, pthread_self()) != 0 ? pthread_detach(handle_) : pthread_join(handle_, nullptr);
+    if (pthread_equal(handle_, pthread_self()) != 0) {
+      pthread_detach(handle_);
+    } else {
+      pthread_join(handle_, nullptr);
+    }
   }
 
  private:
