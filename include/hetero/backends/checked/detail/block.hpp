@@ -28,7 +28,7 @@ class Block : public ListNode, Immovable {
   };
 
   /// `data` is null if memory is short.
-  Block(MemoryKind memory_kind, std::size_t capacity, std::size_t alignment) noexcept : kind{memory_kind} {
+  Block(MemoryKind memory_kind, std::size_t capacity, std::size_t alignment) : kind{memory_kind} {
     const std::size_t front = std::max(page_, red_zone);
     const std::size_t slack = std::max(alignment, page_) - page_;
     const Protection protection = on_device() ? Protection::none : Protection::read_write;
@@ -49,15 +49,15 @@ class Block : public ListNode, Immovable {
   }
 
   /// The block must be closed. Red zones differ by `serial`, so that copying one over another shows too.
-  void allocate(std::size_t bytes, const Call& call, std::size_t serial) noexcept {
+  void allocate(std::size_t bytes, const Call& call, std::size_t serial) {
     size = bytes;
     origin = call;
     in_use = stale_ = true;
-    written = {};
     canary_[1] = static_cast<std::byte>(serial);
     if (!on_device()) {
       refresh();
     }
+    written = {};
   }
 
   /// The block must be closed. Device memory stays so, and is poisoned when it is next opened.
@@ -149,7 +149,7 @@ class Block : public ListNode, Immovable {
   Call origin{"buffer", {}};
   bool in_use = false;
   /// What commands are known to have written. Kept for device memory only.
-  ByteSet written;
+  RangeMap<bool> written;
   /// How many accesses by a layer's host thread are under way. The block stays open for them.
   int host_users = 0;
 

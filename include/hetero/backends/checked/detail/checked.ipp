@@ -83,8 +83,9 @@ HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& r
 
 }  // namespace checked
 
-HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Checked::Options& options,
-                                                                        Runtime& runtime, const Call& call) {
+[[gnu::cold]] HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Checked::Options& options,
+                                                                                      Runtime& runtime,
+                                                                                      const Call& call) {
   if (!(options.deadlock_timeout.count() > 0)) {
     call.fail(Errc::invalid_argument, "deadlock_timeout must be above 0");
   }

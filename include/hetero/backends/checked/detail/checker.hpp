@@ -12,7 +12,7 @@ namespace hetero::detail::checked {
 
 class Checker final : public Observer, public Planner {
  public:
-  Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
+  [[gnu::cold]] Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
       : inspector{seed}, scheduler{inspector, runtime, options.deadlock_timeout}, options_{std::move(options)} {}
 
   Ref<ToolData> open_list(ToolData& /*host*/, ListState& state, std::size_t device, bool internal,
@@ -201,6 +201,8 @@ class Checker final : public Observer, public Planner {
  private:
   using Kind = Command::Kind;
   using Lock = std::unique_lock<std::recursive_mutex>;
+
+  [[gnu::cold]] ~Checker() override = default;
 
   /// For a call that the program makes. A kernel that calls the library has seen all that it is ordered after.
   Lock lock_as_program() {

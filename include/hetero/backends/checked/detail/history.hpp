@@ -5,8 +5,6 @@
 #include <hetero/backends/checked/detail/clock.hpp>
 #include <hetero/backends/checked/detail/ranges.hpp>
 #include <hetero/detail/observe/observer.hpp>
-#include <iterator>
-#include <map>
 #include <vector>
 
 namespace hetero::detail::checked {
@@ -19,6 +17,14 @@ struct Operation final : RefCounted {
   Epoch epoch;
   bool finished = false;
   bool reported = false;
+};
+
+/// The last writer of some bytes, and their readers since.
+struct Users {
+  Ref<Operation> writer = {};
+  std::vector<Ref<Operation>> readers = {};
+
+  bool operator==(const Users&) const = default;
 };
 
 /// Operations must be recorded in an order that agrees with what their clocks know.
@@ -39,7 +45,8 @@ class History {
     Verdict verdict;
     for (const MemoryAccess& access : accesses) {
       for (std::size_t row = 0; row < access.rows(); ++row) {
-        check(access, Bytes::row(access, row), clock, verdict);
+        users_.for_each(Bytes::row(access, row),
+                        [&](Bytes part, const Users& users) { check(access, part, users, clock, verdict); });
       }
     }
     return verdict;
@@ -48,20 +55,24 @@ class History {
   void record(std::span<const MemoryAccess> accesses, const Ref<Operation>& operation, const VectorClock& clock) {
     for (const MemoryAccess& access : accesses) {
       for (std::size_t row = 0; row < access.rows(); ++row, ++recorded_) {
-        if (const Bytes bytes = Bytes::row(access, row); access.writes) {
-          forget(bytes);
-          pieces_.emplace(bytes.end, Piece{.first = bytes.first, .writer = operation});
-        } else {
-          record_read(bytes, operation, clock);
-        }
+        users_.update(Bytes::row(access, row), [&](Users& users) {
+          if (access.writes) {
+            users = {.writer = operation};
+            return;
+          }
+          // A write that is ordered after this read is ordered after those that it knows, so they can go.
+          const auto recent = users.readers.end() - std::min<std::ptrdiff_t>(8, std::ssize(users.readers));
+          const auto known = [&](const Ref<Operation>& reader) { return clock.knows(reader->epoch); };
+          users.readers.erase(std::remove_if(recent, users.readers.end(), known), users.readers.end());
+          users.readers.push_back(operation);
+        });
       }
     }
   }
 
+  /// The bytes belong to a new buffer, or to none.
   void forget(Bytes bytes) {
-    cut_at(bytes.first);
-    cut_at(bytes.end);
-    pieces_.erase(pieces_.upper_bound(bytes.first), pieces_.upper_bound(bytes.end));
+    users_.update(bytes, [](Users& users) { users = {}; });
   }
 
   /// Now and then drops what has run and is known to `past`, which all work that is still to be recorded knows.
@@ -69,91 +80,38 @@ class History {
     if (recorded_ < kept_ + 1024) {
       return;
     }
-    const auto over = [&](const Ref<Operation>& operation) {
-      return !operation || (operation->finished && past.knows(operation->epoch));
-    };
+    const auto over = [&](const Ref<Operation>& one) { return !one || (one->finished && past.knows(one->epoch)); };
     recorded_ = kept_ = 0;
-    for (auto entry = pieces_.begin(); entry != pieces_.end();) {
-      Piece& piece = entry->second;
-      std::erase_if(piece.readers, over);
-      const bool keep = !over(piece.writer) || !piece.readers.empty();
-      kept_ += keep ? 1 + piece.readers.size() : 0;
-      entry = keep ? std::next(entry) : pieces_.erase(entry);
-    }
+    users_.update(RangeMap<Users>::everything, [&](Users& users) {
+      std::erase_if(users.readers, over);
+      users.writer = over(users.writer) ? Ref<Operation>{} : users.writer;
+      kept_ += users.readers.size() + (users.writer ? 1 : 0);
+    });
   }
 
  private:
-  struct Piece {
-    std::uintptr_t first = 0;
-    Ref<Operation> writer = {};
-    std::vector<Ref<Operation>> readers = {};
-  };
-  using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
-
-  void check(const MemoryAccess& access, Bytes row, const VectorClock& clock, Verdict& verdict) const {
-    for (auto entry = pieces_.upper_bound(row.first); entry != pieces_.end() && entry->second.first < row.end;
-         ++entry) {
-      const Piece& piece = entry->second;
-      const Bytes common = row.within({piece.first, entry->first});
-      const auto meet = [&](Operation& other, bool other_writes) {
-        if (verdict.other == &other && verdict.access == &access && verdict.bytes.end == common.first) {
-          verdict.bytes.end = common.end;
-        } else if (verdict.other == nullptr && !clock.knows(other.epoch)) {
-          verdict = {&other, other_writes, &access, common, verdict.source_pending};
-        }
-      };
-      if (piece.writer) {
-        verdict.source_pending = verdict.source_pending || (!access.writes && !piece.writer->finished);
-        meet(*piece.writer, true);
+  /// Adds to `verdict` what `users` mean for `part` of `access`.
+  static void check(const MemoryAccess& access, Bytes part, const Users& users, const VectorClock& clock,
+                    Verdict& verdict) {
+    const auto meet = [&](Operation& other, bool other_writes) {
+      if (verdict.other == &other && verdict.access == &access && verdict.bytes.end == part.first) {
+        verdict.bytes.end = part.end;
+      } else if (verdict.other == nullptr && !clock.knows(other.epoch)) {
+        verdict = {&other, other_writes, &access, part, verdict.source_pending};
       }
-      for (std::size_t index = 0; access.writes && index < piece.readers.size(); ++index) {
-        meet(*piece.readers[index], false);
-      }
+    };
+    if (users.writer) {
+      verdict.source_pending = verdict.source_pending || (!access.writes && !users.writer->finished);
+      meet(*users.writer, true);
+    }
+    for (std::size_t index = 0; access.writes && index < users.readers.size(); ++index) {
+      meet(*users.readers[index], false);
     }
   }
 
-  void record_read(Bytes bytes, const Ref<Operation>& operation, const VectorClock& clock) {
-    constexpr std::size_t recent = 8;
-    cut_at(bytes.first);
-    cut_at(bytes.end);
-    for (auto entry = pieces_.upper_bound(bytes.first); bytes.first < bytes.end; bytes.first = (entry++)->first) {
-      if (entry == pieces_.end() || entry->second.first > bytes.first) {
-        const std::uintptr_t end = entry == pieces_.end() ? bytes.end : std::min(bytes.end, entry->second.first);
-        entry = pieces_.emplace_hint(entry, end, Piece{.first = bytes.first});
-      }
-      // A write that is ordered after this read is ordered after those that it knows, so they can go.
-      std::vector<Ref<Operation>>& readers = entry->second.readers;
-      const auto known = [&](const Ref<Operation>& reader) { return clock.knows(reader->epoch); };
-      const auto tail = readers.end() - static_cast<std::ptrdiff_t>(std::min(recent, readers.size()));
-      readers.erase(std::remove_if(tail, readers.end(), known), readers.end());
-      readers.push_back(operation);
-      absorb_previous(entry);
-    }
-  }
-
-  /// Keeps repeated reads cheap after reads of many small parts.
-  void absorb_previous(Pieces::iterator entry) {
-    if (entry == pieces_.begin()) {
-      return;
-    }
-    const auto previous = std::prev(entry);
-    if (Piece& piece = entry->second; previous->first == piece.first && previous->second.writer == piece.writer &&
-                                      previous->second.readers == piece.readers) {
-      piece.first = previous->second.first;
-      pieces_.erase(previous);
-    }
-  }
-
-  void cut_at(std::uintptr_t address) {
-    if (const auto entry = pieces_.upper_bound(address); entry != pieces_.end() && entry->second.first < address) {
-      pieces_.emplace_hint(entry, address, entry->second);
-      entry->second.first = address;
-    }
-  }
-
-  Pieces pieces_;
-  std::size_t recorded_ = 0;
-  std::size_t kept_ = 0;
+  RangeMap<Users> users_;
+  std::size_t recorded_ = 0;  // rows, since the last pruning
+  std::size_t kept_ = 0;      // operations, by the last pruning
 };
 
 }  // namespace hetero::detail::checked

@@ -92,8 +92,7 @@ class Inspector final : public Graph {
     if (work.operation) {
       std::exchange(work.operation, {})->finished = true;
     }
-    work.accesses = {};
-    work.snapshots = {};
+    work.accesses = std::vector<MemoryAccess>{};  // an event may keep the work for long
     end_chain(work.own_chain);
     prune();
   }
@@ -121,7 +120,7 @@ class Inspector final : public Graph {
   }
 
   /// Ignores an empty `reason`. A hazard explains whatever else is wrong, so each operation is blamed once.
-  void report(const Work& work, std::string_view reason) {
+  [[gnu::noinline]] void report(const Work& work, std::string_view reason) {
     if (!reason.empty() && work.operation && !std::exchange(work.operation->reported, true)) {
       findings.add(error(work.call, reason), work.operation, work.operation);
     }

@@ -63,7 +63,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
   static constexpr std::size_t most_steps = 32;
 
   /// Takes an empty `reason` for none.
-  void report(std::string_view reason) {
+  [[gnu::noinline]] void report(std::string_view reason) {
     const std::lock_guard lock{inspector_.mutex};
     inspector_.report(work_, reason);
   }
@@ -188,8 +188,8 @@ class KernelRun final : cpu::Inspection, AtomicListener {
         local_block_.reset();
         throw std::bad_alloc{};
       }
-      local_block_->allocate(local_bytes, work_.call, 0);
       local_ = {.data = local_block_->data, .bytes = local_bytes, .alone = true, .scalar = 4};
+      local_block_->allocate(local_bytes, work_.call, 0);
     }
     steps_to_search_ = number == 0 ? most_steps : 0;
     return std::memset(local_.data, Block::poison, local_bytes);

@@ -51,7 +51,7 @@ class Memory : Immovable {
   }
 
   /// Lists even a block that has no closed page, so that no new writer closes one under a command.
-  void open(Block& block) noexcept {
+  [[gnu::noinline]] void open(Block& block) noexcept {
     if (!block.linked) {
       open_.push_back(block);
       ++opened_;
@@ -74,7 +74,7 @@ class Memory : Immovable {
   }
 
   /// Only between commands, on the thread that runs them.
-  void close_all() noexcept {
+  [[gnu::noinline]] void close_all() noexcept {
     opened_ = 0;
     for (Block* next = open_.front(); next != nullptr;) {
       if (Block& block = *std::exchange(next, open_.after(*next)); block.host_users == 0) {
@@ -100,9 +100,9 @@ class Memory : Immovable {
   /// Records what `accesses` have written to device memory.
   void note_written(std::span<const MemoryAccess> accesses) const {
     for (const MemoryAccess& access : accesses) {
-      Block* block = access.writes && access.width != 0 ? find(access.data) : nullptr;
+      Block* block = access.writes ? find(access.data) : nullptr;
       for (std::size_t row = 0; block != nullptr && block->on_device() && row < access.rows(); ++row) {
-        block->written.add(Bytes::row(access, row));
+        block->written.update(Bytes::row(access, row), [](bool& written) { written = true; });
       }
     }
   }
@@ -110,19 +110,19 @@ class Memory : Immovable {
   /// The finding if `accesses` read device bytes that nothing wrote, and otherwise an empty text. What a kernel wrote
   /// through a pointer of its own is not on record, but is not poison either.
   std::string find_unwritten(std::span<const MemoryAccess> accesses) {
+    Bytes first;
     for (const MemoryAccess& access : accesses) {
       Block* block = access.writes ? nullptr : find(access.data);
       for (std::size_t row = 0; block != nullptr && block->on_device() && row < access.rows(); ++row) {
-        for (Bytes rest = Bytes::row(access, row), gap; !(gap = block->written.first_gap(rest)).empty();
-             rest.first = gap.end) {
-          open(*block);
-          if (block->poisoned(gap)) {
-            return concat("reads ", describe(gap), ", which nothing has written");
+        block->written.for_each(Bytes::row(access, row), [&](Bytes part, bool written) {
+          if (!written && first.empty()) {
+            open(*block);
+            first = block->poisoned(part) ? part : first;
           }
-        }
+        });
       }
     }
-    return {};
+    return first.empty() ? "" : concat("reads ", describe(first), ", which nothing has written");
   }
 
  private:

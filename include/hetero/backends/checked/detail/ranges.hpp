@@ -1,11 +1,12 @@
-// Ranges of addresses, and sets of them.
+// Ranges of addresses, and a map from them to values.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
+#include <concepts>
 #include <cstdint>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/box.hpp>
+#include <iterator>
 #include <map>
 
 namespace hetero::detail::checked {
@@ -20,31 +21,45 @@ struct Bytes {
 
   bool empty() const noexcept { return first >= end; }
   std::size_t size() const noexcept { return end - first; }
-  Bytes within(Bytes other) const noexcept { return {std::max(first, other.first), std::min(end, other.end)}; }
 };
 
-class ByteSet {
+/// Gives each address a value, at first `Value{}`. Neighbours that have equal values form one part.
+template <std::regular Value>
+class RangeMap {
  public:
-  void add(Bytes bytes) {
-    auto next = first_by_end_.lower_bound(bytes.first);
-    while (next != first_by_end_.end() && next->second <= bytes.end) {
-      bytes = {std::min(bytes.first, next->second), std::max(bytes.end, next->first)};
-      next = first_by_end_.erase(next);
+  static constexpr Bytes everything{0, UINTPTR_MAX - 1};
+
+  /// Visits the parts of `bytes`, in rising order.
+  template <std::invocable<Bytes, const Value&> Visit>
+  void for_each(Bytes bytes, Visit visit) const {
+    for (auto part = parts_.upper_bound(bytes.first); !bytes.empty(); bytes.first = (part++)->first) {
+      visit(Bytes{bytes.first, std::min(bytes.end, part->first)}, part->second);
     }
-    first_by_end_.emplace_hint(next, bytes.end, bytes.first);
   }
 
-  /// The first part of `bytes` that is not in the set; empty if there is none.
-  Bytes first_gap(Bytes bytes) const noexcept {
-    auto next = first_by_end_.upper_bound(bytes.first);
-    if (next != first_by_end_.end() && next->second <= bytes.first) {
-      bytes.first = (next++)->first;
+  /// Applies `change` to the value of each part of `bytes`.
+  template <std::invocable<Value&> Change>
+  void update(Bytes bytes, Change change) {
+    cut_at(bytes.end);
+    for (auto previous = cut_at(bytes.first); previous->first <= bytes.end;) {
+      const auto part = std::next(previous);
+      if (part->first <= bytes.end) {
+        change(part->second);
+      }
+      previous = part->second == previous->second ? parts_.erase(previous) : part;
     }
-    return {bytes.first, next != first_by_end_.end() ? std::min(bytes.end, next->second) : bytes.end};
   }
 
  private:
-  std::map<std::uintptr_t, std::uintptr_t> first_by_end_;  // no two ranges touch
+  using Parts = std::map<std::uintptr_t, Value>;
+
+  /// Returns the part that ends at `address`.
+  typename Parts::iterator cut_at(std::uintptr_t address) {
+    const auto part = parts_.lower_bound(address);
+    return parts_.try_emplace(part, address, part->second);
+  }
+
+  Parts parts_{{UINTPTR_MAX, Value{}}};  // by their ends
 };
 
 }  // namespace hetero::detail::checked
