@@ -153,6 +153,21 @@ TEST_CASE("the host cannot touch pinned memory that a pending command writes", "
   });
 }
 
+TEST_CASE("a page stays closed to the host until the last of its pending writers has run", "[checked]") {
+  check_fatal_twins(SIGABRT, {"byte 65536 of the HostBuffer", "[65536, 131072), is pending"}, [](Stage& s) {
+    hetero::HostBuffer<char> result{s.device, 192 * kib};
+    s.a.fill(result, 1);
+    const hetero::Event first = s.a.record_event();
+    s.a.fill(result.subspan(64 * kib, 64 * kib), 2);
+    first.wait();
+    result[64 * kib - 1] = result[128 * kib];
+    if (!s.faulty) {
+      s.a.synchronize();
+    }
+    (void)*static_cast<volatile char*>(&result[64 * kib]);
+  });
+}
+
 TEST_CASE("a kernel cannot use a buffer that has been freed", "[checked]") {
   check_fatal_twins(SIGABRT, {"a kernel touched byte 0 of the freed Buffer", "launched at"}, [](Stage& s) {
     hetero::Buffer<int> x{s.device, 10};

@@ -1,5 +1,7 @@
 // Random programs, judged by the checker and by a plain table of what is ordered before what.
+#include <array>
 #include <bitset>
+#include <hetero/backends/checked/detail/ranges.hpp>
 
 #include "backends/checked/fixture.hpp"
 
@@ -72,6 +74,35 @@ TEST_CASE("a random program has a finding exactly when two of its commands race"
   }
   CHECK(racy_programs > programs / 10);
   CHECK(racy_programs < programs - programs / 10);
+}
+
+TEST_CASE("a range map agrees with an array, and keeps equal neighbours as one part", "[checked]") {
+  using hetero::detail::checked::Bytes;
+  std::mt19937_64 random{GENERATE(1U, 2U)};
+  hetero::detail::checked::RangeMap<int> map;
+  std::array<int, 40> model{};
+  const auto any_range = [&] {
+    const auto [first, end] = std::minmax({random() % (model.size() + 1), random() % (model.size() + 1)});
+    return Bytes{first, end};
+  };
+  std::size_t wrong = 0;
+  for (int step = 0; step < 5000; ++step) {
+    const auto change = [assigns = random() % 2 == 0](int& value) { value = assigns ? 0 : (value + 1) % 3; };
+    const Bytes changed = any_range();
+    map.update(changed, change);
+    std::ranges::for_each(std::span{model}.subspan(changed.first, changed.size()), change);
+
+    Bytes rest = any_range();
+    int previous = -1;
+    map.for_each(rest, [&](Bytes part, int value) {
+      const auto equal = std::ranges::count(std::span{model}.subspan(part.first, part.size()), value);
+      wrong += part.first == rest.first && std::cmp_equal(equal, part.size()) && value != previous ? 0U : 1U;
+      rest.first = part.end;
+      previous = value;
+    });
+    wrong += rest.size();
+  }
+  CHECK(wrong == 0);
 }
 
 }  // namespace test

@@ -98,6 +98,10 @@ TEST_CASE("a group's mistakes are reported") {
   on.finds({"two items of one step", "element 0 of argument 0"});
   list.launch(3, [](WithInts group, Index place) { group.once([&] { *(&group.local()[0] + place) = 0; }); }, 8U);
   on.finds({"outside its local memory"});
+  for (const int place : {-1000, 1000}) {
+    list.launch(3, [](WithInts group, int at) { group.once([&] { *(&group.local()[0] + at) = 0; }); }, place);
+    on.finds({"outside its local memory"});
+  }
   list.launch(3, [](WithInts group) { group.for_each(2, [&](Index) { group.once([] {}); }); });
   on.finds({"a step inside another"});
 }
