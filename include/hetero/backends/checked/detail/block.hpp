@@ -28,7 +28,7 @@ class Block : public ListNode, Immovable {
   };
 
   /// `data` is null if memory is short.
-  Block(MemoryKind memory_kind, std::size_t capacity, std::size_t alignment) : kind{memory_kind} {
+  Block(MemoryKind memory_kind, std::size_t most, std::size_t alignment) : kind{memory_kind}, capacity{most} {
     const std::size_t front = std::max(page_, red_zone);
     const std::size_t slack = std::max(alignment, page_) - page_;
     const Protection protection = on_device() ? Protection::none : Protection::read_write;
@@ -105,7 +105,7 @@ class Block : public ListNode, Immovable {
     }
   }
 
-  /// Those of the first page of `bytes` that has any; null if none has.
+  /// The writers of the first page of `bytes` that has any; null if no page has.
   const Writers* writers_of(Bytes bytes) const noexcept {
     const std::size_t end = std::min(divide_up(bytes.end - address_of(data), page_), writers_.size());
     for (std::size_t page = (bytes.first - address_of(data)) / page_; guarded_pages_ != 0 && page < end; ++page) {
@@ -142,6 +142,7 @@ class Block : public ListNode, Immovable {
   }
 
   const MemoryKind kind;
+  const std::size_t capacity;
   std::span<std::byte> mapping;
   std::byte* data = nullptr;
   /// These two are of the latest buffer.

@@ -42,7 +42,7 @@ class Findings {
     }
   }
 
-  /// Throws the first of those that a wait for `clock` covers, which stands for them all.
+  /// Throws the first finding that a wait for `clock` covers, and drops all that it covers.
   void throw_covered(const VectorClock& clock) {
     const auto covered = [&](const Finding& one) {
       return clock.knows(one.culprit->epoch) || clock.knows(one.other->epoch);

@@ -86,9 +86,10 @@ class Graph : Immovable {
  private:
   /// A node that has been forced counts nothing any more.
   void count_down(Node& node, std::size_t& count) {
-    if (count != 0 && --count == 0) {
+    if (count == 1) {
       due_.emplace_back(&node);
     }
+    count -= count != 0 ? 1 : 0;
   }
 
   std::vector<Ref<Node>> due_;

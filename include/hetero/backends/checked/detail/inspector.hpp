@@ -12,7 +12,7 @@
 
 namespace hetero::detail::checked {
 
-/// The caller holds `mutex`, but for the first three functions.
+/// Callers hold `mutex`, except for `has_unplaced_work`, `close_memory` and `held_lists`.
 class Inspector final : public Graph {
  public:
   explicit Inspector(std::uint64_t order_seed) : seed{order_seed} {}
@@ -20,7 +20,7 @@ class Inspector final : public Graph {
   /// Whether some access cannot be judged until a counter moves.
   bool has_unplaced_work() const noexcept { return unplaced_.load() != 0; }
 
-  /// The host is about to go on.
+  /// The device has stopped, and the host is about to go on.
   void close_memory() noexcept {
     const std::lock_guard lock{mutex};
     memory.close_all();
@@ -138,7 +138,7 @@ class Inspector final : public Graph {
   Findings findings;
   /// What any thread of the program has seen to be finished.
   VectorClock host;
-  /// The open ones.
+  /// The lists that are open, in the order of their opening.
   std::list<Ref<List>> lists;
 
  private:
@@ -158,7 +158,7 @@ class Inspector final : public Graph {
   }
 
   /// Counts `work` in, with a `change` of 1, or out, with -1, unless it is so already.
-  void count_in_blocks(Work& work, int change) {
+  void count_in_blocks(Work& work, int change) const {
     if (std::exchange(work.counted, change > 0) == (change > 0)) {
       return;
     }

@@ -17,8 +17,9 @@ namespace hetero::detail::checked {
 /// A check that lacks memory makes the observer give up, and the kernel goes on.
 class KernelRun final : cpu::Inspection, AtomicListener {
  public:
-  KernelRun(const Work& work, Inspector& inspector, Observer& observer) noexcept
-      : work_{work}, inspector_{inspector}, observer_{observer} {}
+  /// `local_block` holds the local memory of one group after another, and is kept from launch to launch.
+  KernelRun(const Work& work, Inspector& inspector, Observer& observer, std::optional<Block>& local_block) noexcept
+      : work_{work}, inspector_{inspector}, observer_{observer}, local_block_{local_block} {}
 
   /// Throws what the kernel does.
   void run(Scratch scratch) {
@@ -59,7 +60,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
   using Searches = std::list<RaceSearch>;
 
   static constexpr std::size_t most_parts = 8;
-  /// Those of the first group are searched for races, up to this many.
+  /// How many of the first group's steps are searched for races.
   static constexpr std::size_t most_steps = 32;
 
   /// Takes an empty `reason` for none.
@@ -143,7 +144,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
 
   void check_red_zones() {
     const std::lock_guard lock{inspector_.mutex};
-    if (local_block_ && !local_block_->repair_red_zones().empty()) {
+    if (local_.data != nullptr && !local_block_->repair_red_zones().empty()) {
       report("wrote outside its local memory");
     }
     for (const KernelArgument& one : launch_.arguments) {
@@ -183,11 +184,12 @@ class KernelRun final : cpu::Inspection, AtomicListener {
   }
 
   void* begin_group(Index number, std::size_t local_bytes) override {
-    if (!local_block_) {
-      if (local_block_.emplace(MemoryKind::shared, local_bytes, page_size()).data == nullptr) {
-        local_block_.reset();
-        throw std::bad_alloc{};
-      }
+    if ((!local_block_ || local_block_->capacity < local_bytes) &&
+        local_block_.emplace(MemoryKind::shared, local_bytes, page_size()).data == nullptr) {
+      local_block_.reset();
+      throw std::bad_alloc{};
+    }
+    if (local_.data == nullptr) {
       local_ = {.data = local_block_->data, .bytes = local_bytes, .alone = true, .scalar = 4};
       local_block_->allocate(local_bytes, work_.call, 0);
     }
@@ -227,11 +229,11 @@ class KernelRun final : cpu::Inspection, AtomicListener {
   const DescribedLaunch& launch_ = work_.command->as<DescribedLaunch>();
   Inspector& inspector_;
   Observer& observer_;
+  std::optional<Block>& local_block_;
   std::vector<KernelArgument> arguments_;  // as the kernel has them now: a fenced span is at its copy
   std::list<FencedSpan> spans_;
   Searches of_items_;
   Searches of_step_;
-  std::optional<Block> local_block_;  // which all groups use in turn
   KernelArgument local_;
   std::uint64_t loops_ = 0;
   std::size_t steps_to_search_ = 0;

@@ -36,7 +36,7 @@ class Runner final : FaultListener, Immovable {
       kernel_.reset();
     });
     if (command.kind == Command::Kind::launch) {
-      kernel_.emplace(work, inspector_, observer).run(scratch);
+      kernel_.emplace(work, inspector_, observer, local_memory_).run(scratch);
     } else {
       ShuffledLoop{cpu::plan(command, {}).loop, mix(inspector_.seed, work.number)}.run(0, 1);
     }
@@ -55,7 +55,7 @@ class Runner final : FaultListener, Immovable {
       return false;
     }
     // Another thread may have opened everything since the fault.
-    if (!inspector_.memory.is_open_for_good() && !(by_device && block->in_use && !block->linked)) {
+    if (!inspector_.memory.is_open_for_good() && (!by_device || !block->in_use || block->linked)) {
       explain_and_abort(*block, address_of(fault.address), by_device);
     }
     inspector_.memory.open(*block);
@@ -88,8 +88,9 @@ class Runner final : FaultListener, Immovable {
 
   Inspector& inspector_;
   const SeededScheduler& scheduler_;
-  // These two are the device's thread's own.
+  // These are the device's thread's own.
   const Work* running_ = nullptr;
+  std::optional<Block> local_memory_;
   std::optional<KernelRun> kernel_;
 };
 

@@ -165,7 +165,7 @@ class SeededScheduler final : public Scheduler {
     Timeline& timeline;
   };
 
-  /// Queued work on another thread cannot wait, so the device runs for it until the program next gives it something.
+  /// Queued work on another thread cannot wait for the device, which so runs freely until the program next adds work.
   void note_need() noexcept { free_running_ = free_running_ || (WorkScope::active() && !on_own_thread()); }
 
   void note_new_work() noexcept {
@@ -316,7 +316,7 @@ class SeededScheduler final : public Scheduler {
   std::vector<Waiter*> waiters_;
   Clock::time_point quiet_since_ = Clock::now();
   std::uint64_t steps_ = 0;
-  bool free_running_ = false;
+  bool free_running_ = false;  // noticeable steps are taken although nobody waits
   bool run_everything_ = false;
   bool timing_ = false;  // the thread sleeps until the program has been quiet for long enough
   bool stepping_ = false;

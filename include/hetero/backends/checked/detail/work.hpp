@@ -1,6 +1,7 @@
 // What the checked backend knows of a command, of a layer's work, and of a list.
 #pragma once
 
+#include <deque>
 #include <hetero/backends/checked/detail/graph.hpp>
 #include <hetero/backends/checked/detail/history.hpp>
 #include <hetero/backends/checked/detail/launch.hpp>
@@ -82,7 +83,7 @@ struct List final : Node {
   /// Its commands carry out a layer's work, which is judged in their place.
   bool internal = false;
   Epoch chain;
-  std::list<Ref<Work>> pending;
+  std::deque<Ref<Work>> pending;
   Ref<Work> last;
   /// Its place among the open lists.
   std::list<Ref<List>>::iterator place;
