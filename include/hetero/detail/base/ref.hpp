@@ -12,7 +12,7 @@ namespace hetero::detail {
 /// Holds the bases of public classes, and no function, so that a user's unqualified call never finds one of ours.
 namespace bases {
 
-/// A base for what other threads point into.
+/// A base that forbids copying and moving.
 class Immovable {
  public:
   Immovable(const Immovable&) = delete;

@@ -1,7 +1,6 @@
 // Finding the block that a pointer is in.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/arithmetic.hpp>

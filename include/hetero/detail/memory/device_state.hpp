@@ -10,7 +10,7 @@ namespace hetero::detail {
 class ManagerState;
 class PendingWrites;
 
-/// A `std::shared_ptr` to one keeps its whole Manager alive.
+/// A `std::shared_ptr` to a device keeps its whole Manager alive.
 struct DeviceState {
   ManagerState* manager;
   std::size_t index;
@@ -18,7 +18,7 @@ struct DeviceState {
   /// Device and shared memory.
   Ref<Pool> memory;
   Ref<Pool> pinned;
-  /// The Manager's.
+  /// Shared by all the Manager's devices.
   PendingWrites* writes;
 
   Runtime& runtime() const noexcept { return memory->runtime(); }

@@ -20,7 +20,7 @@ inline std::size_t size_class_of(std::size_t bytes) noexcept {
   return (bytes + step - 1) & ~(step - 1);
 }
 
-/// The pool's lock guards it.
+/// The pool's lock guards the whole class.
 class IdleBlocks {
  public:
   std::size_t weight() const noexcept { return weight_; }

@@ -32,8 +32,9 @@ class Pool final : public RefCounted {
     std::size_t count = 0;
     std::size_t bytes = 0;
     std::size_t weight = 0;
-    /// Of those that were left when no list could free any more. It falls with `weight`.
+    /// The weight of the orphans that were left when no list could free any more. Never above `weight`.
     std::size_t stuck_weight = 0;
+    /// The bits of the lists that hold orphans.
     std::uint64_t users = 0;
     std::uint64_t freed_so_far = 0;
   };
@@ -42,7 +43,7 @@ class Pool final : public RefCounted {
   struct Scratch {
     std::size_t in_use = 0;
     std::size_t claimed = 0;
-    /// By the claims that have ended.
+    /// The sum of the claims that have ended.
     std::size_t claimed_so_far = 0;
     std::uint64_t users = 0;
   };
@@ -69,6 +70,7 @@ class Pool final : public RefCounted {
   /// Stands for memory that the pool did not allocate: the user's own, and that of an empty buffer.
   Allocation& foreign() noexcept { return foreign_; }
 
+  /// The block of an empty buffer. Give it to `drop` like any other.
   Allocation* take_nothing() noexcept {
     retain();
     return &foreign_;
@@ -112,14 +114,15 @@ class Pool final : public RefCounted {
     }
   }
 
-  /// Makes a recording or a mapping, which holds a reference, an owner too. Returns false if the block has none to
-  /// join.
+  /// Makes a recording or a mapping, which holds a reference, an owner too. Returns false, and changes nothing, if the
+  /// block has no owner left.
   bool adopt(Allocation& block) noexcept {
     const std::lock_guard lock{lock_};
     block.owners += block.owners != 0 ? 1 : 0;
     return block.owners != 0;
   }
 
+  /// Undoes `adopt`.
   void disown(Allocation& block) noexcept {
     const std::lock_guard lock{lock_};
     remove_owner(block);
@@ -131,7 +134,7 @@ class Pool final : public RefCounted {
     return block != nullptr && block->scratch_of == list ? block->bytes : 0;
   }
 
-  /// Claims such a block once more, unless it has fewer than `bytes` or its last command has let go.
+  /// Claims `block` once more. Gives null unless it is still the scratch memory of `list`, and has at least `bytes`.
   Ref<Allocation> share_scratch(Allocation* block, const void* list, std::size_t bytes) noexcept {
     const std::lock_guard lock{lock_};
     if (block == nullptr || block->scratch_of != list || block->bytes < bytes || !block->retain_if_in_use()) {
@@ -179,10 +182,9 @@ class Pool final : public RefCounted {
 
   /// The Manager has gone, so nothing will be allocated again.
   void close() noexcept {
-    {
-      const std::lock_guard lock{lock_};
-      cache_limit_ = 0;
-    }
+    Lock lock{lock_};
+    cache_limit_ = 0;
+    lock.unlock();
     trim(0);
   }
 
@@ -197,6 +199,7 @@ class Pool final : public RefCounted {
     return bytes <= stats_.capacity - (stats_.in_use - orphans_.bytes - std::min(scratch, scratch_.in_use));
   }
 
+  /// No list can free any of the present orphans, so allocations need not wait for them.
   void note_orphans_stuck() noexcept {
     const std::lock_guard lock{lock_};
     orphans_.stuck_weight = orphans_.weight;
@@ -233,7 +236,7 @@ class Pool final : public RefCounted {
     scratch_.in_use += scratch_in(request);
     scratch_.claimed += scratch_in(request);
     block.users.store(0, std::memory_order_relaxed);       // published by the next line
-    block.references.store(1, std::memory_order_release);  // pairs with the load in AddressMap::block_of
+    block.references.store(1, std::memory_order_release);  // pairs with the load in `retain_if_in_use`
     stats_.in_use += request.bytes;
     stats_.peak = std::max(stats_.peak, stats_.in_use);
     return &block;

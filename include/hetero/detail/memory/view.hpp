@@ -30,6 +30,7 @@ struct View {
   Allocation* block = nullptr;
   std::uint32_t generation = 0;
 
+  /// Throws `invalid_state` if the buffer has been destroyed.
   const View& alive(const Call& call) const {
     // Relaxed: a use that races with the buffer's destruction is the user's own.
     if (block != nullptr && block->generation.load(std::memory_order_relaxed) != generation) {
@@ -84,7 +85,7 @@ concept OnDevice = std::derived_from<std::remove_cvref_t<R>, NoHostAccess>;
 template <class R>
 concept Ours = OnDevice<R> || std::derived_from<std::remove_cvref_t<R>, BufferTag>;
 
-/// In GSL 4.0 it is neither a contiguous nor a borrowed range.
+/// In GSL 4.0 a span is neither a contiguous nor a borrowed range.
 template <class R>
 concept GslSpan = requires(R& range) { []<class T, std::size_t Extent>(const gsl::span<T, Extent>&) {}(range); };
 

@@ -58,8 +58,8 @@ class Observer : public ToolData {
   /// Gives the data of a counter, or of a condition on one.
   virtual Ref<ToolData> make_counter(ToolData& host) = 0;
 
-  /// Of a list, these are about its next command, even if that is skipped. Skipped work of a layer only ends.
-  /// The end comes before anybody can see it.
+  /// A list's next command, or a layer's work, begins and ends. A skipped command does both, but skipped work of a
+  /// layer only ends. `end` is called before any other thread can learn that the work has finished.
   virtual void begin(ToolData& subject) = 0;
   virtual void end(ToolData& subject, bool failed) = 0;
   /// This thread has spent the time since `start` on a list's command, or as the host on `call`.
@@ -69,10 +69,10 @@ class Observer : public ToolData {
 
   /// The host is about to touch memory. Throws if it may not.
   virtual void access(ToolData& host, std::span<const MemoryAccess> accesses, const Call& call) = 0;
-  /// The host has learnt how far `subject` has come. If that `ends_wait`, this may fail the wait.
+  /// The host has learnt how far `subject` has come. If that `ends_wait`, the tool may throw, and so fail the wait.
   virtual void see(ToolData& subject, bool ends_wait) = 0;
 
-  /// May refuse the allocation.
+  /// An allocation is about to be made. Throws to refuse it.
   virtual void request(ToolData& /*host*/, std::size_t /*device*/, std::size_t /*bytes*/, const Call& /*call*/) {}
   virtual void memory(ToolData& /*host*/, MemoryEvent /*event*/, Box /*block*/, const Call& /*call*/) {}
 
@@ -85,7 +85,7 @@ class Observer : public ToolData {
   /// A call has thrown `std::bad_alloc`, so the tool has lost track. It hears nothing more but `shut_down`.
   virtual void give_up() noexcept = 0;
 
-  /// A tool's want of memory ends the tool, and not the work that it watches.
+  /// Runs `action` unless the tool has given up. `std::bad_alloc` ends the tool, and not the work that it watches.
   template <std::invocable Action>
   void unless_memory_is_short(Action action) try {
     if (!gave_up.load()) {

@@ -23,7 +23,7 @@ class Probe {
     (data_ ? data_->sibling : data_) = std::move(observer);
   }
 
-  /// Null if it is empty, or of another Manager.
+  /// Null if the probe is empty, or of another Manager.
   ToolData* data_for(const Observer* observer) const noexcept {
     ToolData* data = data_.get();
     return data == nullptr || data->observer == observer          ? data
@@ -72,7 +72,7 @@ class Probe {
     }
   }
 
-  /// The last tool hears first: the wait has happened, even if another fails it.
+  /// A wait has ended. The second tool hears first, as the first may throw a finding.
   void waited() const {
     if (data_) [[unlikely]] {
       Probe{data_->sibling}.tell(&Observer::see, true);
@@ -110,7 +110,7 @@ class Probe {
   Ref<ToolData> data_;
 };
 
-/// Something that work follows. No tool knows it if it is another Manager's, or if its layer acts as the host.
+/// A point that work follows. No tool knows the point if it is another Manager's, or if its layer acts as the host.
 struct Edge {
   Probe probe = {};
   bool reached = true;

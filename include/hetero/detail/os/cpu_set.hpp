@@ -18,8 +18,8 @@ struct CpuSet {
     return allowed;
   }
 
-  /// Those of this thread. But if OpenMP has bound it to one of its places, then all of its places, which lie within
-  /// what the process was started with.
+  /// The processors of this thread; but if OpenMP has bound the thread to one place, then those of all OpenMP's places,
+  /// which lie within what the process was started with.
   static CpuSet usable() {
     const CpuSet own = of_this_thread();
     const auto count_places = find_in_process<int()>("omp_get_num_places");

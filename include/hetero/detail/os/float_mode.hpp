@@ -7,7 +7,7 @@
 
 namespace hetero::detail {
 
-/// It reads the registers directly, as `fegetenv` takes longer than an empty kernel does.
+/// Reads the registers directly, as `fegetenv` takes longer than an empty kernel does.
 class FloatMode {
  public:
   static FloatMode of_this_thread() noexcept {
@@ -23,7 +23,7 @@ class FloatMode {
     return mode;
   }
 
-  /// Makes it this thread's. The flags of the exceptions that have been raised stay as they are.
+  /// Puts this thread in the mode. The flags of the exceptions that have been raised stay as they are.
   void apply() const noexcept {
     if (*this == of_this_thread()) [[likely]] {
       return;

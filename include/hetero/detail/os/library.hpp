@@ -20,7 +20,7 @@ template <class Signature>
   return reinterpret_cast<Signature*>(dlsym(RTLD_NEXT, name));
 }
 
-/// It stays loaded for good: drivers keep threads and exit handlers.
+/// The library stays loaded for good: drivers keep threads and exit handlers.
 class SharedLibrary {
  public:
   /// Throws `no_device`, with `what` as the thing that is missing.
