@@ -7,6 +7,3 @@
 #include <hetero/backends/cuda/module.hpp>
 #include <hetero/backends/cuda/native.hpp>
 #include <hetero/hetero.hpp>
-
-template <class Dependent>
-inline constexpr bool hetero::detail::named<hetero::Cuda, Dependent> = true;

@@ -30,10 +30,9 @@ struct detail::InternalsOf<Auto> {
   enum LaunchIndex : std::size_t { on_cpu, on_gpu, on_checked };
 
   template <AnyFirst Item, class Kernel, class... Args>
-    requires(is_source_kernel<Kernel> || std::same_as<Item, Team>) &&
-                std::invocable<const Kernel&, Item, const Args&...>
+    requires std::invocable<const Kernel&, Item, const Args&...>
   using Launch = LaunchByDevice<cpu::Launch<Item, Kernel, Args...>,
-                                std::conditional_t<std::same_as<Item, Team>, void, gpu::SourceLaunch<Kernel>>,
+                                std::conditional_t<is_source_kernel<Kernel>, gpu::SourceLaunch<Kernel>, void>,
                                 checked::Launch<Item, Kernel, Args...>>;
 
   [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime,

@@ -38,7 +38,6 @@ struct Cuda {
 template <>
 struct detail::InternalsOf<Cuda> {
   static constexpr bool host_kernels = false;
-  static constexpr bool joined_dispatch_late = true;
   using NativeQueue = CUstream_st*;
 
   template <AnyFirst Item, class Kernel, class... Args>

@@ -82,10 +82,10 @@ struct CommandFor<Handle, Item, Handle, Args...> {
   using Type = ModuleLaunch<Args...>;
 };
 
-template <class Handle, class Item, class Body, class... Args>
-  requires std::invocable<const SourceKernel<Body>&, Item, const Args&...>
-struct CommandFor<Handle, Item, SourceKernel<Body>, Args...> {
-  using Type = SourceLaunch<SourceKernel<Body>>;
+template <class Handle, class Item, class Kernel, class... Args>
+  requires std::invocable<const Kernel&, Item, const Args&...>
+struct CommandFor<Handle, Item, Kernel, Args...> {
+  using Type = std::conditional_t<is_source_kernel<Kernel>, SourceLaunch<Kernel>, void>;
 };
 
 }  // namespace hetero::detail::gpu

@@ -96,10 +96,13 @@ struct Appender {
   }
 };
 
-/// For a device that is never given this kind of kernel.
+/// For a device that has no code for the kernel.
 template <>
 struct Appender<void> {
-  static void append(const auto&... /*arguments*/) noexcept { __builtin_trap(); }
+  static void append(Sink& /*sink*/, const auto& /*blocks*/, const LaunchRequest& request, const auto&... /*rest*/) {
+    HostOnlyLaunches::note();
+    request.call.fail(Errc::unsupported, "this device has no code for the kernel; define it with HETERO_KERNEL");
+  }
 };
 
 template <class... Launches>
@@ -111,31 +114,17 @@ struct Appender<LaunchByDevice<Launches...>> {
   }
 };
 
-/// Specialised by the front door of a backend that has `joined_dispatch_late`.
-template <class B, class Dependent>
-inline constexpr bool named = false;
-
-/// A function that was written for `dispatch` before this backend joined it may launch lambdas, and must still compile.
-template <class B, class Dependent>
-concept OnlyDispatched = InternalsOf<B>::joined_dispatch_late && !named<B, Dependent>;
-
 template <Backend B, AnyIndex Item, class Kernel, class... Args>
 void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
   constexpr bool host_kernels = InternalsOf<B>::host_kernels;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
     static_assert(sizeof(Item) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
-  } else if constexpr (!Launchable<B, Kernel, Item, Args...> && OnlyDispatched<B, Kernel>) {
-    HostOnlyLaunches::note();
-    range.call().fail(Errc::unsupported, "on this backend a kernel comes from HETERO_KERNEL or a module");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...> && is_source_kernel<std::decay_t<Kernel>>) {
     static_assert(sizeof(Item) == 0,
                   "hetero: the range is n for an Index, {x, y} for an Index2, and {x, y, z} for an Index3");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...>) {
-    static_assert(host_kernels,
-                  "hetero: on this backend a kernel comes from HETERO_KERNEL or a module, and its arguments must fit; "
-                  "the CPU's own backend takes lambdas");
     static_assert(
-        !host_kernels,
+        sizeof(Item) == 0,
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
     const Call call = range.call();
