@@ -103,7 +103,7 @@ class Launcher : Immovable {
   Launcher(Sink& list, const Call& operation) noexcept
       : call{operation},
         on_host{InternalsOf<B>::host_kernels || list.on_host},
-        single_pass{list.groups_may_wait()},
+        single_pass{list.port.groups_may_wait},
         list_{list} {}
 
   template <Memory R>

@@ -65,7 +65,7 @@ class Device : public DevicePort {
     return memory + (-address_of(memory) % alignment);
   }
 
-  Engine open_engine(const ListOptions& options, const Call& call) final;
+  std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) final;
   void close() noexcept override { cache_.clear(); }
 
   /// The start of a driver's allocation, or null if memory is short. `free` is given any address in it.

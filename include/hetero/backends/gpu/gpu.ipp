@@ -5,11 +5,11 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/entry_point.hpp>
 #include <hetero/backends/gpu/kernel_handle.hpp>
 #include <hetero/backends/gpu/launch.hpp>
 #include <hetero/backends/gpu/passes.hpp>
-#include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
 #include <span>
@@ -19,8 +19,8 @@
 
 namespace hetero::detail::gpu {
 
-HETERO_DETAIL_INLINE Engine Device::open_engine(const ListOptions& options, const Call& call) {
-  return {.queue = std::make_unique<Queue>(*this, open_stream(options.copy_engine, call), call)};
+HETERO_DETAIL_INLINE std::unique_ptr<Engine> Device::open_engine(const ListOptions& options, const Call& call) {
+  return std::make_unique<GpuEngine>(*this, open_stream(options.copy_engine, call), call);
 }
 
 inline std::string describe(const ParameterLayout& layout) {

@@ -54,7 +54,7 @@ class Stream : Immovable {
   virtual void drain(const Call& call) = 0;
   /// A marker that is reached when everything so far has finished.
   virtual Ref<Marker> mark(bool timed, const Call& call) = 0;
-  /// As `DeviceQueue::follow`.
+  /// As `Engine::follow`.
   virtual bool follow(Marker& marker, const Call& call) = 0;
   /// Whether it can run kernels.
   virtual bool computes() const noexcept = 0;

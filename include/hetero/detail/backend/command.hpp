@@ -55,8 +55,7 @@ struct Command : Immovable {
 
   std::source_location site;
   Kind kind;
-  std::uint16_t positions = 1;  // how many commands of its list it stands for
-  std::uint32_t stride = 0;     // to the next command in its queue
+  std::uint32_t stride = 0;  // to the next command in its queue
 };
 
 struct CopyCommand : Command {

@@ -4,8 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/properties.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/backend/marker.hpp>
+#include <hetero/detail/backend/engine.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,59 +40,6 @@ struct HostWork {
 /// `Job`.
 struct Team {};
 
-/// For a device that is the host: says how to run a copy, a fill or a launch. An exception is an error of the device.
-class Planner {
- public:
-  virtual HostWork plan(const Command& command, Scratch scratch) = 0;
-
- protected:
-  ~Planner() = default;
-};
-
-/// For a device that runs on its own: one list's queue, which runs its commands in order. One thread at a time calls
-/// it. An exception fails the list. It is destroyed once its last marker has been reached or has thrown.
-class DeviceQueue : Immovable {
- public:
-  virtual ~DeviceQueue() = default;
-
-  /// Whether the queue can start a copy, a fill or a launch by itself, and without blocking.
-  virtual bool takes(const Command& command) const noexcept = 0;
-
-  /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
-  /// only its memory does.
-  virtual void submit(const Command& command, Scratch scratch) = 0;
-
-  /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
-  /// after all earlier commands have finished, on a thread that may block.
-  virtual void perform(const Command& command, Scratch scratch) = 0;
-
-  /// Lets the command append to the queue, on a thread that may block. It throws only once the queue is idle.
-  virtual void append_native(const NativeCommand& command) = 0;
-
-  /// A marker that is reached when everything so far has finished. It throws only once the device has stopped using
-  /// the memory of earlier commands.
-  virtual Ref<Marker> mark(bool timed) = 0;
-
-  /// Makes later commands wait, on the device, for another queue's marker, which may be another backend's or another
-  /// Manager's. Returns false if it cannot; core then waits on the host.
-  virtual bool follow(const Ref<Marker>& marker) = 0;
-};
-
-/// For a device that is the host, in a Manager that has GPUs too: does the copies and fills of memory that the host
-/// cannot touch. It is called as `DeviceQueue::perform` is.
-class Courier : Immovable {
- public:
-  virtual ~Courier() = default;
-  virtual void perform(const Command& command) = 0;
-};
-
-/// A planner or a queue.
-struct Engine {
-  Planner* planner = nullptr;
-  std::unique_ptr<DeviceQueue> queue = nullptr;
-  std::unique_ptr<Courier> courier = nullptr;
-};
-
 /// One device. Any thread may call it, and it outlives its queues and its memory.
 class DevicePort : Immovable {
  public:
@@ -110,7 +56,7 @@ class DevicePort : Immovable {
   /// Returns once the driver has back all that `free` was given.
   virtual void finish_frees() noexcept {}
 
-  virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
+  virtual std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) = 0;
 
   /// The Manager has ended. Drops whatever refers to its pools, as they own this.
   virtual void close() noexcept {}
@@ -122,8 +68,12 @@ class DevicePort : Immovable {
   const char* mpi_query = nullptr;
   /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
   std::size_t launch_index = 0;
+  /// The most that run a launch at once, if the device is the host.
+  std::size_t threads = 0;
   /// Whether a group that has started goes on while a later one waits for it.
   bool groups_may_wait = false;
+  /// Whether the device is the host in a Manager with GPUs, so that any address may be a GPU's.
+  bool beside_gpus = false;
 };
 
 /// The `Launch` of a backend whose devices take different commands.

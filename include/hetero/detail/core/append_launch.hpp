@@ -109,7 +109,7 @@ template <class... Launches>
 struct Appender<LaunchByDevice<Launches...>> {
   template <class... Args>
   static void append(Sink& sink, Args&&... args) {
-    std::size_t index = sink.launch_index;
+    std::size_t index = sink.port.launch_index;
     ((index-- == 0 ? Appender<Launches>::append(sink, args...) : void()), ...);
   }
 };
@@ -135,8 +135,8 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
       // Braces, so that the arguments are taken from left to right.
       const std::tuple<Values...> received{
           taken.template take<Args, Values, only_reads<Kernel, N + 1>>(args, sink, on_host, call)...};
-      const LaunchRequest request{*sink.device(), call,         range.size,       range.items(),
-                                  taken.extents,  sink.threads, taken.scratch_end};
+      const LaunchRequest request{*sink.device(),   call, range.size, range.items(), taken.extents, sink.port.threads,
+                                  taken.scratch_end};
       std::apply(
           [&](const auto&... values) {
             if constexpr ((AnyOutput<Values> || ...)) {

@@ -9,5 +9,6 @@
 #include <hetero/detail/core/outputs.ipp>
 #include <hetero/detail/core/scratch.ipp>
 #include <hetero/detail/core/upload.ipp>
-#include <hetero/detail/list/list_calls.ipp>
+#include <hetero/detail/list/list_state.ipp>
+#include <hetero/detail/list/list_threads.ipp>
 #include <hetero/detail/list/sink.ipp>

@@ -49,7 +49,7 @@ HETERO_DETAIL_INLINE OwnedSink open_list(DeviceState& device, const ListOptions&
   return device.manager->open_list(device, options, call);
 }
 
-HETERO_DETAIL_INLINE OwnedSink open_list_on(DeviceState& device, Engine engine, const Call& call) {
+HETERO_DETAIL_INLINE OwnedSink open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call) {
   return device.manager->open_list_on(device, std::move(engine), call);
 }
 

@@ -82,15 +82,12 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     return open_list_on(device, device.port().open_engine(options, call), call, internal);
   }
 
-  OwnedList open_list_on(DeviceState& device, Engine engine, const Call& call, bool internal = false) {
+  OwnedList open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call, bool internal = false) {
     const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
-    auto list = make_ref<ListState>(device, std::move(engine), bit);
+    auto list = make_ref<ListState>(device, std::move(engine), bit, internal);
     const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
     list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
     OwnedList opened{list.leak()};
-    if (internal) {
-      opened->keep_to_itself();
-    }
     if (runtime_->scheduler != nullptr) {
       runtime_->scheduler->add(*opened, internal);
     }
@@ -124,9 +121,9 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     Ref<Failure> first;
     for (const ListEnd& end : ends) {
       const Ref<Failure> failure = end.list->await_outcome(end.position, call);
-      if (failure && (first ? failure.get() == first.get() : end.list->is_news(end.position))) {
+      if (failure && (first ? failure.get() == first.get() : !end.list->was_thrown(end.position))) {
         first = failure;
-        end.list->reported(end.position);
+        end.list->note_thrown(end.position);
       }
     }
     if (first) {

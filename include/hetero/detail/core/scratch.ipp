@@ -11,17 +11,18 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE Ref<Allocation> ListState::claim_scratch(const ScratchSize& size, const Call& call) {
-  const auto pending = [&] { return pool_->scratch_bytes(scratch_, this); };
+  Allocation*& scratch = memory_.scratch;
+  const auto pending = [&] { return pool_->scratch_bytes(scratch, this); };
   const auto take = [&](std::size_t bytes) {
-    scratch_ = allocate(*device_, {MemoryKind::device, bytes, cache_line, this}, call).release();
-    scratch_->note_users(user_bit_);
-    return Ref<Allocation>::adopt(scratch_);
+    scratch = allocate(*device_, {MemoryKind::device, bytes, cache_line, this}, call).release();
+    scratch->note_users(user_bit());
+    return Ref<Allocation>::adopt(scratch);
   };
   // A list that is never idle would keep its block for good, so it runs dry while another thread waits for room.
   for (Backoff backoff; pool_->waiters.load() != 0 && !WorkScope::active() && pending() != 0 && is_progressing(count_);
        backoff.pause()) {
     poll_scheduler(count_);
-    runtime_->caller_polls.run();
+    runtime().caller_polls.run();
   }
   if (const std::size_t held = pending(); size.wanted > held) {
     // Growing by half or more keeps the sum of the outgrown blocks in proportion to the largest.
@@ -37,7 +38,7 @@ HETERO_DETAIL_INLINE Ref<Allocation> ListState::claim_scratch(const ScratchSize&
       }
     }
   }
-  Ref<Allocation> shared = pool_->share_scratch(scratch_, this, size.least);
+  Ref<Allocation> shared = pool_->share_scratch(scratch, this, size.least);
   return shared || size.least == 0 ? shared : take(size.least);
 }
 

@@ -19,6 +19,25 @@ inline bool held(const Point& point) noexcept {
   return !cause.reached() && cause.timeline->waits_for_user();
 }
 
+/// Tells when a timeline has stood still for a second. Safe from any thread.
+class StallWatch {
+ public:
+  /// The second counts from the first call that gave `position`.
+  bool has_stalled_at(Position position) noexcept {
+    const auto now = Clock::now();
+    const std::lock_guard lock{lock_};
+    if (std::exchange(position_, position) != position) {
+      since_ = now;
+    }
+    return now - since_ >= std::chrono::seconds{1};
+  }
+
+ private:
+  SpinLock lock_;
+  Position position_ = endless;
+  Clock::time_point since_;
+};
+
 /// The one point that a list or a piece of work waits for. One thread at a time calls it, `point`, `cause` and
 /// `shorten` aside.
 class Blocker : Immovable {
@@ -70,8 +89,8 @@ class Blocker : Immovable {
     }
   }
 
-  /// Any thread may call it, before it has the wait cancelled. An exception that destroys the waiter's owner makes the
-  /// cancellation no news.
+  /// Any thread may call it, before it has the wait cancelled. If an exception is destroying the waiter's owner, the
+  /// cancellation is not reported.
   void note_closing() noexcept {
     if (std::uncaught_exceptions() != 0) {
       unwinding_.store(true);

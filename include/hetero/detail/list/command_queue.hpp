@@ -90,16 +90,14 @@ class CommandQueue : Immovable {
     }
   }
 
-  /// Destroys the oldest command, and returns its `positions`.
-  std::size_t pop() noexcept {
+  /// Destroys the oldest command.
+  void pop() noexcept {
     while (at(oldest_).kind == Command::Kind::jump) {
       leave_segment();
     }
     Command& command = at(oldest_);
     oldest_ += command.stride;
-    const std::size_t positions = command.positions;
     command.~Command();
-    return positions;
   }
 
  private:

@@ -140,31 +140,4 @@ struct ForwardCommand : Command {
   Ref<RefCounted> storage;
 };
 
-/// All that is kept of consecutive copies that a device has been given: their blocks, each counted once.
-struct CopyRun final : Command {
-  explicit CopyRun(std::source_location where) noexcept : Command{Kind::copy, where} { positions = 0; }
-
-  /// Takes on one more copy, if it has room. `user_bit` is the list's.
-  [[gnu::always_inline]] bool extend(const CopyCommand& copy, std::uint64_t user_bit) noexcept {
-    const auto hold = [&](Allocation* block) {
-      for (Ref<Allocation>& held : blocks) {
-        if (block == nullptr || held.get() == block) {
-          return true;
-        }
-        if (!held) {
-          held = Ref{block};
-          block->note_users(user_bit);
-          return true;
-        }
-      }
-      return false;
-    };
-    const bool room = positions < UINT16_MAX && hold(copy.to_block.get()) && hold(copy.from_block.get());
-    positions = static_cast<std::uint16_t>(positions + (room ? 1 : 0));
-    return room;
-  }
-
-  std::array<Ref<Allocation>, 5> blocks;  // fills a cache line
-};
-
 }  // namespace hetero::detail

@@ -16,19 +16,22 @@ class InFlight {
  public:
   bool busy() const noexcept { return last_given_ > last_finished_; }
 
-  /// Whether the command at `position` is the last that the queue was given, and no marker follows it.
-  bool ends_at(Position position) const noexcept { return last_given_ == position && last_marked_ < position; }
+  /// The device has been given the command at `position`, which was appended at `site`.
+  void add(Position position, std::source_location site) noexcept {
+    last_given_ = position;
+    last_site_ = site;
+  }
 
-  /// The queue has been given the command at `position`.
-  void add(Position position) noexcept { last_given_ = position; }
+  /// Where an error of the device is reported.
+  std::source_location last_site() const noexcept { return last_site_; }
 
-  void mark(DeviceQueue& queue, Position position, ClockReading* reading) {
-    const Mark mark{.position = position, .marker = queue.mark(reading != nullptr), .reading = reading};
+  void mark(Engine& engine, Position position, ClockReading* reading) {
+    const Mark mark{.position = position, .marker = engine.mark(reading != nullptr), .reading = reading};
     try {
       const std::lock_guard lock{lock_};
       marks_.push_back(mark);
     } catch (const std::bad_alloc&) {
-      // As `DeviceQueue::mark` does, this throws only once the device has let go of the commands' memory.
+      // As `Engine::mark` does, this throws only once the device has let go of the commands' memory.
       mark.marker->settle();
       throw;
     }
@@ -36,9 +39,9 @@ class InFlight {
   }
 
   /// Markers are not free, so a run of commands gets one only when somebody looks for its end.
-  void mark_end(DeviceQueue& queue) {
+  void mark_end(Engine& engine) {
     if (last_marked_ < last_given_) {
-      mark(queue, last_given_, nullptr);
+      mark(engine, last_given_, nullptr);
     }
   }
 
@@ -56,9 +59,9 @@ class InFlight {
   }
 
   /// After an error. The device may still be at work, so this waits for all that it was given.
-  void abandon(DeviceQueue& queue) noexcept {
+  void abandon(Engine& engine) noexcept {
     try {
-      mark_end(queue);
+      mark_end(engine);
     } catch (...) {  // NOLINT(bugprone-empty-catch): it has waited, and the first error is the one to report
     }
     if (!marks_.empty()) {
@@ -96,6 +99,7 @@ class InFlight {
   Position last_given_ = 0;
   Position last_marked_ = 0;
   Position last_finished_ = 0;
+  std::source_location last_site_;
 };
 
 }  // namespace hetero::detail

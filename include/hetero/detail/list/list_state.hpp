@@ -1,39 +1,26 @@
-// The state behind a CommandList. list_issue.ipp says what each command does, and list_schedule.ipp which thread does
-// it.
+// The state behind a CommandList. list_issue.ipp takes each command to its end, and list_state.ipp has the other
+// bodies.
 #pragma once
 
 #include <atomic>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <exception>
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/detail/list/in_flight.hpp>
-#include <hetero/detail/list/parallel_loop.hpp>
+#include <hetero/detail/list/list_threads.hpp>
 #include <hetero/detail/list/pending_writes.hpp>
-#include <hetero/detail/list/sink.hpp>
-#include <hetero/detail/memory/device_state.hpp>
+#include <hetero/detail/list/recovery.hpp>
+#include <hetero/detail/list/run_lock.hpp>
 #include <memory>
-#include <source_location>
-#include <span>
 #include <string>
-#include <string_view>
-#include <utility>
 
 namespace hetero::detail {
 
-/// A command is appended, then issued (run, skipped, or given to the device), then retired (destroyed, and its position
-/// published). Whichever thread holds `executing_` issues and retires. A command that cannot go on parks the list,
-/// which then holds no thread until `resume`.
+/// Orders commands, and carries their failures. A command is appended, then issued (skipped, or given to the engine or
+/// to `HostFunctions`), then retired (destroyed, and its position published). The holder of `lock_` issues and retires.
 ///
-/// The flags and counts are sequentially consistent. Parking sets `parked_` and then tests its condition, while the
-/// other side meets the condition and then clears `parked_`; so a needless resume can happen, but a missed one cannot.
-/// Each run of the task, and each waiting thread that helps, calls `schedule` after it has stopped counting as one, so
-/// whoever makes work runnable need only see that one exists.
-///
-/// References are for those who can ask about failures: the handle, the Manager and events. Those that nobody saw are
-/// reported when the last goes. Threads that only run the list hold a `Pin`, so that they never delay the report.
-class ListState final : public Timeline, public Sink, private Task, private Continuation, private Closable {
+/// References are for those who can ask about failures: the handle, the Manager and events. Failures that nobody saw
+/// are reported when the last reference goes. Threads that only run the list hold a `Pin`, so that they never delay the
+/// report.
+class ListState final : public Timeline, public Sink {
  public:
   /// Keeps the object. Once the list has been closed, a pin must not be turned into a reference.
   struct Pin {
@@ -44,15 +31,14 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
     ListState* list = nullptr;
   };
 
-  ListState(const DeviceState& device, Engine engine, std::uint64_t user_bit)
+  /// An `internal` list is a layer's own. Closing it does not wait for the deferred destructors of other objects.
+  ListState(const DeviceState& device, std::unique_ptr<Engine> engine, std::uint64_t user_bit, bool internal)
       : Timeline{device.runtime()},
         Sink{device},
-        Task{pins_},
-        runtime_{&device.runtime()},
-        planner_{engine.planner},
-        user_bit_{user_bit},
-        queue_{std::move(engine.queue)},
-        courier_{std::move(engine.courier)} {}
+        pins_{*this},
+        closer_{*this, internal},
+        engine_{std::move(engine)},
+        memory_{.user_bit = user_bit} {}
 
   /// `list` is the state of a `CommandList`, not of a `Recorder`.
   static ListState& of(Sink& list) noexcept { return static_cast<ListState&>(list); }
@@ -60,96 +46,100 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
   /// The list holds `device` until it is closed.
   void open(std::shared_ptr<DeviceState> device, Probe probe) noexcept {
     device_ = std::move(device);
-    probe_ = std::move(probe);
+    tools_.list = std::move(probe);
   }
-
-  /// For a list that a layer uses: closing it does not wait for the deferred destructors of others.
-  void keep_to_itself() noexcept { waits_for_deferred_ = false; }
 
   // For the thread that uses the list.
 
   /// The point at which everything appended so far has finished.
   Point end(std::source_location site);
-  Point last_command() noexcept { return {Ref<Timeline>{this}, count_, last_probe_}; }
+  Point last_command() noexcept { return {Ref<Timeline>{this}, count_, tools_.last_command}; }
   /// Idle, and not failed.
   bool settled() const noexcept { return reached(count_) && failed_until() != endless; }
-  /// Whether the appender may move `bytes` itself, at once.
-  bool can_skip_queue(std::size_t bytes) const noexcept {
-    return bytes <= small_bytes && !on_device() && !probe_ && settled();
-  }
-  /// A plain range may lie in a GPU's buffer, if the Manager has a GPU.
-  bool can_touch(const Operand& memory) const noexcept {
-    return courier_ && memory.block == nullptr ? host_can_touch(block_of(*pool_, memory).get())
-                                               : host_can_touch(memory.block);
-  }
-  void note_use(Allocation& block) noexcept override { block.note_users(user_bit_); }
   void synchronize(const Call& call);
   /// Cancels what waits for a counter, and waits for the rest, or defers that. Then drops the handle's reference.
   void close() noexcept override;
-  /// Only while the list is open, on a device that runs on its own.
-  const DeviceQueue& queue() const noexcept { return *queue_; }
+  /// Only while the list is open.
+  Engine& engine() const noexcept { return *engine_; }
 
   // For any thread.
 
   using Timeline::wait;
   Pin pin() noexcept { return {Ref<RefCounted>{&pins_}, this}; }
-  const Probe& probe() const noexcept { return probe_; }
-  std::uint64_t user_bit() const noexcept { return user_bit_; }
+  const Probe& probe() const noexcept { return tools_.list; }
+  std::uint64_t user_bit() const noexcept { return memory_.user_bit; }
   Position appended() const noexcept { return appended_.load(); }
-  bool runnable() const noexcept { return appended() > issued() && !parked_.load() && !executing_.load(); }
-  bool closing() const noexcept { return closing_.load(); }
-  bool device_lost() const noexcept { return device_lost_.load(); }
+  bool runnable() const noexcept { return appended() > issued() && lock_.open(); }
+  bool closing() const noexcept { return closer_.closing.load(); }
+  bool device_lost() const noexcept { return recovery_.device_lost.load(); }
+  bool in_host_function() const noexcept { return host_functions_.running(); }
   /// For a scheduler: issues the next command, if it can go.
   void step_once() noexcept;
 
   /// Waits for `point`. Returns its failure, unless the list has recovered from that.
   Ref<Failure> await_outcome(Position point, const Call& call);
-  /// Lets the list work again after a failure at `point`. The caller holds `own_references` to it.
+  /// Lets the list work again after a failure at `point`. The caller holds `own_references` to the list.
   void resume_after(Position point, std::size_t own_references);
-  /// For the `synchronize` of a device or a Manager, which has found a failure at `point`. Returns whether that is news
-  /// to this thread.
-  bool is_news(Position point) noexcept;
-
-  /// That `synchronize` is about to throw it. The list works again if this thread uses it, or once it does.
-  void reported(Position point);
+  /// Whether the `synchronize` of a device or a Manager has already thrown this thread the failure at `end`.
+  bool was_thrown(Position end) noexcept { return recovery_.was_thrown(end); }
+  /// Such a `synchronize` is about to throw it. The list works again if this thread uses it, or once it does.
+  void note_thrown(Position end);
 
   /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.
   bool will_reach(Position point) noexcept { return !reached(point) && !held(blocker(point)); }
   /// The same, but false once a host function has stopped the list for a second: it may be waiting for the caller.
   bool is_progressing(Position point) noexcept;
 
-  bool in_host_function() const noexcept { return !call_returned_.load(); }
   bool may_stall() const noexcept override { return in_host_function(); }
   bool runs_work() const noexcept override { return true; }
   Point blocker(Position point) noexcept override;
   Blocker* sole_blocker() noexcept override { return &blocker_; }
+  void help(Position point) noexcept override { runner_.help(point); }
   Ref<Marker> marker(Position point) noexcept override {
     return failure_at(point) ? Ref<Marker>{} : in_flight_.marker_at(point);
   }
-  void help(Position point) noexcept override;
 
  private:
+  friend HostFunctions;
+  friend ListRunner;
+  friend Poller;
   using Kind = Command::Kind;
 
-  /// An appender runs no user code, not even a destructor. A caller is a thread for host functions, and may block.
-  enum class Role { appender, runner, caller };
+  /// An appender runs no user code, not even a destructor.
+  enum class Role { appender, runner };
 
-  /// The references count as one pin together.
+  /// Owns the list. All references count as one pin together.
   struct Pins final : RefCounted {
-    explicit Pins(ListState& owner) noexcept : list{&owner} {}
+    explicit Pins(ListState& owner) noexcept : list{&owner}, runtime{&owner.runtime()} {}
     void expire() noexcept override { delete list; }
 
     ListState* list;
+    Ref<Runtime> runtime;
   };
 
-  /// Watches a device's progress.
-  struct Poller final : detail::Timer {
-    explicit Poller(ListState& owner) noexcept : list{&owner} {}
-    void on_timer() noexcept override { list->poll(delay, seen); }
+  struct Closer final : Closable {
+    Closer(ListState& owner, bool of_layer) noexcept : list{owner}, internal{of_layer} {}
+    bool attempt_close(Clock::duration timeout) noexcept override { return list.attempt_close(timeout); }
 
-    ListState* list;
-    Clock::duration delay{};
-    Position seen = 0;
+    ListState& list;
+    bool internal;
+    std::atomic<bool> closing{false};
+  };
+
+  /// Empty unless the Manager has a tool.
+  struct Tools {
+    Probe list;
+    Probe last_command;
+    Position last_begun = 0;
+    std::string label;
+  };
+
+  struct MemoryUse {
+    /// Marks the blocks that the list uses.
+    std::uint64_t user_bit;
+    /// The latest block of scratch memory, which only the commands keep alive.
+    Allocation* scratch = nullptr;
+    PendingWrites::OfList writes = {};
   };
 
   ~ListState() override = default;
@@ -159,120 +149,58 @@ class ListState final : public Timeline, public Sink, private Task, private Cont
     pins_.release();
   }
 
-  bool on_device() const noexcept { return planner_ == nullptr; }
-  // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after `unlock`.
+  // Relaxed: without the lock it is only a hint, and whoever holds the lock looks again after unlocking.
   Position issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
   bool unretired() const noexcept { return retired_ < issued(); }
-  bool has_work() const noexcept { return runnable() || loop_.joinable(); }
-  bool try_lock() noexcept { return !executing_.exchange(true); }
-  void unlock() noexcept { executing_.store(false); }
-  /// An appender gives a device its commands itself.
-  bool lock_as_appender() noexcept { return on_device() && !parked_.load() && try_lock(); }
 
-  void prepare_writes(std::span<const WrittenRange> written) override { writes_.prepare(written, *this); }
-  void commit_writes() noexcept override { writes_.commit(*device_->writes, count_, pins_); }
-
-  void fire() noexcept override { resume(); }
-  void resume() noexcept {
-    parked_.store(false);
-    schedule();
-  }
-
-  // In list_schedule.ipp.
-  void publish(const Command& command) noexcept override;
+  void note_use(Allocation& block) noexcept override { block.note_users(user_bit()); }
+  void prepare_writes(std::span<const WrittenRange> written) override { memory_.writes.prepare(written, *this); }
+  void commit_writes() noexcept override { memory_.writes.commit(*device_->writes, count_, pins_); }
   void note_replay(RecordingState& recording) override;
-  bool copy_now(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept override;
-  bool fill_now(const Operand& to, const FillCommand& fill) override;
-  void run(std::size_t unit) noexcept override;
-  void schedule() noexcept;
-  bool submit_copy(const Operand& to, const Operand& from, const CopyShape* strided, const Call& call) noexcept;
-  inline void end_append(bool locked) noexcept;
-  void limit_backlog() noexcept;
-  inline void step(Position limit, TimeSlice* slice, Role role = Role::runner) noexcept;
-  inline bool execute_once(Position limit, TimeSlice* slice = nullptr, Role role = Role::runner) noexcept;
-  inline void poll_if_needed() noexcept;
-  inline void poll_after(Clock::duration delay) noexcept;
-  void poll(Clock::duration delay, Position seen) noexcept;
-  bool attempt_close(Clock::duration timeout) noexcept override;
+  void publish(const Command& command) noexcept override;
   void label(std::string_view text, bool replayed) override;
-  inline void note_user() noexcept;
-  void change_user() noexcept;
-
-  // In detail/core/scratch.ipp.
+  bool can_skip_queue(const Operand& to, const Operand& from) const noexcept override;
+  void run_now(const Command& command) override;
   Ref<Allocation> claim_scratch(const ScratchSize& size, const Call& call) override;
+  void limit_backlog() noexcept;
+  void resume_for_new_user() noexcept;
+  bool attempt_close(Clock::duration timeout) noexcept;
 
-  // In list_calls.ipp.
-  void serve_calls(const Command& first) noexcept;
-  inline void run_call(const Command& command) noexcept;
-
-  // In list_issue.ipp, under the lock.
+  // In list_issue.ipp. All but the first are called under the lock.
+  inline bool try_execute(Position limit, TimeSlice* slice = nullptr) noexcept;
   inline void execute(Role role, Position limit, TimeSlice* slice = nullptr) noexcept;
   inline void retire() noexcept;
+  inline bool drained() noexcept;
   inline bool issue(Role role, Position position) noexcept;
-  [[gnu::always_inline]] inline bool issue_at_once(const CopyCommand& copy, Position position) noexcept;
-  bool start_run(const CopyCommand& first) noexcept;
-  inline void submit(const Command& command, Scratch scratch, Position position);
-  inline bool run_on_host(const Command& command, Position position);
-  inline bool run_blocking(const Command& command, Role role);
-  inline bool run_native(const Command& command, Position position, Role role);
-  inline bool complete(const std::exception_ptr& exception);
+  inline bool submit(const Command& command, Position position);
+  inline bool run_blocking(const Command& command, Position position);
   inline void mark(const MarkCommand& command, Position position);
   inline bool wait_for(const WaitCommand& command, Position position);
-  inline void fail(Position position, std::source_location site, bool of_device) noexcept;
-  template <std::predicate Ready>
-  bool park_unless(Ready ready) noexcept;
+  inline void fail(Position position, std::exception_ptr exception, std::source_location site, bool of_device) noexcept;
   template <std::invocable Query>
-  void watch_device(Query query) noexcept;
+  void query_device(Query query) noexcept;
 
   // Grouped by who writes them, so that the appender and the runner share few cache lines.
-  const Ref<Runtime> runtime_;
-  Planner* const planner_;
-  const std::uint64_t user_bit_;
-  Probe probe_;
-  std::atomic<bool> closing_{false};
-  ParallelLoop loop_;
+  Pins pins_;
+  Closer closer_;
+  alignas(cache_line) std::unique_ptr<Engine> engine_;
+  Tools tools_;
+  ListRunner runner_{*this, pins_};
 
   alignas(cache_line) std::atomic<Position> appended_{0};
 
-  alignas(cache_line) std::atomic<bool> parked_{false};
-  std::atomic<bool> executing_{false};
+  alignas(cache_line) RunLock lock_;
   bool started_ = false;  // the next command has begun: its loop is open, its function called, or its point set
-  bool polling_ = false;
   std::atomic<Position> issued_{0};
   Position retired_ = 0;
-  Position last_begun_ = 0;         // that the tools have heard of
-  std::source_location last_site_;  // of the last command that the device was given
-  CopyRun* run_ = nullptr;          // the latest, which lives while `run_end_` is in flight
-  Position run_end_ = 0;
-  std::unique_ptr<DeviceQueue> queue_;
-  std::unique_ptr<Courier> courier_;
-  std::unique_ptr<Job> job_;  // of the command whose loop is open
   InFlight in_flight_;
-  Blocker blocker_{*this};
-
-  std::exception_ptr call_exception_;
-  std::atomic<bool> call_returned_{true};
-  std::atomic<bool> has_caller_{false};  // which is looking for the next host function
-  SpinningPair helper_and_caller_;
-  const Command* next_call_ = nullptr;  // that the caller has taken for itself
-  std::string label_;                   // kept only for a tool
-  std::atomic<bool> device_lost_{false};
+  Blocker blocker_{runner_};
+  HostFunctions host_functions_{*this};
   Poller poller_{*this};
-  bool waits_for_deferred_ = true;
-  SpinLock watch_lock_;           // guards the next four
-  std::int64_t told_thread_ = 0;  // which does not use the list, and has been thrown its failure
-  Position told_position_ = 0;
-  Position watched_position_ = endless;  // for `is_progressing`
-  Clock::time_point watched_since_;
-  Pins pins_{*this};
+  StallWatch stall_;
 
-  alignas(cache_line) Position count_ = 0;  // the appender's own copy of `appended_`
-  Probe last_probe_;
-  Allocation* scratch_ = nullptr;      // the latest block, which only its commands keep
-  std::atomic<std::int64_t> user_{0};  // the last of the program's threads to append
-  std::atomic<std::size_t> runs_{0};   // of the task, queued or running
-  std::atomic<std::size_t> helpers_{0};
-  alignas(cache_line) PendingWrites::OfList writes_;
+  alignas(cache_line) Recovery recovery_;
+  MemoryUse memory_;
 };
 
 /// Destroying it closes the list.

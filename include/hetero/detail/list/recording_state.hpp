@@ -104,7 +104,6 @@ class RecordingState final : public RefCounted, public Sink {
     }
   }
 
-  std::size_t count_ = 0;
   std::string own_label_;
   std::vector<Ref<Allocation>> owned_;
   std::atomic<std::uint64_t> lists_{0};

@@ -4,8 +4,8 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <hetero/core/properties.hpp>
 #include <hetero/core/region.hpp>
+#include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/list/command_queue.hpp>
 #include <hetero/detail/memory/view.hpp>
 #include <memory>
@@ -17,7 +17,6 @@
 namespace hetero::detail {
 
 class RecordingState;
-struct Engine;
 
 /// Borrowed memory that a command is given to write. It is not empty.
 struct WrittenRange {
@@ -54,9 +53,6 @@ class Sink : Immovable {
   /// Keeps the Manager alive. Null once a list has been closed.
   const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
 
-  /// See `DevicePort`.
-  bool groups_may_wait() const noexcept;
-
   /// Throws in a forked child.
   void check_process(const Call& call) const;
 
@@ -91,11 +87,13 @@ class Sink : Immovable {
 
   template <std::size_t PatternBytes>
   void fill(const Operand& to, const void* pattern, const Call& call) {
-    if (check(to, call); to.bytes == 0) {
+    check(to, call);
+    if (to.bytes == 0) {
       return;
     }
     if constexpr (PatternBytes <= small_bytes) {
-      if (fill_now(to, FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern})) {
+      if (can_skip_queue(to, to)) {
+        run_now(FillWith<PatternBytes>{call.site, to.data, to.bytes, {}, pattern});
         return;
       }
     }
@@ -117,10 +115,9 @@ class Sink : Immovable {
   /// The handle lets go, and must not use it again.
   virtual void close() noexcept = 0;
 
-  /// Whether its device is the host, and that device's `launch_index` and `compute_units`.
+  /// That of the device.
+  const DevicePort& port;
   const bool on_host;
-  const std::size_t launch_index;
-  const std::size_t threads;
 
  protected:
   explicit Sink(const DeviceState& device);
@@ -134,16 +131,16 @@ class Sink : Immovable {
   virtual void prepare_writes(std::span<const WrittenRange> written) = 0;
   virtual void commit_writes() noexcept {}
 
-  /// These do or start the work without queueing a command, or return false. `strided` is null for a contiguous copy.
-  virtual bool copy_now(const Operand& /*to*/, const Operand& /*from*/, const CopyShape* /*strided*/,
-                        const Call& /*call*/) noexcept {
-    return false;
-  }
-  virtual bool fill_now(const Operand& /*to*/, const FillCommand& /*fill*/) { return false; }
+  /// Whether the appender may move the bytes itself: they are few, and the list is an idle one of the host.
+  virtual bool can_skip_queue(const Operand& /*to*/, const Operand& /*from*/) const noexcept { return false; }
+  /// Runs a command that can skip the queue.
+  virtual void run_now(const Command& /*command*/) {}
 
   Pool* pool_;  // the device's
   std::shared_ptr<DeviceState> device_;
   CommandQueue commands_;
+  /// The commands so far. Only the appender reads it.
+  Position count_ = 0;
 
  private:
   void forward(RecordingState& recorded, const Ref<Allocation>& scratch);
@@ -183,7 +180,7 @@ struct CloseSink {
 using OwnedSink = std::unique_ptr<Sink, CloseSink>;
 
 OwnedSink open_list(DeviceState& device, const ListOptions& options, const Call& call);
-OwnedSink open_list_on(DeviceState& device, Engine engine, const Call& call);
+OwnedSink open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call);
 OwnedSink open_recording(std::shared_ptr<DeviceState> device);
 
 // What only a list does.

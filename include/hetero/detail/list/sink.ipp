@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/list/recording_state.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/detail/memory/region_shape.hpp>
@@ -15,12 +16,7 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
-    : on_host{device.properties.type == DeviceType::cpu},
-      launch_index{device.port().launch_index},
-      threads{device.properties.compute_units},
-      pool_{device.memory.get()} {}
-
-HETERO_DETAIL_INLINE bool Sink::groups_may_wait() const noexcept { return pool_->port().groups_may_wait; }
+    : port{device.port()}, on_host{device.properties.type == DeviceType::cpu}, pool_{device.memory.get()} {}
 
 HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
 
@@ -46,7 +42,12 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std
               from.bytes / element);
   }
   refuse_overlap(to.data, from.data, to.bytes, call);
-  if (to.bytes != 0 && !copy_now(to, from, nullptr, call)) {
+  if (to.bytes == 0) {
+    return;
+  }
+  if (can_skip_queue(to, from)) {
+    copy_bytes(to.data, from.data, to.bytes);
+  } else {
     queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, owner, call);
   }
 }
@@ -55,11 +56,8 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, con
                                      const Call& call, const SourceOwner* owner) {
   check(to, call);
   check(from, call);
-  if (region.width == 0 || region.height == 0 || region.depth == 0) {
-    return;
-  }
-  if (const CopyShape shape = shape_of(to, from, region, element, call); !copy_now(to, from, &shape, call)) {
-    queue_copy(shape, to, from, owner, call);
+  if (region.width != 0 && region.height != 0 && region.depth != 0) {
+    queue_copy(shape_of(to, from, region, element, call), to, from, owner, call);
   }
 }
 

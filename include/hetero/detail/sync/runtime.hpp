@@ -110,8 +110,8 @@ class Runtime final : public RefCounted {
   Failures failures;
   ForkGuard process;
   std::atomic<std::size_t> communicators{0};
-  /// Whether a thread for host functions is spinning on a list.
-  std::atomic<bool> caller_spins{false};
+  /// See `HostFunctions`.
+  std::atomic<bool> has_lingering_thread{false};
   CallerPolls caller_polls;
   Timers timers;
   Workers workers;

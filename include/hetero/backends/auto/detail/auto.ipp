@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <hetero/backends/auto/auto.hpp>
+#include <hetero/backends/cpu/detail/port.hpp>
 #include <hetero/backends/cuda/detail/all.hpp>
 #include <hetero/backends/gpu/fallback.hpp>
 #include <hetero/checked.hpp>
@@ -19,32 +20,34 @@
 namespace hetero::detail {
 namespace automatic {
 
-/// A CPU beside GPUs, whose lists can copy and fill the memory of those.
-class HostPort final : public DevicePort {
+/// The engine of a CPU beside GPUs, which also copies and fills the memory of those.
+class EngineBesideGpus final : public cpu::HostEngine {
  public:
-  explicit HostPort(std::shared_ptr<DevicePort> cpu) noexcept : cpu_{std::move(cpu)} {}
+  using HostEngine::HostEngine;
 
-  DeviceProperties properties() const override { return cpu_->properties(); }
-
-  void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) override {
-    return cpu_->allocate(kind, bytes, alignment, call);
+  bool takes(const Command& command) const noexcept override {
+    if (command.kind == Command::Kind::copy) {
+      const auto& copy = command.as<CopyCommand>();
+      return host_can_touch(copy.to_block.get()) && host_can_touch(copy.from_block.get());
+    }
+    return command.kind != Command::Kind::fill || host_can_touch(command.as<FillCommand>().block.get());
   }
 
-  void free(void* memory, MemoryKind kind, std::size_t bytes, std::size_t alignment) noexcept override {
-    cpu_->free(memory, kind, bytes, alignment);
-  }
-
-  Engine open_engine(const ListOptions& options, const Call& call) override {
-    return {.planner = cpu_->open_engine(options, call).planner, .courier = std::make_unique<GpuCourier>()};
+  void perform(const Command& command, Scratch scratch) override {
+    fallback_.perform(command, scratch, command.call());
   }
 
  private:
-  struct GpuCourier final : Courier {
-    void perform(const Command& command) override { fallback.perform(command, {}, command.call()); }
-    gpu::Fallback fallback;
-  };
+  gpu::Fallback fallback_;
+};
 
-  std::shared_ptr<DevicePort> cpu_;
+class PortBesideGpus final : public cpu::Port {
+ public:
+  explicit PortBesideGpus(const DevicePort& cpu) : Port{cpu.properties()} { beside_gpus = true; }
+
+  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+    return std::make_unique<EngineBesideGpus>(threads);
+  }
 };
 
 /// The GPUs among some drivers' devices.
@@ -105,7 +108,7 @@ class [[gnu::visibility("hidden")]] Opener {
     const std::vector<DriverPort> last = without_code_.in_order();
     DriverPort cpu = open<Cpu>(on_cpu).front();
     for (std::shared_ptr<DevicePort>& device : cpu.devices) {
-      device = drivers.empty() && last.empty() ? device : std::make_shared<HostPort>(device);
+      device = drivers.empty() && last.empty() ? device : std::make_shared<PortBesideGpus>(*device);
     }
     drivers.push_back(std::move(cpu));
     drivers.insert(drivers.end(), last.begin(), last.end());

@@ -7,6 +7,7 @@
 #include <hetero/backends/checked/checked.hpp>
 #include <hetero/backends/checked/detail/checker.hpp>
 #include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/backends/cpu/detail/port.hpp>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/memory/device_state.hpp>
@@ -21,14 +22,21 @@ namespace hetero::detail {
 
 namespace checked {
 
-class Port final : public DevicePort {
+class CheckedEngine final : public cpu::HostEngine {
  public:
-  Port(DeviceProperties properties, Ref<Checker> checker)
-      : properties_{std::move(properties)}, checker_{std::move(checker)} {
+  CheckedEngine(std::size_t threads, Checker& checker) noexcept : HostEngine{threads}, checker_{checker} {}
+
+ private:
+  HostWork work_for(const Command& command, Scratch scratch) override { return checker_.plan(command, scratch); }
+
+  Checker& checker_;
+};
+
+class Port final : public cpu::Port {
+ public:
+  Port(const DevicePort& cpu, Ref<Checker> checker) : cpu::Port{cpu.properties()}, checker_{std::move(checker)} {
     properties_.name = "Checked " + properties_.name;
   }
-
-  DeviceProperties properties() const override { return properties_; }
 
   void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
     return checker_->blocks().map(kind, bytes, alignment);
@@ -38,12 +46,11 @@ class Port final : public DevicePort {
     checker_->blocks().unmap(memory);
   }
 
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
-    return {.planner = checker_.get()};
+  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+    return std::make_unique<CheckedEngine>(threads, *checker_);
   }
 
  private:
-  DeviceProperties properties_;
   Ref<Checker> checker_;
 };
 
@@ -91,7 +98,7 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Ch
   const auto checker =
       make_ref<checked::Checker>(options, options.seed ? *options.seed : checked::seed_from_environment(call), runtime);
   for (std::shared_ptr<DevicePort>& device : driver.devices) {
-    device = std::make_shared<checked::Port>(device->properties(), checker);
+    device = std::make_shared<checked::Port>(*device, checker);
   }
   runtime.host.add(checker);
   runtime.scheduler = &checker->start();

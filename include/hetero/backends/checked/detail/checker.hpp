@@ -16,7 +16,7 @@
 #include <hetero/backends/checked/detail/kernel_run.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
 #include <hetero/backends/cpu/cpu.hpp>
-#include <hetero/backends/cpu/detail/plan.hpp>
+#include <hetero/backends/cpu/detail/engine.hpp>
 #include <hetero/detail/os/fault_handler.hpp>
 #include <map>
 #include <memory>
@@ -32,7 +32,7 @@ namespace hetero::detail::checked {
 
 /// Locks, outermost first: a counter's or the fault handler's, the checker's, the memory's. The scheduler's is never
 /// held with the last two.
-class Checker final : public Observer, public Planner, private SchedulerClient, private FaultListener {
+class Checker final : public Observer, private SchedulerClient, private FaultListener {
  public:
   Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
       : options_{std::move(options)}, seed_{seed}, scheduler_{*this, runtime, seed, options_.deadlock_timeout} {
@@ -127,7 +127,7 @@ class Checker final : public Observer, public Planner, private SchedulerClient, 
   }
 
   /// One item, so that the whole command runs on the device's thread.
-  HostWork plan(const Command& command, Scratch scratch) override {
+  HostWork plan(const Command& command, Scratch scratch) {
     if (gave_up.load()) {
       memory_.open_for_good();  // the thread that gave up may not have come to that yet
       return cpu::plan(command, {scratch});

@@ -3,37 +3,14 @@
 
 #include <cstddef>
 #include <hetero/backends/cpu/cpu.hpp>
-#include <hetero/backends/cpu/detail/plan.hpp>
+#include <hetero/backends/cpu/detail/port.hpp>
 #include <hetero/detail/base/linkage.hpp>
-#include <hetero/detail/os/pages.hpp>
 #include <hetero/detail/sync/runtime.hpp>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace hetero::detail::cpu {
-
-class Port final : public DevicePort, private Planner {
- public:
-  explicit Port(DeviceProperties properties) : properties_{std::move(properties)} {}
-
-  DeviceProperties properties() const override { return properties_; }
-
-  void* allocate(MemoryKind /*kind*/, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
-    return allocate_pages(bytes, alignment);
-  }
-
-  void free(void* memory, MemoryKind /*kind*/, std::size_t bytes, std::size_t /*alignment*/) noexcept override {
-    free_pages(memory, bytes);
-  }
-
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = this}; }
-
- private:
-  HostWork plan(const Command& command, Scratch scratch) override { return cpu::plan(command, {scratch}); }
-
-  DeviceProperties properties_;
-};
 
 HETERO_DETAIL_INLINE std::vector<DriverPort> Internals::open(const Options& options, Runtime& runtime,
                                                              const Call& call) {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <hetero/backends/cuda/detail/program.hpp>
 #include <hetero/backends/cuda/native.hpp>
+#include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/module_file.hpp>
-#include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
 #include <numeric>
@@ -163,9 +163,9 @@ HETERO_DETAIL_INLINE CommandList<Cuda> adopt(const Device<Cuda>& device, CUstrea
   if (context != gpu.context->handle(call)) {
     call.fail(Errc::invalid_argument, "the stream is not of the primary context of device ", state.index);
   }
-  auto queue = std::make_unique<detail::gpu::Queue>(gpu, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
-  auto list = detail::Access::make<CommandList<Cuda>>(
-      detail::open_list_on(state, detail::Engine{.queue = std::move(queue)}, call));
+  auto engine =
+      std::make_unique<detail::gpu::GpuEngine>(gpu, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
+  auto list = detail::Access::make<CommandList<Cuda>>(detail::open_list_on(state, std::move(engine), call));
   list.native([](CUstream_st* /*stream*/) {}, site);  // so that what the host does for the list follows the stream too
   return list;
 }

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/module_file.hpp>
-#include <hetero/backends/gpu/queue.hpp>
 #include <hetero/backends/level_zero/detail/arithmetic.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
 #include <hetero/backends/level_zero/detail/early_exit.hpp>

@@ -3,14 +3,12 @@
 
 #include <hetero/backends/gpu/fallback.hpp>
 #include <hetero/detail/list/list_state.hpp>
-#include <memory>
-#include <utility>
 
 namespace hetero::detail::gpu {
 
-class Queue final : public DeviceQueue {
+class GpuEngine final : public Engine {
  public:
-  Queue(const Device& device, std::unique_ptr<Stream> stream, const Call& call)
+  GpuEngine(const Device& device, std::unique_ptr<Stream> stream, const Call& call)
       : device_{&device}, stream_{std::move(stream)}, fallback_{device, *stream_}, last_{call} {}
 
   const Stream& stream() const noexcept { return *stream_; }
@@ -26,28 +24,30 @@ class Queue final : public DeviceQueue {
       const auto& fill = command.as<FillCommand>();
       return device_->can_address(fill.block.get()) && stream_->can_start(fill);
     }
-    return stream_->computes() && !command.as<Launch>().reports;
+    return command.kind == Command::Kind::launch && stream_->computes() && !command.as<Launch>().reports;
   }
 
-  void submit(const Command& command, Scratch scratch) override {
+  Submission submit(const Command& command, const ListResources& list) override {
     last_ = command.call();
-    stream_->submit(command, scratch, last_);
+    stream_->submit(command, list.scratch, last_);
+    return {};
   }
 
   void perform(const Command& command, Scratch scratch) override {
-    fallback_.perform(command, scratch, command.call());
-  }
-  void append_native(const NativeCommand& command) override {
+    if (command.kind != Command::Kind::native) {
+      fallback_.perform(command, scratch, command.call());
+      return;
+    }
     last_ = command.call();
     try {
-      stream_->run_native(command, last_);
+      stream_->run_native(command.as<NativeCommand>(), last_);
     } catch (...) {
       stream_->drain_quietly(last_);
       throw;
     }
   }
 
-  bool follow(const Ref<Marker>& marker) override { return stream_->follow(*marker, last_); }
+  bool follow(Marker& marker) override { return stream_->follow(marker, last_); }
 
   Ref<Marker> mark(bool timed) override {
     try {
@@ -67,7 +67,7 @@ class Queue final : public DeviceQueue {
 
 /// That of a GPU's `CommandList`.
 inline const Stream& stream_of(Sink& list) noexcept {
-  return static_cast<const Queue&>(ListState::of(list).queue()).stream();
+  return static_cast<const GpuEngine&>(ListState::of(list).engine()).stream();
 }
 
 }  // namespace hetero::detail::gpu
