@@ -8,10 +8,10 @@
 #include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
 #include <hetero/detail/core/append_call.hpp>
-#include <hetero/detail/core/append_launch.hpp>
 #include <hetero/detail/core/copy_source.hpp>
 #include <hetero/detail/core/read.hpp>
-#include <hetero/detail/core/wrong_argument.hpp>
+#include <hetero/detail/launch/append.hpp>
+#include <hetero/detail/launch/wrong_argument.hpp>
 #include <memory>
 #include <string_view>
 #include <type_traits>

@@ -1,7 +1,7 @@
 // What goes with `CommandList::launch`.
 #pragma once
 
-#include <hetero/detail/core/launch_arguments.hpp>
+#include <hetero/detail/launch/arguments.hpp>
 #include <type_traits>
 
 namespace hetero {

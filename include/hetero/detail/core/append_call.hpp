@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/span.hpp>
-#include <hetero/detail/core/launch_arguments.hpp>
+#include <hetero/detail/launch/arguments.hpp>
 #include <hetero/detail/list/sink.hpp>
 #include <memory>
 #include <source_location>

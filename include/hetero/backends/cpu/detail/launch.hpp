@@ -4,8 +4,8 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/cpu/detail/cooperative.hpp>
-#include <hetero/detail/core/launch_arguments.hpp>
+#include <hetero/detail/launch/arguments.hpp>
+#include <hetero/detail/launch/cooperative.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
 #include <memory>
 #include <tuple>

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/cpu/detail/rows.hpp>
-#include <hetero/backends/cpu/detail/tallies.hpp>
 #include <hetero/detail/backend/member_loop.hpp>
+#include <hetero/detail/launch/rows.hpp>
+#include <hetero/detail/launch/tallies.hpp>
 #include <hetero/kernel/group.hpp>
 #include <tuple>
 #include <utility>

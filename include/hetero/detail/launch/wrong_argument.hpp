@@ -4,7 +4,7 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/core/launch_arguments.hpp>
+#include <hetero/detail/launch/arguments.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
 #include <type_traits>
 

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/core/backend.hpp>
-#include <hetero/detail/core/parameters.hpp>
+#include <hetero/detail/launch/parameters.hpp>
 #include <hetero/detail/memory/view.hpp>
 #include <hetero/kernel/group.hpp>
 #include <hetero/kernel/reducers.hpp>
