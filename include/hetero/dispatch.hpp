@@ -22,8 +22,8 @@ constexpr std::tuple choices{
     Choice<Cpu>{"cpu"},
     Choice<Cuda>{"cuda",
                  []() noexcept {
-                   return EmbeddedModules::has(CodeFormat::ptx) && EmbeddedModules::cover_launches(CodeFormat::ptx) &&
-                          !EmbeddedModules::tools_were_missing(CodeFormat::ptx) && !HostOnlyLaunches::any();
+                   return EmbeddedModules::cover_launches(CodeFormat::ptx) &&
+                          !EmbeddedModules::tools_were_missing(CodeFormat::ptx);
                  }},
 #if __has_include(<level_zero/ze_api.h>)
     Choice<LevelZero>{"level_zero",

@@ -13,9 +13,11 @@ template <detail::Memory R>
   return detail::Unchecked{detail::view_of<R>(memory, {"unchecked", site})};
 }
 
-/// Whether `CommandList<B>` can launch `Kernel` with an index of type `I` and with `Args`.
+/// Whether a launch of `Kernel`, with an index of type `Item` and with `Args`, compiles on a `CommandList<B>`.
 template <class B, class Kernel, class Item, class... Args>
-concept Launchable = (std::is_trivially_copyable_v<typename detail::Received<Args>::type> && ...) &&
-                     requires { typename detail::LaunchOf<B, Item, Kernel, Args...>; };
+concept Launchable =
+    (std::is_trivially_copyable_v<typename detail::Received<Args>::type> && ...) &&
+    (detail::ModuleKernelOf<std::decay_t<Kernel>, B> ||
+     detail::runs_with<std::decay_t<Kernel>, detail::FirstOf<Kernel, Item>>(detail::ValuesFor<Kernel, Args...>{}));
 
 }  // namespace hetero

@@ -97,14 +97,11 @@ template <Backend B>
 class Launcher : Immovable {
  public:
   /// False where the code for it would be dead.
-  static constexpr bool may_be_host = InternalsOf<B>::host_kernels || std::same_as<B, Auto>;
-  static constexpr bool may_be_gpu = !InternalsOf<B>::host_kernels;
+  static constexpr bool may_be_host = InternalsOf<B>::host_kernels;
+  static constexpr bool may_be_gpu = InternalsOf<B>::gpu_kernels;
 
   Launcher(Sink& list, const Call& operation) noexcept
-      : call{operation},
-        on_host{InternalsOf<B>::host_kernels || list.on_host},
-        single_pass{list.port.groups_may_wait},
-        list_{list} {}
+      : call{operation}, on_host{list.on_host}, single_pass{list.port.groups_may_wait}, list_{list} {}
 
   template <Memory R>
   Column column(const char* name, R&& memory) const {

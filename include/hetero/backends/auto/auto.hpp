@@ -3,9 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/checked/detail/launch.hpp>
-#include <hetero/backends/cpu/detail/launch.hpp>
-#include <hetero/backends/gpu/launch.hpp>
 #include <hetero/core/dispatch_options.hpp>
 #include <hetero/core/manager.hpp>
 #include <vector>
@@ -25,15 +22,8 @@ struct Auto {
 
 template <>
 struct detail::InternalsOf<Auto> {
-  static constexpr bool host_kernels = false;
-
-  enum LaunchIndex : std::size_t { on_cpu, on_gpu, on_checked };
-
-  template <AnyFirst Item, class Kernel, class... Args>
-    requires std::invocable<const Kernel&, Item, const Args&...>
-  using Launch = LaunchByDevice<cpu::Launch<Item, Kernel, Args...>,
-                                std::conditional_t<is_source_kernel<Kernel>, gpu::SourceLaunch<Kernel>, void>,
-                                checked::Launch<Item, Kernel, Args...>>;
+  static constexpr bool host_kernels = true;
+  static constexpr bool gpu_kernels = true;
 
   [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime,
                                                                     const Call& call);

@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/backends/checked/detail/launch.hpp>
 #include <hetero/core/backend.hpp>
 #include <hetero/detail/backend/contract.hpp>
 #include <optional>
@@ -45,10 +44,7 @@ struct Checked {
 template <>
 struct detail::InternalsOf<Checked> {
   static constexpr bool host_kernels = true;
-
-  template <AnyFirst Item, class Kernel, class... Args>
-    requires std::invocable<const Kernel&, Item, const Args&...>
-  using Launch = checked::Launch<Item, Kernel, Args...>;
+  static constexpr bool gpu_kernels = false;
 
   static std::vector<DriverPort> open(const Checked::Options& options, Runtime& runtime, const Call& call);
 };

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/cpu/detail/launch.hpp>
 #include <hetero/core/manager.hpp>
 #include <string>
 #include <vector>
@@ -28,10 +27,7 @@ struct Options {
 
 struct Internals {
   static constexpr bool host_kernels = true;
-
-  template <AnyFirst Item, class Kernel, class... Args>
-    requires std::invocable<const Kernel&, Item, const Args&...>
-  using Launch = cpu::Launch<Item, Kernel, Args...>;
+  static constexpr bool gpu_kernels = false;
 
   static std::vector<DriverPort> open(const Options& options, Runtime& runtime, const Call& call);
 };

@@ -39,9 +39,8 @@ template <>
 struct detail::InternalsOf<Cuda> {
   static constexpr bool host_kernels = false;
   using NativeQueue = CUstream_st*;
-
-  template <AnyFirst Item, class Kernel, class... Args>
-  using Launch = typename gpu::CommandFor<cuda::Kernel, Item, Kernel, Args...>::Type;
+  using ModuleKernel = cuda::Kernel;
+  static constexpr bool gpu_kernels = true;
 
   static std::vector<DriverPort> open(const Cuda::Options& options, Runtime& runtime, const Call& call);
 };

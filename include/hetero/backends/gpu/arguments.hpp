@@ -4,23 +4,17 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/detail/backend/launch.hpp>
 #include <span>
 
 namespace hetero::detail::gpu {
 
-/// `other` is a structure, a vector, an image or a sampler. A `word` may be an integer or a pointer.
-enum class ValueKind { integer, floating, pointer, local, other, word };
+using detail::Argument;
+using detail::ValueKind;
 
 struct Parameter {
   ValueKind kind = ValueKind::other;
   std::size_t bytes = sizeof(void*);
-};
-
-/// Local memory has a size and no value.
-struct Argument {
-  ValueKind kind;
-  std::size_t bytes;
-  const void* value;
 };
 
 /// A launch's arguments: those bound to the kernel, then those of the call.

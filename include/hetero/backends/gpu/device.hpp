@@ -66,6 +66,7 @@ class Device : public DevicePort {
   }
 
   std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) final;
+  std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& request) final;
   void close() noexcept override { cache_.clear(); }
 
   /// The start of a driver's allocation, or null if memory is short. `free` is given any address in it.
@@ -77,7 +78,6 @@ class Device : public DevicePort {
   virtual Location locate(const void* pointer, const Call& call) const = 0;
 
   // The backend's constructor sets these.
-  CodeFormat format = CodeFormat::spirv;
   Limits limits{};
   bool has_copy_engine = false;
   /// It shares the host's memory, and is likely to be the slower of two GPUs.

@@ -24,7 +24,7 @@ class GpuEngine final : public Engine {
       const auto& fill = command.as<FillCommand>();
       return device_->can_address(fill.block.get()) && stream_->can_start(fill);
     }
-    return command.kind == Command::Kind::launch && stream_->computes() && !command.as<Launch>().reports;
+    return command.kind == Command::Kind::launch && stream_->computes() && !Launch::of(command).reports;
   }
 
   Submission submit(const Command& command, const ListResources& list) override {

@@ -28,7 +28,7 @@ class Fallback {
       if (command.kind == Command::Kind::copy) {
         copy(command.as<CopyCommand>(), call);
       } else if (command.kind == Command::Kind::launch) {
-        launch(command.as<Launch>(), scratch, own_->computes() ? *own_ : other_stream(nullptr, false, call), call);
+        launch(Launch::of(command), scratch, own_->computes() ? *own_ : other_stream(nullptr, false, call), call);
       } else if (const auto& fill = command.as<FillCommand>(); !of_gpu(fill.block.get())) {
         fill_on_host(fill);
       } else {
@@ -73,14 +73,15 @@ class Fallback {
     return *streams_.back().stream;
   }
 
-  static void run(Stream& stream, const Command& command, const Call& call, Scratch scratch = {}) {
-    stream.submit(command, scratch, call);
+  static void run(Stream& stream, const Command& command, const Call& call) {
+    stream.submit(command, {}, call);
     stream.drain(call);
   }
 
   void launch(const Launch& command, Scratch scratch, Stream& stream, const Call& call) {
     if (!command.reports) {
-      run(stream, command, call, scratch);
+      command.append_to(stream, scratch, nullptr, call);
+      stream.drain(call);
       return;
     }
     if (!reports_) {

@@ -1,7 +1,6 @@
 // The calls of a module's kernel, which are the same on every GPU.
 #pragma once
 
-#include <hetero/backends/gpu/module_launch.hpp>
 #include <hetero/core/launch.hpp>
 #include <hetero/detail/base/access.hpp>
 #include <memory>
@@ -10,6 +9,7 @@
 
 namespace hetero::detail::gpu {
 
+struct BoundKernel;
 using KernelState = std::shared_ptr<const BoundKernel>;
 
 const KernelState& usable(const KernelState& kernel, const Call& call);

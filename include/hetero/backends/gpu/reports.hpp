@@ -45,7 +45,7 @@ class Reports : Immovable {
     }
     if (report.dropped != 0) {
       std::fprintf(stderr, "hetero: %u calls of printf in the kernel %s were dropped, as a launch has room for 1 MiB\n",
-                   report.dropped, command.kernel_name());
+                   report.dropped, command.name);
     }
     if (report.failed != 0) {
       throw error_of({report.text, report.file, report.line, report.bin, report.bins}, call);

@@ -25,7 +25,7 @@ class Stream : Immovable {
     } else if (command.kind == Command::Kind::fill) {
       fill(command.as<FillCommand>(), call);
     } else {
-      command.as<Launch>().append_to(*this, scratch, nullptr, call);
+      Launch::of(command).append_to(*this, scratch, nullptr, call);
     }
   }
 

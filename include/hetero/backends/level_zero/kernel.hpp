@@ -8,7 +8,7 @@ namespace hetero::level_zero {
 
 /// `LocalMemory{bytes}` is the argument for a `local` pointer: memory that the items of one group share. It must not be
 /// empty.
-using LocalMemory = detail::gpu::LocalMemory;
+using LocalMemory = detail::LocalMemory;
 
 /// A copyable handle, made by `Module::kernel`, that any list of the module's device can launch from any thread.
 ///

@@ -42,9 +42,8 @@ template <>
 struct detail::InternalsOf<LevelZero> {
   static constexpr bool host_kernels = false;
   using NativeQueue = ze_command_list_handle_t;
-
-  template <AnyFirst Item, class Kernel, class... Args>
-  using Launch = typename gpu::CommandFor<level_zero::Kernel, Item, Kernel, Args...>::Type;
+  using ModuleKernel = level_zero::Kernel;
+  static constexpr bool gpu_kernels = true;
 
   static std::vector<DriverPort> open(const LevelZero::Options& options, Runtime& runtime, const Call& call);
 };

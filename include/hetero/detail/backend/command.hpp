@@ -10,7 +10,6 @@
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/box.hpp>
 #include <hetero/detail/base/call.hpp>
-#include <hetero/kernel/index.hpp>
 #include <source_location>
 #include <span>
 #include <utility>
@@ -20,7 +19,12 @@ namespace hetero::detail {
 /// Working memory that belongs to the list which runs a command. A list's commands run in order, so they share it.
 using Scratch = std::span<std::byte>;
 
-/// How much of that a command takes. It runs faster with `wanted`, which is no less than `least`.
+/// All of `block`, which may be null.
+inline Scratch scratch_in(const Ref<Allocation>& block) noexcept {
+  return block ? Scratch{block->data, block->bytes} : Scratch{};
+}
+
+/// How much scratch memory a command takes. It runs faster with `wanted`, which is no less than `least`.
 struct ScratchSize {
   std::size_t least = 0;
   std::size_t wanted = least;
@@ -97,45 +101,6 @@ struct FillWith final : FillCommand {
 struct NativeCommand : Command {
   using Command::Command;
   virtual void invoke(void* queue) const = 0;
-};
-
-struct DeviceState;
-
-/// What is lost of a kernel's argument when a range of memory becomes a pointer.
-struct ArgumentExtent {
-  std::size_t bytes = 0;
-  bool range = false;
-  bool unchecked = false;
-  /// Null for borrowed host memory.
-  const Allocation* block = nullptr;
-  /// The pointer is no address, but an offset in scratch memory. Only algorithms pass those.
-  bool in_scratch = false;
-};
-
-/// All that a backend is told of a launch, beside its kernel and its arguments.
-struct LaunchRequest {
-  const DeviceState& device;
-  Call call;
-  Index3 range;
-  std::size_t items;
-  std::span<const ArgumentExtent> arguments;
-  /// The most that run it at once, if the device is the host.
-  std::size_t threads;
-  /// Where the last argument that is `in_scratch` ends.
-  std::size_t scratch_end = 0;
-};
-
-struct LaunchCommand : Command {
-  /// One that hides this with true has a static `scratch_size(request, arguments...)`.
-  static constexpr bool takes_scratch = false;
-
-  explicit LaunchCommand(const LaunchRequest& request) noexcept
-      : Command{Kind::launch, request.call.site}, items{request.items} {}
-
-  /// Null for a lambda.
-  virtual const char* kernel_name() const noexcept { return nullptr; }
-
-  std::size_t items;
 };
 
 }  // namespace hetero::detail

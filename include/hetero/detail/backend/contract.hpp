@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <hetero/core/properties.hpp>
 #include <hetero/detail/backend/engine.hpp>
+#include <hetero/detail/backend/launch.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,31 +15,6 @@ namespace hetero::detail {
 class Runtime;
 
 inline constexpr std::size_t default_cache_limit = std::size_t{512} << 20U;
-
-/// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
-struct Loop {
-  void (*body)(const void* context, std::size_t begin, std::size_t end) = nullptr;
-  const void* context = nullptr;
-  std::size_t count = 0;
-};
-
-/// The state of a command that takes several loops, for one run of it. One thread at a time calls it.
-class Job : Immovable {
- public:
-  virtual ~Job() = default;
-  /// The loop that follows those which have finished. One of no items ends the command, as an exception does.
-  virtual Loop next() = 0;
-};
-
-/// A loop, or else a job.
-struct HostWork {
-  Loop loop = {};
-  std::unique_ptr<Job> job = nullptr;
-};
-
-/// In place of an index, the first parameter of a kernel of the library that only the host runs, and that returns a
-/// `Job`.
-struct Team {};
 
 /// One device. Any thread may call it, and it outlives its queues and its memory.
 class DevicePort : Immovable {
@@ -58,6 +34,9 @@ class DevicePort : Immovable {
 
   virtual std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) = 0;
 
+  /// Checks a launch, and gives what the device's engine needs to run it, if anything. Throws if it cannot run.
+  virtual std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& /*request*/) { return nullptr; }
+
   /// The Manager has ended. Drops whatever refers to its pools, as they own this.
   virtual void close() noexcept {}
 
@@ -66,8 +45,10 @@ class DevicePort : Immovable {
 
   /// The function by which an MPI says that it takes this device's memory, if there is one.
   const char* mpi_query = nullptr;
-  /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
-  std::size_t launch_index = 0;
+  /// The code that the device runs.
+  CodeFormat format = CodeFormat::host;
+  /// Whether the device watches a launch's groups and lanes one by one.
+  bool inspects = false;
   /// The most that run a launch at once, if the device is the host.
   std::size_t threads = 0;
   /// Whether a group that has started goes on while a later one waits for it.
@@ -75,10 +56,6 @@ class DevicePort : Immovable {
   /// Whether the device is the host in a Manager with GPUs, so that any address may be a GPU's.
   bool beside_gpus = false;
 };
-
-/// The `Launch` of a backend whose devices take different commands.
-template <class... Launches>
-struct LaunchByDevice {};
 
 struct DriverPort {
   std::string name;

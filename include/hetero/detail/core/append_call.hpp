@@ -68,7 +68,7 @@ class FunctionOf {
   template <class Function, std::size_t Position, class A>
   static CallArgument hold(Sink& sink, const View<ElementOf<A>>& view, WrittenRanges<sizeof...(Args)>& written,
                            const Call& call) {
-    constexpr bool writes = !std::is_const_v<ElementOf<A>> && !only_reads<Function, Position>;
+    constexpr bool writes = may_write<Function, Position, ElementOf<A>>;
     const Operand memory{view};
     Ref<Allocation> block = sink.hold(memory, call);
     written.add_if_borrowed(memory.data, writes ? memory.bytes : 0, block.get());

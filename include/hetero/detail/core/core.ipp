@@ -6,9 +6,9 @@
 #include <hetero/detail/core/choice.ipp>
 #include <hetero/detail/core/event.ipp>
 #include <hetero/detail/core/manager.ipp>
-#include <hetero/detail/core/outputs.ipp>
 #include <hetero/detail/core/scratch.ipp>
 #include <hetero/detail/core/upload.ipp>
+#include <hetero/detail/launch/prepare.ipp>
 #include <hetero/detail/list/list_state.ipp>
 #include <hetero/detail/list/list_threads.ipp>
 #include <hetero/detail/list/sink.ipp>

@@ -1,122 +1,162 @@
-// Turns a launch's arguments into what its kernel receives, and appends the backend's command.
+// Turns a launch's arguments into what its kernel receives, has the device check them, and appends the command.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <concepts>
-#include <cstddef>
+#include <cxxabi.h>
 #include <gsl/assert>
 #include <hetero/core/launch.hpp>
-#include <hetero/detail/core/outputs.hpp>
+#include <hetero/detail/launch/command.hpp>
 #include <hetero/detail/list/sink.hpp>
-#include <hetero/kernel/detail/embedded.hpp>
-#include <hetero/kernel/detail/source_kernel.hpp>
-#include <tuple>
-#include <type_traits>
-#include <utility>
+#include <typeinfo>
 
 namespace hetero::detail {
 
-[[noreturn, gnu::cold]] inline void refuse_memory(const Operand& memory, const Allocation* block, bool on_host,
-                                                  const Call& call) {
-  call.fail(Errc::invalid_argument, "a kernel on this device cannot use the ", memory.bytes, " bytes of ",
-            pageable(block) ? "pageable memory"
-            : on_host       ? "a GPU's memory"
-                            : "the CPU's memory",
-            " at ", Hex{address_of(memory.data)},
-            pageable(block) ? "; use a HostBuffer" : "; copy them to a buffer of this device");
+/// Throws if the device of `sink` cannot use the memory of an argument, or if reducers' results are amiss. Then gives
+/// what that device has prepared.
+std::unique_ptr<PreparedLaunch> prepare_launch(const Sink& sink, const LaunchRequest& request);
+
+template <std::default_initializable T>
+const std::type_info& type_of() {
+#if defined(__cpp_rtti)
+  return typeid(T);
+#else
+  try {
+    throw T{};  // a thrown type is described even without RTTI
+  } catch (...) {
+    return *abi::__cxa_current_exception_type();
+  }
+#endif
+}
+
+template <Backend B, AnyFirst First, class Kernel>
+KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe_unused]] const Call& call) {
+  KernelDescription description{.name = name_of<Kernel, First>(),
+                                .has_groups = AnyGroup<First>,
+                                .captures = std::is_class_v<Kernel> && !std::is_empty_v<Kernel>,
+                                .of_library = std::same_as<First, Team>};
+  if constexpr (ModuleKernelOf<Kernel, B>) {
+    description.of_module = &Access::state(kernel, call);
+  } else if constexpr (InternalsOf<B>::gpu_kernels && is_source_kernel<Kernel>) {
+    Kernel::note_launch();
+    static EmbeddedKernel embedded{type_of<typename Kernel::Entry>().name(),
+                                   {EmbeddedModules::begin(), EmbeddedModules::end()}};
+    description.embedded = &embedded;
+  } else if constexpr (InternalsOf<B>::gpu_kernels && !std::same_as<First, Team>) {
+    EmbeddedModules::note_lambda();
+  }
+  return description;
+}
+
+template <class T>
+concept DataPointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
+
+template <class Value>
+constexpr ParameterType parameter_type_of() noexcept {
+  if constexpr (AnyOutput<Value>) {
+    using enum ParameterType::Role;
+    return {layout_of<Value>(), FoldOutput<Value> ? fold : histogram, record_bytes<Value>};
+  } else {
+    return {layout_of<std::conditional_t<std::is_pointer_v<Value> && !DataPointer<Value>, std::uintptr_t, Value>>()};
+  }
+}
+
+/// Completes `argument` with the `value` that the kernel receives.
+template <class Value>
+void describe_value(LaunchArgument& argument, const Value& value) noexcept {
+  static constexpr ParameterType type = parameter_type_of<Value>();
+  argument.type = &type;
+  argument.value = argument_for(value);
+  if constexpr (SizedParameter<Value>) {
+    argument.data = static_cast<std::byte*>(const_cast<void*>(static_cast<const volatile void*>(value.data())));
+    argument.elements = value.size();
+  } else if constexpr (DataPointer<Value>) {
+    argument.data = static_cast<std::byte*>(const_cast<void*>(static_cast<const volatile void*>(value)));
+  }
 }
 
 /// What is kept of a launch's arguments as they are taken, from left to right.
 template <std::size_t Count, std::size_t Ranges>
 struct TakenArguments {
-  /// `OnlyReads` says that the kernel's parameter is a pointer to, or a span of, constants.
-  template <class A, class Value, bool OnlyReads>
-  Value take(std::remove_reference_t<A>& argument, Sink& sink, bool on_host, const Call& call) {
+  /// Gives what `Kernel` receives for its argument `N`, which was passed as an `A`.
+  template <class Kernel, std::size_t N, class A, class Value>
+  Value take(std::remove_reference_t<A>& given, Sink& sink, const Call& call) {
     if constexpr (PassedAsPointer<A>) {
-      const auto view = view_of<A>(argument, call);
+      const auto view = view_of<A>(given, call);
       const Operand memory{view};
       if constexpr (std::same_as<std::remove_cvref_t<A>, ViewOrScratch<ElementOf<A>>> && std::is_pointer_v<Value>) {
-        if (argument.in_scratch && memory.bytes != 0) {
-          extents[taken++] = {.bytes = memory.bytes, .in_scratch = true};
+        if (given.in_scratch && memory.bytes != 0) {
+          arguments[N] = {.bytes = memory.bytes, .in_scratch = true};
           scratch_end = std::max(scratch_end, address_of(memory.data) + memory.bytes);
           return view.data;
         }
       }
       const Allocation* block = (blocks[held++] = sink.hold(memory, call)).get();
-      extents[taken++] = {memory.bytes, true, std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>, block};
-      if (memory.bytes != 0 && !(on_host ? host_can_touch(block) : of_gpu(block))) [[unlikely]] {
-        refuse_memory(memory, block, on_host, call);
-      }
-      if constexpr (!OnlyReads && !std::is_const_v<ElementOf<A>>) {
-        written.add_if_borrowed(memory.data, memory.bytes, block);
-      }
-      // A device checks where a pointer leads, and that of an empty range may lead nowhere.
-      const auto pointer = on_host || memory.bytes != 0 ? view.data : nullptr;
+      constexpr bool writes = may_write<Kernel, N + 1, ElementOf<A>>;
+      constexpr bool unchecked = std::same_as<std::remove_cvref_t<A>, Unchecked<ElementOf<A>>>;
+      arguments[N] = {memory.data, memory.bytes, block, true, writes, unchecked};
+      written.add_if_borrowed(memory.data, writes ? memory.bytes : 0, block);
+      // A GPU checks where a pointer leads, and that of an empty range may lead nowhere.
+      const auto pointer = sink.on_host || memory.bytes != 0 ? view.data : nullptr;
       if constexpr (std::is_pointer_v<Value>) {
         return pointer;
       } else {
         return {pointer, view.size};
       }
     } else {
-      if constexpr (!OnlyReads && std::is_pointer_v<Value> && std::is_convertible_v<Value, void*>) {
-        written.add_if_borrowed(argument, argument != nullptr ? 1 : 0, nullptr);  // its extent is not known
+      if constexpr (DataPointer<Value>) {
+        if constexpr (may_write<Kernel, N + 1, std::remove_pointer_t<Value>>) {
+          arguments[N].writes = true;
+          // Its extent is not known.
+          written.add_if_borrowed(const_cast<void*>(static_cast<volatile void*>(given)), given != nullptr ? 1 : 0,
+                                  nullptr);
+        }
       }
-      ++taken;
-      return argument;
+      return given;
     }
   }
 
-  std::array<ArgumentExtent, Count> extents{};
+  std::array<LaunchArgument, Count> arguments{};
   std::array<Ref<Allocation>, Ranges> blocks{};
   WrittenRanges<Count> written;
-  std::size_t taken = 0;
   std::size_t held = 0;
+  /// Where the last argument that is `in_scratch` ends.
   std::size_t scratch_end = 0;
 };
 
-template <class Launch>
-struct Appender {
-  template <std::size_t Ranges, class Kernel, class... Values>
-  static void append(Sink& sink, std::array<Ref<Allocation>, Ranges>& blocks, const LaunchRequest& request,
-                     Kernel&& kernel, const Values&... values) {
-    using Held = LaunchWithBlocks<Launch, Ranges>;
-    if (request.items == 0 && !(AnyOutput<Values> || ...)) {
-      // Only checked; on the heap, as a kernel may be too large for the stack.
-      delete new Held(blocks, request, std::forward<Kernel>(kernel), values...);
-    } else if constexpr (Launch::takes_scratch) {
-      ScratchSize size = Launch::scratch_size(request, values...);
-      Expects(size.wanted == 0 || request.scratch_end == 0);  // both would start at offset 0
-      size.cover({request.scratch_end});
-      const ScratchClaim scratch{sink, size, request.call};
-      sink.append<WithScratch<Held>>(scratch.block(), blocks, request, std::forward<Kernel>(kernel), values...);
-    } else {
-      sink.append<Held>(blocks, request, std::forward<Kernel>(kernel), values...);
-    }
+template <Backend B, AnyIndex Item, class Kernel, std::size_t Ranges, class... Values>
+void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel,
+                  TakenArguments<sizeof...(Values), Ranges>& taken, const Values&... values) {
+  using Stored = std::decay_t<Kernel>;
+  using First = FirstOf<Kernel, Item>;
+  using Launch = LaunchOf<InternalsOf<B>::host_kernels, Ranges, First, Stored, Values...>;
+  const LaunchRequest request{
+      *sink.device(), range.call(), range.size, range.items(), describe_kernel<B, First, Stored>(kernel, range.call()),
+      taken.arguments};
+  const auto prepare = [&](const auto&... received) {
+    [[maybe_unused]] std::size_t index = 0;
+    (detail::describe_value(taken.arguments[index++], received), ...);
+    return prepare_launch(sink, request);
+  };
+  std::unique_ptr<PreparedLaunch> prepared;
+  if constexpr (is_source_kernel<Stored>) {
+    prepared = Stored::convert(prepare, values...);
+  } else {
+    prepared = prepare(values...);
   }
-};
-
-/// For a device that has no code for the kernel.
-template <>
-struct Appender<void> {
-  static void append(Sink& /*sink*/, const auto& /*blocks*/, const LaunchRequest& request, const auto&... /*rest*/) {
-    HostOnlyLaunches::note();
-    request.call.fail(Errc::unsupported, "this device has no code for the kernel; define it with HETERO_KERNEL");
+  if (request.items == 0 && !(AnyOutput<Values> || ...)) {
+    return;
   }
-};
-
-template <class... Launches>
-struct Appender<LaunchByDevice<Launches...>> {
-  template <class... Args>
-  static void append(Sink& sink, Args&&... args) {
-    std::size_t index = sink.port.launch_index;
-    ((index-- == 0 ? Appender<Launches>::append(sink, args...) : void()), ...);
-  }
-};
+  ScratchSize size = Launch::scratch_size(sink.port, request, prepared.get(), values...);
+  Expects(size.wanted == 0 || taken.scratch_end == 0);  // both would start at offset 0
+  size.cover({taken.scratch_end});
+  const ScratchClaim scratch{sink, size, request.call};
+  sink.writing(taken.written, [&] {
+    sink.append<Launch>(sink.port, request, prepared, scratch.block(), taken.blocks, std::forward<Kernel>(kernel),
+                        values...);
+  });
+}
 
 template <Backend B, AnyIndex Item, class Kernel, class... Args>
 void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
-  constexpr bool host_kernels = InternalsOf<B>::host_kernels;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
     static_assert(sizeof(Item) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...> && is_source_kernel<std::decay_t<Kernel>>) {
@@ -127,27 +167,12 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
         sizeof(Item) == 0,
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
-    const Call call = range.call();
-    const bool on_host = host_kernels || sink.on_host;
     [&]<class... Values, std::size_t... N>(Types<Values...> /*types*/, std::index_sequence<N...> /*each*/) {
-      constexpr auto blocks = (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0));
-      TakenArguments<sizeof...(Args), blocks> taken;
+      TakenArguments<sizeof...(Args), (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0))> taken;
       // Braces, so that the arguments are taken from left to right.
-      const std::tuple<Values...> received{
-          taken.template take<Args, Values, only_reads<Kernel, N + 1>>(args, sink, on_host, call)...};
-      const LaunchRequest request{*sink.device(),   call, range.size, range.items(), taken.extents, sink.port.threads,
-                                  taken.scratch_end};
-      std::apply(
-          [&](const auto&... values) {
-            if constexpr ((AnyOutput<Values> || ...)) {
-              check_outputs(std::array{role_of(values)...}, request);
-            }
-            sink.writing(taken.written, [&] {
-              Appender<LaunchOf<B, Item, Kernel, Args...>>::append(sink, taken.blocks, request,
-                                                                   std::forward<Kernel>(kernel), values...);
-            });
-          },
-          received);
+      [[maybe_unused]] const std::tuple<Values...> values{
+          taken.template take<Kernel, N, Args, Values>(args, sink, range.call())...};
+      detail::append_taken<B>(sink, range, std::forward<Kernel>(kernel), taken, std::get<N>(values)...);
     }(ValuesFor<Kernel, Args...>{}, std::index_sequence_for<Args...>{});
   }
 }

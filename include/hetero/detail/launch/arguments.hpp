@@ -134,11 +134,13 @@ using FirstOf = typename FirstFor<Item, ParametersOf<Kernel>>::type;
 template <class First>
 concept AnyFirst = AnyIndex<First> || AnyGroup<First> || std::same_as<First, Team>;
 
-template <Backend B, AnyFirst Item, class Kernel, class... Values>
-auto launch_for(Types<Values...> values) -> typename InternalsOf<B>::template Launch<Item, Kernel, Values...>*;
+template <class Kernel, class First, class... Values>
+constexpr bool runs_with(Types<Values...> /*values*/) noexcept {
+  return std::invocable<const Kernel&, First, const Values&...>;
+}
 
-template <Backend B, AnyIndex Item, class Kernel, class... Args>
-using LaunchOf = std::remove_pointer_t<decltype(launch_for<B, FirstOf<Kernel, Item>, std::decay_t<Kernel>>(
-    ValuesFor<Kernel, Args...>{}))>;
+/// A kernel that a module of the backend `B` has given. Its arguments are checked when the program runs.
+template <class Kernel, class B>
+concept ModuleKernelOf = std::same_as<Kernel, typename InternalsOf<B>::ModuleKernel>;
 
 }  // namespace hetero::detail

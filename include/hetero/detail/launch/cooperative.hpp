@@ -11,7 +11,7 @@
 #include <tuple>
 #include <utility>
 
-namespace hetero::detail::cpu {
+namespace hetero::detail::host_code {
 
 /// A checked device's part in a launch of groups. It runs their steps too.
 class Inspection : public StepRunner {
@@ -23,9 +23,12 @@ class Inspection : public StepRunner {
   ~Inspection() = default;
 };
 
+/// The host that a job runs on.
 struct Host {
-  Scratch scratch = {};
-  Inspection* inspection = nullptr;
+  /// The most that run the job at once.
+  Index threads = 1;
+  /// As `DevicePort::inspects`.
+  bool inspects = false;
 };
 
 /// Runs a step lane by lane, as a GPU's threads do, so that reducers combine in the same order. Between steps they are
@@ -57,24 +60,23 @@ class LaneRunner final : public StepRunner {
   Switch switch_to_;
 };
 
-/// `Inspected` says whether the host may have an inspection.
-template <bool Inspected, class First, class Kernel, class... Args>
+template <class First, class Kernel, class... Args>
 class CooperativeJob final : public Job {
  public:
-  /// The kernel and the arguments are the command's. `threads` is that of its request.
-  CooperativeJob(const Host& host, Index threads, const Index3& size, const Kernel& kernel, const Args&... args)
-      : inspection_{host.inspection},
+  /// The kernel and the arguments are the command's.
+  CooperativeJob(const Host& host, Scratch scratch, Inspection* inspection, const Index3& size, const Kernel& kernel,
+                 const Args&... args)
+      : inspection_{inspection},
         size_{size},
         kernel_{kernel},
-        tiling_{tiling_for(items(), threads,
-                           host.scratch.size() >= bytes_for(tiling_for(items(), threads, true), {}, args...))},
-        scratch_{host.scratch.data()},
+        tiling_{tiling_for(items(), host, scratch.size() >= bytes_for(tiling_for(items(), host, true), {}, args...))},
+        scratch_{scratch.data()},
         tallies_{TallyOptions<Args>{args, tiling_, scratch_}...} {}
 
   /// With less than it wants, histograms are counted in place.
-  static ScratchSize scratch_size(const LaunchRequest& request, const Args&... args) {
-    return {bytes_for(tiling_for(request.items, request.threads, false), request.call, args...),
-            bytes_for(tiling_for(request.items, request.threads, true), request.call, args...)};
+  static ScratchSize scratch_size(const Host& host, const LaunchRequest& request, const Args&... args) {
+    return {bytes_for(tiling_for(request.items, host, false), request.call, args...),
+            bytes_for(tiling_for(request.items, host, true), request.call, args...)};
   }
 
   Loop next() override {
@@ -93,16 +95,16 @@ class CooperativeJob final : public Job {
 
   Index items() const noexcept { return size_.x * size_.y * size_.z; }
 
-  static Tiling tiling_for(Index items, Index threads, bool copies_bins) noexcept {
+  static Tiling tiling_for(Index items, const Host& host, bool copies_bins) noexcept {
     constexpr Index few_bins = 4096;
-    const Index each = std::min(items / threads, gib);
+    const Index each = std::min(items / host.threads, gib);
     const Index own_bins = copies_bins ? std::max(few_bins, each * (AnyGroup<First> ? lane_count : 4)) : 0;
     if constexpr (AnyGroup<First> || !has_lanes) {
-      return {items, false, own_bins, threads};
+      return {items, false, own_bins, host.threads};
     } else {
       // A few items may each be long work.
       const Index tiles = tiles_for(items);
-      return {tiles, Inspected || tiles < 4 * threads, own_bins, threads};
+      return {tiles, host.inspects || tiles < 4 * host.threads, own_bins, host.threads};
     }
   }
 
@@ -119,11 +121,11 @@ class CooperativeJob final : public Job {
     };
     if (stage == Stage::items) {
       const Index count = tiling_.by_lanes ? std::min(tiling_.tiles * lane_count, items()) : tiling_.tiles;
-      if constexpr (Inspected) {
-        return plain_loop<&CooperativeJob::run>(*this, count);
-      } else {
-        return wide_loop<&CooperativeJob::run>(*this, count);
-      }
+      // Knowing that there is no inspection lets the compiler vectorise a group's steps.
+      const bool wide = inspection_ == nullptr && has_wide_vectors();
+      return {wide ? MemberLoop<&CooperativeJob::run<false>, CooperativeJob>::wide
+                   : MemberLoop<&CooperativeJob::run<AnyGroup<First>>, CooperativeJob>::plain,
+              this, count};
     }
     if constexpr ((BinsOutput<Args> || ...)) {
       if (stage == Stage::clear) {
@@ -148,15 +150,18 @@ class CooperativeJob final : public Job {
     std::apply([](auto&... tally) { (tally.finish(), ...); }, tallies_);
   }
 
+  template <bool Inspected>
   void run(Index begin, Index end) {
-    std::apply([&](Tally<Args>&... tally) { run_with(begin, end, typename Tally<Args>::Share{tally}...); }, tallies_);
+    std::apply([&](Tally<Args>&... tally) { run_with<Inspected>(begin, end, typename Tally<Args>::Share{tally}...); },
+               tallies_);
   }
 
+  template <bool Inspected>
   void run_with(Index begin, Index end, typename Tally<Args>::Share&&... shares) const {
     if constexpr (AnyGroup<First>) {
       for (Index group = begin; group < end; ++group) {
         (shares.begin_tile(), ...);
-        run_group(group, cpu::for_item(shares.cursor(group, 0), 0)...);
+        run_group<Inspected>(group, host_code::for_item(shares.cursor(group, 0), 0)...);
         (shares.end_tile(group), ...);
       }
     } else if constexpr (has_lanes) {
@@ -169,7 +174,7 @@ class CooperativeJob final : public Job {
         (shares.end_tile(tile), ...);
       }
     } else {
-      cpu::run_items<Item>(kernel_, size_, begin, end, shares.cursor(0, 0)...);
+      host_code::run_items<Item>(kernel_, size_, begin, end, shares.cursor(0, 0)...);
     }
   }
 
@@ -178,11 +183,11 @@ class CooperativeJob final : public Job {
   void run_lanes(Index tile, Index lane, Index width, const Cursors&... cursors) const {
     const Index start = tile * tile_items;
     for (Index first = lane, count = std::min(tile_items, items() - start); first < count; first += lane_count) {
-      cpu::run_items<Item>(kernel_, size_, start + first, start + std::min(first + width, count), cursors...);
+      host_code::run_items<Item>(kernel_, size_, start + first, start + std::min(first + width, count), cursors...);
     }
   }
 
-  template <class... Held>
+  template <bool Inspected, class... Held>
   void run_group(Index number, Held&&... held) const {
     constexpr std::size_t local_bytes = ItemTraits<First>::local_bytes;
     alignas(local_alignment) std::byte own[local_bytes != 0 ? local_bytes : 1];
@@ -214,4 +219,4 @@ class CooperativeJob final : public Job {
   Stage stage_ = Stage::clear;
 };
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail::host_code

@@ -34,19 +34,25 @@ template <class Param>
 concept ViewOfConstants =
     std::is_const_v<std::remove_pointer_t<Param>> || std::is_const_v<typename Param::element_type>;
 
-template <std::size_t Position, class... Params>
+/// It can be made from a pointer to constant `Element`s, and not by a constructor that takes any pointer at all.
+template <class Param, class Element>
+concept TakesConstants = std::is_convertible_v<const Element*, Param> && !std::is_convertible_v<const Types<>*, Param>;
+
+template <class Element, std::size_t Position, class... Params>
 constexpr bool is_read_only(const Types<Params...>* /*parameters*/) noexcept {
   std::size_t index = 0;
-  return ((index++ == Position && ViewOfConstants<std::remove_cvref_t<Params>>) || ...);
+  return ((index++ == Position && (ViewOfConstants<std::remove_cvref_t<Params>> || TakesConstants<Params, Element>)) ||
+          ...);
 }
 
-template <std::size_t Position>
+template <class Element, std::size_t Position>
 constexpr bool is_read_only(const void* /*unknown*/) noexcept {
   return false;
 }
 
-/// Whether that parameter is a pointer to, or a span of, constants.
-template <class Function, std::size_t Position>
-inline constexpr bool only_reads = is_read_only<Position>(static_cast<ParametersOf<Function>*>(nullptr));
+/// Whether that parameter of `Function` may write the `Element`s that it is given.
+template <class Function, std::size_t Position, class Element>
+inline constexpr bool may_write =
+    !std::is_const_v<Element> && !is_read_only<Element, Position>(static_cast<ParametersOf<Function>*>(nullptr));
 
 }  // namespace hetero::detail

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <hetero/kernel/detail/order.hpp>
 
-namespace hetero::detail::cpu {
+namespace hetero::detail::host_code {
 
 /// It stands for a reducer, and gives each item its own.
 template <class A>
@@ -31,10 +31,10 @@ template <AnyIndex Item, class Kernel, class... Args>
 #pragma GCC unroll 4
 #endif
   for (Index step = 0; step != whole_vectors; ++step) {
-    kernel(narrow_to<Item>(x + step, y, z), cpu::for_item(args, lane + step)...);
+    kernel(narrow_to<Item>(x + step, y, z), host_code::for_item(args, lane + step)...);
   }
   for (Index step = whole_vectors; step < length; ++step) {
-    kernel(narrow_to<Item>(x + step, y, z), cpu::for_item(args, lane + step)...);
+    kernel(narrow_to<Item>(x + step, y, z), host_code::for_item(args, lane + step)...);
   }
 }
 
@@ -43,12 +43,12 @@ template <AnyIndex Item, class Kernel, class... Args>
 [[gnu::always_inline]] inline void run_items(const Kernel& kernel, const Index3& size, Index begin, Index end,
                                              const Args&... args) {
   if constexpr (std::same_as<Item, Index>) {
-    cpu::run_row<Item, Kernel, Args...>(kernel, begin, end - begin, 0, 0, 0, args...);
+    host_code::run_row<Item, Kernel, Args...>(kernel, begin, end - begin, 0, 0, 0, args...);
   } else {
     auto [x, y, z] = item_at<Index3>(begin, size);
     for (Index done = 0; done != end - begin; x = 0) {
       const Index length = std::min(size.x - x, end - begin - done);
-      cpu::run_row<Item, Kernel, Args...>(kernel, x, length, y, z, done, args...);
+      host_code::run_row<Item, Kernel, Args...>(kernel, x, length, y, z, done, args...);
       done += length;
       if (++y == size.y) {
         y = 0;
@@ -58,4 +58,4 @@ template <AnyIndex Item, class Kernel, class... Args>
   }
 }
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail::host_code

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-namespace hetero::detail::cpu {
+namespace hetero::detail::host_code {
 
 struct Tiling {
   /// Or groups, each of which is a tile to a reducer.
@@ -277,4 +277,4 @@ struct Tally<A> : NoWork {
   std::vector<T*> idle;  // all the others, once the items have run
 };
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail::host_code

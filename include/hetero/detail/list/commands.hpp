@@ -17,30 +17,6 @@
 
 namespace hetero::detail {
 
-/// A backend's launch, with the blocks of its arguments.
-template <std::derived_from<Command> Launch, std::size_t Count>
-struct LaunchWithBlocks : Launch {
-  template <class... Args>
-  explicit LaunchWithBlocks(std::array<Ref<Allocation>, Count>& held, Args&&... args)
-      : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
-
-  std::array<Ref<Allocation>, Count> blocks;
-};
-
-/// A command with the scratch memory of its list, if it needs any.
-template <std::derived_from<Command> Base>
-struct WithScratch final : Base {
-  template <class... Args>
-  explicit WithScratch(Ref<Allocation> held, Args&&... args)
-      : Base(std::forward<Args>(args)...), scratch_block{std::move(held)} {}
-
-  Scratch scratch() const noexcept override {
-    return scratch_block ? Scratch{scratch_block->data, scratch_block->bytes} : Scratch{};
-  }
-
-  Ref<Allocation> scratch_block;
-};
-
 /// A copy from host memory that it owns.
 struct OwningCopy final : CopyCommand {
   OwningCopy(std::source_location where, const CopyShape& what, Ref<Allocation> to, std::shared_ptr<const void> owner,
@@ -125,19 +101,23 @@ struct MarkCommand final : Command {
 };
 
 /// Stands for a command that is stored elsewhere: in a recording, or on the heap because of its size.
-struct ForwardCommand : Command {
-  ForwardCommand(const Command& command, Ref<RefCounted> owner) noexcept
-      : Command{Kind::forward, command.site}, target{&resolve(command)}, storage{std::move(owner)} {}
+struct ForwardCommand final : Command {
+  ForwardCommand(const Command& command, Ref<RefCounted> owner, Ref<Allocation> scratch_of_replay = {}) noexcept
+      : Command{Kind::forward, command.site},
+        target{&resolve(command)},
+        storage{std::move(owner)},
+        scratch_block{std::move(scratch_of_replay)} {}
 
   static const Command& resolve(const Command& command) noexcept {
     // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a command is never a temporary
     return command.kind == Kind::forward ? *command.as<ForwardCommand>().target : command;
   }
 
-  Scratch scratch() const noexcept override { return target->scratch(); }
+  Scratch scratch() const noexcept override { return scratch_block ? scratch_in(scratch_block) : target->scratch(); }
 
   const Command* target;
   Ref<RefCounted> storage;
+  Ref<Allocation> scratch_block;
 };
 
 }  // namespace hetero::detail

@@ -116,7 +116,7 @@ class Sink : Immovable {
   virtual void close() noexcept = 0;
 
   /// That of the device.
-  const DevicePort& port;
+  DevicePort& port;
   const bool on_host;
 
  protected:

@@ -16,7 +16,7 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
-    : port{device.port()}, on_host{device.properties.type == DeviceType::cpu}, pool_{device.memory.get()} {}
+    : port{device.port()}, on_host{port.format == CodeFormat::host}, pool_{device.memory.get()} {}
 
 HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
 
@@ -98,7 +98,7 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
               device_->index);
   }
   auto& recorded = static_cast<RecordingState&>(recording);
-  static_assert(sizeof(WithScratch<ForwardCommand>) <= cache_line);
+  static_assert(sizeof(ForwardCommand) <= cache_line);
   const ScratchClaim scratch{*this, recorded.scratch, call};
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
@@ -114,8 +114,8 @@ HETERO_DETAIL_INLINE void Sink::forward(RecordingState& recorded, const Ref<Allo
     }
     // Only what stores the command itself is kept, and not each recording that it has passed through.
     const bool forwards = command.kind == Command::Kind::forward;
-    append<WithScratch<ForwardCommand>>(scratch, command,
-                                        forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded});
+    append<ForwardCommand>(command, forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded},
+                           scratch);
     ++index;
   });
   if (!recorded.labels.empty()) {

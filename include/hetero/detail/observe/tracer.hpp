@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <deque>
-#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/launch.hpp>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/observe/probe.hpp>
 #include <hetero/detail/observe/trace_file.hpp>
@@ -205,7 +205,7 @@ class Tracer final : public Observer {
         return {command.call(), "bytes", command.as<FillCommand>().bytes};
       case Command::Kind::launch: {
         const auto& launch = command.as<LaunchCommand>();
-        return {command.call(), "items", launch.items, nullptr,
+        return {command.call(), "items", launch.items(), nullptr,
                 launch.kernel_name() != nullptr ? json_string(launch.kernel_name()) : ""};
       }
       default:

@@ -2,13 +2,24 @@
 // register.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace hetero::detail {
 
-/// PTX is text, padded with zeros.
-enum class CodeFormat : std::uint8_t { spirv, ptx };
+/// PTX is text, padded with zeros. The host's code is in no module.
+enum class CodeFormat : std::uint8_t { spirv, ptx, host };
+
+struct FormatFacts {
+  const char* name;
+  /// For a program that was built without the tools for this format.
+  const char* remedy;
+};
+
+/// In the order of `CodeFormat`.
+inline constexpr std::array device_formats{FormatFacts{"SPIR-V", "install clang and llvm-spirv, and run CMake again"},
+                                           FormatFacts{"PTX", "install clang and libclc, or see the build's warning"}};
 
 /// One kernel's module. One with no words stands for files that could not be compiled, for want of the tools.
 struct EmbeddedModule {
@@ -39,7 +50,6 @@ extern "C" {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __start_hetero_modules[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const EmbeddedModule* const __stop_hetero_modules[];
-[[gnu::weak, gnu::visibility("hidden")]] extern const char __start_hetero_host_only[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const char __start_hetero_launched[];
 [[gnu::weak, gnu::visibility("hidden")]] extern const char __stop_hetero_launched[];
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
@@ -49,8 +59,18 @@ struct [[gnu::visibility("hidden")]] EmbeddedModules {
   static const EmbeddedModule* const* begin() noexcept { return __start_hetero_modules; }
   static const EmbeddedModule* const* end() noexcept { return __stop_hetero_modules; }
 
-  static bool has(CodeFormat format) noexcept { return any(format, true); }
-  static bool tools_were_missing(CodeFormat format) noexcept { return any(format, false); }
+  static bool tools_were_missing(CodeFormat format) noexcept {
+    for (const auto* const* module = begin(); module != end(); ++module) {
+      if ((*module)->format == format && (*module)->size == 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Puts on record that this binary may give a GPU a lambda, for which no module has code. It does nothing at run
+  /// time.
+  static void note_lambda() noexcept { asm(".pushsection hetero_launched, \"aR\"\n.asciz \"(lambda)\"\n.popsection"); }
 
   /// Whether each kernel that this binary may launch on a GPU has a module in `format`.
   static bool cover_launches(CodeFormat format) noexcept {
@@ -72,21 +92,6 @@ struct [[gnu::visibility("hidden")]] EmbeddedModules {
     }
     return false;
   }
-
-  static bool any(CodeFormat format, bool built) noexcept {
-    for (const auto* const* module = begin(); module != end(); ++module) {
-      if ((*module)->format == format && ((*module)->size != 0) == built) {
-        return true;
-      }
-    }
-    return false;
-  }
-};
-
-/// Whether the program holds a launch that `dispatch` has compiled for a backend which cannot run it.
-struct [[gnu::visibility("hidden")]] HostOnlyLaunches {
-  static void note() noexcept { asm(".pushsection hetero_host_only, \"aR\"\n.byte 0\n.popsection"); }
-  static bool any() noexcept { return static_cast<const char*>(__start_hetero_host_only) != nullptr; }
 };
 
 }  // namespace hetero::detail

@@ -59,8 +59,6 @@ struct SourceKernel<Body, void(Item, Params...)> {
   /// On a GPU, its threads work together.
   static constexpr bool cooperates = has_groups || (AnyOutput<Carried<Params>> || ...);
   using Entry = KernelEntry<Body, Body::hetero_file>;
-  template <template <std::uint64_t...> class List>
-  using Layouts = List<layout_of<Carried<Params>>().code()...>;
 
   static_assert(
       (KernelParameter<Params> && ...),
@@ -74,10 +72,10 @@ struct SourceKernel<Body, void(Item, Params...)> {
   /// Puts on record that this binary has a launch of the kernel for a GPU. It does nothing at run time.
   static void note_launch() noexcept { Body::hetero_note_launch(); }
 
-  /// Converts the arguments as a call would, and shows each to `visit`.
-  template <class Visit>
-  static void convert(const Visit& visit, const Carried<Params>&... params) {
-    (visit(params), ...);
+  /// Returns `visit(params...)`, with the arguments converted as a call would convert them.
+  template <std::invocable<const Carried<Params>&...> Visit>
+  static auto convert(const Visit& visit, const Carried<Params>&... params) {
+    return visit(params...);
   }
 };
 

@@ -83,19 +83,18 @@ class [[gnu::visibility("hidden")]] Opener {
       : options_{options}, runtime_{runtime}, call_{call}, request_{options, call} {}
 
   std::vector<DriverPort> open() {
-    using enum InternalsOf<Auto>::LaunchIndex;
     if (request_.names("checked")) {
-      return open<Checked>(on_checked);
+      return open<Checked>();
     }
     if (request_.names("cpu")) {
-      return open<Cpu>(on_cpu);
+      return open<Cpu>();
     }
     if (request_.names("cuda")) {
-      return open<Cuda>(on_gpu);
+      return open<Cuda>();
     }
 #if __has_include(<level_zero/ze_api.h>)
     if (request_.names("level_zero")) {
-      return open<LevelZero>(on_gpu);
+      return open<LevelZero>();
     }
 #endif
     request_.refuse_if_named(absent_level_zero);
@@ -106,7 +105,7 @@ class [[gnu::visibility("hidden")]] Opener {
 #endif
     std::vector<DriverPort> drivers = with_code_.in_order();
     const std::vector<DriverPort> last = without_code_.in_order();
-    DriverPort cpu = open<Cpu>(on_cpu).front();
+    DriverPort cpu = open<Cpu>().front();
     for (std::shared_ptr<DevicePort>& device : cpu.devices) {
       device = drivers.empty() && last.empty() ? device : std::make_shared<PortBesideGpus>(*device);
     }
@@ -117,14 +116,8 @@ class [[gnu::visibility("hidden")]] Opener {
 
  private:
   template <Backend B>
-  std::vector<DriverPort> open(std::size_t launch_index) const {
-    std::vector<DriverPort> drivers = InternalsOf<B>::open(options_for<B>(options_), runtime_, call_);
-    for (const DriverPort& driver : drivers) {
-      for (const std::shared_ptr<DevicePort>& device : driver.devices) {
-        device->launch_index = launch_index;
-      }
-    }
-    return drivers;
+  std::vector<DriverPort> open() const {
+    return InternalsOf<B>::open(options_for<B>(options_), runtime_, call_);
   }
 
   template <Backend B>
@@ -133,7 +126,7 @@ class [[gnu::visibility("hidden")]] Opener {
       return;
     }
     Gpus& gpus = EmbeddedModules::cover_launches(format) ? with_code_ : without_code_;
-    for (const DriverPort& driver : open<B>(InternalsOf<Auto>::on_gpu)) {
+    for (const DriverPort& driver : open<B>()) {
       gpus.add(driver);
     }
   } catch (const Error& error) {

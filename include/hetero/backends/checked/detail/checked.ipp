@@ -36,6 +36,7 @@ class Port final : public cpu::Port {
  public:
   Port(const DevicePort& cpu, Ref<Checker> checker) : cpu::Port{cpu.properties()}, checker_{std::move(checker)} {
     properties_.name = "Checked " + properties_.name;
+    inspects = true;
   }
 
   void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
@@ -44,6 +45,10 @@ class Port final : public cpu::Port {
 
   void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
     checker_->blocks().unmap(memory);
+  }
+
+  std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& request) override {
+    return std::make_unique<DescribedLaunch>(request);
   }
 
   std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
@@ -63,27 +68,6 @@ inline std::uint64_t seed_from_environment(const Call& call) {
               ~std::uint64_t{0});
   }
   return seed;
-}
-
-HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& request,
-                                                          std::initializer_list<const std::byte*> pointers) {
-  AddressMap& ours = request.device.memory->addresses();
-  for (std::size_t index = 0; const std::byte* pointer : pointers) {
-    const ArgumentExtent extent = request.arguments[index++];
-    if (extent.in_scratch) {
-      continue;
-    }
-    if (extent.range && extent.bytes != 0 && !ours.covers(pointer)) {
-      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the ", extent.bytes,
-                        " bytes of pageable memory at ", Hex{address_of(pointer)}, "; use a HostBuffer");
-    }
-    // A pointer may be the end of a buffer.
-    if (!extent.range && pointer != nullptr && !ours.covers(pointer) && !ours.covers(pointer - 1)) {
-      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the pointer ", Hex{address_of(pointer)},
-                        " to pageable memory; use a HostBuffer");
-    }
-  }
-  return request;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the same expression
 }
 
 }  // namespace checked

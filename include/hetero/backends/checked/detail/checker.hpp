@@ -130,7 +130,7 @@ class Checker final : public Observer, private SchedulerClient, private FaultLis
   HostWork plan(const Command& command, Scratch scratch) {
     if (gave_up.load()) {
       memory_.open_for_good();  // the thread that gave up may not have come to that yet
-      return cpu::plan(command, {scratch});
+      return cpu::plan(command, scratch);
     }
     const std::lock_guard lock{mutex_};
     scratch_ = scratch;
@@ -310,7 +310,7 @@ class Checker final : public Observer, private SchedulerClient, private FaultLis
       kernel_ = nullptr;
       return;
     }
-    KernelRun& run = run_.emplace(first.command->as<DescribedLaunch>(), memory_, mix(seed_, first.number));
+    KernelRun& run = run_.emplace(first.command->as<LaunchCommand>(), memory_, mix(seed_, first.number));
     const auto inspect = gsl::finally([&] {
       lock.lock();
       kernel_ = nullptr;

@@ -23,16 +23,16 @@ class FencedSpans : Immovable {
   /// The end at which a read is noticed. A write is noticed at both.
   enum class Fence { before, after };
 
-  FencedSpans(const DescribedLaunch& launch, Fence fence) {
-    for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
-      const KernelArgument& span = launch.arguments[position];
+  FencedSpans(const LaunchCommand& launch, Fence fence) {
+    for (std::size_t position = 0; position < DescribedLaunch::of(launch).arguments.size(); ++position) {
+      const KernelArgument& span = DescribedLaunch::of(launch).arguments[position];
       // The kernel must still see its writes to one argument through another.
       const auto aliases = [&](const KernelArgument& other) {
         const Bytes bytes = Bytes::at(other.data, std::max<std::size_t>(other.bytes, 1));
         return &other != &span && (span.writes || other.writes) &&
                !bytes.within(Bytes::at(span.data, span.bytes)).empty();
       };
-      if (span.span && !span.unchecked && std::ranges::none_of(launch.arguments, aliases)) {
+      if (span.span && !span.unchecked && std::ranges::none_of(DescribedLaunch::of(launch).arguments, aliases)) {
         copies_.emplace_back(launch, position, fence);
       }
     }
@@ -66,10 +66,10 @@ class FencedSpans : Immovable {
     static constexpr std::size_t fence_bytes = gib;
     static constexpr std::byte pattern{0xC7};
 
-    Copy(const DescribedLaunch& owner, std::size_t index, Fence fence)
+    Copy(const LaunchCommand& owner, std::size_t index, Fence fence)
         : launch{owner},
           position{index},
-          span{owner.arguments[index]},
+          span{DescribedLaunch::of(owner).arguments[index]},
           before{span.data, span.data + (span.writes ? span.bytes : 0)} {
       const std::size_t bytes = round_up(span.bytes, page_size());
       mapping = map_pages((2 * fence_bytes) + bytes, false);
@@ -108,7 +108,7 @@ class FencedSpans : Immovable {
       return stray != nullptr || changed == slack.end() ? stray : &*changed;
     }
 
-    const DescribedLaunch& launch;
+    const LaunchCommand& launch;
     const std::size_t position;
     const KernelArgument& span;
     const std::vector<std::byte> before;

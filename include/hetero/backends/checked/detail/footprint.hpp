@@ -12,7 +12,8 @@ namespace hetero::detail::checked {
 
 /// None, unless it is a launch.
 inline std::span<const KernelArgument> arguments_of(const Command& command) noexcept {
-  return command.kind == Command::Kind::launch ? command.as<DescribedLaunch>().arguments : std::span<KernelArgument>{};
+  return command.kind == Command::Kind::launch ? DescribedLaunch::of(command).arguments
+                                               : std::span<const KernelArgument>{};
 }
 
 /// All but what the program has declared to be shared, and what a kernel reaches through pointers.
@@ -47,7 +48,7 @@ inline std::vector<MemoryAccess> accesses_of(const Command& command) {
 
 /// Whether it is a kernel that may write more than `accesses_of` says.
 inline bool has_unknown_writes(const Command& command) noexcept {
-  return (command.kind == Command::Kind::launch && command.as<DescribedLaunch>().captures) ||
+  return (command.kind == Command::Kind::launch && DescribedLaunch::of(command).captures) ||
          std::ranges::any_of(arguments_of(command), &KernelArgument::unchecked);
 }
 

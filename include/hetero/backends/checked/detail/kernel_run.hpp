@@ -20,21 +20,25 @@
 
 namespace hetero::detail::checked {
 
-class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
+class KernelRun final : host_code::Inspection, AtomicListener, Immovable {
  public:
-  KernelRun(const DescribedLaunch& launch, const Memory& memory, std::uint64_t seed) noexcept
-      : launch_{launch}, memory_{memory}, seed_{seed}, outer_{of_this_thread()} {
+  KernelRun(const LaunchCommand& command, const Memory& memory, std::uint64_t seed) noexcept
+      : command_{command},
+        launch_{DescribedLaunch::of(command)},
+        memory_{memory},
+        seed_{seed},
+        outer_{of_this_thread()} {
     of_this_thread() = this;
   }
   ~KernelRun() { of_this_thread() = outer_; }
 
   /// Throws what the kernel does.
   void run(Scratch scratch) {
-    const HostWork work = launch_.plan({scratch, this});
-    if (launch_.items > 1) {
+    const HostWork work = command_.plan(scratch, this);
+    if (command_.items() > 1) {
       constexpr std::size_t most = 16 * mib;
       const std::size_t each = launch_.has_groups ? 64 * kib : 256;
-      attempt([&] { start(items_, written(std::max(256 * kib, std::min(launch_.items, most / each) * each))); });
+      attempt([&] { start(items_, written(std::max(256 * kib, std::min(command_.items(), most / each) * each))); });
     }
     if (work.job) {
       fenced(FencedSpans::Fence::after, [&] {
@@ -106,7 +110,7 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
 
   void start(std::optional<Races>& races, const std::vector<Written>& memory) const {
     if (!memory.empty()) {
-      races.emplace(memory, launch_.kernel_name() != nullptr);
+      races.emplace(memory, command_.kernel_name() != nullptr);
     }
   }
 
@@ -129,7 +133,7 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
   template <std::invocable Items>
   void fenced(FencedSpans::Fence fence, const Items& items) {
     const auto put_back = gsl::finally([&] { spans_.reset(); });
-    attempt([&] { spans_.emplace(launch_, fence); });
+    attempt([&] { spans_.emplace(command_, fence); });
     for (std::size_t position = 0; items_ && position < launch_.arguments.size(); ++position) {
       items_->relocate(position, data_of(position));
     }
@@ -217,6 +221,7 @@ class KernelRun final : cpu::Inspection, AtomicListener, Immovable {
     report(step_, "two items of one step");
   }
 
+  const LaunchCommand& command_;
   const DescribedLaunch& launch_;
   const Memory& memory_;
   const std::uint64_t seed_;

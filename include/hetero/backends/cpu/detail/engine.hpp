@@ -2,21 +2,20 @@
 #pragma once
 
 #include <hetero/backends/cpu/detail/fill.hpp>
-#include <hetero/backends/cpu/detail/launch.hpp>
 #include <hetero/detail/list/parallel_loop.hpp>
 #include <hetero/detail/observe/probe.hpp>
 
 namespace hetero::detail::cpu {
 
 /// How the host runs a copy, a fill or a launch.
-inline HostWork plan(const Command& command, const Host& host) {
+inline HostWork plan(const Command& command, Scratch scratch) {
   switch (command.kind) {
     case Command::Kind::copy:
       return {plan_copy(command.as<CopyCommand>())};
     case Command::Kind::fill:
       return {plan_fill(command.as<FillCommand>())};
     default:
-      return command.as<HostLaunch>().plan(host);
+      return command.as<LaunchCommand>().plan(scratch, nullptr);
   }
 }
 
@@ -37,7 +36,7 @@ class HostEngine : public Engine {
 
  private:
   /// An exception is an error of the device.
-  virtual HostWork work_for(const Command& command, Scratch scratch) { return plan(command, {scratch}); }
+  virtual HostWork work_for(const Command& command, Scratch scratch) { return plan(command, scratch); }
 
   Submission run(HostWork work, const ListResources& list) noexcept try {
     for (Loop& loop = work.loop; loop.count <= 1;) {

@@ -173,6 +173,7 @@ class Device final : public gpu::Device {
     };
     compute_group = first_with(computes, first_with(copies, {}));
     copy_group = first_with(copies, compute_group);
+    format = CodeFormat::spirv;
     has_copy_engine = copy_group.computes != compute_group.computes;
   }
 
