@@ -16,14 +16,15 @@ declare -rA above=(
   [detail/sync]=detail/observe
   [detail/memory]=detail/sync
   [detail/list]=detail/memory
-  [detail/core]='detail/list core'
+  [detail/launch]='detail/list core'
+  [detail/core]=detail/launch
   [core]=detail/core
   [backends/cpu]=core
   [backends/checked]=backends/cpu
   [backends/gpu]=core
   [backends/level_zero]=backends/gpu
   [backends/cuda]=backends/gpu
-  [backends/auto]='backends/checked backends/cuda door'
+  [backends/auto]='backends/checked backends/cuda backends/level_zero'
   [algorithm]=core
   [dma]=core
   [dpa]=dma
@@ -40,7 +41,7 @@ complain() {
 # Sets `layer` to the key in `above` of the file $1, or to `door`.
 find_layer() {
   case $1 in
-    core/error.[hi]pp | core/properties.hpp | core/region.hpp) layer=values ;;
+    core/error.[hi]pp | core/manager_options.hpp | core/properties.hpp | core/region.hpp) layer=values ;;
     detail/*/* | backends/*/*) layer=${1%"/${1#*/*/}"} ;;
     */*) layer=${1%%/*} ;;
     *) layer=door ;;
@@ -84,10 +85,15 @@ check_includes() {
   done < <(grep -nE '^ *# *include' "$1" | sed -E 's/: *# *include *<?/:/; s/>.*//')
 }
 
-# forbid PATTERN REASON FOLDER...
+# forbid [--exclude=FILE]... PATTERN REASON FOLDER...
 forbid() {
+  local -a options=()
+  while [[ $1 == --* ]]; do
+    options+=("$1")
+    shift
+  done
   local -i found=0
-  grep -rnE "$1" "${@:3}" || found=$?
+  grep -rnE "${options[@]}" "$1" "${@:3}" || found=$?
   ((found == 1)) || complain "$2"
 }
 
@@ -100,4 +106,11 @@ forbid '^[^/]*(\b(Cpu|LevelZero|Checked|Cuda)\b|\b(cpu|checked|gpu|level_zero|ze
   core detail algorithm dma dpa mpi
 forbid '[Ll]evel[ _]?[Zz]ero|\b(ze_|ZE_|ze[A-Z]|ze::|cu[A-Z])|Intel|NVIDIA|CUDA|[Cc]uda' 'backends/gpu may name no vendor' \
   backends/gpu
+# A format says which code a device runs, and never whose device it is. So only a backend's entry names one, and nothing
+# compares the formats of two devices, as a cast would need.
+forbid --exclude=cuda.hpp --exclude=level_zero.hpp 'CodeFormat::(ptx|spirv)' "Only a backend's entry may name its format" .
+forbid --exclude=embedded.hpp --exclude=find_module.hpp '\bformat *[!=]=( *[^ C]| *C[^o])' \
+  "A format may be compared only with a module's, or with the host's" .
+forbid --exclude=embedded.hpp '^[^/]*(\bPTX\b|SPIR-V|\bptx\b|\bspirv\b)' 'These folders may not name a code format' \
+  core detail algorithm dma dpa mpi backends/{auto,checked,cpu,gpu}
 exit "$status"

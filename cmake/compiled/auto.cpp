@@ -1,3 +1,7 @@
-// The backend that is made of the others, for hetero::compiled.
+// The registry of backends, for hetero::compiled.
 #define HETERO_DETAIL_SOURCE
-#include <hetero/backends/auto/detail/auto.ipp>
+#include <hetero/backends/auto/detail/registry.ipp>
+
+#if __has_include(<level_zero/ze_api.h>)
+#include <hetero/level_zero.hpp>
+#endif

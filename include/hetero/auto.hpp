@@ -2,9 +2,14 @@
 #pragma once
 
 #include <hetero/backends/auto/auto.hpp>
-#include <hetero/hetero.hpp>
+#include <hetero/backends/cuda/detail/all.hpp>
+#include <hetero/checked.hpp>
 #include <hetero/kernel.hpp>
 
 #if !defined(HETERO_COMPILED)
-#include <hetero/backends/auto/detail/auto.ipp>
+// This changes no definition. It only gives the linker a function that the registry refers to weakly.
+#if __has_include(<level_zero/ze_api.h>)
+#include <hetero/level_zero.hpp>
+#endif
+#include <hetero/backends/auto/detail/registry.ipp>
 #endif

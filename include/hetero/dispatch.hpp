@@ -1,14 +1,7 @@
-// Chooses the backend when the program runs. Level Zero is among them where its headers are found.
+// Chooses the backend when the program runs, and calls a function with a Manager of that type.
 #pragma once
 
-#include <concepts>
-#include <hetero/backends/cuda/detail/all.hpp>
-#include <hetero/checked.hpp>
-#include <hetero/detail/core/choice.hpp>
-#include <hetero/hetero.hpp>
-#include <hetero/kernel.hpp>
-#include <tuple>
-#include <utility>
+#include <hetero/auto.hpp>
 
 #if __has_include(<level_zero/ze_api.h>)
 #include <hetero/level_zero.hpp>
@@ -17,25 +10,19 @@
 namespace hetero {
 namespace detail {
 
-/// Not `inline`: two files of one program may differ in the headers that they find.
-constexpr std::tuple choices{
-    Choice<Cpu>{"cpu"},
-    Choice<Cuda>{"cuda",
-                 []() noexcept {
-                   return EmbeddedModules::cover_launches(CodeFormat::ptx) &&
-                          !EmbeddedModules::tools_were_missing(CodeFormat::ptx);
-                 }},
-#if __has_include(<level_zero/ze_api.h>)
-    Choice<LevelZero>{"level_zero",
-                      []() noexcept {
-                        return EmbeddedModules::cover_launches(CodeFormat::spirv) &&
-                               !EmbeddedModules::tools_were_missing(CodeFormat::spirv);
-                      }},
-#else
-    absent_level_zero,
-#endif
-    Choice<Checked>{"checked"},
-};
+template <std::invocable<Manager<Cpu>&> Function, Backend First, Backend... Rest>
+std::invoke_result_t<Function, Manager<Cpu>&> call_with_manager(Types<First, Rest...> /*backends*/,
+                                                                std::vector<OpenDriver> drivers, Function&& function) {
+  static_assert(std::invocable<Function, Manager<First>&>,
+                "hetero: the function of dispatch must take every backend's Manager");
+  if constexpr (sizeof...(Rest) != 0) {
+    if (drivers.front().backend != InternalsOf<First>::entry.name) {
+      return detail::call_with_manager(Types<Rest...>{}, std::move(drivers), std::forward<Function>(function));
+    }
+  }
+  auto manager = Access::make<Manager<First>>(Access{}, std::move(drivers));
+  return std::forward<Function>(function)(manager);
+}
 
 }  // namespace detail
 
@@ -46,8 +33,9 @@ constexpr std::tuple choices{
 template <std::invocable<Manager<Cpu>&> Function>
 [[gnu::visibility("hidden")]] decltype(auto) dispatch(const DispatchOptions& options, Function&& function,
                                                       detail::Site site = {}) {
-  return detail::dispatch_from<Cpu, 0>(detail::choices, {options, {"dispatch", site}},
-                                       std::forward<Function>(function));
+  return detail::call_with_manager(detail::Registry{},
+                                   detail::open_manager({"", detail::open_one_backend}, options, {"dispatch", site}),
+                                   std::forward<Function>(function));
 }
 
 /// The same with the default options.

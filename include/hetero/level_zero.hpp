@@ -7,6 +7,17 @@
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/hetero.hpp>
 
+namespace hetero::detail {
+
+std::vector<DriverPort> find_level_zero_devices(const ManagerOptions& options, const Call& call);
+
+// Always inline, as a weak reference alone would take nothing from the archive of hetero::compiled.
+inline std::vector<DriverPort> open_level_zero(const ManagerOptions& options, const Call& call) {
+  return find_level_zero_devices(options, call);
+}
+
+}  // namespace hetero::detail
+
 #if !defined(HETERO_COMPILED)
 #include <hetero/backends/gpu/gpu.ipp>
 #endif

@@ -13,7 +13,8 @@ namespace hetero {
 template <Backend B = Auto>
 class Manager {
  public:
-  using Options = typename B::Options;
+  /// The same type for every backend.
+  using Options = ManagerOptions;
 
   // The constructors are hidden, as `Auto` orders its devices by the kernels of the binary that calls them.
 
@@ -22,7 +23,8 @@ class Manager {
 
   /// Throws `no_device` if the backend finds none, `invalid_argument` for an option outside its range, and `system` if
   /// the workers or the trace cannot be started.
-  [[gnu::visibility("hidden")]] explicit Manager(const Options& options, detail::Site site = {});
+  [[gnu::visibility("hidden")]] explicit Manager(const Options& options, detail::Site site = {})
+      : Manager{detail::Access{}, detail::open_manager(entry(), options, {"Manager", site})} {}
 
   /// False once it has been moved from.
   explicit operator bool() const noexcept { return !devices_.empty(); }
@@ -48,6 +50,13 @@ class Manager {
   }
 
  private:
+  friend detail::Access;
+
+  Manager(detail::Access /*tag*/, std::vector<detail::OpenDriver> opened);
+
+  /// A constant in the caller's code, as the dynamic linker may take a variable from another binary.
+  static consteval detail::BackendEntry entry() noexcept { return detail::InternalsOf<B>::entry; }
+
   const detail::DeviceState& first_device(const detail::Call& call) const {
     if (devices_.empty()) {
       call.fail(Errc::invalid_state, "the Manager has been moved from");
@@ -66,15 +75,10 @@ class Manager {
 
 // Outside the class, so that `extern template` keeps it out of a program that links hetero::compiled.
 template <Backend B>
-Manager<B>::Manager(const Options& options, detail::Site site) {
-  const auto open = [](const void* given, detail::Runtime& runtime, const detail::Call& call) {
-    return detail::InternalsOf<B>::open(*static_cast<const Options*>(given), runtime, call);
-  };
+Manager<B>::Manager(detail::Access /*tag*/, std::vector<detail::OpenDriver> opened) {
   std::vector<Driver<B>> drivers;
   std::vector<Device<B>> all;
-  for (auto& driver : detail::open_manager(
-           {options.memory_limit, options.cache_limit, options.workers, options.on_failure, options.trace}, open,
-           &options, {"Manager", site})) {
+  for (detail::OpenDriver& driver : opened) {
     std::vector<Device<B>> devices;
     devices.reserve(driver.devices.size());
     for (const auto& device : driver.devices) {

@@ -1,10 +1,10 @@
-// The backend that is made of the others.
+// The registry of backends, and the backend that is made of the others.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <hetero/core/dispatch_options.hpp>
-#include <hetero/core/manager.hpp>
+#include <hetero/backends/checked/checked.hpp>
+#include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/backends/cuda/cuda.hpp>
+#include <hetero/backends/level_zero/level_zero.hpp>
 #include <vector>
 
 namespace hetero {
@@ -15,24 +15,40 @@ namespace hetero {
 /// tools for them.
 ///
 /// Making a Manager throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and the
-/// error of a GPU that is there but broken. Its kernels come from `HETERO_KERNEL`.
+/// error of a GPU that is there but broken. A GPU runs only kernels from `HETERO_KERNEL`.
 struct Auto {
-  using Options = DispatchOptions;
+  /// For the constructor of a Manager.
+  using Options = ManagerOptions;
 };
+
+namespace detail {
+
+/// Every backend. Where two have GPUs, the earlier one comes first.
+using Registry = Types<Cpu, Cuda, LevelZero, Checked>;
+
+// These are hidden, as they look at the modules of their own binary. Each opens only the backend that is named, if one
+// is.
+
+/// Otherwise every GPU, and the CPU.
+[[gnu::visibility("hidden")]] std::vector<DriverPort> open_every_backend(const ManagerOptions& options,
+                                                                         Runtime& runtime, const Call& call);
+/// Otherwise the first backend that has a GPU with code for every kernel, or else the CPU.
+[[gnu::visibility("hidden")]] std::vector<DriverPort> open_one_backend(const ManagerOptions& options, Runtime& runtime,
+                                                                       const Call& call);
 
 template <>
-struct detail::InternalsOf<Auto> {
+struct InternalsOf<Auto> {
+  static constexpr BackendEntry entry{"", open_every_backend};
   static constexpr bool host_kernels = true;
   static constexpr bool gpu_kernels = true;
-
-  [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const Auto::Options& options, Runtime& runtime,
-                                                                    const Call& call);
 };
+
+}  // namespace detail
 
 static_assert(Backend<Auto>);
 
 #if defined(HETERO_COMPILED)
-extern template Manager<Auto>::Manager(const Options&, detail::Site);
+extern template Manager<Auto>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif
 
 }  // namespace hetero

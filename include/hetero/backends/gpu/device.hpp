@@ -28,7 +28,7 @@ class Device : public DevicePort {
 
   /// Whether a fill or a kernel can use the block, which may be null.
   bool can_address(const Allocation* block) const noexcept {
-    return of_gpu(block) && (&of(*block) == this || can_address_remote(*block));
+    return of_gpu(block) && (&of(*block) == this || (of(*block).backend == backend && can_address_remote(*block)));
   }
 
   /// A copy takes any host memory too.
@@ -80,8 +80,6 @@ class Device : public DevicePort {
   // The backend's constructor sets these.
   Limits limits{};
   bool has_copy_engine = false;
-  /// It shares the host's memory, and is likely to be the slower of two GPUs.
-  bool integrated = false;
   /// Whether large copies to and from pageable memory go through pinned memory of our own.
   bool stages_pageable = false;
   /// Otherwise shared memory is pinned memory.
@@ -95,7 +93,7 @@ class Device : public DevicePort {
     std::shared_ptr<const EntryPoint> entry;
   };
 
-  /// `block` is of another device of the same Manager.
+  /// `block` is of another device of the same backend and Manager.
   virtual bool can_address_remote(const Allocation& block) const noexcept = 0;
   /// The module's only kernel. `owner` is this device.
   virtual std::shared_ptr<const EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,

@@ -1,12 +1,11 @@
-// The Level Zero backend, and its options.
+// The Level Zero backend. This header needs none of Level Zero, and so reads the same in every file of a program.
 #pragma once
 
-#include <level_zero/ze_api.h>
-#include <cstddef>
 #include <hetero/backends/level_zero/kernel.hpp>
 #include <hetero/core/manager.hpp>
-#include <string>
 #include <vector>
+
+struct _ze_command_list_handle_t;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming): as in ze_api.h
 
 namespace hetero {
 
@@ -14,44 +13,46 @@ namespace hetero {
 ///
 /// Making a Manager throws `no_device` if the loader, a driver or a device is missing, and `invalid_argument` for a
 /// `context` or `native_devices` without their `driver`. A driver's error has its `ze_result_t` as `native_status()`.
+///
+/// The option `loader` is by default libze_loader.so.1. `driver`, `context` and `native_devices` are Level Zero's
+/// handles.
 struct LevelZero {
-  /// For the constructor of `Manager<LevelZero>`.
-  struct Options {
-    /// Bytes of device and shared memory that each device may hold. 0 means all that it has.
-    std::size_t memory_limit = 0;
-    /// Bytes of idle blocks that each pool may keep.
-    std::size_t cache_limit = detail::default_cache_limit;
-    /// Host threads, up to 8,192. 0 means one for each core that the affinity mask and the cgroup quota allow.
-    std::size_t workers = 0;
-    /// By default, one line on stderr.
-    FailureHandler on_failure = nullptr;
-    /// A file to write the timeline to. If empty, HETERO_TRACE may name one.
-    std::string trace = {};
-    /// What `dlopen` is given.
-    std::string loader = "libze_loader.so.1";
-    /// If set, the only driver to use.
-    ze_driver_handle_t driver = nullptr;
-    /// If set, a context of `driver` to use in place of a new one. It must outlive everything made from the Manager.
-    ze_context_handle_t context = nullptr;
-    /// If not empty, the devices or sub-devices of `driver` to use.
-    std::vector<ze_device_handle_t> native_devices = {};
-  };
+  /// For the constructor of a Manager.
+  using Options = ManagerOptions;
 };
+
+namespace detail {
+
+/// <hetero/level_zero.hpp> defines this. It is null in a binary where no file that opens the backend has included that.
+[[gnu::weak, gnu::visibility("hidden")]] std::vector<DriverPort> open_level_zero(const ManagerOptions& options,
+                                                                                 const Call& call);
 
 template <>
-struct detail::InternalsOf<LevelZero> {
-  static constexpr bool host_kernels = false;
-  using NativeQueue = ze_command_list_handle_t;
+struct InternalsOf<LevelZero> {
+  using NativeQueue = _ze_command_list_handle_t*;
   using ModuleKernel = level_zero::Kernel;
-  static constexpr bool gpu_kernels = true;
 
-  static std::vector<DriverPort> open(const LevelZero::Options& options, Runtime& runtime, const Call& call);
+  [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const ManagerOptions& options, Runtime& /*runtime*/,
+                                                                    const Call& call) {
+    if (auto* const linked = &open_level_zero; linked == nullptr) {
+      call.fail(
+          Errc::no_device,
+          "the program was built without level_zero; install its headers (libze-dev), and link hetero::level_zero");
+    }
+    return open_level_zero(options, call);
+  }
+
+  static constexpr BackendEntry entry{"level_zero", open, CodeFormat::spirv};
+  static constexpr bool host_kernels = false;
+  static constexpr bool gpu_kernels = true;
 };
+
+}  // namespace detail
 
 static_assert(Backend<LevelZero>);
 
 #if defined(HETERO_COMPILED_LEVEL_ZERO)
-extern template Manager<LevelZero>::Manager(const Options&, detail::Site);
+extern template Manager<LevelZero>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif
 
 }  // namespace hetero

@@ -1,6 +1,7 @@
 // SPIR-V modules.
 #pragma once
 
+#include <level_zero/ze_api.h>
 #include <cstddef>
 #include <filesystem>
 #include <hetero/backends/level_zero/kernel.hpp>

@@ -3,18 +3,18 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hetero/core/manager_options.hpp>
 #include <hetero/core/properties.hpp>
 #include <hetero/detail/backend/engine.hpp>
 #include <hetero/detail/backend/launch.hpp>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hetero::detail {
 
 class Runtime;
-
-inline constexpr std::size_t default_cache_limit = std::size_t{512} << 20U;
 
 /// One device. Any thread may call it, and it outlives its queues and its memory.
 class DevicePort : Immovable {
@@ -45,8 +45,11 @@ class DevicePort : Immovable {
 
   /// The function by which an MPI says that it takes this device's memory, if there is one.
   const char* mpi_query = nullptr;
-  /// The code that the device runs.
+  /// The name of the device's backend, and the code that the device runs. `open_backend` sets both.
+  std::string_view backend;
   CodeFormat format = CodeFormat::host;
+  /// Whether the device is a GPU that shares the host's memory, and so is likely to be the slower of two.
+  bool integrated = false;
   /// Whether the device watches a launch's groups and lanes one by one.
   bool inspects = false;
   /// The most that run a launch at once, if the device is the host.
@@ -62,6 +65,22 @@ struct DriverPort {
   std::vector<std::shared_ptr<DevicePort>> devices;
 };
 
+/// Gives at least one device, or throws `no_device`.
+using OpenBackend = std::vector<DriverPort> (*)(const ManagerOptions& options, Runtime& runtime, const Call& call);
+
+/// A backend, as the registry lists it.
+struct BackendEntry {
+  /// As the option `backend` gives it. Empty for what opens other entries.
+  std::string_view name;
+  OpenBackend open;
+  CodeFormat format = CodeFormat::host;
+};
+
+/// Opens `entry`, and tells its devices whose they are.
+std::vector<DriverPort> open_backend(const BackendEntry& entry, const ManagerOptions& options, Runtime& runtime,
+                                     const Call& call);
+
+/// What the templates know of the backend `B`. A GPU's also has the types `NativeQueue` and `ModuleKernel`.
 template <class B>
 struct InternalsOf;
 
@@ -69,21 +88,12 @@ struct InternalsOf;
 template <class B>
 using NativeQueue = typename InternalsOf<B>::NativeQueue;
 
-/// A backend is a tag with `Options`, for which `InternalsOf` is defined. Beside what is spelt out here, that has an
-/// alias template `Launch<Item, Kernel, Args...>`, constrained to the kernels that it can run. That is a
-/// `LaunchCommand`, made from a `LaunchRequest`, the kernel, and the arguments with each range turned into a pointer.
-/// Its constructor throws if the launch cannot run; one with no items is made too, and dropped.
 template <class B>
-concept MeetsContract = requires(const typename B::Options& options, Runtime& runtime, const Call& call) {
-  { options.memory_limit } -> std::convertible_to<std::size_t>;
-  { options.cache_limit } -> std::convertible_to<std::size_t>;
-  { options.workers } -> std::convertible_to<std::size_t>;
-  { options.on_failure } -> std::convertible_to<FailureHandler>;
-  { options.trace } -> std::convertible_to<std::string>;
-  // Whether all kernels run on the host, and so may be lambdas.
+concept MeetsContract = requires {
+  { InternalsOf<B>::entry } -> std::convertible_to<BackendEntry>;
+  // Whether a kernel may run on the host, and whether on a GPU.
   { InternalsOf<B>::host_kernels } -> std::convertible_to<bool>;
-  // At least one device, or `Errc::no_device`.
-  { InternalsOf<B>::open(options, runtime, call) } -> std::same_as<std::vector<DriverPort>>;
+  { InternalsOf<B>::gpu_kernels } -> std::convertible_to<bool>;
 };
 
 }  // namespace hetero::detail

@@ -3,7 +3,6 @@
 
 #include <hetero/detail/base/call.ipp>
 #include <hetero/detail/core/allocate.ipp>
-#include <hetero/detail/core/choice.ipp>
 #include <hetero/detail/core/event.ipp>
 #include <hetero/detail/core/manager.ipp>
 #include <hetero/detail/core/scratch.ipp>

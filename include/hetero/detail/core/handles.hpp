@@ -9,24 +9,17 @@
 
 namespace hetero::detail {
 
-/// The options that every backend has.
-struct Settings {
-  std::size_t memory_limit;
-  std::size_t cache_limit;
-  std::size_t workers;
-  FailureHandler on_failure;
-  std::string trace;
-};
-
 struct OpenDriver {
+  std::string_view backend;
   std::string name;
   std::vector<std::shared_ptr<DeviceState>> devices;
 };
 
-/// A backend's `open`, with the type of its options erased.
-using OpenBackend = std::vector<DriverPort> (*)(const void* options, Runtime& runtime, const Call& call);
+/// Starts a Manager's threads, and opens `entry`.
+std::vector<OpenDriver> open_manager(BackendEntry entry, const ManagerOptions& options, const Call& call);
 
-std::vector<OpenDriver> open_manager(Settings settings, OpenBackend open, const void* options, const Call& call);
+/// Whether `given` is the backend's name, in any letter case.
+bool is_name_of(const BackendEntry& entry, std::string_view given) noexcept;
 
 /// Synchronizes every list of the Manager that `device` belongs to.
 void synchronize_all(const DeviceState& device, const Call& call);

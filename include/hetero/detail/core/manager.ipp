@@ -16,11 +16,38 @@ namespace hetero {
 
 namespace detail {
 
-[[gnu::cold]] HETERO_DETAIL_INLINE std::vector<OpenDriver> open_manager(Settings settings, OpenBackend open,
-                                                                        const void* options, const Call& call) {
-  const std::string trace{settings.trace.empty() ? environment("HETERO_TRACE") : settings.trace};
-  const auto manager = ManagerState::create(std::move(settings), call);
-  const std::vector<DriverPort> ports = open(options, *manager->runtime(), call);
+HETERO_DETAIL_INLINE bool is_name_of(const BackendEntry& entry, std::string_view given) noexcept {
+  // NOLINTNEXTLINE(modernize-use-ranges): that form is slower to compile
+  return std::equal(given.begin(), given.end(), entry.name.begin(), entry.name.end(), [](char letter, char lower) {
+    return (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) == lower;
+  });
+}
+
+[[gnu::cold]] HETERO_DETAIL_INLINE std::vector<DriverPort> open_backend(const BackendEntry& entry,
+                                                                        const ManagerOptions& options, Runtime& runtime,
+                                                                        const Call& call) {
+  std::vector<DriverPort> drivers = entry.open(options, runtime, call);
+  for (const DriverPort& driver : drivers) {
+    for (const std::shared_ptr<DevicePort>& device : driver.devices) {
+      if (!entry.name.empty()) {
+        device->backend = entry.name;
+        device->format = entry.format;
+      }
+    }
+  }
+  return drivers;
+}
+
+[[gnu::cold]] HETERO_DETAIL_INLINE std::vector<OpenDriver> open_manager(BackendEntry entry,
+                                                                        const ManagerOptions& options,
+                                                                        const Call& call) {
+  if (!entry.name.empty() && !options.backend.empty() && !is_name_of(entry, options.backend)) {
+    call.fail(Errc::invalid_argument, "the option backend is \"", one_line(options.backend),
+              "\", but this Manager's type opens ", entry.name);
+  }
+  const std::string trace{options.trace.empty() ? environment("HETERO_TRACE") : options.trace};
+  const auto manager = ManagerState::create(options, call);
+  const std::vector<DriverPort> ports = open_backend(entry, options, *manager->runtime(), call);
   if (!trace.empty()) {
     manager->runtime()->host.add(make_ref<Tracer>(trace, call));
   }
@@ -28,7 +55,8 @@ namespace detail {
   for (std::size_t index = 0; index < ports.size(); ++index) {
     drivers[index].name = ports[index].name;
     for (const auto& port : ports[index].devices) {
-      drivers[index].devices.push_back(manager->add_device(port));
+      drivers[index].backend = port->backend;
+      drivers[index].devices.push_back(manager->add_device(port, options));
     }
   }
   return drivers;

@@ -25,12 +25,11 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   };
 
   /// In a forked child the state is leaked: its threads are gone, and its driver is the parent's.
-  static std::shared_ptr<ManagerState> create(Settings settings, const Call& call) {
-    if (settings.workers > Runtime::max_workers) {
-      call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
-                Runtime::max_workers);
+  static std::shared_ptr<ManagerState> create(const ManagerOptions& options, const Call& call) {
+    if (options.workers > Runtime::max_workers) {
+      call.fail(Errc::invalid_argument, options.workers, " workers were asked for; the most is ", Runtime::max_workers);
     }
-    std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings), call}, [](ManagerState* ended) {
+    std::shared_ptr<ManagerState> manager{new ManagerState{options, call}, [](ManagerState* ended) {
                                             if (!ended->runtime_->process.forked()) {
                                               delete ended;
                                             }
@@ -42,12 +41,12 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   const Ref<Runtime>& runtime() const noexcept { return runtime_; }
 
   /// Only while the Manager is being made.
-  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
+  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port, const ManagerOptions& options) {
     DeviceProperties properties = port->properties();
-    const bool limited = settings_.memory_limit != 0;
-    const std::size_t capacity = limited ? std::min(settings_.memory_limit, properties.memory) : properties.memory;
+    const bool limited = options.memory_limit != 0;
+    const std::size_t capacity = limited ? std::min(options.memory_limit, properties.memory) : properties.memory;
     const auto pool = [&](std::size_t bytes, bool exact) {
-      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, settings_.cache_limit, exact});
+      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, options.cache_limit, exact});
     };
     devices_.push_back({.manager = this,
                         .index = devices_.size(),
@@ -157,8 +156,8 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     std::list<OpenList>::iterator entry_;
   };
 
-  ManagerState(Settings settings, const Call& call)
-      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers, settings_.on_failure, call)} {}
+  ManagerState(const ManagerOptions& options, const Call& call)
+      : runtime_{make_ref<Runtime>(options.workers, options.on_failure, call)} {}
 
   ~ManagerState() {
     runtime_->host.shut_down();
@@ -171,7 +170,6 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     }
   }
 
-  const Settings settings_;
   const Ref<Runtime> runtime_;
   const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
   PendingWrites writes_;

@@ -77,7 +77,7 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Ch
   if (!(options.deadlock_timeout.count() > 0)) {
     call.fail(Errc::invalid_argument, "deadlock_timeout must be above 0");
   }
-  DriverPort driver = InternalsOf<Cpu>::open({.devices = options.devices}, runtime, call).front();
+  DriverPort driver = InternalsOf<Cpu>::open(options, runtime, call).front();
   driver.name = "checked";
   const auto checker =
       make_ref<checked::Checker>(options, options.seed ? *options.seed : checked::seed_from_environment(call), runtime);

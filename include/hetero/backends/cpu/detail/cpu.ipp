@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-namespace hetero::detail::cpu {
+namespace hetero::detail {
 
-HETERO_DETAIL_INLINE std::vector<DriverPort> Internals::open(const Options& options, Runtime& runtime,
-                                                             const Call& call) {
+HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cpu>::open(const ManagerOptions& options, Runtime& runtime,
+                                                                    const Call& call) {
   constexpr std::size_t max_devices = 1024;
   if (options.devices == 0 || options.devices > max_devices) {
     call.fail(Errc::invalid_argument, options.devices, " devices were asked for; the range is 1 to ", max_devices);
@@ -26,13 +26,13 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> Internals::open(const Options& opti
                                     .fp64 = true};
   DriverPort driver{.name = "cpu", .devices = {}};
   for (std::size_t index = 0; index < options.devices; ++index) {
-    driver.devices.push_back(std::make_shared<Port>(properties));
+    driver.devices.push_back(std::make_shared<cpu::Port>(properties));
   }
   return {driver};
 }
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::Cpu>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::Cpu>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif

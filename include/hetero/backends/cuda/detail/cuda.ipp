@@ -58,7 +58,7 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
 
 HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cuda>::open(const Cuda::Options& options, Runtime& /*runtime*/,
                                                                      const Call& call) {
-  const auto api = std::make_shared<const cu::Api>(options.loader, call);
+  const auto api = std::make_shared<const cu::Api>(options.loader.empty() ? "libcuda.so.1" : options.loader, call);
   const cu::Result started = api->cuInit.raw(0);
   if (started == cu::Result::no_device || started == cu::Result::stub_library) {
     api->cuInit.fail(started, Errc::no_device, call, ", so there is no CUDA device");
@@ -71,7 +71,10 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cuda>::open(const Cuda:
   int count = 0;
   api->cuDriverGetVersion(call, &version);
   api->cuDeviceGetCount(call, &count);
-  std::vector<int> ordinals = options.native_devices;
+  std::vector<int> ordinals;
+  for (const auto& device : options.native_devices) {
+    ordinals.push_back(device.ordinal);
+  }
   if (ordinals.empty()) {
     ordinals.resize(static_cast<std::size_t>(count));
     std::iota(ordinals.begin(), ordinals.end(), 0);
@@ -173,5 +176,5 @@ HETERO_DETAIL_INLINE CommandList<Cuda> adopt(const Device<Cuda>& device, CUstrea
 }  // namespace hetero::cuda
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::Cuda>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::Cuda>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif

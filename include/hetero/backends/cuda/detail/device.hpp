@@ -32,7 +32,6 @@ class Device final : public gpu::Device {
     properties_.compute_units = get(multiprocessors);
     properties_.max_allocation = properties_.memory;
     properties_.fp64 = true;
-    format = CodeFormat::ptx;
     limits = {.grid = {{get(max_block_x), get(max_block_y), get(max_block_z)},
                        {get(max_grid_x), get(max_grid_y), get(max_grid_z)}},
               .group_items = get(max_threads_per_block),
@@ -122,8 +121,7 @@ class Device final : public gpu::Device {
 
   bool can_address_remote(const Allocation& block) const noexcept override {
     const gpu::Device& other = gpu::Device::of(block);
-    return other.format == format &&
-           (block.kind != MemoryKind::device || reaches(*static_cast<const Device&>(other).context));
+    return (block.kind != MemoryKind::device || reaches(*static_cast<const Device&>(other).context));
   }
 
   /// Access goes one way, may have run out, and may have been turned on by somebody else.

@@ -151,9 +151,6 @@ class Device final : public gpu::Device {
                                                const Call& call) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
-    if (gpu::Device::of(block).format != format) {
-      return false;
-    }
     const auto& other = static_cast<const Device&>(gpu::Device::of(block));
     return other.driver == driver && (block.kind == MemoryKind::pinned || reaches(other.handle));
   }
@@ -173,7 +170,6 @@ class Device final : public gpu::Device {
     };
     compute_group = first_with(computes, first_with(copies, {}));
     copy_group = first_with(copies, compute_group);
-    format = CodeFormat::spirv;
     has_copy_engine = copy_group.computes != compute_group.computes;
   }
 

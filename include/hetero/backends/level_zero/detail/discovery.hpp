@@ -37,10 +37,27 @@ inline std::vector<ze_driver_handle_t> find_drivers(const Api& api, const Call& 
   return drivers;
 }
 
+/// The options of a Manager, in the driver's types.
+struct Options {
+  explicit Options(const ManagerOptions& given)
+      : loader{given.loader.empty() ? "libze_loader.so.1" : given.loader},
+        driver{static_cast<ze_driver_handle_t>(given.driver)},
+        context{static_cast<ze_context_handle_t>(given.context)} {
+    for (const auto& device : given.native_devices) {
+      native_devices.push_back(static_cast<ze_device_handle_t>(device.handle));
+    }
+  }
+
+  std::string loader;
+  ze_driver_handle_t driver;
+  ze_context_handle_t context;
+  std::vector<ze_device_handle_t> native_devices;
+};
+
 /// Gathers the devices that work. One that fails does not take the others down.
 class Discovery {
  public:
-  Discovery(const LevelZero::Options& options, const Api& api, const Call& call) noexcept
+  Discovery(const Options& options, const Api& api, const Call& call) noexcept
       : options_{options}, api_{api}, call_{call} {}
 
   void add_driver(ze_driver_handle_t handle) {
@@ -97,7 +114,7 @@ class Discovery {
     return false;
   }
 
-  const LevelZero::Options& options_;
+  const Options& options_;
   const Api& api_;
   Call call_;
   std::vector<DriverPort> gpus_;
@@ -105,7 +122,7 @@ class Discovery {
   std::exception_ptr gpu_error_;
 };
 
-inline std::vector<DriverPort> find_devices(const LevelZero::Options& options, const Call& call) {
+inline std::vector<DriverPort> find_devices(const Options& options, const Call& call) {
   if (options.driver == nullptr && (options.context != nullptr || !options.native_devices.empty())) {
     call.fail(Errc::invalid_argument, "a context or devices were given without their driver");
   }

@@ -22,9 +22,8 @@
 
 namespace hetero::detail {
 
-HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<LevelZero>::open(const LevelZero::Options& options,
-                                                                          Runtime& /*runtime*/, const Call& call) {
-  return ze::find_devices(options, call);
+HETERO_DETAIL_INLINE std::vector<DriverPort> find_level_zero_devices(const ManagerOptions& options, const Call& call) {
+  return ze::find_devices(ze::Options{options}, call);
 }
 
 namespace ze {
@@ -111,5 +110,5 @@ HETERO_DETAIL_INLINE ze_kernel_handle_t native(const Kernel& kernel, detail::Sit
 }  // namespace hetero::level_zero
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::LevelZero>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::LevelZero>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif
