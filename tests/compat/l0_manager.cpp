@@ -113,6 +113,21 @@ TEST_CASE("L0Manager's handles work with the raw API") {
   CHECK(l0::L0Exception{ZE_RESULT_ERROR_DEVICE_LOST}.native_status() == ZE_RESULT_ERROR_DEVICE_LOST);
 }
 
+TEST_CASE("L0Manager's classes can be made from hetero's objects") {
+  const Posed posed;
+  const hetero::level_zero::NativeDevice handles = native(posed.device);
+  const Module module = posed.basic();
+  const l0::L0Driver driver{handles.driver, handles.context};
+  CHECK(driver.driver() == handles.driver);
+  CHECK(driver.ctx() == handles.context);
+  CHECK(driver.devices().empty());
+  CHECK(l0::L0Device{posed.device}.device() == handles.device);
+  CHECK(l0::L0Module{module}.handle() == native(module));
+  CHECK(l0::L0Kernel{module.kernel("saxpy")}.handle() != nullptr);
+  CHECK(l0::L0CommandQueue{posed.device}.handle() != nullptr);
+  CHECK(l0::L0CommandList{posed.device}.handle() != nullptr);
+}
+
 TEST_CASE("several threads share a kernel and a queue of L0Manager") {
   const Posing posing;
   l0::L0Manager manager;

@@ -80,6 +80,21 @@ CONFORMANCE("the log has whole lines, filtered by level, and text stays text", "
                [&] { dpa::Context{bench.device, {.log_file = file.path + "/x"}}; });
 }
 
+CONFORMANCE("a context starts at the log level of its options, and tells its limits", "[dpa]") {
+  const ScratchFile file;
+  const DpaBench<TestType> bench{{.workers = 2}, {.log_level = dpa::LogLevel::warning, .log_file = file.path}};
+  bench.context.rpc([](Self self) {
+    self.log(dpa::LogLevel::info, "hidden");
+    self.log(dpa::LogLevel::warning, "shown");
+  });
+  CHECK(file.lines() == std::vector<std::string>{"[warning] shown"});
+  const dpa::Limits limits = bench.context.limits();
+  CHECK(limits.units == 2);
+  CHECK(limits.max_threads >= 1U << 20U);
+  CHECK(limits.max_capacity >= 1U << 24U);
+  CHECK(limits.max_message_bytes >= 32);
+}
+
 CONFORMANCE("the trace is written when full, on flush, and at the end", "[dpa]") {
   const ScratchFile file;
   DpaBench<TestType> bench{{}, {.trace_file = file.path}};

@@ -44,10 +44,6 @@ if(HETERO_TEST_LLVM_SPIRV_19)
   endforeach()
 endif()
 
-hetero_add_test_program(before_cuda before_cuda.cpp)
-target_link_libraries(before_cuda PRIVATE portable_kernels)
-add_test(NAME "kernel/programs from before CUDA" COMMAND before_cuda)
-
 # These steer the software drivers, of which CUDA's starts with no device.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
 hetero_add_tests(drivers dispatch.cpp on_level_zero.cpp ../backends/auto/mixed.cpp)

@@ -5,7 +5,6 @@ set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_CUDA} ZE_ENABLE_ALT_DRIVE
 hetero_add_conformance(conformance_auto backends/auto/rig.hpp)
 target_link_libraries(conformance_auto PRIVATE portable_kernels)
 add_dependencies(conformance_auto soft_cuda soft_ze_exports)
-hetero_add_compile_errors(lambdas.cpp)
 
 set(suite $<TARGET_FILE:conformance_auto> ~[huge])
 add_test(NAME "auto/conformance on CUDA beside Level Zero" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} SOFT_ZE_MACHINE=laptop

@@ -1,5 +1,6 @@
 // The user's own modules; and what the software driver makes of bad ones.
 #include "backends/cuda/posed.hpp"
+#include "support/lambda_refusal.hpp"
 
 namespace test::on_cuda {
 namespace {
@@ -13,6 +14,13 @@ constexpr const char* exchange =
     "add.s64 %rd1, %rd1, %rd3; st.global.u32 [%rd1], %r3;";
 
 }  // namespace
+
+TEST_CASE("a lambda is refused at the call, as the device has no code for it") {
+  Posed posed;
+  check_lambda_is_refused(posed.list);
+  auto list = hetero::Manager{{.backend = "cuda"}}.device(0).create_command_list();
+  check_lambda_is_refused(list);
+}
 
 TEST_CASE("a module's kernel runs, from PTX as editors save it and from a cubin") {
   std::string code = ptx_with(exchange);

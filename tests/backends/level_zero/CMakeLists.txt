@@ -22,7 +22,6 @@ target_link_libraries(level_zero_static_objects PRIVATE level_zero_kernels)
 foreach(program conformance_level_zero level_zero level_zero_static_objects)
   add_dependencies(${program} soft_ze_exports)
 endforeach()
-hetero_add_compile_errors(does_not_compile.cpp hetero::level_zero)
 
 function(add_driver_test name)
   add_test(NAME "level_zero/${name}" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} ${ARGN})

@@ -4,17 +4,25 @@
 #include <numeric>
 
 #include "backends/level_zero/posed.hpp"
+#include "support/lambda_refusal.hpp"
 
 namespace test {
 
 static_assert(hetero::Launchable<LevelZero, Kernel, hetero::Index, float, hetero::Buffer<int>&>);
-static_assert(!hetero::Launchable<LevelZero, decltype([](hetero::Index) {}), hetero::Index>);
+static_assert(hetero::Launchable<LevelZero, decltype([](hetero::Index) {}), hetero::Index>);
+
+TEST_CASE("a lambda is refused at the call, as the device has no code for it") {
+  Posed posed;
+  check_lambda_is_refused(posed.list);
+  auto list = hetero::Manager{{.backend = "level_zero"}}.device(0).create_command_list();
+  check_lambda_is_refused(list);
+}
 
 TEST_CASE("a kernel takes buffers, scalars, structures, null and local memory") {
   Posed posed;
   auto& list = posed.list;
   const auto spirv = read_spirv("basic");
-  const Module module{posed.device, std::as_bytes(std::span{spirv})};
+  const Module module{posed.device, std::as_bytes(std::span{spirv}), {.build_flags = "-ze-opt-disable"}};
 
   const std::vector x{1.0F, 2.0F, 3.0F};
   hetero::Buffer y{list, x};
