@@ -39,6 +39,6 @@ declare -ra gpu_packages=(libze-dev 'clang-14,llvm-spirv-14,libclc-14|clang-19,l
 declare -ra software_driver_packages=("${gpu_packages[@]}" ocl-icd-opencl-dev pocl-opencl-icd spirv-tools)
 declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}"
-  'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')
+  ninja-build 'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')
 declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev
   libips4o-dev python3-matplotlib)

@@ -16,88 +16,91 @@ if(CMAKE_CROSSCOMPILING AND Catch2_VERSION MATCHES "^2")
   set(catch_main catch_main)
 endif()
 
-# hetero_add_test_program(name [HEADER_ONLY] sources...)
+# Most programs start from these headers, precompiled. Only what nearly all of them use belongs here, as each program
+# instantiates the templates in it again.
+file(CONFIGURE OUTPUT common_headers.cpp CONTENT "")
+add_library(common_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/common_headers.cpp)
+target_include_directories(common_headers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(common_headers PUBLIC hetero::compiled)
+target_precompile_headers(common_headers PRIVATE <hetero/auto.hpp> support/helpers.hpp)
+
+# Links `target` with hetero::compiled, and has it start from the precompiled headers.
+function(hetero_use_common_headers target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${target} PRIVATE hetero::compiled)
+  target_precompile_headers(${target} REUSE_FROM common_headers)
+endfunction()
+
+# hetero_add_test_program(name [HEADER_ONLY | OWN_FLAGS] sources...)
+# OWN_FLAGS is for a program whose compiler options do not suit the precompiled headers.
 function(hetero_add_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HEADER_ONLY "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY;OWN_FLAGS" "" "")
   hetero_add_program(${name} ${arg_UNPARSED_ARGUMENTS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  if(NOT arg_HEADER_ONLY)
+  if(arg_OWN_FLAGS)
     target_link_libraries(${name} PRIVATE hetero::compiled)
+  elseif(NOT arg_HEADER_ONLY)
+    hetero_use_common_headers(${name})
   endif()
 endfunction()
 
-# hetero_add_tests(name [HEADER_ONLY] sources...) makes a CTest test of each Catch2 test case that is not tagged [huge].
-function(hetero_add_tests name)
+# The same, with Catch2's main.
+function(hetero_add_catch_program name)
   hetero_add_test_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ${catch_main})
+endfunction()
+
+# The same, and makes a CTest test of each test case that is not tagged [huge].
+function(hetero_add_tests name)
+  hetero_add_catch_program(${name} ${ARGN})
   catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
 endfunction()
 
-# hetero_add_conformance(name rig [HEADER_ONLY] [WITHOUT_HUGE] [WITHOUT_LAYERS] sources...) runs the conformance suite,
-# and the tests of DMA and DPA, on the backend that the header `rig` describes.
-function(hetero_add_conformance name rig)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "WITHOUT_HUGE;WITHOUT_LAYERS" "" "")
-  set(suite devices memory pool copy fill launch events counters failures lifetime recording everyday sources
-    random_programs timeline)
-  list(TRANSFORM suite PREPEND conformance/)
-  if(NOT arg_WITHOUT_LAYERS)
-    list(APPEND suite dma/addresses dma/transfers dpa/kernels dpa/threads dpa/queues dpa/rdma dpa/services
-      conformance/random_threads)
-  endif()
-  list(TRANSFORM suite REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/\\0.cpp")
-  hetero_add_tests(${name} ${suite} ${arg_UNPARSED_ARGUMENTS})
-  if(NOT arg_WITHOUT_HUGE)
-    # These take over 4 GiB each, so they run one at a time, and not under the sanitizers.
-    catch_discover_tests(${name} TEST_SPEC "[huge]" TEST_PREFIX "${name}/"
-      PROPERTIES LABELS huge RESOURCE_LOCK memory COST 20)
-  endif()
-  target_compile_definitions(${name} PRIVATE HETERO_TEST_RIG="${rig}")
-endfunction()
-
-# Each program compiles Catch2's headers and ours again, so tests join an existing one where they can.
-hetero_add_conformance(cpu backends/cpu/rig.hpp conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp
-  detail/heap.cpp dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp
-  backends/cpu/large_commands.cpp backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+# Each program instantiates the same templates again, so tests join an existing one where they can.
+hetero_add_catch_program(cpu conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp detail/heap.cpp
+  dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp backends/cpu/large_commands.cpp
+  backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+catch_discover_tests(cpu TEST_SPEC "~[huge]~[.]" TEST_PREFIX cpu/ PROPERTIES ENVIRONMENT HETERO_BACKEND=cpu)
 
 # Clang fuses within a statement, before we could stop it; the manual says so.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  hetero_add_test_program(unfused kernel/unfused.cpp)
+  hetero_add_test_program(unfused OWN_FLAGS kernel/unfused.cpp)
   target_compile_options(unfused PRIVATE -O2 $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mfma>)
   add_test(NAME "cpu/kernels get no fused multiply-add" COMMAND unfused)
 endif()
 
-option(HETERO_TEST_CPU_ONLY "Stop here, with the tests that need nothing but Catch2" OFF)
+option(HETERO_TEST_CPU_ONLY "Only the tests that need nothing but Catch2" OFF)
 if(HETERO_TEST_CPU_ONLY)
+  add_subdirectory(conformance)
   return()
 endif()
 
 # The tests' own code would take far longer to optimise than to run.
-option(HETERO_OPTIMISE_TESTS "Build the library with -O2 for the tests" OFF)
+option(HETERO_OPTIMISE_TESTS "Optimise the library, and the tests that loop over billions of elements" OFF)
 if(HETERO_OPTIMISE_TESTS)
-  target_compile_options(hetero_compiled PRIVATE -O2)
+  target_compile_options(hetero_compiled PRIVATE -O1)
 endif()
+
+# With no second core, nothing spins, and every hand-off goes through the kernel.
+set(on_one_core ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh)
+add_test(NAME "cpu/all, on one core" COMMAND ${on_one_core} env HETERO_BACKEND=cpu $<TARGET_FILE:cpu> "~[huge]~[.]")
+add_test(NAME "cpu/a range above 32 bits" COMMAND env HETERO_BACKEND=cpu $<TARGET_FILE:cpu> [huge])
+set_tests_properties("cpu/a range above 32 bits" PROPERTIES LABELS huge RESOURCE_LOCK memory)
 
 # A sanitizer would keep the optimiser from what the flag allows it.
 hetero_add_test_program(strict_math kernel/fast_math.cpp)
-hetero_add_test_program(fast_math kernel/fast_math.cpp)
+hetero_add_test_program(fast_math OWN_FLAGS kernel/fast_math.cpp)
 target_compile_options(fast_math PRIVATE -O2 -ffast-math -fno-sanitize=all)
 add_test(NAME "cpu/reducers and algorithms keep their bits under -ffast-math"
   COMMAND bash -c [[strict=$("$0") && fast=$("$1") && diff <(echo "$strict") <(echo "$fast")]]
     $<TARGET_FILE:strict_math> $<TARGET_FILE:fast_math>)
 
 # Unless it is optimised, this takes a minute over its 2^32 elements.
-hetero_add_tests(algorithm algorithm/on_host.cpp)
+hetero_add_tests(algorithm OWN_FLAGS algorithm/on_host.cpp)
 if(HETERO_OPTIMISE_TESTS)
   target_compile_options(algorithm PRIVATE -O2)
-  catch_discover_tests(algorithm TEST_SPEC "[huge]" TEST_PREFIX algorithm/ PROPERTIES LABELS huge COST 20)
+  catch_discover_tests(algorithm TEST_SPEC "[huge]" TEST_PREFIX algorithm/ PROPERTIES LABELS huge)
 endif()
-
-hetero_add_conformance(header_only backends/cpu/rig.hpp HEADER_ONLY WITHOUT_HUGE WITHOUT_LAYERS
-  conformance/host_kernels.cpp)
-
-# With no second core, nothing spins, and every hand-off goes through the kernel.
-add_test(NAME "cpu/all, on one core"
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh $<TARGET_FILE:cpu> "~[huge]~[.]")
 
 hetero_add_test_program(static_objects core/static_objects.cpp)
 add_test(NAME "static objects finish their work at exit"
@@ -107,7 +110,7 @@ add_subdirectory(backends/checked)
 add_subdirectory(compile_errors)
 add_subdirectory(backends/level_zero)
 add_subdirectory(backends/cuda)
-add_subdirectory(backends/auto)
+add_subdirectory(conformance)
 add_subdirectory(mpi)
 add_subdirectory(examples)
 add_subdirectory(kernel)

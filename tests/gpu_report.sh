@@ -30,7 +30,7 @@ for backend in cuda level_zero; do
   # The suite takes the first device, and the others or the CPU where it needs more.
   declare -a hide=()
   [[ $backend == cuda ]] || hide=(CUDA_VISIBLE_DEVICES=)
-  check 'conformance suite' "$backend-conformance.log" env "${hide[@]}" "$here/conformance_auto" '~[huge]' "${only[@]}"
+  check 'conformance suite' "$backend-conformance.log" env "${hide[@]}" "$here/conformance" '~[huge]' "${only[@]}"
   check kernels "$backend-kernels.log" env HETERO_BACKEND="$backend" "$here/kernel" "${only[@]}"
   if [[ $backend == cuda ]] && command -v compute-sanitizer >/dev/null; then
     check compute-sanitizer cuda-sanitizer.log env HETERO_BACKEND=cuda compute-sanitizer --error-exitcode 1 \

@@ -38,6 +38,12 @@ void check_memory_calls(l0::BasicManager<B>& manager) {
   std::fill_n(&expected[20], 3, 0);
   CHECK(same(std::span{pinned, size}, expected));
 
+  manager.copyHostToDeviceAsync(first, expected.data(), size, 0);
+  manager.synchronizeStream(0);
+  std::ranges::fill(expected, 0);
+  manager.copyDeviceToHost(expected.data(), first, size, 0);
+  CHECK(same(std::span{pinned, size}, expected));
+
   manager.copyHostToDeviceAsync(second, pinned, size, 1);
   manager.freePinnedHostMem(pinned);
   manager.freeDeviceMem(second);

@@ -1,10 +1,6 @@
 #include <hetero/compat/basic_manager.hpp>
 #include <hetero/hetero.hpp>
 
-#ifdef ZE_MAKE_VERSION
-#error "BasicManager must not need the Level Zero headers"
-#endif
-
 #include "compat/basic_manager.hpp"
 
 namespace test {

@@ -42,3 +42,7 @@ add_custom_target(compile_errors_headers ALL DEPENDS ${headers}.gch)
 set(precompiled -include ${headers})
 hetero_add_compile_errors(cases.cpp)
 hetero_add_compile_errors(dpa_cases.cpp)
+
+add_test(NAME "BasicManager needs no header of Level Zero" COMMAND_EXPAND_LISTS
+  COMMAND bash -c [[headers=$("$@") && ! grep ze_api.h <<<"$headers"]] - ${compile} -UHETERO_COMPILED -M
+    -include hetero/hetero.hpp -include hetero/compat/basic_manager.hpp -x c++ /dev/null)

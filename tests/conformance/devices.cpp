@@ -4,6 +4,11 @@
 
 namespace test {
 
+// Otherwise a run that was meant for a GPU would pass on the CPU if its driver were not found.
+CONFORMANCE("the first device is a GPU", "[devices][not-on-cpu][not-on-checked]") {
+  CHECK(open({}).device(0).properties().type == hetero::DeviceType::gpu);
+}
+
 CONFORMANCE("the drivers list every device once", "[devices]") {
   const hetero::Manager<TestType> manager = open({.devices = 2});
   REQUIRE(manager.device_count() >= 2);

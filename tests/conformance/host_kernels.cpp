@@ -1,6 +1,7 @@
 // For backends whose kernels run on the host, and so can capture and throw.
 #include <array>
 #include <atomic>
+#include <hetero/checked.hpp>
 #include <memory>
 
 #include "support/conformance.hpp"
@@ -39,7 +40,8 @@ CONFORMANCE("neither an append nor a timed wait runs a kernel", "[host kernels]"
   CHECK(on_caller == 0);
 }
 
-CONFORMANCE("a kernel's closure stays where it is, whatever its size and alignment", "[host kernels]") {
+TEMPLATE_TEST_CASE("a kernel's closure stays where it is, whatever its size and alignment", "[closures]", hetero::Cpu,
+                   hetero::Checked) {
   struct alignas(256) Probe {
     void operator()(Index /*i*/) const {
       *sound += self == this && hetero::detail::address_of(this) % 256 == 0 ? 1 : 0;
@@ -51,15 +53,16 @@ CONFORMANCE("a kernel's closure stays where it is, whatever its size and alignme
     std::atomic<int>* sound;
     const Probe* self = this;
   };
-  Bench<TestType> bench;
+  auto list = hetero::Manager<TestType>{}.device(0).create_command_list();
+  const hetero::Counter gate{list.device()};
   std::atomic<int> sound{0};
-  bench.hold(bench.list);
+  list.wait(gate.at_least(1));
   for (int i = 0; i < 1000; ++i) {
-    bench.list.launch(3, Probe{sound});
-    bench.list.launch(1, [&, owned = std::make_unique<int>(1)](Index /*i*/) { sound += *owned; });
+    list.launch(3, Probe{sound});
+    list.launch(1, [&, owned = std::make_unique<int>(1)](Index /*i*/) { sound += *owned; });
   }
-  bench.release();
-  bench.list.synchronize();
+  gate.set(1);
+  list.synchronize();
   CHECK(sound == 4000);
 }
 

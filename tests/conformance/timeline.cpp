@@ -142,12 +142,16 @@ CONFORMANCE("the timeline names a kernel, and a recording's labels end with it",
   trace.load();
   CHECK(trace.all("X", "list", " list ").size() == 2);
   CHECK(trace.command("inner")["ts"].number() < trace.command("outer")["ts"].number());
-  if (hetero::detail::InternalsOf<TestType>::host_kernels) {  // the suite's kernels are lambdas there
-    CHECK(trace.command("launch")["args"]["items"].text == "4");
-  } else {
-    const auto named = trace.all("X", "affine", " list ");
-    CHECK((named.size() == 1 && named[0]["args"]["kernel"].text == "affine"));
-  }
+  const Json named = trace.command("affine");
+  CHECK(named["args"]["kernel"].text == "affine");
+  CHECK(named["args"]["items"].text == "4");
+}
+
+TEST_CASE("the timeline calls a lambda a launch", "[timeline]") {
+  Trace trace;
+  hetero::Manager<hetero::Cpu>{}.device(0).create_command_list().launch(4, [](hetero::Index /*i*/) {});
+  trace.load();
+  CHECK(trace.command("launch")["args"]["items"].text == "4");
 }
 
 CONFORMANCE("the timeline has transfers, and what each execution unit ran", "[timeline]") {

@@ -9,7 +9,7 @@ if(HETERO_SANITIZE)
 endif()
 
 find_package(OpenMP REQUIRED)
-hetero_add_test_program(with_openmp openmp.cpp)
+hetero_add_test_program(with_openmp OWN_FLAGS openmp.cpp)
 target_link_libraries(with_openmp PRIVATE OpenMP::OpenMP_CXX)
 add_test(NAME "guest/OpenMP's binding" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/openmp.sh $<TARGET_FILE:with_openmp>)
 

@@ -16,7 +16,7 @@ target_link_libraries(test_kernels PUBLIC hetero::hetero)
 hetero_add_kernels(test_kernels ${kernels})
 
 add_library(kernel_tests OBJECT ${sources})
-target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+hetero_use_common_headers(kernel_tests)
 target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
 
 # It links no software driver, so the same program runs on real devices.

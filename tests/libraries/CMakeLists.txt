@@ -12,13 +12,13 @@ target_link_libraries(maker_objects PRIVATE hetero::compiled)
 target_link_libraries(user_objects PRIVATE hetero::hetero)
 
 add_library(passing OBJECT passing.cpp)
-target_include_directories(passing PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(passing PRIVATE hetero::compiled ${catch_main})
+hetero_use_common_headers(passing)
+target_link_libraries(passing PRIVATE ${catch_main})
 
 # Several binaries here hold the same objects of hetero::compiled, which ASan would take for rival definitions.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
   ASAN_OPTIONS=detect_odr_violation=0)
-hetero_add_tests(libraries plugins.cpp)
+hetero_add_tests(libraries OWN_FLAGS plugins.cpp)
 target_link_libraries(libraries PRIVATE passing library_maker library_user)
 target_compile_definitions(libraries PRIVATE STEP_VERSION=0 PLUGIN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(libraries PROPERTIES ENABLE_EXPORTS ON)

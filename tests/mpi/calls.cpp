@@ -437,7 +437,7 @@ CONFORMANCE("a producer that is far ahead of a message does not wait for ever", 
   const bool by_allocating = GENERATE(true, false);
   Ranks<TestType> job;
   // Elsewhere it would be slow, and show nothing more.
-  const bool far = std::same_as<TestType, hetero::Cpu> && job.size <= 2;
+  const bool far = !job.device.properties().name.starts_with("Checked") && job.size <= 2;
   const mpi::Communicator alone{job.device, MPI_COMM_SELF};
   const int sent = 7;
   int received = 0;

@@ -5,9 +5,10 @@ set -euo pipefail
 tests=$(dirname "$(realpath "$0")")/..
 declare -r tests program=$1/mpi-tests-$3
 declare -ra all=("$program" --order decl '[mpi]')
+export HETERO_BACKEND=cpu
 
 printf '#include "mpi/%s.cpp"\n' alltoall calls faults one_sided |
-  "$2" -std=c++20 -Werror -Wall -DHETERO_COMPILED '-DHETERO_TEST_RIG="backends/cpu/rig.hpp"' -I "$tests" -I "$tests/../include" \
+  "$2" -std=c++20 -Werror -Wall -DHETERO_COMPILED -I "$tests" -I "$tests/../include" \
     -x c++ - -x none "$1/libhetero_compiled.a" -lCatch2WithMain -o "$program"
 
 if [[ $3 == mpich ]]; then

@@ -1,2 +1,1 @@
-hetero_add_conformance(checked backends/checked/rig.hpp WITHOUT_HUGE ../../conformance/host_kernels.cpp arguments.cpp hazards.cpp memory.cpp
-  model.cpp scheduling.cpp races.cpp)
+hetero_add_tests(checked arguments.cpp hazards.cpp memory.cpp model.cpp scheduling.cpp races.cpp)

@@ -8,7 +8,6 @@ add_library(portable_kernels STATIC)
 target_link_libraries(portable_kernels PUBLIC hetero::cuda)
 hetero_add_kernels(portable_kernels ../auto/kernels.hpp)
 
-# The backend's run of the conformance suite is in ../auto.
 hetero_add_tests(cuda modules.cpp opening.cpp transfers.cpp)
 target_link_libraries(cuda PRIVATE portable_kernels soft_cuda)
 add_test(NAME "cuda/at exit" COMMAND cuda [exit])

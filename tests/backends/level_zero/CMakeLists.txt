@@ -8,10 +8,6 @@ add_subdirectory(driver)
 # Catch2's discovery starts each test case through this.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
 
-# The suite links neither the loader nor the software driver, so the same program runs on real devices.
-hetero_add_conformance(conformance_level_zero backends/level_zero/rig.hpp)
-target_link_libraries(conformance_level_zero PRIVATE level_zero_kernels)
-
 hetero_add_tests(level_zero driver_kernels.cpp driver_memory.cpp driver_order.cpp capture.cpp faults.cpp modules.cpp
   opening.cpp real_drivers.cpp native.cpp transfers.cpp ../../compat/l0_manager.cpp)
 target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_LOADER})
@@ -19,26 +15,13 @@ target_link_libraries(level_zero PRIVATE level_zero_kernels soft_ze ${HETERO_ZE_
 hetero_add_test_program(level_zero_static_objects static_objects.cpp)
 target_link_libraries(level_zero_static_objects PRIVATE level_zero_kernels)
 
-foreach(program conformance_level_zero level_zero level_zero_static_objects)
+foreach(program level_zero level_zero_static_objects)
   add_dependencies(${program} soft_ze_exports)
 endforeach()
 
 function(add_driver_test name)
   add_test(NAME "level_zero/${name}" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} ${ARGN})
 endfunction()
-
-# Case by case, the suite runs on the profile two-cards. These are the other products, drivers and seeds.
-# The sanitizers are slow, and take only the machine that mixes the most.
-set(machines "1.13 npu / 1.13 mtl / 1.13 dg2")
-if(NOT HETERO_SANITIZE)
-  list(APPEND machines old-driver "1.6 dg1 dg2 peer / 1.3 dg1")
-endif()
-set(seed 1)
-foreach(machine IN LISTS machines)
-  math(EXPR seed "${seed} + 1")
-  add_driver_test("conformance on ${machine}" --in-order "SOFT_ZE_MACHINE=${machine}" SOFT_ZE_SEED=${seed}
-    $<TARGET_FILE:conformance_level_zero> ~[huge])
-endforeach()
 
 set(tests $<TARGET_FILE:level_zero>)
 add_driver_test("in-order lists" --in-order ${tests} [in-order])

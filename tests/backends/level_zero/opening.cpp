@@ -58,6 +58,18 @@ TEST_CASE("a failure while opening names the call and its result, and leaks noth
   }
 }
 
+TEST_CASE("one native device may be listed twice") {
+  const Posed posed{{.machine = "old-driver"}};
+  const auto first = native(posed.device);
+  const hetero::Manager<LevelZero> manager{{.driver = first.driver, .native_devices = {first.device, first.device}}};
+  REQUIRE(manager.device_count() == 2);
+  auto list = manager.device(0).create_command_list();
+  const hetero::Buffer from{list, Ints{1, 2, 3}};
+  hetero::Buffer<int> to{manager.device(1), 3};
+  list.copy(to, from);
+  CHECK(read(list, to) == Ints{1, 2, 3});
+}
+
 TEST_CASE("a user's context and allocations are adopted, and stay the user's") {
   raw::Machine m{{.machine = "1.3 dg1 dg2"}};
   int* theirs = m.device_ints(8, 1);

@@ -4,7 +4,7 @@ if(NOT HETERO_LLVM_SPIRV)
   message(FATAL_ERROR "The tests need clang and llvm-spirv of one version, from 14 to 19.")
 endif()
 
-foreach(name basic conformance fp64 unresolved)
+foreach(name basic fp64 unresolved)
   add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl BYPRODUCTS ${name}.bc VERBATIM
     COMMAND ${HETERO_SPIR_CLANG} -c -cl-std=CL1.2 -target spir64 -O2 -emit-llvm ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl
       -o ${name}.bc
