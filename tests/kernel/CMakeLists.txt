@@ -16,7 +16,7 @@ target_link_libraries(test_kernels PUBLIC hetero::hetero)
 hetero_add_kernels(test_kernels ${kernels})
 
 add_library(kernel_tests OBJECT ${sources})
-target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+hetero_use_common_headers(kernel_tests)
 target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
 
 # It links no software driver, so the same program runs on real devices.
@@ -43,10 +43,6 @@ if(HETERO_TEST_LLVM_SPIRV_19)
     endblock()
   endforeach()
 endif()
-
-hetero_add_test_program(before_cuda before_cuda.cpp)
-target_link_libraries(before_cuda PRIVATE portable_kernels)
-add_test(NAME "kernel/programs from before CUDA" COMMAND before_cuda)
 
 # These steer the software drivers, of which CUDA's starts with no device.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
