@@ -31,8 +31,11 @@ bool await_lists(const DeviceState& device, std::uint64_t users, bool (ListState
   // One list at a time, so that those which are held cost one look each, and not one for each pause.
   for (bool progressing = true; std::exchange(progressing, false);) {
     for (const auto& end : lists) {
-      for (Backoff backoff; end.list->poll_scheduler(end.position), (*end.list.*coming)(end.position);
-           backoff.pause()) {
+      for (Backoff backoff;; backoff.pause()) {
+        end.list->poll_scheduler(end.position);
+        if (!(*end.list.*coming)(end.position)) {
+          break;
+        }
         progressing = true;
         device.runtime().caller_polls.run();
         if (done()) {
@@ -87,8 +90,11 @@ inline Allocation* await_room(const DeviceState& device, Pool& pool, const Block
   Allocation* block = nullptr;
   const auto taken = [&] { return (block = take_block(pool, request, call)) != nullptr; };
   const auto decided = [&](std::size_t scratch_to_come) {
-    // Other pools may draw on the same memory.
-    return taken() || !pool.could_fit(request.bytes, scratch_to_come) || (device.manager->trim_all(), taken());
+    if (taken() || !pool.could_fit(request.bytes, scratch_to_come)) {
+      return true;
+    }
+    device.manager->trim_all();  // other pools may draw on the same memory
+    return taken();
   };
   for (Backoff backoff;; backoff.pause()) {
     const Pool::Scratch scratch = pool.scratch();

@@ -57,7 +57,8 @@ class CounterState : public RefCounted {
     }
     if (!masked_.empty()) [[unlikely]] {
       std::erase_if(masked_, [&](const auto& group) {
-        return meet_below(group.second, updated & group.first), group.second.empty();
+        meet_below(group.second, updated & group.first);
+        return group.second.empty();
       });
     }
   }
@@ -123,13 +124,19 @@ class CounterState : public RefCounted {
 
     bool waits_for_user() const noexcept override { return true; }
 
+    void leave_group() noexcept {
+      if (queued()) {
+        group->erase(*this);
+      }
+    }
+
     void expire() noexcept override {
       if (runtime().process.forked()) {
         return;
       }
       {
         const std::lock_guard lock{counter->lock_};
-        queued() ? group->erase(*this) : void();
+        leave_group();
       }
       delete this;
     }
@@ -160,7 +167,7 @@ class CounterState : public RefCounted {
   }
 
   static void finish(Wait& wait) noexcept {
-    wait.queued() ? wait.group->erase(wait) : void();
+    wait.leave_group();
     wait.advance(1);
   }
 

@@ -253,7 +253,11 @@ inline bool Point::poll() const noexcept {
   if (timeline) {
     timeline->poll_scheduler(position);
   }
-  return reached() && (acknowledge(), true);
+  if (!reached()) {
+    return false;
+  }
+  acknowledge();
+  return true;
 }
 
 inline Edge Point::edge() const noexcept { return {probe, reached()}; }

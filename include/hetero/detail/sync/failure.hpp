@@ -26,7 +26,7 @@ class FailureReporter final : public RefCounted {
     copy_reported_ = false;
   }
 
-  /// The user hears of `exception`. Returns false if that is known to have happened before.
+  /// The user hears of `exception`. Returns false if it is the one of `expect_copies`, and was reported before.
   bool note_reported(const std::exception_ptr& exception) noexcept {
     const std::lock_guard lock{lock_};
     return exception != copied_ || !std::exchange(copy_reported_, true);
@@ -34,9 +34,13 @@ class FailureReporter final : public RefCounted {
 
   void report(const std::exception_ptr& exception, std::source_location site) noexcept {
     try {
-      if (note_reported(exception)) {
-        handler_ ? handler_(exception) : std::rethrow_exception(exception);
+      if (!note_reported(exception)) {
+        return;
       }
+      if (!handler_) {
+        std::rethrow_exception(exception);
+      }
+      handler_(exception);
     } catch (const std::exception& thrown) {
       print(without_prefix(thrown.what()), site);
     } catch (...) {

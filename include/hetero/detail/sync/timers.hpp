@@ -53,7 +53,9 @@ class Timers : Immovable {
         const bool dropped = stopping_;
         acting_ = true;
         lock.unlock();
-        dropped ? void() : first->on_timer();
+        if (!dropped) {
+          first->on_timer();
+        }
         owner = {};
         lock.lock();
         acting_ = false;
