@@ -37,5 +37,5 @@ for _ in $(seq "$1"); do
 done
 
 printf "\nCompiling the README's example with %s -O2\n" "${compile[0]}"
-row header-only "$scratch/header_only" 20
-row hetero::compiled "$scratch/compiled" 2.5
+row header-only "$scratch/header_only" 8
+row hetero::compiled "$scratch/compiled" 2
