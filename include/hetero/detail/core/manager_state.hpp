@@ -83,10 +83,13 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
 
   OwnedList open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call, bool internal = false) {
     const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
-    auto list = make_ref<ListState>(device, std::move(engine), bit, internal);
+    auto list = make_ref<ListState>(device, std::move(engine), bit);
     const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
     list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
     OwnedList opened{list.leak()};
+    if (internal) {
+      opened->skip_deferred_on_close();
+    }
     if (runtime_->scheduler != nullptr) {
       runtime_->scheduler->add(*opened, internal);
     }

@@ -31,12 +31,11 @@ class ListState final : public Timeline, public Sink {
     ListState* list = nullptr;
   };
 
-  /// An `internal` list is a layer's own. Closing it does not wait for the deferred destructors of other objects.
-  ListState(const DeviceState& device, std::unique_ptr<Engine> engine, std::uint64_t user_bit, bool internal)
+  ListState(const DeviceState& device, std::unique_ptr<Engine> engine, std::uint64_t user_bit)
       : Timeline{device.runtime()},
         Sink{device},
         pins_{*this},
-        closer_{*this, internal},
+        closer_{*this},
         engine_{std::move(engine)},
         memory_{.user_bit = user_bit} {}
 
@@ -48,6 +47,9 @@ class ListState final : public Timeline, public Sink {
     device_ = std::move(device);
     tools_.list = std::move(probe);
   }
+
+  /// For a layer's own list: closing it will not wait for the deferred destructors of other objects.
+  void skip_deferred_on_close() noexcept { closer_.waits_for_deferred = false; }
 
   // For the thread that uses the list.
 
@@ -118,11 +120,11 @@ class ListState final : public Timeline, public Sink {
   };
 
   struct Closer final : Closable {
-    Closer(ListState& owner, bool of_layer) noexcept : list{owner}, internal{of_layer} {}
+    explicit Closer(ListState& owner) noexcept : list{owner} {}
     bool attempt_close(Clock::duration timeout) noexcept override { return list.attempt_close(timeout); }
 
     ListState& list;
-    bool internal;
+    bool waits_for_deferred = true;
     std::atomic<bool> closing{false};
   };
 

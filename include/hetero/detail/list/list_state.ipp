@@ -143,7 +143,7 @@ HETERO_DETAIL_INLINE void ListState::close() noexcept {
   // Outlasts the deferred waits, so that the Manager ends on this thread and not on the timers'.
   const std::shared_ptr<DeviceState> device = device_;
   // A list that this one waits for may come to a counter later, and tells nobody. So look again from time to time.
-  runtime().finish_or_defer(closer_, &pins_, !closer_.internal);
+  runtime().finish_or_defer(closer_, &pins_, closer_.waits_for_deferred);
 }
 
 /// May end the Manager, and report failures that nobody saw.

@@ -29,7 +29,7 @@ class DomainState : Immovable {
       refuse_wait_inside_work(call);
       const OwnedList list = device.manager->open_list(device, {}, call);
 
-      list->keep_to_itself();
+      list->skip_deferred_on_close();
       constexpr std::byte zero{};
       list->fill<1>(place.operand(), &zero, call);
       list->synchronize(call);
