@@ -3,96 +3,18 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hetero/core/manager_options.hpp>
 #include <hetero/core/properties.hpp>
-#include <hetero/detail/backend/command.hpp>
-#include <hetero/detail/backend/marker.hpp>
+#include <hetero/detail/backend/engine.hpp>
+#include <hetero/detail/backend/launch.hpp>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hetero::detail {
 
 class Runtime;
-
-inline constexpr std::size_t default_cache_limit = std::size_t{512} << 20U;
-
-/// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
-struct Loop {
-  void (*body)(const void* context, std::size_t begin, std::size_t end) = nullptr;
-  const void* context = nullptr;
-  std::size_t count = 0;
-};
-
-/// The state of a command that takes several loops, for one run of it. One thread at a time calls it.
-class Job : Immovable {
- public:
-  virtual ~Job() = default;
-  /// The loop that follows those which have finished. One of no items ends the command, as an exception does.
-  virtual Loop next() = 0;
-};
-
-/// A loop, or else a job.
-struct HostWork {
-  Loop loop = {};
-  std::unique_ptr<Job> job = nullptr;
-};
-
-/// In place of an index, the first parameter of a kernel of the library that only the host runs, and that returns a
-/// `Job`.
-struct Team {};
-
-/// For a device that is the host: says how to run a copy, a fill or a launch. An exception is an error of the device.
-class Planner {
- public:
-  virtual HostWork plan(const Command& command, Scratch scratch) = 0;
-
- protected:
-  ~Planner() = default;
-};
-
-/// For a device that runs on its own: one list's queue, which runs its commands in order. One thread at a time calls
-/// it. An exception fails the list. It is destroyed once its last marker has been reached or has thrown.
-class DeviceQueue : Immovable {
- public:
-  virtual ~DeviceQueue() = default;
-
-  /// Whether the queue can start a copy, a fill or a launch by itself, and without blocking.
-  virtual bool takes(const Command& command) const noexcept = 0;
-
-  /// Starts a command that it takes. A fill or a launch lives until a later marker has been reached; of a copy,
-  /// only its memory does.
-  virtual void submit(const Command& command, Scratch scratch) = 0;
-
-  /// Carries out a command that it does not take, such as a copy that has to be staged. Runs as a host function does:
-  /// after all earlier commands have finished, on a thread that may block.
-  virtual void perform(const Command& command, Scratch scratch) = 0;
-
-  /// Lets the command append to the queue, on a thread that may block. It throws only once the queue is idle.
-  virtual void append_native(const NativeCommand& command) = 0;
-
-  /// A marker that is reached when everything so far has finished. It throws only once the device has stopped using
-  /// the memory of earlier commands.
-  virtual Ref<Marker> mark(bool timed) = 0;
-
-  /// Makes later commands wait, on the device, for another queue's marker, which may be another backend's or another
-  /// Manager's. Returns false if it cannot; core then waits on the host.
-  virtual bool follow(const Ref<Marker>& marker) = 0;
-};
-
-/// For a device that is the host, in a Manager that has GPUs too: does the copies and fills of memory that the host
-/// cannot touch. It is called as `DeviceQueue::perform` is.
-class Courier : Immovable {
- public:
-  virtual ~Courier() = default;
-  virtual void perform(const Command& command) = 0;
-};
-
-/// A planner or a queue.
-struct Engine {
-  Planner* planner = nullptr;
-  std::unique_ptr<DeviceQueue> queue = nullptr;
-  std::unique_ptr<Courier> courier = nullptr;
-};
 
 /// One device. Any thread may call it, and it outlives its queues and its memory.
 class DevicePort : Immovable {
@@ -110,7 +32,10 @@ class DevicePort : Immovable {
   /// Returns once the driver has back all that `free` was given.
   virtual void finish_frees() noexcept {}
 
-  virtual Engine open_engine(const ListOptions& options, const Call& call) = 0;
+  virtual std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) = 0;
+
+  /// Checks a launch, and gives what the device's engine needs to run it, if anything. Throws if it cannot run.
+  virtual std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& /*request*/) { return nullptr; }
 
   /// The Manager has ended. Drops whatever refers to its pools, as they own this.
   virtual void close() noexcept {}
@@ -120,21 +45,42 @@ class DevicePort : Immovable {
 
   /// The function by which an MPI says that it takes this device's memory, if there is one.
   const char* mpi_query = nullptr;
-  /// Which it takes, if its backend's `Launch` is a `LaunchByDevice`.
-  std::size_t launch_index = 0;
+  /// The name of the device's backend, and the code that the device runs. `open_backend` sets both.
+  std::string_view backend;
+  CodeFormat format = CodeFormat::host;
+  /// Whether the device is a GPU that shares the host's memory, and so is likely to be the slower of two.
+  bool integrated = false;
+  /// Whether the device watches a launch's groups and lanes one by one.
+  bool inspects = false;
+  /// The most that run a launch at once, if the device is the host.
+  std::size_t threads = 0;
   /// Whether a group that has started goes on while a later one waits for it.
   bool groups_may_wait = false;
+  /// Whether the device is the host in a Manager with GPUs, so that any address may be a GPU's.
+  bool beside_gpus = false;
 };
-
-/// The `Launch` of a backend whose devices take different commands.
-template <class... Launches>
-struct LaunchByDevice {};
 
 struct DriverPort {
   std::string name;
   std::vector<std::shared_ptr<DevicePort>> devices;
 };
 
+/// Gives at least one device, or throws `no_device`.
+using OpenBackend = std::vector<DriverPort> (*)(const ManagerOptions& options, Runtime& runtime, const Call& call);
+
+/// A backend, as the registry lists it.
+struct BackendEntry {
+  /// As the option `backend` gives it. Empty for what opens other entries.
+  std::string_view name;
+  OpenBackend open;
+  CodeFormat format = CodeFormat::host;
+};
+
+/// Opens `entry`, and tells its devices whose they are.
+std::vector<DriverPort> open_backend(const BackendEntry& entry, const ManagerOptions& options, Runtime& runtime,
+                                     const Call& call);
+
+/// What the templates know of the backend `B`. A GPU's also has the types `NativeQueue` and `ModuleKernel`.
 template <class B>
 struct InternalsOf;
 
@@ -142,21 +88,12 @@ struct InternalsOf;
 template <class B>
 using NativeQueue = typename InternalsOf<B>::NativeQueue;
 
-/// A backend is a tag with `Options`, for which `InternalsOf` is defined. Beside what is spelt out here, that has an
-/// alias template `Launch<Item, Kernel, Args...>`, constrained to the kernels that it can run. That is a
-/// `LaunchCommand`, made from a `LaunchRequest`, the kernel, and the arguments with each range turned into a pointer.
-/// Its constructor throws if the launch cannot run; one with no items is made too, and dropped.
 template <class B>
-concept MeetsContract = requires(const typename B::Options& options, Runtime& runtime, const Call& call) {
-  { options.memory_limit } -> std::convertible_to<std::size_t>;
-  { options.cache_limit } -> std::convertible_to<std::size_t>;
-  { options.workers } -> std::convertible_to<std::size_t>;
-  { options.on_failure } -> std::convertible_to<FailureHandler>;
-  { options.trace } -> std::convertible_to<std::string>;
-  // Whether all kernels run on the host, and so may be lambdas.
+concept MeetsContract = requires {
+  { InternalsOf<B>::entry } -> std::convertible_to<BackendEntry>;
+  // Whether a kernel may run on the host, and whether on a GPU.
   { InternalsOf<B>::host_kernels } -> std::convertible_to<bool>;
-  // At least one device, or `Errc::no_device`.
-  { InternalsOf<B>::open(options, runtime, call) } -> std::same_as<std::vector<DriverPort>>;
+  { InternalsOf<B>::gpu_kernels } -> std::convertible_to<bool>;
 };
 
 }  // namespace hetero::detail

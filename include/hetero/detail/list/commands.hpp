@@ -17,30 +17,6 @@
 
 namespace hetero::detail {
 
-/// A backend's launch, with the blocks of its arguments.
-template <std::derived_from<Command> Launch, std::size_t Count>
-struct LaunchWithBlocks : Launch {
-  template <class... Args>
-  explicit LaunchWithBlocks(std::array<Ref<Allocation>, Count>& held, Args&&... args)
-      : Launch(std::forward<Args>(args)...), blocks{std::move(held)} {}
-
-  std::array<Ref<Allocation>, Count> blocks;
-};
-
-/// A command with the scratch memory of its list, if it needs any.
-template <std::derived_from<Command> Base>
-struct WithScratch final : Base {
-  template <class... Args>
-  explicit WithScratch(Ref<Allocation> held, Args&&... args)
-      : Base(std::forward<Args>(args)...), scratch_block{std::move(held)} {}
-
-  Scratch scratch() const noexcept override {
-    return scratch_block ? Scratch{scratch_block->data, scratch_block->bytes} : Scratch{};
-  }
-
-  Ref<Allocation> scratch_block;
-};
-
 /// A copy from host memory that it owns.
 struct OwningCopy final : CopyCommand {
   OwningCopy(std::source_location where, const CopyShape& what, Ref<Allocation> to, std::shared_ptr<const void> owner,
@@ -125,46 +101,23 @@ struct MarkCommand final : Command {
 };
 
 /// Stands for a command that is stored elsewhere: in a recording, or on the heap because of its size.
-struct ForwardCommand : Command {
-  ForwardCommand(const Command& command, Ref<RefCounted> owner) noexcept
-      : Command{Kind::forward, command.site}, target{&resolve(command)}, storage{std::move(owner)} {}
+struct ForwardCommand final : Command {
+  ForwardCommand(const Command& command, Ref<RefCounted> owner, Ref<Allocation> scratch_of_replay = {}) noexcept
+      : Command{Kind::forward, command.site},
+        target{&resolve(command)},
+        storage{std::move(owner)},
+        scratch_block{std::move(scratch_of_replay)} {}
 
   static const Command& resolve(const Command& command) noexcept {
     // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a command is never a temporary
     return command.kind == Kind::forward ? *command.as<ForwardCommand>().target : command;
   }
 
-  Scratch scratch() const noexcept override { return target->scratch(); }
+  Scratch scratch() const noexcept override { return scratch_block ? scratch_in(scratch_block) : target->scratch(); }
 
   const Command* target;
   Ref<RefCounted> storage;
-};
-
-/// All that is kept of consecutive copies that a device has been given: their blocks, each counted once.
-struct CopyRun final : Command {
-  explicit CopyRun(std::source_location where) noexcept : Command{Kind::copy, where} { positions = 0; }
-
-  /// Takes on one more copy, if it has room. `user_bit` is the list's.
-  [[gnu::always_inline]] bool extend(const CopyCommand& copy, std::uint64_t user_bit) noexcept {
-    const auto hold = [&](Allocation* block) {
-      for (Ref<Allocation>& held : blocks) {
-        if (block == nullptr || held.get() == block) {
-          return true;
-        }
-        if (!held) {
-          held = Ref{block};
-          block->note_users(user_bit);
-          return true;
-        }
-      }
-      return false;
-    };
-    const bool room = positions < UINT16_MAX && hold(copy.to_block.get()) && hold(copy.from_block.get());
-    positions = static_cast<std::uint16_t>(positions + (room ? 1 : 0));
-    return room;
-  }
-
-  std::array<Ref<Allocation>, 5> blocks;  // fills a cache line
+  Ref<Allocation> scratch_block;
 };
 
 }  // namespace hetero::detail

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/list/recording_state.hpp>
 #include <hetero/detail/list/timeline.hpp>
 #include <hetero/detail/memory/region_shape.hpp>
@@ -15,12 +16,7 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE Sink::Sink(const DeviceState& device)
-    : on_host{device.properties.type == DeviceType::cpu},
-      launch_index{device.port().launch_index},
-      threads{device.properties.compute_units},
-      pool_{device.memory.get()} {}
-
-HETERO_DETAIL_INLINE bool Sink::groups_may_wait() const noexcept { return pool_->port().groups_may_wait; }
+    : port{device.port()}, on_host{port.format == CodeFormat::host}, pool_{device.memory.get()} {}
 
 HETERO_DETAIL_INLINE void Sink::check_process(const Call& call) const { pool_->runtime().process.check(call); }
 
@@ -46,7 +42,12 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std
               from.bytes / element);
   }
   refuse_overlap(to.data, from.data, to.bytes, call);
-  if (to.bytes != 0 && !copy_now(to, from, nullptr, call)) {
+  if (to.bytes == 0) {
+    return;
+  }
+  if (can_skip_queue(to, from)) {
+    copy_bytes(to.data, from.data, to.bytes);
+  } else {
     queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, owner, call);
   }
 }
@@ -55,11 +56,8 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, con
                                      const Call& call, const SourceOwner* owner) {
   check(to, call);
   check(from, call);
-  if (region.width == 0 || region.height == 0 || region.depth == 0) {
-    return;
-  }
-  if (const CopyShape shape = shape_of(to, from, region, element, call); !copy_now(to, from, &shape, call)) {
-    queue_copy(shape, to, from, owner, call);
+  if (region.width != 0 && region.height != 0 && region.depth != 0) {
+    queue_copy(shape_of(to, from, region, element, call), to, from, owner, call);
   }
 }
 
@@ -100,7 +98,7 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
               device_->index);
   }
   auto& recorded = static_cast<RecordingState&>(recording);
-  static_assert(sizeof(WithScratch<ForwardCommand>) <= cache_line);
+  static_assert(sizeof(ForwardCommand) <= cache_line);
   const ScratchClaim scratch{*this, recorded.scratch, call};
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
@@ -116,8 +114,8 @@ HETERO_DETAIL_INLINE void Sink::forward(RecordingState& recorded, const Ref<Allo
     }
     // Only what stores the command itself is kept, and not each recording that it has passed through.
     const bool forwards = command.kind == Command::Kind::forward;
-    append<WithScratch<ForwardCommand>>(scratch, command,
-                                        forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded});
+    append<ForwardCommand>(command, forwards ? command.as<ForwardCommand>().storage : Ref<RefCounted>{&recorded},
+                           scratch);
     ++index;
   });
   if (!recorded.labels.empty()) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
-#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/launch.hpp>
 #include <hetero/detail/observe/probe.hpp>
 #include <hetero/detail/os/thread.hpp>
 #include <hetero/detail/os/trace_file.hpp>
@@ -183,7 +183,7 @@ class Tracer final : public Observer {
     } else if (command.kind == Command::Kind::fill) {
       more = concat(R"(,"bytes":)", command.as<FillCommand>().bytes);
     } else if (command.kind == Command::Kind::launch) {
-      more = concat(R"(,"items":)", command.as<LaunchCommand>().items);
+      more = concat(R"(,"items":)", command.as<LaunchCommand>().items());
       if (const char* kernel = command.as<LaunchCommand>().kernel_name()) {
         more += concat(R"(,"kernel":)", json_string(kernel));
         name = kernel;

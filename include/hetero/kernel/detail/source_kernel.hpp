@@ -74,10 +74,10 @@ struct SourceKernel<Body, void(Item, Params...)> {
   /// Puts on record that this binary has a launch of the kernel for a GPU. It does nothing at run time.
   static void note_launch() noexcept { Body::hetero_note_launch(); }
 
-  /// Converts the arguments as a call would, and shows each to `visit`.
-  template <class Visit>
-  static void convert(const Visit& visit, const Carried<Params>&... params) {
-    (visit(params), ...);
+  /// Returns `visit(params...)`, with the arguments converted as a call would convert them.
+  template <std::invocable<const Carried<Params>&...> Visit>
+  static auto convert(const Visit& visit, const Carried<Params>&... params) {
+    return visit(params...);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <hetero/backends/checked/checked.hpp>
 #include <hetero/backends/checked/detail/checker.hpp>
 #include <hetero/backends/cpu/cpu.hpp>
+#include <hetero/backends/cpu/detail/port.hpp>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/memory/device_state.hpp>
@@ -21,14 +22,22 @@ namespace hetero::detail {
 
 namespace checked {
 
-class Port final : public DevicePort {
+class CheckedEngine final : public cpu::HostEngine {
  public:
-  Port(DeviceProperties properties, Ref<Checker> checker)
-      : properties_{std::move(properties)}, checker_{std::move(checker)} {
-    properties_.name = "Checked " + properties_.name;
-  }
+  CheckedEngine(std::size_t threads, Checker& checker) noexcept : HostEngine{threads}, checker_{checker} {}
 
-  DeviceProperties properties() const override { return properties_; }
+ private:
+  HostWork work_for(const Command& command, Scratch scratch) override { return checker_.plan(command, scratch); }
+
+  Checker& checker_;
+};
+
+class Port final : public cpu::Port {
+ public:
+  Port(const DevicePort& cpu, Ref<Checker> checker) : cpu::Port{cpu.properties()}, checker_{std::move(checker)} {
+    properties_.name = "Checked " + properties_.name;
+    inspects = true;
+  }
 
   void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
     const std::lock_guard lock{checker_->inspector.mutex};
@@ -40,12 +49,15 @@ class Port final : public DevicePort {
     checker_->inspector.memory.unmap(memory);
   }
 
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
-    return {.planner = checker_.get()};
+  std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& request) override {
+    return std::make_unique<DescribedLaunch>(request);
+  }
+
+  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+    return std::make_unique<CheckedEngine>(threads, *checker_);
   }
 
  private:
-  DeviceProperties properties_;
   Ref<Checker> checker_;
 };
 
@@ -60,27 +72,6 @@ class Port final : public DevicePort {
   return seed;
 }
 
-HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& request,
-                                                          std::initializer_list<const std::byte*> pointers) {
-  AddressMap& ours = request.device.memory->addresses();
-  for (std::size_t index = 0; const std::byte* pointer : pointers) {
-    const ArgumentExtent extent = request.arguments[index++];
-    if (extent.in_scratch) {
-      continue;
-    }
-    if (extent.range && extent.bytes != 0 && !ours.covers(pointer)) {
-      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the ", extent.bytes,
-                        " bytes of pageable memory at ", Hex{address_of(pointer)}, "; use a HostBuffer");
-    }
-    // A pointer may be the end of a buffer.
-    if (!extent.range && pointer != nullptr && !ours.covers(pointer) && !ours.covers(pointer - 1)) {
-      request.call.fail(Errc::invalid_argument, "a kernel on a GPU cannot use the pointer ", Hex{address_of(pointer)},
-                        " to pageable memory; use a HostBuffer");
-    }
-  }
-  return request;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the same expression
-}
-
 }  // namespace checked
 
 [[gnu::cold]] HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Checked>::open(const Checked::Options& options,
@@ -89,12 +80,12 @@ HETERO_DETAIL_INLINE const LaunchRequest& refuse_pageable(const LaunchRequest& r
   if (!(options.deadlock_timeout.count() > 0)) {
     call.fail(Errc::invalid_argument, "deadlock_timeout must be above 0");
   }
-  DriverPort driver = InternalsOf<Cpu>::open({.devices = options.devices}, runtime, call).front();
+  DriverPort driver = InternalsOf<Cpu>::open(options, runtime, call).front();
   driver.name = "checked";
   const auto checker =
       make_ref<checked::Checker>(options, options.seed ? *options.seed : checked::seed_from_environment(call), runtime);
   for (std::shared_ptr<DevicePort>& device : driver.devices) {
-    device = std::make_shared<checked::Port>(device->properties(), checker);
+    device = std::make_shared<checked::Port>(*device, checker);
   }
   runtime.host.add(checker);
   runtime.run_blocking([scheduler = &checker->scheduler] { scheduler->serve(); });

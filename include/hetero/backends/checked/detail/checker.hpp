@@ -10,7 +10,7 @@
 
 namespace hetero::detail::checked {
 
-class Checker final : public Observer, public Planner {
+class Checker final : public Observer {
  public:
   [[gnu::cold]] Checker(Checked::Options options, std::uint64_t seed, Runtime& runtime)
       : inspector{seed}, scheduler{inspector, runtime, options.deadlock_timeout}, options_{std::move(options)} {}
@@ -86,11 +86,11 @@ class Checker final : public Observer, public Planner {
   }
 
   /// One item, so that the whole command runs on the device's thread.
-  HostWork plan(const Command& command, Scratch scratch) override {
+  HostWork plan(const Command& command, Scratch scratch) {
     const Lock lock{inspector.mutex};
     if (gave_up.load()) {
       inspector.memory.open_for_good();  // the thread that gave up may not have come to that yet
-      return cpu::plan(command, {scratch});
+      return cpu::plan(command, scratch);
     }
     scratch_ = scratch;
     planned_ = current_->pending.front().get();

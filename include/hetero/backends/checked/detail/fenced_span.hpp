@@ -18,7 +18,7 @@ enum class Fence { before, after };
 class FencedSpan : Immovable {
  public:
   /// While the object lives, `span` and the launch's argument at `position` view the copy.
-  FencedSpan(const DescribedLaunch& launch, std::size_t position, KernelArgument& span, Fence fence)
+  FencedSpan(const LaunchCommand& launch, std::size_t position, KernelArgument& span, Fence fence)
       : launch_{launch},
         position_{position},
         span_{span},
@@ -33,18 +33,17 @@ class FencedSpan : Immovable {
     slack_ = mapping_.subspan(fence_bytes + (fence == Fence::after ? 0 : span.bytes), slack);
     span.data = &mapping_[fence_bytes + (fence == Fence::after ? slack : 0)];
     std::ranges::fill(slack_, pattern);
-    std::copy_n(launch.arguments[position].data, span.bytes, span.data);
+    std::copy_n(original_, span.bytes, span.data);
     launch.redirect(position, span.data);
   }
 
   /// Only what has changed goes back, as the kernel may also have written through a pointer of its own.
   ~FencedSpan() {
-    std::byte* original = launch_.arguments[position_].data;
-    const std::byte* copy = std::exchange(span_.data, original);
+    const std::byte* copy = std::exchange(span_.data, original_);
     for (std::size_t index = 0; index < before_.size(); ++index) {
-      original[index] = copy[index] != before_[index] ? copy[index] : original[index];
+      original_[index] = copy[index] != before_[index] ? copy[index] : original_[index];
     }
-    launch_.redirect(position_, original);
+    launch_.redirect(position_, original_);
     unmap_pages(mapping_);
   }
 
@@ -74,9 +73,10 @@ class FencedSpan : Immovable {
   static constexpr std::size_t fence_bytes = gib;
   static constexpr std::byte pattern{0xC7};
 
-  const DescribedLaunch& launch_;
+  const LaunchCommand& launch_;
   const std::size_t position_;
   KernelArgument& span_;
+  std::byte* const original_ = span_.data;
   const std::vector<std::byte> before_;
   std::span<std::byte> mapping_;
   std::span<std::byte> slack_;                 // the rest of the copy's pages

@@ -15,7 +15,7 @@
 namespace hetero::detail::checked {
 
 /// A check that lacks memory makes the observer give up, and the kernel goes on.
-class KernelRun final : cpu::Inspection, AtomicListener {
+class KernelRun final : host_code::Inspection, AtomicListener {
  public:
   /// `local_block` holds the local memory of one group after another, and is kept from launch to launch.
   KernelRun(const Work& work, Inspector& inspector, Observer& observer, std::optional<Block>& local_block) noexcept
@@ -30,7 +30,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
       observer_.unless_memory_is_short([&] { check_red_zones(); });
     });
     observer_.unless_memory_is_short([&] { prepare(); });
-    const HostWork planned = launch_.plan({scratch, this});
+    const HostWork planned = command_.plan(scratch, this);
     fence_spans(Fence::after);
     if (planned.job) {
       for (Loop loop; (loop = planned.job->next()).count != 0;) {
@@ -77,9 +77,9 @@ class KernelRun final : cpu::Inspection, AtomicListener {
       inspector_.memory.note_written(std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked}});
     }
     arguments_.assign(launch_.arguments.begin(), launch_.arguments.end());
-    if (launch_.items > 1) {
+    if (command_.items() > 1) {
       const std::size_t each = launch_.has_groups ? 64 * kib : 256;
-      search_arguments(of_items_, std::max(256 * kib, std::min(launch_.items, 16 * mib / each) * each));
+      search_arguments(of_items_, std::max(256 * kib, std::min(command_.items(), 16 * mib / each) * each));
     }
   }
 
@@ -96,7 +96,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
         return (other.unchecked || other.combined) && overlap(one, other);
       };
       if (one.writes && one.bytes != 0 && std::ranges::none_of(launch_.arguments, shares)) {
-        searches.emplace_back(arguments_[position], position, most, launch_.kernel_name() != nullptr);
+        searches.emplace_back(arguments_[position], position, most, command_.kernel_name() != nullptr);
       }
     }
   }
@@ -131,7 +131,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
         return &other != &one && (one.writes || other.writes) && overlap(one, other);
       };
       if (one.span && !one.unchecked && std::ranges::none_of(launch_.arguments, aliases)) {
-        observer_.unless_memory_is_short([&] { spans_.emplace_back(launch_, position, arguments_[position], fence); });
+        observer_.unless_memory_is_short([&] { spans_.emplace_back(command_, position, arguments_[position], fence); });
       }
     }
   }
@@ -218,7 +218,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
       --steps_to_search_;
       observer_.unless_memory_is_short([&] {
         search_arguments(of_step_, 64 * kib);
-        of_step_.emplace_back(local_, RaceSearch::local_memory, local_.bytes, launch_.kernel_name() != nullptr);
+        of_step_.emplace_back(local_, RaceSearch::local_memory, local_.bytes, command_.kernel_name() != nullptr);
       });
     }
     run_in_parts({piece, &items, count}, of_step_);
@@ -226,7 +226,8 @@ class KernelRun final : cpu::Inspection, AtomicListener {
   }
 
   const Work& work_;
-  const DescribedLaunch& launch_ = work_.command->as<DescribedLaunch>();
+  const LaunchCommand& command_ = work_.command->as<LaunchCommand>();
+  const DescribedLaunch& launch_ = DescribedLaunch::of(command_);
   Inspector& inspector_;
   Observer& observer_;
   std::optional<Block>& local_block_;

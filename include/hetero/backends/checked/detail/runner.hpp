@@ -5,7 +5,7 @@
 #include <gsl/util>
 #include <hetero/backends/checked/detail/kernel_run.hpp>
 #include <hetero/backends/checked/detail/scheduler.hpp>
-#include <hetero/backends/cpu/detail/plan.hpp>
+#include <hetero/backends/cpu/detail/engine.hpp>
 #include <hetero/detail/os/fault_handler.hpp>
 #include <optional>
 

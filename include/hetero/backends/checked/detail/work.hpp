@@ -45,8 +45,8 @@ struct Work final : Node {
       }
       on_host = true;
     } else if (source.kind == Command::Kind::launch) {
-      writes_unseen = source.as<DescribedLaunch>().captures;
-      for (const KernelArgument& one : source.as<DescribedLaunch>().arguments) {
+      writes_unseen = DescribedLaunch::of(source).captures;
+      for (const KernelArgument& one : DescribedLaunch::of(source).arguments) {
         add({one.data, one.unchecked || one.data == nullptr ? 0 : one.bytes}, one.writes);
         writes_unseen = writes_unseen || one.unchecked;
       }

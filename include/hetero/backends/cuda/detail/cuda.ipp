@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <hetero/backends/cuda/detail/program.hpp>
 #include <hetero/backends/cuda/native.hpp>
+#include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/module_file.hpp>
-#include <hetero/backends/gpu/queue.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
 #include <numeric>
@@ -58,7 +58,7 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
 
 HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cuda>::open(const Cuda::Options& options, Runtime& /*runtime*/,
                                                                      const Call& call) {
-  const auto api = std::make_shared<const cu::Api>(options.loader, call);
+  const auto api = std::make_shared<const cu::Api>(options.loader.empty() ? "libcuda.so.1" : options.loader, call);
   const cu::Result started = api->cuInit.raw(0);
   if (started == cu::Result::no_device || started == cu::Result::stub_library) {
     api->cuInit.fail(started, Errc::no_device, call, ", so there is no CUDA device");
@@ -71,7 +71,10 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cuda>::open(const Cuda:
   int count = 0;
   api->cuDriverGetVersion(call, &version);
   api->cuDeviceGetCount(call, &count);
-  std::vector<int> ordinals = options.native_devices;
+  std::vector<int> ordinals;
+  for (const auto& device : options.native_devices) {
+    ordinals.push_back(device.ordinal);
+  }
   if (ordinals.empty()) {
     ordinals.resize(static_cast<std::size_t>(count));
     std::iota(ordinals.begin(), ordinals.end(), 0);
@@ -163,9 +166,9 @@ HETERO_DETAIL_INLINE CommandList<Cuda> adopt(const Device<Cuda>& device, CUstrea
   if (context != gpu.context->handle(call)) {
     call.fail(Errc::invalid_argument, "the stream is not of the primary context of device ", state.index);
   }
-  auto queue = std::make_unique<detail::gpu::Queue>(gpu, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
-  auto list = detail::Access::make<CommandList<Cuda>>(
-      detail::open_list_on(state, detail::Engine{.queue = std::move(queue)}, call));
+  auto engine =
+      std::make_unique<detail::gpu::GpuEngine>(gpu, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
+  auto list = detail::Access::make<CommandList<Cuda>>(detail::open_list_on(state, std::move(engine), call));
   list.native([](CUstream_st* /*stream*/) {}, site);  // so that what the host does for the list follows the stream too
   return list;
 }
@@ -173,5 +176,5 @@ HETERO_DETAIL_INLINE CommandList<Cuda> adopt(const Device<Cuda>& device, CUstrea
 }  // namespace hetero::cuda
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::Cuda>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::Cuda>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif

@@ -151,9 +151,6 @@ class Device final : public gpu::Device {
                                                const Call& call) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
-    if (gpu::Device::of(block).format != format) {
-      return false;
-    }
     const auto& other = static_cast<const Device&>(gpu::Device::of(block));
     return other.driver == driver && (block.kind == MemoryKind::pinned || reaches(other.handle));
   }
