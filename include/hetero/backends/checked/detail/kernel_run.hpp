@@ -144,7 +144,7 @@ class KernelRun final : cpu::Inspection, AtomicListener {
 
   void check_red_zones() {
     const std::lock_guard lock{inspector_.mutex};
-    if (local_.data != nullptr && !local_block_->repair_red_zones().empty()) {
+    if (local_.data != nullptr && local_block_ && !local_block_->repair_red_zones().empty()) {
       report("wrote outside its local memory");
     }
     for (const KernelArgument& one : launch_.arguments) {
