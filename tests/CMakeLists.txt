@@ -1,9 +1,27 @@
 # The headers and the examples are held to this warning; drivers' structs and fixtures are not.
 add_compile_options(-Wno-missing-field-initializers)
 
+# The test cases that an ordinary run takes.
+set(ordinary_cases ~[huge])
 if(HETERO_SANITIZE)
   add_compile_definitions(HETERO_TEST_SANITIZED)
+  string(APPEND ordinary_cases ~[not-sanitized])
 endif()
+
+# In one piece, the library parses its headers and instantiates its templates once. MPI stays apart, as most programs do
+# not link it. The tests of packages build the archive as a user does.
+set_target_properties(hetero_compiled PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(../cmake/compiled/mpi.cpp ../cmake/compiled/strings.cpp TARGET_DIRECTORY hetero_compiled
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The tests' own code would take far longer to optimise than to run.
+option(HETERO_OPTIMISE_TESTS "Optimise the library, and the tests that loop over billions of elements" OFF)
+if(HETERO_OPTIMISE_TESTS)
+  target_compile_options(hetero_compiled PRIVATE -O1)
+endif()
+
+# What the tests without a label need. `./run test` builds only this.
+add_custom_target(short_tests)
 
 include(Catch)
 
@@ -31,16 +49,20 @@ function(hetero_use_common_headers target)
   target_precompile_headers(${target} REUSE_FROM common_headers)
 endfunction()
 
-# hetero_add_test_program(name [HEADER_ONLY | OWN_FLAGS] sources...)
-# OWN_FLAGS is for a program whose compiler options do not suit the precompiled headers.
+# hetero_add_test_program(name [HEADER_ONLY | OWN_FLAGS] [LONG] sources...)
+# OWN_FLAGS is for a program whose compiler options do not suit the precompiled headers, and LONG for one whose tests all
+# have a label.
 function(hetero_add_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY;OWN_FLAGS" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY;OWN_FLAGS;LONG" "" "")
   hetero_add_program(${name} ${arg_UNPARSED_ARGUMENTS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   if(arg_OWN_FLAGS)
     target_link_libraries(${name} PRIVATE hetero::compiled)
   elseif(NOT arg_HEADER_ONLY)
     hetero_use_common_headers(${name})
+  endif()
+  if(NOT arg_LONG)
+    add_dependencies(short_tests ${name})
   endif()
 endfunction()
 
@@ -54,6 +76,17 @@ endfunction()
 function(hetero_add_tests name)
   hetero_add_catch_program(${name} ${ARGN})
   catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
+endfunction()
+
+# hetero_add_run(name label command...) makes one CTest test of many test cases. It fails if the command selects none.
+# The label is "", long or huge.
+function(hetero_add_run name label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS "${label}" FAIL_REGULAR_EXPRESSION "No tests ran" COST 10)
+  if(label STREQUAL "huge")
+    # These take over 4 GiB each, so they run one at a time.
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK memory)
+  endif()
 endfunction()
 
 # Each program instantiates the same templates again, so tests join an existing one where they can.
@@ -75,31 +108,26 @@ if(HETERO_TEST_CPU_ONLY)
   return()
 endif()
 
-# The tests' own code would take far longer to optimise than to run.
-option(HETERO_OPTIMISE_TESTS "Optimise the library, and the tests that loop over billions of elements" OFF)
-if(HETERO_OPTIMISE_TESTS)
-  target_compile_options(hetero_compiled PRIVATE -O1)
-endif()
-
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 set(on_one_core ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh)
-add_test(NAME "cpu/all, on one core" COMMAND ${on_one_core} env HETERO_BACKEND=cpu $<TARGET_FILE:cpu> "~[huge]~[.]")
-add_test(NAME "cpu/a range above 32 bits" COMMAND env HETERO_BACKEND=cpu $<TARGET_FILE:cpu> [huge])
-set_tests_properties("cpu/a range above 32 bits" PROPERTIES LABELS huge RESOURCE_LOCK memory)
+set(cpu env HETERO_BACKEND=cpu $<TARGET_FILE:cpu>)
+hetero_add_run("cpu/all, on one core" "" ${on_one_core} ${cpu} ~[huge])
+hetero_add_run("cpu/above 4 GiB" huge ${cpu} [huge])
 
 # A sanitizer would keep the optimiser from what the flag allows it.
-hetero_add_test_program(strict_math kernel/fast_math.cpp)
-hetero_add_test_program(fast_math OWN_FLAGS kernel/fast_math.cpp)
+hetero_add_test_program(strict_math LONG kernel/fast_math.cpp)
+hetero_add_test_program(fast_math OWN_FLAGS LONG kernel/fast_math.cpp)
 target_compile_options(fast_math PRIVATE -O2 -ffast-math -fno-sanitize=all)
-add_test(NAME "cpu/reducers and algorithms keep their bits under -ffast-math"
-  COMMAND bash -c [[strict=$("$0") && fast=$("$1") && diff <(echo "$strict") <(echo "$fast")]]
-    $<TARGET_FILE:strict_math> $<TARGET_FILE:fast_math>)
+hetero_add_run("kernel/reducers and algorithms keep their bits under -ffast-math" long
+  bash -c [[strict=$("$0") && fast=$("$1") && diff <(echo "$strict") <(echo "$fast")]]
+  $<TARGET_FILE:strict_math> $<TARGET_FILE:fast_math>)
 
+hetero_add_catch_program(algorithm OWN_FLAGS LONG algorithm/on_host.cpp)
+hetero_add_run("algorithm/on the host" long algorithm ~[huge]~[.])
 # Unless it is optimised, this takes a minute over its 2^32 elements.
-hetero_add_tests(algorithm OWN_FLAGS algorithm/on_host.cpp)
 if(HETERO_OPTIMISE_TESTS)
   target_compile_options(algorithm PRIVATE -O2)
-  catch_discover_tests(algorithm TEST_SPEC "[huge]" TEST_PREFIX algorithm/ PROPERTIES LABELS huge)
+  hetero_add_run("algorithm/above 2^32 elements" huge algorithm [huge])
 endif()
 
 hetero_add_test_program(static_objects core/static_objects.cpp)

@@ -19,7 +19,6 @@ function(hetero_add_compile_errors file)
   compiler_for(compile ${target})
   list(APPEND compile -fsyntax-only -fmax-errors=1 ${precompiled} ${file})
   add_test(NAME "compiles with no mistake: ${stem}" COMMAND ${compile} COMMAND_EXPAND_LISTS)
-  set_tests_properties("compiles with no mistake: ${stem}" PROPERTIES LABELS build)
 
   file(STRINGS ${file} cases REGEX "^#(el)?if defined")
   foreach(case IN LISTS cases)
@@ -27,7 +26,6 @@ function(hetero_add_compile_errors file)
     add_test(NAME "does not compile: ${CMAKE_MATCH_1}"
       COMMAND ${CMAKE_COMMAND} "-DWORDS=${CMAKE_MATCH_2}" "-DCOMPILE=${compile};-D${CMAKE_MATCH_1}"
         -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_error.cmake)
-    set_tests_properties("does not compile: ${CMAKE_MATCH_1}" PROPERTIES LABELS build)
   endforeach()
 endfunction()
 
@@ -38,6 +36,7 @@ compiler_for(compile compile_errors_cases)
 add_custom_command(OUTPUT ${headers}.gch DEPENDS ${headers} DEPFILE ${headers}.d COMMAND_EXPAND_LISTS VERBATIM
   COMMAND ${compile} -x c++-header ${headers} -MD -MF ${headers}.d -o ${headers}.gch)
 add_custom_target(compile_errors_headers ALL DEPENDS ${headers}.gch)
+add_dependencies(short_tests compile_errors_headers)
 
 set(precompiled -include ${headers})
 hetero_add_compile_errors(cases.cpp)

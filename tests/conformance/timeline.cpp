@@ -194,7 +194,7 @@ CONFORMANCE("any label stays text", "[timeline]") {
   }
 }
 
-CONFORMANCE("a long trace does not stay in memory", "[timeline]") {
+CONFORMANCE("a long trace does not stay in memory", "[timeline][not-sanitized]") {
   const Trace trace;
   Bench<TestType> bench;
   auto other = bench.device.create_command_list();

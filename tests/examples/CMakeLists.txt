@@ -55,14 +55,14 @@ foreach(backend cpu level_zero cuda checked)
     [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})
 endforeach()
 
-hetero_add_test_program(with_twins with_twins.cpp)
+hetero_add_test_program(with_twins LONG with_twins.cpp)
 target_include_directories(with_twins PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(with_twins PRIVATE hetero::algorithm hetero::level_zero hetero::mpi)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/kernels.hpp)
 add_kernels_at_once(with_twins ${kernels})
-add_dependencies(examples with_twins)
+add_dependencies(with_twins soft_cuda soft_ze_exports)
 foreach(example conjugate_gradient k_means query)
-  add_test(NAME "example: ${example}" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+  hetero_add_run("example: ${example}" long ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
     bash ${CMAKE_CURRENT_SOURCE_DIR}/with_twins.sh $<TARGET_FILE:with_twins> ${example})
 endforeach()
 

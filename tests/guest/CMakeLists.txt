@@ -1,3 +1,4 @@
+# Building this is the test. It is not among the short ones.
 add_library(after_macros OBJECT after_macros.cpp)
 target_link_libraries(after_macros PRIVATE hetero::level_zero hetero::mpi)
 target_compile_options(after_macros PRIVATE -fno-rtti -O0)

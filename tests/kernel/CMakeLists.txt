@@ -1,4 +1,6 @@
-set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
+set(on_both ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
+# Catch2's discovery starts each test case through this.
+set(CMAKE_CROSSCOMPILING_EMULATOR ${on_both})
 
 set(sources results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
   ../algorithm/scratch.cpp)
@@ -23,10 +25,25 @@ target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
 add_executable(kernel)
 target_link_libraries(kernel PRIVATE kernel_tests test_kernels hetero::algorithm)
 add_dependencies(kernel soft_ze_exports soft_cuda)
-foreach(backend cpu checked level_zero cuda)
+add_dependencies(short_tests kernel)
+foreach(backend cpu checked cuda)
   # Catch2 names its list of tests after the specification, so each needs one of its own.
-  catch_discover_tests(kernel TEST_SPEC "~[not-on-${backend}]${left_out}" TEST_PREFIX kernel/${backend}/
+  catch_discover_tests(kernel TEST_SPEC "~[not-on-${backend}]~[long]" TEST_PREFIX kernel/${backend}/
     PROPERTIES ENVIRONMENT HETERO_BACKEND=${backend})
+  if(NOT HETERO_SANITIZE)
+    hetero_add_run("kernel/${backend}/long cases" long ${on_both} HETERO_BACKEND=${backend} $<TARGET_FILE:kernel> [long])
+  endif()
+endforeach()
+
+# PoCL takes up to ten seconds to compile a kernel. The cases of a file share theirs, in one process.
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM stem)
+  set(label long)
+  if(stem MATCHES "results|reports")
+    set(label "")
+  endif()
+  hetero_add_run(kernel/level_zero/${stem} "${label}" ${on_both} HETERO_BACKEND=level_zero $<TARGET_FILE:kernel>
+    --filenames-as-tags "[#${stem}]~[not-on-level_zero]${left_out}")
 endforeach()
 hetero_add_compile_errors(definitions.cpp)
 
@@ -57,5 +74,5 @@ if(NOT HETERO_SANITIZE)
   add_test(NAME "drivers/Intel's compiler"
     COMMAND env ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 NEOReadDebugKeys=1 SetCommandStreamReceiver=1
       ProductFamilyOverride=skl $<TARGET_FILE:drivers> [capture])
-  set_tests_properties("drivers/Intel's compiler" PROPERTIES LABELS intel)
+  set_tests_properties("drivers/Intel's compiler" PROPERTIES LABELS "long;intel")
 endif()

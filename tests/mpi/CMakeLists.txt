@@ -19,7 +19,7 @@ set(all --filenames-as-tags "[mpi]~[#hazards]")
 
 function(add_job name)
   add_test(NAME "mpi/${name}" COMMAND env ${sanitizers} ${reference} ${ARGN})
-  set_tests_properties("mpi/${name}" PROPERTIES PROCESSORS 2)
+  set_tests_properties("mpi/${name}" PROPERTIES PROCESSORS 2 FAIL_REGULAR_EXPRESSION "No tests ran")
 endfunction()
 
 foreach(ranks 1 2 3 8 20)
@@ -51,16 +51,19 @@ add_job("an MPI that takes CUDA's memory" ${two_hosts} 1 $<TARGET_FILE:cuda_awar
 
 # The sanitizers have an allocator of their own.
 if(NOT HETERO_SANITIZE)
-  hetero_add_test_program(mpi_shortage shortage.cpp ../guest/failing_resources.cpp)
+  hetero_add_test_program(mpi_shortage LONG shortage.cpp ../guest/failing_resources.cpp)
   target_link_libraries(mpi_shortage PRIVATE hetero::mpi)
   add_job("any one allocation may fail" ${one_host} 2 $<TARGET_FILE:mpi_shortage>)
   add_job("any one allocation may fail, two hosts, single-threaded MPI" ${two_hosts} 1 $<TARGET_FILE:mpi_shortage> 0)
+  set_tests_properties("mpi/any one allocation may fail" "mpi/any one allocation may fail, two hosts, single-threaded MPI"
+    PROPERTIES LABELS long)
 endif()
 
 set(checked -x HETERO_BACKEND=checked $<TARGET_FILE:mpi> ${in_order})
 add_job("checked, 3 ranks" ${one_host} 3 -x HETERO_SEED=1 ${checked} [mpi])
 add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])
 add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${checked} "a halo*")
+set_tests_properties("mpi/checked, two hosts" PROPERTIES LABELS long)
 
 set(examples $<TARGET_FILE:examples>)
 # With no driver, the default is the CPU. Intel's driver loads its libraries in a way that the sanitizers forbid.
@@ -75,9 +78,11 @@ add_job("example, with a trace" HETERO_BACKEND=cpu bash -c [[
 add_job("example of DPA kernels, 3 ranks" HETERO_BACKEND=cpu ${one_host} 3 ${examples} dpa_all_to_all)
 add_job("example of DPA kernels, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu ${examples} dpa_all_to_all)
 add_job("example of heat, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu $<TARGET_FILE:with_twins> heat)
+set_tests_properties("mpi/example of heat, two hosts" PROPERTIES LABELS long)
 foreach(backend cpu level_zero cuda checked)
   add_job("example of heat, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
     HETERO_BACKEND=${backend} ${one_host} 3 $<TARGET_FILE:with_twins> heat)
+  set_tests_properties("mpi/example of heat, on ${backend}" PROPERTIES LABELS long)
   add_job("example of every layer, on ${backend}" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
     HETERO_BACKEND=${backend} ${one_host} 3 ${examples} histogram)
 endforeach()

@@ -44,5 +44,5 @@ foreach(product tgllp dg1)
   add_test(NAME "level_zero/Intel's driver as ${product}"
     COMMAND env ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
       NEOReadDebugKeys=1 SetCommandStreamReceiver=1 ProductFamilyOverride=${product} ${tests} [capture])
-  set_tests_properties("level_zero/Intel's driver as ${product}" PROPERTIES LABELS intel)
+  set_tests_properties("level_zero/Intel's driver as ${product}" PROPERTIES LABELS "long;intel")
 endforeach()
