@@ -12,6 +12,21 @@
 #include <hetero/mpi/exchange.hpp>
 #include <hetero/mpi/receipt.hpp>
 #include <memory>
+#include <optional>
+
+namespace hetero::detail {
+
+/// One buffer of an exchange. With a `count`, every block has that many elements and follows the last; otherwise the
+/// arrays say.
+struct BufferArguments {
+  const void* buffer;
+  MPI_Datatype type;
+  std::optional<AnyInteger> count;
+  const int* counts = nullptr;
+  const int* displacements = nullptr;
+};
+
+}  // namespace hetero::detail
 
 namespace hetero::mpi {
 
@@ -54,34 +69,55 @@ class Communicator {
   /// `out_of_range` for a block outside its buffer, `overlap` if a received block overlaps another, `unsupported` for a
   /// type with gaps in device memory, and `invalid_state` after `MPI_Finalize`.
   void alltoall(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type, void* receive,
-                detail::AnyInteger receive_count, MPI_Datatype receive_type, detail::Site site = {}) const;
+                detail::AnyInteger receive_count, MPI_Datatype receive_type, detail::Site site = {}) const {
+    const detail::Call call{"alltoall", site};
+    prepare({send, send_type, send_count}, {receive, receive_type, receive_count}, call).run(call);
+  }
 
   /// As `alltoall`, but does not block. Borrowed buffers must last until the event has finished.
   Event ialltoall(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type, void* receive,
                   detail::AnyInteger receive_count, MPI_Datatype receive_type, const WorkOptions& options = {},
-                  detail::Site site = {}) const;
+                  detail::Site site = {}) const {
+    const detail::Call call{"ialltoall", site};
+    return prepare({send, send_type, send_count}, {receive, receive_type, receive_count}, call).submit(options, call);
+  }
 
   /// Checks its arguments as `alltoall` does, and moves nothing until the result is started.
   [[nodiscard]] Exchange alltoall_init(const void* send, detail::AnyInteger send_count, MPI_Datatype send_type,
                                        void* receive, detail::AnyInteger receive_count, MPI_Datatype receive_type,
-                                       detail::Site site = {}) const;
+                                       detail::Site site = {}) const {
+    return prepare({send, send_type, send_count}, {receive, receive_type, receive_count}, {"alltoall_init", site});
+  }
 
   /// As `alltoall`, with the arguments of `MPI_Alltoallv`. Reads the arrays at the call, and throws `invalid_argument`
   /// if one is null.
   void alltoallv(const void* send, const int* send_counts, const int* send_displacements, MPI_Datatype send_type,
                  void* receive, const int* receive_counts, const int* receive_displacements, MPI_Datatype receive_type,
-                 detail::Site site = {}) const;
+                 detail::Site site = {}) const {
+    const detail::Call call{"alltoallv", site};
+    prepare({send, send_type, {}, send_counts, send_displacements},
+            {receive, receive_type, {}, receive_counts, receive_displacements}, call)
+        .run(call);
+  }
 
   /// As `ialltoall`, with the arguments of `alltoallv`.
   Event ialltoallv(const void* send, const int* send_counts, const int* send_displacements, MPI_Datatype send_type,
                    void* receive, const int* receive_counts, const int* receive_displacements,
-                   MPI_Datatype receive_type, const WorkOptions& options = {}, detail::Site site = {}) const;
+                   MPI_Datatype receive_type, const WorkOptions& options = {}, detail::Site site = {}) const {
+    const detail::Call call{"ialltoallv", site};
+    return prepare({send, send_type, {}, send_counts, send_displacements},
+                   {receive, receive_type, {}, receive_counts, receive_displacements}, call)
+        .submit(options, call);
+  }
 
   /// As `alltoall_init`, with the arguments of `alltoallv`.
   [[nodiscard]] Exchange alltoallv_init(const void* send, const int* send_counts, const int* send_displacements,
                                         MPI_Datatype send_type, void* receive, const int* receive_counts,
                                         const int* receive_displacements, MPI_Datatype receive_type,
-                                        detail::Site site = {}) const;
+                                        detail::Site site = {}) const {
+    return prepare({send, send_type, {}, send_counts, send_displacements},
+                   {receive, receive_type, {}, receive_counts, receive_displacements}, {"alltoallv_init", site});
+  }
 
   // Up to `post`, these are MPI's own non-blocking calls, less the communicator and the request. They start in the
   // order of their calls; one that waits for `.after` holds back only those that it could be mistaken for. Below
@@ -155,6 +191,10 @@ class Communicator {
 
   /// Throws if the communicator cannot be used.
   const std::shared_ptr<detail::Session>& state(const detail::Call& call) const;
+
+  /// Checks the arguments of an exchange.
+  Exchange prepare(const detail::BufferArguments& send, const detail::BufferArguments& receive,
+                   const detail::Call& call) const;
 
   std::shared_ptr<detail::Session> session_;
 };

@@ -25,13 +25,19 @@ class Exchange {
 
   /// Collective. It may be started again while it is in flight, and then runs again afterwards. Throws `invalid_state`
   /// if the handle is empty, and rethrows the communicator's failure.
-  Event start(const WorkOptions& options = {}, detail::Site site = {}) const;
+  Event start(const WorkOptions& options = {}, detail::Site site = {}) const {
+    return submit(options, {"start", site});
+  }
 
  private:
-  friend detail::Access;
+  friend class Communicator;
 
   Exchange(std::shared_ptr<detail::Session> session, std::shared_ptr<const detail::Pattern> pattern) noexcept
       : session_{std::move(session)}, pattern_{std::move(pattern)} {}
+
+  Event submit(const WorkOptions& options, const detail::Call& call) const;
+  /// Starts it, and blocks.
+  void run(const detail::Call& call) const;
 
   std::shared_ptr<detail::Session> session_;
   std::shared_ptr<const detail::Pattern> pattern_;

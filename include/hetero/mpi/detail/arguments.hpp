@@ -1,78 +1,63 @@
-// Checks MPI's arguments, and turns them into a pattern.
+// Checks MPI's arguments, and turns them into blocks.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <hetero/mpi/detail/any_integer.hpp>
 #include <hetero/mpi/detail/session.hpp>
 #include <memory>
-#include <optional>
-#include <span>
 #include <vector>
 
 namespace hetero::detail {
 
-/// One buffer of a call. With a `count`, every block has that many elements and follows the last; else the arrays say.
-struct BufferArguments {
-  const void* buffer;
-  MPI_Datatype type;
-  std::optional<AnyInteger> count;
-  const int* counts = nullptr;
-  const int* displacements = nullptr;
-  /// How many times `count` each block has.
-  std::size_t times = 1;
-};
+/// Throws unless `block` can be used where it lies.
+inline void check_bounds(const Block& block, const char* name, const Call& call) {
+  if (!block.is_one_range() && block.on_device()) {
+    call.fail(Errc::unsupported, "the ", name, " datatype has gaps, and its buffer is in device memory");
+  }
+  const std::size_t room = block.allocation->bytes;
+  const std::uintptr_t offset = address_of(block.start()) - address_of(block.allocation->data);
+  if (offset > room || block.map.reach() > room - offset) {
+    call.fail(Errc::out_of_range, "the ", name, " block over ", block.map.reach(), " bytes at offset ",
+              static_cast<std::ptrdiff_t>(offset), " is outside its buffer of ", room);
+  }
+}
 
-struct Arguments {
-  BufferArguments send;
-  BufferArguments receive;
-};
-
-/// The side has `ranks` blocks, of which the arguments describe those that `partners` names.
-inline Side side_of(const Session& session, const BufferArguments& given, std::span<const int> partners,
-                    std::size_t ranks, const char* name, const Call& call) {
+/// The first `count` blocks of a buffer, each of `times` as many elements as `given` says. They must all lie in the
+/// allocation of the first that has any bytes, if that is ours.
+inline std::vector<Block> blocks_of(const Session& session, const BufferArguments& given, std::size_t count,
+                                    std::size_t times, const char* name, const Call& call) {
   if (!given.count && (given.counts == nullptr || given.displacements == nullptr)) {
     call.fail(Errc::invalid_argument, "the ", name, " counts or displacements are null");
   }
   const Datatype type = decode(given.type, call);
-  Side side{.buffer = address_of(given.buffer), .blocks = std::vector<Side::Block>(ranks), .plain = type.plain};
-  const std::byte* first_byte = nullptr;
+  std::vector<Block> blocks(count);
+  Ref<Allocation> allocation;
   std::size_t total = 0;
-  for (std::size_t index = 0; index < partners.size(); ++index) {
-    const int count = (given.count ? *given.count : AnyInteger{given.counts[index]}).as_count(call);
-    const std::size_t length = static_cast<std::size_t>(count) * given.times;
-    total += checked_product(length, type.map.bytes(), call);
-    const std::ptrdiff_t elements =
-        given.count ? static_cast<std::ptrdiff_t>(index) * count : given.displacements[index];
-    Side::Block& block =
-        side.blocks[static_cast<std::size_t>(partners[index])] = {elements * type.extent, type.repeated(length)};
-    if (first_byte == nullptr && block.map.bytes() != 0) {
-      first_byte = side.at(block.offset + block.map.offset_of(0));
-      if (given.buffer == MPI_IN_PLACE || address_of(first_byte) < page_size()) {
-        call.fail(Errc::invalid_argument, "the ", name, " buffer is null or MPI_IN_PLACE, but has ", block.map.bytes(),
-                  " bytes");
+  for (std::size_t index = 0; index < count; ++index) {
+    Block& block = blocks[index];
+    const int length = given.count.value_or(given.count ? 0 : given.counts[index]).as_count(call);
+    const std::size_t elements = static_cast<std::size_t>(length) * times;
+    const std::size_t bytes = checked_product(elements, type.map.bytes(), call);
+    const std::ptrdiff_t before =
+        given.count ? static_cast<std::ptrdiff_t>(index) * length : given.displacements[index];
+    block.map.add(type.map, offset_of(given.buffer) + (before * type.extent), elements, type.extent);
+    if (total == 0 && bytes != 0) {
+      if (given.buffer == MPI_IN_PLACE || address_of(block.start()) < page_size()) {
+        call.fail(Errc::invalid_argument, "the ", name, " buffer is null or MPI_IN_PLACE, but has ", bytes, " bytes");
       }
+      allocation = session.device()->manager->block_of(block.start());
+    }
+    total += bytes;
+    block.plain = type.plain;
+    block.allocation = allocation;
+    if (bytes != 0 && !borrowed(allocation.get())) {
+      check_bounds(block, name, call);
     }
   }
-
-  side.streams = should_stream(2 * total);
-  side.allocation = block_of(*session.device->memory, Operand{View<const std::byte>{first_byte, total}});
-  side.shared = session.peer_segment_at(first_byte);
-  const auto known =
-      side.allocation ? std::span{side.allocation->data, side.allocation->bytes} : std::span<std::byte>{};
-  for (std::size_t rank = 0; rank < side.blocks.size() && !known.empty(); ++rank) {
-    const TypeMap& map = side.blocks[rank].map;
-    const std::uintptr_t offset = address_of(side.start_of(rank)) - address_of(known.data());
-    if (!side.is_one_range(rank) && side.on_device()) {
-      call.fail(Errc::unsupported, "the ", name, " datatype has gaps, and its buffer is in device memory");
-    }
-    if (map.bytes() != 0 && (offset > known.size() || map.reach() > known.size() - offset)) {
-      call.fail(Errc::out_of_range, "the ", name, " block over ", map.reach(), " bytes at offset ",
-                static_cast<std::ptrdiff_t>(offset), " is outside its buffer of ", known.size());
-    }
+  for (Block& block : blocks) {
+    block.streams = should_stream(2 * total);
   }
-  return side;
+  return blocks;
 }
 
 /// Of blocks without gaps; those with gaps may interleave.
@@ -90,17 +75,38 @@ inline void check_overlap(std::vector<MemoryAccess> blocks, const Call& call) {
   }
 }
 
-inline std::shared_ptr<const Pattern> pattern_of(const Session& session, const Arguments& given, const Call& call) {
+/// The ranges of the blocks that are in borrowed memory. Neighbours make one range, as they usually all do.
+inline std::vector<WrittenRange> borrowed_ranges(const std::vector<Block>& blocks) {
+  std::vector<WrittenRange> ranges;
+  for (const Block& block : blocks) {
+    if (block.bytes() == 0 || block.allocation) {
+      continue;
+    }
+    if (ranges.empty() || address_of(ranges.back().data) + ranges.back().bytes != address_of(block.start())) {
+      ranges.push_back({block.start(), 0});
+    }
+    ranges.back().bytes += block.map.reach();
+  }
+  return ranges;
+}
+
+inline std::shared_ptr<const Pattern> pattern_of(const Session& session, const BufferArguments& send,
+                                                 const BufferArguments& receive, const Call& call) {
   require_mpi(call);
   auto pattern = std::make_shared<Pattern>();
-  pattern->receive = side_of(session, given.receive, session.partners, session.fabric->size(), "receive", call);
-  pattern->in_place = given.send.buffer == MPI_IN_PLACE;
-  if (pattern->in_place) {
-    pattern->receive.streams = false;  // sending has just brought those lines into the cache
-    pattern->send = pattern->receive;
-  } else {
-    pattern->send = side_of(session, given.send, session.partners, session.fabric->size(), "send", call);
+  pattern->in_place = send.buffer == MPI_IN_PLACE;
+  pattern->receive = blocks_of(session, receive, session.partners, 1, "receive", call);
+  pattern->send = pattern->in_place ? pattern->receive : blocks_of(session, send, session.partners, 1, "send", call);
+  pattern->uses_device = pattern->send.back().on_device() || pattern->receive.back().on_device();
+  pattern->written = borrowed_ranges(pattern->receive);
+  if (!pattern->in_place) {
+    pattern->shared = session.peer_segment_of(pattern->send.back().allocation.get());
     check_overlap(pattern->accesses(), call);
+  }
+  // The ranks of an intercommunicator's own group have empty blocks.
+  for (std::vector<Block>* blocks : {&pattern->send, &pattern->receive}) {
+    blocks->insert(blocks->begin(), session.first_partner, Block{});
+    blocks->resize(session.fabric->size());
   }
   return pattern;
 }

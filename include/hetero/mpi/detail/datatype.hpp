@@ -6,20 +6,28 @@
 #include <cstddef>
 #include <gsl/util>
 #include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/base/wide.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace hetero::detail {
 
+/// An address as an offset from `MPI_BOTTOM`, and back.
+inline std::ptrdiff_t offset_of(const void* place) noexcept { return reinterpret_cast<std::ptrdiff_t>(place); }
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+inline std::byte* place_at(std::ptrdiff_t offset) noexcept { return reinterpret_cast<std::byte*>(offset); }
+
 /// The bytes of a type, in the order in which they are sent. It is as large as the type's definition, not its data.
 class TypeMap {
  public:
   TypeMap() = default;
-  explicit TypeMap(std::size_t contiguous_bytes) noexcept
-      : bytes_{contiguous_bytes}, end_{static_cast<std::ptrdiff_t>(contiguous_bytes)} {}
+  /// One run.
+  explicit TypeMap(std::size_t bytes, std::ptrdiff_t start = 0) noexcept
+      : bytes_{bytes}, start_{start}, end_{start + static_cast<std::ptrdiff_t>(bytes)} {}
 
   std::size_t bytes() const noexcept { return bytes_; }
   bool contiguous() const noexcept { return parts_.empty(); }
@@ -72,8 +80,16 @@ class TypeMap {
     }
   }
 
+  /// Copies the packed bytes from `first` on, of a value at the address `base`: out to `packed`, or else in from there.
+  void copy(bool out, std::ptrdiff_t base, std::size_t first, std::span<std::byte> packed) const {
+    for_each_run(base, first, packed.size(), [&](std::ptrdiff_t run, std::size_t length) {
+      copy_bytes(out ? packed.data() : place_at(run), out ? place_at(run) : packed.data(), length);
+      packed = packed.subspan(length);
+    });
+  }
+
   /// Where one of the packed bytes lies.
-  std::ptrdiff_t offset_of(std::size_t packed_byte) const {
+  std::ptrdiff_t locate(std::size_t packed_byte) const {
     std::ptrdiff_t found = 0;
     for_each_run(0, packed_byte, 1, [&](std::ptrdiff_t offset, std::size_t /*length*/) { found = offset; });
     return found;

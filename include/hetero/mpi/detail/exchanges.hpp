@@ -1,84 +1,64 @@
 // The all-to-alls of one communicator, which run one after another.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <deque>
-#include <exception>
-#include <hetero/detail/list/blocker.hpp>
 #include <hetero/detail/list/counter_state.hpp>
 #include <hetero/mpi/detail/round.hpp>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <thread>
+#include <optional>
 #include <utility>
-#include <vector>
 
 namespace hetero::detail {
 
 /// The timeline counts finished exchanges. Whoever holds the lock takes the oldest a step further: the thread that
-/// starts it, one that waits for it, and otherwise the communicator's own.
+/// starts it, a thread that waits for it, and otherwise the communicator's own.
 class Exchanges final : public Timeline, private Continuation {
  public:
-  Exchanges(Ref<Fabric> fabric, std::shared_ptr<DeviceState> device, bool may_time_out)
-      : Timeline{fabric->runtime()},
-        fabric_{std::move(fabric)},
-        all_writes_{*device->writes},
-        round_{std::make_unique<Round>(*fabric_, std::move(device), may_time_out)} {}
+  explicit Exchanges(Ref<Fabric> fabric)
+      : Timeline{fabric->runtime()}, fabric_{std::move(fabric)}, round_{std::make_unique<Round>(*fabric_)} {}
 
   Position started() const noexcept { return started_.load(); }
   bool pending() const noexcept { return !reached(started()); }
 
-  /// Whether one is pending, and no thread of the program is taking its steps or is about to.
-  bool unattended() const noexcept { return helpers_.load() == 0 && pending(); }
-
-  /// Whether a thread of the program is waiting for one, and so polls the link.
+  /// Whether a thread of the program is taking the steps, or is about to. Such a thread also polls the link.
   bool attended() const noexcept { return helpers_.load() != 0; }
-
-  /// Set when the last handle has gone. An exchange that a counter holds back then fails at its next step.
-  std::atomic<bool> closing{false};
-
-  /// Set by the communicator's thread before it sleeps for long. It reads `started` after, and `start` does the
-  /// reverse.
-  std::atomic<bool> thread_sleeps{true};
+  bool unattended() const noexcept { return !attended() && pending(); }
 
   Point start(std::shared_ptr<const Pattern> pattern, const Point& after, const Update& then, const Call& call) {
     if (const Ref<Failure> failure = fabric_->failure()) {
       failure->rethrow();
     }
-    const bool quick = !pattern->uses_device();
+    const bool quick = !pattern->uses_device;
     std::unique_lock lock{lock_, std::try_to_lock};
     if (!lock) {
-      ++helpers_;
+      ++helpers_;  // which makes the communicator's thread give way
       lock.lock();
       --helpers_;
     }
-    written_.clear();
-    pattern->receive.for_each_borrowed([&](const WrittenRange& range) { written_.push_back(range); });
-    writes_.prepare(written_, *finished_);
+    writes_.prepare(pattern->written, *finished_);
     queue_.push_back({std::move(pattern), after, then, call, {}, last_probe_});
-    Probe probe = runtime().host ? describe_last() : Probe{};
-    const Position position = started() + 1;
-    started_.store(position);
-    writes_.commit(all_writes_, position, *finished_);
+    if (runtime().host) [[unlikely]] {
+      describe_last();
+    }
+    Point end{Ref<Timeline>{this}, started() + 1, last_probe_};
+    started_.store(end.position);
+    writes_.commit(*fabric_->device->state->writes, end.position, *finished_);
     if (quick && queue_.size() == 1) {
       step();
     }
     lock.unlock();
-    if (fabric_->link() != nullptr) {
-      ++helpers_;  // or the thread, which may look in meanwhile, would take it that it is needed
+    if (fabric_->link) {
+      ++helpers_;  // or the communicator's thread, if it looks in meanwhile, would take over
       fabric_->poll_link();
       --helpers_;
     }
-    // Otherwise the thread comes by itself in a moment, and a caller that waits at once pays for no wake-up.
-    if (thread_sleeps.load() || then.owner) {
+    if (fabric_->thread_sleeps.load() || then.owner) {
       fabric_->wake();
     }
-    return {Ref<Timeline>{this}, position, std::move(probe)};
+    return end;
   }
 
   /// Returns whether anything moved.
@@ -87,34 +67,28 @@ class Exchanges final : public Timeline, private Continuation {
     return lock && !queue_.empty() && step();
   }
 
-  /// Fails the communicator if the oldest exchange waits for a rank that has left, or has waited for over `timeout`.
-  void check_stall(Clock::duration timeout) noexcept {
+  /// Lets go of what peers have freed.
+  void drop_freed_buffers() noexcept {
     const std::unique_lock lock{lock_, std::try_to_lock};
-    if (!lock || stage_ != Stage::running || fabric_->failure()) {
-      return;
-    }
-    const auto now = Clock::now();
-    if (std::exchange(steps_seen_, steps_) != steps_) {
-      stalled_since_ = now;
-    }
-    if (const auto error = round_->stall_reason(timeout != Clock::duration::zero() && now - stalled_since_ > timeout)) {
-      fail(fabric_->failure_from(*error, queue_.front().call), *error);
+    for (std::size_t rank = 0; lock && !running_ && rank < fabric_->size(); ++rank) {
+      round_->drop_freed_buffers(rank);
     }
   }
 
-  /// Lets go of what peers have freed.
-  void drop_freed_buffers() noexcept {
-    if (const std::unique_lock lock{lock_, std::try_to_lock}; lock && stage_ != Stage::running) {
-      round_->drop_freed_buffers();
+  /// Fails the communicator if the oldest exchange waits for a rank that has left, or is overdue.
+  void check_stall(Clock::duration elapsed) noexcept {
+    const std::unique_lock lock{lock_, std::try_to_lock};
+    if (auto error = lock && running_ && !fabric_->failure() ? round_->stall_reason(elapsed) : std::nullopt) {
+      error->finished_exchanges = position();
+      end_with(fabric_->fail(fabric_->failure_from(*error, queue_.front().call), *error));
     }
   }
 
   /// Once nothing is pending, and nothing more will start.
   void close() noexcept {
-    std::unique_ptr<Round> released_outside_lock;
     const std::lock_guard lock{lock_};
-    writes_.close(all_writes_);
-    released_outside_lock = std::move(round_);
+    writes_.close(*fabric_->device->state->writes);
+    round_.reset();
   }
 
   Point blocker(Position /*point*/) noexcept override { return blocker_.cause(); }
@@ -122,23 +96,20 @@ class Exchanges final : public Timeline, private Continuation {
 
   void help(Position point) noexcept override {
     ++helpers_;
-    fabric_->drive(
-        fabric_->link() != nullptr, [&] { return reached(point); },
-        [&] {
-          const bool stepped = try_step();
-          return reached(point) || fabric_->poll_link() || stepped;
-        });
-    if (--helpers_; pending()) {
+    fabric_->drive(static_cast<bool>(fabric_->link), *this, point, [&] {
+      const bool stepped = try_step();
+      return reached(point) || fabric_->poll_link() || stepped;
+    });
+    --helpers_;
+    if (pending()) {
       fabric_->wake();
     }
   }
 
  private:
-  /// Of the oldest exchange.
-  enum class Stage { queued, waiting, running };
-
   struct Exchange {
     std::shared_ptr<const Pattern> pattern;
+    /// Until `blocker_` has it.
     Point after;
     Update then;
     Call call;
@@ -147,13 +118,11 @@ class Exchanges final : public Timeline, private Continuation {
     Probe earlier;
   };
 
-  /// Tells the tools of the newest exchange, or takes that back and throws.
-  [[gnu::noinline]] Probe describe_last() try {
+  /// Tells the tools of the newest exchange, or takes that exchange back and throws.
+  [[gnu::noinline]] void describe_last() try {
     Exchange& last = queue_.back();
-    last.probe = runtime().host.post(last.pattern->accesses(), Agent::host, {last_probe_, queue_.size() == 1},
-                                     last.after.edge(), last.call);
-    last_probe_ = last.probe;
-    return last.probe;
+    last_probe_ = last.probe = runtime().host.post(last.pattern->accesses(), Agent::host,
+                                                   {last_probe_, queue_.size() == 1}, last.after.edge(), last.call);
   } catch (...) {
     queue_.pop_back();
     throw;
@@ -163,82 +132,43 @@ class Exchanges final : public Timeline, private Continuation {
 
   bool step() noexcept {
     Exchange& exchange = queue_.front();
-    const Position number = position() + 1;
-    if (const Ref<Failure> failure = ending_ ? ending_ : fabric_->failure_of(number)) {
+    if (const Ref<Failure> failure = ending_ ? ending_ : fabric_->failure_of(position() + 1)) {
       return end_with(failure);
     }
+    if (!running_) {
+      if (exchange.after.timeline) {
+        blocker_.set(std::exchange(exchange.after, {}));
+      }
+      if (!blocker_.poll(fabric_->closing.load())) {
+        return false;
+      }
+      // The host takes over the event's order: the other ranks will learn of it, and their requests act as the host.
+      if (const auto failure = fabric_->fail_if_skipped(blocker_.leave(), "an exchange", exchange.call, position())) {
+        return end_with(failure);
+      }
+      running_ = true;
+      exchange.earlier.seen();
+      exchange.probe.begin();
+      round_->begin(*exchange.pattern, exchange.call);
+    }
     try {
-      if (stage_ != Stage::running && !begin(exchange)) {
-        return reached(number);
-      }
-      const bool moved = round_->step(exchange.call);
-      steps_ += moved ? 1 : 0;
-      if (round_->done()) {
-        finish({});
-        return true;
-      }
-      return moved;
+      const bool moved = round_->step();
+      return round_->done() ? end_with({}) : moved;
     } catch (...) {
-      fail(fabric_->failure_from(std::current_exception(), exchange.call.site),
-           WireError::of(std::current_exception()));
+      end_with(fabric_->fail_with_exception(exchange.call, position()));
       return true;
     }
   }
 
-  /// Returns false if the exchange must wait, or has failed.
-  bool begin(const Exchange& exchange) {
-    if (exchange.after.timeline && !may_begin_after(exchange.after)) {
-      return false;
-    }
-    stage_ = Stage::running;
-    ++steps_;
-    exchange.earlier.seen();
-    exchange.probe.begin();
-    round_->begin(*exchange.pattern, exchange.call);
-    return true;
-  }
-
-  /// The others cannot finish without this rank's blocks, so skipping an exchange fails the communicator.
-  bool may_begin_after(const Point& after) {
-    if (std::exchange(stage_, Stage::waiting) == Stage::queued) {
-      blocker_.set(after);
-    }
-    if (!blocker_.poll(closing.load())) {
-      return false;
-    }
-    // The host takes over its order: the other ranks will learn of it, and their requests act as the host.
-    const Blocker::Outcome outcome = blocker_.leave();
-    if (!outcome.cancelled && !after.failure()) {
-      return true;
-    }
-    const std::string reason =
-        concat("rank ", fabric_->rank(),
-               outcome.cancelled ? " destroyed its communicator while an exchange waited for a counter"
-                                 : " skipped an exchange, as the event before it failed");
-    const Ref<Failure> failure = outcome.failure(fabric_->call(), reason);
-    runtime().failures.note_dropped_work(*failure);
-    fail(failure, {Errc::cancelled, reason});
-    return false;
-  }
-
-  /// Ends the oldest exchange, and the communicator with it.
-  void fail(const Ref<Failure>& failure, WireError error) noexcept {
-    error.finished_exchanges = position();
-    fabric_->fail(failure, error);
-    end_with(failure);
-  }
-
-  /// Returns false if it has to be called again.
+  /// Finishes the oldest exchange. Returns false if it has failed and MPI still has its buffers, so that a later step
+  /// has to try again.
   bool end_with(const Ref<Failure>& failure) noexcept {
-    const bool released = stage_ != Stage::running || round_->let_go();
-    ending_ = released ? Ref<Failure>{} : failure;
-    released ? finish(failure) : void();
-    return released;
-  }
-
-  void finish(const Ref<Failure>& failure) noexcept {
+    if (failure && running_ && !round_->let_go()) {
+      ending_ = failure;
+      return false;
+    }
     blocker_.leave();
-    stage_ = Stage::queued;
+    running_ = false;
     {
       const WorkScope destructors_defer;
       const Exchange& exchange = queue_.front();
@@ -251,27 +181,24 @@ class Exchanges final : public Timeline, private Continuation {
       fail_from(position() + 1, failure);
     }
     advance(position() + 1);
+    return true;
   }
 
   const Ref<Fabric> fabric_;
   std::atomic<Position> started_{0};
   std::atomic<std::size_t> helpers_{0};
 
-  SpinLock lock_;
+  SpinLock lock_;  // guards the rest
   std::deque<Exchange> queue_;
   Probe last_probe_;
-  PendingWrites& all_writes_;  // until `close`
   PendingWrites::OfList writes_;
-  std::vector<WrittenRange> written_;
   /// Keeps step with this timeline, which a record of a write must not keep alive.
   const Ref<Timeline> finished_ = make_ref<Timeline>(runtime());
-  std::unique_ptr<Round> round_;
-  Stage stage_ = Stage::queued;
-  Ref<Failure> ending_;  // of the oldest, while MPI still has its buffers
+  std::unique_ptr<Round> round_;  // until `close`
+  bool running_ = false;          // whether `round_` has the oldest exchange
+  /// The failure of an exchange whose buffers MPI still had. It ends the later exchanges too.
+  Ref<Failure> ending_;
   Blocker blocker_{*this};
-  std::uint64_t steps_ = 0;
-  std::uint64_t steps_seen_ = 0;
-  Clock::time_point stalled_since_;
 };
 
 }  // namespace hetero::detail

@@ -1,14 +1,11 @@
-// A long block on its way to or from another host, outside the ring.
+// A long block on its way to or from another host, outside the ring of slots.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <hetero/detail/core/handles.hpp>
-#include <hetero/mpi/detail/host_link.hpp>
-#include <hetero/mpi/detail/pattern.hpp>
-#include <span>
-#include <utility>
+#include <hetero/mpi/detail/block.hpp>
+#include <hetero/mpi/detail/ring.hpp>
 
 namespace hetero::detail {
 
@@ -16,102 +13,66 @@ namespace hetero::detail {
 /// through pinned memory while MPI moves the other.
 class FarBlock {
  public:
-  /// What each step needs of its exchange.
-  struct Setting {
-    const Side& side;
-    std::size_t rank;
-    const DeviceState& device;
-    CopyLists& copy_lists;
-    const Call& call;
-  };
+  /// Both ranks cut the block into pieces of `piece_bytes`. `pieces` is the link's ring for them, and is empty.
+  FarBlock(const Block& block, bool sends, bool staged, Ring& pieces, std::size_t piece_bytes) noexcept
+      : block_{&block}, sends_{sends}, staged_{staged}, pieces_{&pieces}, piece_bytes_{piece_bytes} {}
 
-  /// Both ranks cut it into pieces of `piece_bytes`. `queue` has none unfinished.
-  void begin(PieceQueue& queue, std::size_t total, std::size_t piece_bytes, bool staged) noexcept {
-    queue_ = &queue;
-    first_ = queue.posted();
-    total_ = total;
-    piece_bytes_ = piece_bytes;
-    staged_ = staged;
-    posted_ = taken_ = 0;
-  }
-
-  bool active() const noexcept { return queue_ != nullptr; }
-  bool done() const noexcept { return taken_ * piece_bytes_ >= total_; }
+  bool done() const noexcept { return start_of(taken_) == block_->bytes(); }
   /// Whether MPI has none of its pieces.
-  bool idle() const noexcept { return queue_ == nullptr || queue_->finished() == queue_->posted(); }
+  bool idle() const noexcept { return pieces_->unconsumed() == 0; }
   /// Of a block that is being sent.
-  std::size_t bytes_read() const noexcept { return std::min(posted_ * piece_bytes_, total_); }
+  std::size_t bytes_read() const noexcept { return start_of(posted_); }
 
-  /// Each of these returns whether anything moved.
-  bool send(const Setting& setting) {
-    const std::size_t finished = queue_->finished() - first_;
-    const bool moved = std::exchange(taken_, finished) != finished;
-    if (!has_room()) {
-      return moved;
+  /// Takes back a piece that MPI has finished, and gives it the next. Writes no more than the block's first `writable`
+  /// bytes. Returns whether anything moved.
+  bool step(std::size_t writable, DeviceMemory& device, const Call& call) {
+    const bool takes = taken_ != posted_ - pieces_->unconsumed() && start_of(taken_ + 1) <= writable;
+    if (takes && staged_ && !sends_) {
+      block_->copy(false, start_of(taken_), place_of(taken_, device, call), device, call);
     }
-    const std::span piece = place_of(posted_, setting);
-    staged_ ? copy(true, posted_, piece, setting) : void();
-    return post(piece);
-  }
-
-  /// It writes no more than the first `writable` bytes.
-  bool receive(const Setting& setting, std::size_t writable) {
-    bool moved = false;
-    if (taken_ != queue_->finished() - first_ && std::min((taken_ + 1) * piece_bytes_, total_) <= writable) {
-      staged_ ? copy(false, taken_, place_of(taken_, setting), setting) : void();
-      ++taken_;
-      moved = true;
+    taken_ += takes ? 1 : 0;
+    if (start_of(posted_) == block_->bytes() || posted_ - taken_ == staging_.size()) {
+      return takes;
     }
-    while (has_room()) {
-      moved = post(place_of(posted_, setting));
+    const Data place = place_of(posted_, device, call);
+    if (staged_ && sends_) {
+      block_->copy(true, start_of(posted_), place, device, call);
     }
-    return moved;
-  }
-
-  /// With `leak`, its pinned memory stays for good, as MPI may still use that.
-  void end(bool leak = false) noexcept {
-    for (OwnedBlock& block : staging_) {
-      leak&& block ? block->retain() : void();
-      block.reset();
-    }
-    queue_ = nullptr;
-  }
-
- private:
-  bool has_room() const noexcept { return posted_ * piece_bytes_ < total_ && posted_ - taken_ < PieceQueue::capacity; }
-
-  bool post(std::span<std::byte> piece) noexcept {
-    queue_->post(piece);
+    Slot& slot = *pieces_->vacant();
+    slot.piece = place.data();
+    slot.total = place.size();
+    pieces_->publish();
     ++posted_;
     return true;
   }
 
-  std::span<std::byte> place_of(std::size_t piece, const Setting& setting) {
-    const std::size_t bytes = std::min(piece_bytes_, total_ - (piece * piece_bytes_));
-    if (!staged_) {
-      return {setting.side.start_of(setting.rank) + (piece * piece_bytes_), bytes};
+  /// Keeps its memory for good, as MPI may still use that.
+  void leak() const noexcept {
+    for (const OwnedBlock& staging : staging_) {
+      leave_to_mpi(staged_ ? staging.get() : block_->allocation.get());
     }
-    OwnedBlock& block = staging_[piece % staging_.size()];
-    if (!block) {
-      const WorkScope never_waits_for_frees;
-      block = allocate(setting.device, {MemoryKind::pinned, bytes, 1}, setting.call);
-    }
-    return {block->data, bytes};
   }
 
-  void copy(bool out, std::size_t piece, std::span<std::byte> packed, const Setting& setting) const {
-    setting.side.transfer(out, setting.rank, piece * piece_bytes_, packed.data(), packed.size(), setting.copy_lists,
-                          setting.call);
+ private:
+  std::size_t start_of(std::size_t piece) const noexcept { return std::min(piece * piece_bytes_, block_->bytes()); }
+
+  Data place_of(std::size_t piece, const DeviceMemory& device, const Call& call) {
+    const std::size_t bytes = start_of(piece + 1) - start_of(piece);
+    OwnedBlock& staging = staging_[piece % staging_.size()];
+    if (staged_ && !staging) {
+      staging = device.allocate_staging(bytes, call);
+    }
+    return {staged_ ? staging->data : block_->start() + start_of(piece), bytes};
   }
 
-  PieceQueue* queue_ = nullptr;
-  std::size_t first_ = 0;  // the queue's count before this block
-  std::size_t total_ = 0;
-  std::size_t piece_bytes_ = 0;
-  bool staged_ = false;
+  const Block* block_;
+  bool sends_;
+  bool staged_;
+  Ring* pieces_;
+  std::size_t piece_bytes_;
   std::size_t posted_ = 0;
   std::size_t taken_ = 0;  // pieces that are finished with
-  std::array<OwnedBlock, PieceQueue::capacity> staging_;
+  std::array<OwnedBlock, 2> staging_;
 };
 
 }  // namespace hetero::detail

@@ -15,6 +15,15 @@
 
 namespace hetero::detail {
 
+#if defined(MPICH_VERSION)
+inline constexpr bool is_mpich = true;
+#else
+inline constexpr bool is_mpich = false;
+#endif
+
+/// The greatest tag that every MPI has.
+inline constexpr int portable_tag_limit = 32'767;
+
 inline void check_mpi(int status, const Call& call) {
   if (status != MPI_SUCCESS) {
     std::array<char, MPI_MAX_ERROR_STRING> text{};

@@ -2,143 +2,79 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <exception>
-#include <functional>
-#include <hetero/detail/list/timeline.hpp>
-#include <hetero/dma/detail/area.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
-#include <list>
+#include <hetero/mpi/detail/remote_request.hpp>
+#include <map>
 #include <mutex>
 #include <new>
-#include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
 namespace hetero::detail {
 
-/// The start of a slot's payload; data follows it.
-struct Envelope {
-  enum class Kind : std::uint32_t {
-    answer,
-    refusal,
-    abort,
-    nothing,
-    put,
-    get,
-    atomic,
-    read,
-    update,
-    fail,
-    watch,
-    deliver,
-    settle
-  };
-
-  Kind kind = Kind::answer;
-  /// A domain's serial number, or what `share` gave a counter or a connection.
-  std::uint64_t object = 0;
-  AreaOffset at = {};
-  std::array<std::uint64_t, 4> values = {};
-  /// Of a promise that a later `settle` keeps.
-  std::uint64_t promise = 0;
-};
-
-using Data = std::span<std::byte>;
-
-inline WireError read_error(Data data) noexcept {
-  WireError error;
-  std::memcpy(&error, data.data(), sizeof error);
-  return error;
-}
-
-/// Returns how many bytes it has written.
-inline std::size_t write_error(Data data, const WireError& error) noexcept {
-  std::memcpy(data.data(), &error, sizeof error);
-  return sizeof error;
-}
-
-/// A number of requests to one rank, sent in order. Its functions run on the communicator's thread, and may throw.
-struct RequestBatch {
-  std::size_t rank;
-  Call call;
-  /// What each request starts as.
-  Envelope request = {};
-  std::size_t requests = 1;
-  /// Completes request `index`, and returns how much of the data it has used.
-  std::function<std::size_t(std::size_t index, Envelope&, Data)> write = {};
-  std::function<void(std::size_t index, const Envelope&, Data)> read = {};
-  /// Runs once, after which no other function does.
-  std::function<void(const Ref<Failure>&)> end = {};
-
-  std::size_t sent = 0;
-  std::size_t answered = 0;
-  Ref<Failure> failure = {};
-};
-
-/// Each rank has at most half a ring of requests unanswered, so the answers always find room, and neither side can
-/// block the other. Only `post` and `tell` are for other threads than the communicator's.
+/// Each rank has at most half a ring of slots unanswered, so the answers always find room, and neither side can block
+/// the other. Only the functions that post, and the two counts, are for other threads than the communicator's.
 class Messenger : Immovable {
  public:
-  /// Fills in the answer to a request of `rank`, and returns how much of its data it has used. An exception refuses.
-  using Service =
-      std::function<std::size_t(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out)>;
+  /// In the order of their keys. Once posted, a request has its `id` as its key, and moves without allocating.
+  using Queue = std::map<std::uint64_t, RemoteRequest>;
 
-  Messenger(Fabric& fabric, Service service)
-      : fabric_{fabric}, service_{std::move(service)}, channels_(fabric.size()) {}
-
-  std::size_t data_bytes() const noexcept { return fabric_.payload() - sizeof(Envelope); }
-  bool pending() const noexcept { return pending_.load() != 0; }
-  bool has_left(std::size_t rank) const noexcept { return channels_[rank].left; }
-
-  /// How many of MPI's collectives a rank had started, if it has left.
-  std::optional<std::uint64_t> collectives_of(std::size_t rank) const noexcept {
-    const ControlBlock* control = fabric_.peer(rank).control;
-    return has_left(rank) ? std::optional{control != nullptr ? control->collectives : channels_[rank].collectives}
-                          : std::nullopt;
-  }
+  std::size_t data_bytes() const noexcept { return fabric.payload - sizeof(Envelope); }
+  /// Whether a request has yet to be answered.
+  bool pending() const noexcept { return unanswered_.load() != 0; }
+  /// Whether a request has yet to be settled.
+  bool unsettled() const noexcept { return unsettled_.load() != 0; }
 
   /// Posts them together, so that a transfer never starts in part.
-  void post(std::list<RequestBatch>& batches) noexcept {
-    {
-      const std::lock_guard lock{mutex_};
-      count_pending(static_cast<std::ptrdiff_t>(batches.size()));
-      posted_.splice(posted_.end(), batches);
+  void post(Queue& requests) noexcept {
+    std::unique_lock lock{mutex_};
+    unanswered_ += requests.size();
+    while (!requests.empty()) {
+      auto node = requests.extract(requests.begin());
+      node.key() = node.mapped().envelope.id = ++last_id_;
+      posted_.insert(std::move(node));
     }
-    fabric_.wake();
+    lock.unlock();
+    fabric.wake();
   }
 
-  void post(RequestBatch batch) {
-    std::list<RequestBatch> one;
-    one.push_back(std::move(batch));
+  /// Returns the point at which it has ended.
+  Point ask(RemoteRequest request) {
+    request.promise = make_ref<Promise>(fabric.runtime(), is_settled_later(request));
+    Queue one{{0, request}};
     post(one);
+    return {request.promise, 1};
   }
 
-  /// Posts a request that nobody here waits for, with `error` as its data if there is one. The other rank may wait
-  /// for it, so a lack of memory fails the communicator.
-  void tell(std::size_t rank, const Call& call, const Envelope& request, const std::exception_ptr& error = {}) noexcept
-      try {
-    RequestBatch batch{rank, call, request};
-    if (error) {
-      batch.write = [wire = WireError::of(error)](std::size_t /*index*/, Envelope& /*request*/, Data room) {
-        return write_error(room, wire);
-      };
-    }
-    post(std::move(batch));
+  /// Posts a request that nobody here waits for. The other rank may wait for it, so a lack of memory fails the
+  /// communicator.
+  void tell(const RemoteRequest& request) noexcept try {
+    Queue one{{0, request}};
+    post(one);
   } catch (const std::bad_alloc&) {
-    fabric_.fail(WireError::out_of_memory(), call);
+    fabric.fail(WireError::out_of_memory(), request.call);
   }
 
-  /// Returns whether anything moved.
-  bool step() noexcept {
+  /// Fails the communicator if a rank has not answered in time.
+  void check_stall(Clock::duration elapsed) noexcept {
+    for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
+      Channel& channel = channels_[rank];
+      if (!channel.asking.empty() && fabric.is_overdue(channel.timer.look(elapsed))) {
+        fabric.fail({Errc::timeout, "rank ", rank, " has not answered in time"}, channel.asking.begin()->second.call);
+      }
+    }
+  }
+
+  /// Sends, serves and ends what it can; with `abort`, it ends every request. Returns whether anything moved.
+  bool step(const Ref<Failure>& abort = {}) noexcept {
+    for (const std::lock_guard lock{mutex_}; !posted_.empty();) {
+      auto node = posted_.extract(posted_.begin());
+      channels_[node.mapped().rank].asking.insert(std::move(node));
+    }
     bool moved = false;
-    take_posted();
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
       bool traffic = false;
       for (std::size_t count = 0; count < Ring::capacity && receive(rank); ++count) {
@@ -148,187 +84,187 @@ class Messenger : Immovable {
         traffic = true;
       }
       if (traffic) {
-        channels_[rank].stalled_since = never;
-        fabric_.wake(rank, ControlBlock::messages);
+        channels_[rank].timer.moved = true;
+        fabric.wake(fabric.peers[rank]);
       }
-      moved = complete(rank) || traffic || moved;
+      moved = end_requests(rank, fabric.failure() ? fabric.failure() : abort) || traffic || moved;
     }
     return moved;
   }
 
-  /// Fails the communicator if a rank has not answered for over `timeout`, and notices ranks that have left.
-  void check_stall(Clock::duration timeout) noexcept {
-    const auto now = Clock::now();
-    for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
-      Channel& channel = channels_[rank];
-      const Fabric::Peer& peer = fabric_.peer(rank);
-      channel.left = channel.left || (peer.left() && peer.messages.in.peek() == nullptr);
-      channel.stalled_since = channel.batches.empty() ? never : std::min(channel.stalled_since, now);
-      if (timeout != Clock::duration::zero() && !channel.batches.empty() && now - channel.stalled_since > timeout) {
-        fabric_.fail({Errc::timeout, "rank ", rank, " has not answered in time"}, channel.batches.front().call);
+ protected:
+  using Kind = Envelope::Kind;
+
+  explicit Messenger(Fabric& ranks)
+      : fabric{ranks},
+        channels_(ranks.size()),
+        unanswered_{ranks.link ? ranks.link->unanswered : unanswered_on_host_} {}
+  ~Messenger() = default;
+
+  /// Serves a request of `rank`, whose data is `in`. Returns how much of `out` it has used. An exception refuses.
+  virtual std::size_t serve(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out) = 0;
+
+  /// Ends the request that `rank` settles, unless it has ended. `error` is empty if all went well.
+  void take_settlement(std::size_t rank, const Envelope& settlement, Data error) noexcept {
+    if (const auto node = channels_[rank].settling.extract(settlement.object)) {
+      RemoteRequest& request = node.mapped();
+      if (request.refused) {
+        *request.refused = settlement.values[0] != 0;
       }
+      --unsettled_;
+      end(request, error.empty() ? Ref<Failure>{} : fabric.failure_from(read_error(error), request.call));
     }
   }
+
+  Fabric& fabric;
 
  private:
   struct Channel {
-    std::list<RequestBatch> batches;
-    std::size_t unanswered = 0;
-    Clock::time_point stalled_since = never;
-    bool left = false;
-    std::uint64_t collectives = Slot::unknown;
+    Queue asking;
+    /// Those that have had their answer, and wait for a `settle`.
+    Queue settling;
+    std::size_t slots_unanswered = 0;
+    StallTimer timer;
     bool told_of_failure = false;
   };
 
-  void count_pending(std::ptrdiff_t change) noexcept {
-    pending_ += static_cast<std::size_t>(change);
-    if (HostLink* link = fabric_.link()) {
-      link->unanswered += static_cast<std::size_t>(change);
-    }
-  }
-
-  void take_posted() noexcept {
-    const std::lock_guard lock{mutex_};
-    while (!posted_.empty()) {
-      std::list<RequestBatch>& batches = channels_[posted_.front().rank].batches;
-      batches.splice(batches.end(), posted_, posted_.begin());
-    }
+  static bool is_settled_later(const RemoteRequest& request) noexcept {
+    return request.envelope.kind == Kind::watch || request.envelope.kind == Kind::deliver;
   }
 
   Data room_in(Slot& slot) const noexcept { return {slot.payload() + sizeof(Envelope), data_bytes()}; }
 
-  void publish(std::size_t rank, Slot& slot, const Envelope& envelope, std::size_t bytes) noexcept {
+  static void publish(Ring& ring, const Envelope& envelope, std::size_t bytes) noexcept {
+    Slot& slot = *ring.vacant();
     std::memcpy(slot.payload(), &envelope, sizeof envelope);
-    slot.total = 0;
-    slot.length = static_cast<std::uint32_t>(sizeof envelope + bytes);
-    fabric_.peer(rank).messages.out.publish();
+    slot.length = static_cast<std::uint16_t>(sizeof envelope + bytes);
+    ring.publish();
   }
 
-  void publish(std::size_t rank, Slot& slot, Envelope::Kind kind, const WireError& error) noexcept {
-    publish(rank, slot, {.kind = kind}, write_error(room_in(slot), error));
+  /// While an exception is being handled.
+  void stop(RemoteRequest& request) const noexcept {
+    request.failure = fabric.runtime().failures.make(std::current_exception(), request.call.site);
+    request.slots = request.sent;
   }
 
   bool send(std::size_t rank) noexcept {
     Channel& channel = channels_[rank];
-    const bool failed = static_cast<bool>(fabric_.failure());
-    const bool must_tell = failed && fabric_.peer(rank).control == nullptr && !channel.told_of_failure;
-    const auto batch =
-        std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.sent != one.requests; });
-    const bool may_ask = !failed && batch != channel.batches.end() && channel.unanswered < Ring::capacity / 2;
-    Slot* slot = !channel.left && (must_tell || may_ask) ? fabric_.peer(rank).messages.out.vacant() : nullptr;
+    Peer& peer = fabric.peers[rank];
+    const auto next =
+        std::ranges::find_if(channel.asking, [](const auto& entry) { return entry.second.sent != entry.second.slots; });
+    const bool failed = static_cast<bool>(fabric.failure());
+    const bool has_news = failed ? peer.control == nullptr && !channel.told_of_failure
+                                 : next != channel.asking.end() && channel.slots_unanswered < Ring::capacity / 2;
+    Slot* slot = has_news && !peer.has_left() ? peer.messages.out.vacant() : nullptr;
     if (slot == nullptr) {
       return false;
     }
-    if (must_tell) {
+    if (failed) {
       channel.told_of_failure = true;
-      publish(rank, *slot, Envelope::Kind::abort, fabric_.own().error);
+      publish(peer.messages.out, {Kind::abort}, write_error(room_in(*slot), fabric.own().error));
       return true;
     }
-    guard(*batch, [&] {
-      Envelope request = batch->request;
-      const std::size_t bytes = batch->write ? batch->write(batch->sent, request, room_in(*slot)) : 0;
-      publish(rank, *slot, request, bytes);
-      ++batch->sent;
-      ++channel.unanswered;
-    });
+    RemoteRequest& request = next->second;
+    try {
+      publish(peer.messages.out, request.envelope, request.write(room_in(*slot), *fabric.device));
+      ++request.sent;
+      ++channel.slots_unanswered;
+    } catch (...) {
+      stop(request);
+    }
     return true;
   }
 
   bool receive(std::size_t rank) noexcept {
-    RingPair& rings = fabric_.peer(rank).messages;
+    RingPair& rings = fabric.peers[rank].messages;
     Slot* slot = rings.in.peek();
     if (slot == nullptr) {
       return false;
     }
-    if (slot->total == Slot::closed) {
-      channels_[rank].left = true;
-      channels_[rank].collectives = std::min(channels_[rank].collectives, slot->offset);
-    } else if (!fabric_.failure() && !handle(rank, *slot)) {
+    Envelope envelope;
+    std::memcpy(&envelope, slot->payload(), sizeof envelope);
+    if (fabric.failure()) {
+      // Nothing more is served or read.
+    } else if (envelope.kind == Kind::abort) {
+      fabric.fail(read_error(room_in(*slot)), fabric.call);
+    } else if (envelope.kind == Kind::answer || envelope.kind == Kind::refusal) {
+      take_answer(rank, envelope, room_in(*slot));
+    } else if (Slot* out = rings.out.vacant()) {
+      try {
+        Envelope answer;
+        const Data in = room_in(*slot).first(slot->length - sizeof envelope);
+        publish(rings.out, answer, serve(rank, envelope, in, answer, room_in(*out)));
+      } catch (...) {
+        publish(rings.out, {Kind::refusal}, write_error(room_in(*out), WireError::of(std::current_exception())));
+      }
+    } else {
       return false;
     }
     rings.in.consume();
     return true;
   }
 
-  /// Returns false if there is no room for the answer yet.
-  bool handle(std::size_t rank, Slot& slot) noexcept {
-    Envelope envelope;
-    std::memcpy(&envelope, slot.payload(), sizeof envelope);
-    const Data data = room_in(slot).first(slot.length - sizeof envelope);
-    if (envelope.kind == Envelope::Kind::abort) {
-      fabric_.fail(read_error(data));
-    } else if (envelope.kind == Envelope::Kind::answer || envelope.kind == Envelope::Kind::refusal) {
-      take_answer(channels_[rank], envelope, data);
-    } else if (Slot* room = fabric_.peer(rank).messages.out.vacant()) {
-      try {
-        Envelope answer;
-        const std::size_t bytes = service_(rank, envelope, data, answer, room_in(*room));
-        publish(rank, *room, answer, bytes);
-      } catch (...) {
-        publish(rank, *room, Envelope::Kind::refusal, WireError::of(std::current_exception()));
-      }
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void take_answer(Channel& channel, const Envelope& answer, Data data) noexcept {
-    RequestBatch& batch =
-        *std::ranges::find_if(channel.batches, [](const RequestBatch& one) { return one.answered != one.sent; });
-    --channel.unanswered;
-    const std::size_t index = batch.answered++;
-    guard(batch, [&] {
-      if (answer.kind == Envelope::Kind::refusal) {
-        read_error(data).throw_from(batch.rank, batch.call);
-      }
-      if (batch.read) {
-        batch.read(index, answer, data);
-      }
-    });
-  }
-
-  /// After its first failure a batch sends no more, and only waits for the answers that are due.
-  template <std::invocable Action>
-  void guard(RequestBatch& batch, Action action) noexcept {
+  /// Answers come in the order of their slots, so this is for the oldest request.
+  void take_answer(std::size_t rank, const Envelope& answer, Data room) noexcept {
+    RemoteRequest& request = channels_[rank].asking.begin()->second;
     try {
-      if (!batch.failure) {
-        action();
+      if (!request.failure) {
+        request.read(answer, room, *fabric.device);
       }
     } catch (...) {
-      batch.failure = fabric_.failure_from(std::current_exception(), batch.call.site);
-      batch.requests = batch.sent;
+      stop(request);
+    }
+    ++request.answered;
+    --channels_[rank].slots_unanswered;
+    end_answered(channels_[rank]);
+  }
+
+  static void end(RemoteRequest& request, const Ref<Failure>& failure) noexcept {
+    request.move.reset();  // so that a finished wait finds its buffers freed
+    if (request.promise) {
+      request.promise->end_request(failure);
     }
   }
 
-  bool complete(std::size_t rank) noexcept {
-    Channel& channel = channels_[rank];
-    bool any = false;
-    for (; !channel.batches.empty(); any = true) {
-      RequestBatch& batch = channel.batches.front();
-      const Ref<Failure> abort = fabric_.failure();
-      if (batch.answered != batch.requests && !abort && !channel.left) {
-        break;
+  void end_answered(Channel& channel) noexcept {
+    for (Queue& asking = channel.asking;
+         !asking.empty() && asking.begin()->second.answered == asking.begin()->second.slots; --unanswered_) {
+      auto node = asking.extract(asking.begin());
+      if (RemoteRequest& request = node.mapped(); request.failure || !is_settled_later(request)) {
+        end(request, request.failure);
+      } else {
+        ++unsettled_;
+        channel.settling.insert(std::move(node));
       }
-      batch.write = nullptr;  // so that a finished wait finds its buffers freed
-      batch.read = nullptr;
-      if (batch.end) {
-        batch.end(batch.answered == batch.requests ? batch.failure
-                  : abort                          ? abort
-                                                   : fabric_.failure_from(WireError::peer_left(rank), batch.call));
-      }
-      channel.batches.pop_front();
-      count_pending(-1);
     }
+  }
+
+  /// Ends the requests that have been answered, and with `abort`, or if `rank` has left, all others. Returns whether
+  /// there were any others.
+  bool end_requests(std::size_t rank, const Ref<Failure>& abort) noexcept {
+    Channel& channel = channels_[rank];
+    end_answered(channel);
+    if (!abort && !fabric.peers[rank].has_left()) {
+      return false;
+    }
+    const bool any = !channel.asking.empty() || !channel.settling.empty();
+    for (Queue* queue : {&channel.settling, &channel.asking}) {
+      for (auto& [id, request] : *queue) {
+        end(request, abort || !request.promise ? abort : fabric.failure_from(WireError::peer_left(rank), request.call));
+      }
+    }
+    unsettled_ -= std::exchange(channel.settling, {}).size();
+    unanswered_ -= std::exchange(channel.asking, {}).size();
     return any;
   }
 
-  Fabric& fabric_;
-  const Service service_;
   std::vector<Channel> channels_;
-  std::atomic<std::size_t> pending_{0};
-  std::mutex mutex_;
-  std::list<RequestBatch> posted_;
+  std::atomic<std::size_t> unanswered_on_host_{0};
+  std::atomic<std::size_t>& unanswered_;  // the link's, if there is one, as that outlives this
+  std::atomic<std::size_t> unsettled_{0};
+  std::mutex mutex_;  // guards the rest
+  Queue posted_;
+  std::uint64_t last_id_ = 0;
 };
 
 }  // namespace hetero::detail

@@ -2,116 +2,108 @@
 #pragma once
 
 #include <algorithm>
-#include <compare>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
-#include <hetero/detail/core/handles.hpp>
-#include <hetero/mpi/detail/pattern.hpp>
-#include <hetero/mpi/detail/private_comm.hpp>
+#include <hetero/mpi/detail/block.hpp>
 #include <utility>
 #include <vector>
 
 namespace hetero::detail {
 
 /// Device memory that MPI cannot take goes through pinned memory, whole: another rank may give MPI its own memory.
-class CallBuffer {
- public:
-  CallBuffer() = default;
-  /// `side` has one block.
-  CallBuffer(Side side, bool reads, bool writes, bool staged) noexcept
-      : side_{std::move(side)}, reads_{reads}, writes_{writes}, staged_{staged} {}
-
-  bool staged() const noexcept { return staged_; }
-  std::size_t bytes() const noexcept { return side_.blocks.empty() ? 0 : side_.blocks[0].map.bytes(); }
-
-  void add_access(std::vector<MemoryAccess>& accesses) const {
-    if (bytes() != 0) {
-      side_.add_access(0, writes_, accesses);
-    }
-  }
-
-  void note_written(PendingWrites::Hold& hold, const DeviceState& device) const {
-    side_.for_each_borrowed([&](const WrittenRange& range) { hold.take(device, range.data, range.bytes, nullptr); });
-  }
-
+struct CallBuffer {
   /// What MPI is given for the buffer. Padding is staged too, and so comes back as it was.
-  void* open(const DeviceState& device, CopyLists& copy_lists, const Call& call) {
-    if (!staged_) {
-      return side_.at(0);
+  void* open(bool is_read, DeviceMemory& device, const Call& call) {
+    if (!staged) {
+      return address;
     }
-    const TypeMap& map = side_.blocks[0].map;
-    staging_ = allocate(device, {MemoryKind::pinned, map.reach(), 1}, call);
-    if (reads_ || !map.contiguous()) {
-      move_now(copy_lists, {staging_->data, map.reach()}, side_.run(0, 0, map.reach()), call);
+    staging = device.allocate_staging(block.map.reach(), call);
+    if (is_read || !block.map.contiguous()) {
+      device.copy({staging->data, block.map.reach()}, block.range_of(0, block.bytes()), call);
     }
-    return staging_->data - map.start();
+    return staging->data - (block.start() - static_cast<std::byte*>(address));
   }
 
-  /// MPI has written up to `written` bytes, padding aside.
-  void close(std::size_t written, CopyLists& copy_lists, const Call& call) const {
-    if (staging_ && writes_ && written != 0) {
-      const auto end = side_.blocks[0].map.offset_of(std::min(written, bytes()) - 1) + 1;
-      const auto length = static_cast<std::size_t>(end - side_.blocks[0].map.start());
-      move_now(copy_lists, side_.run(0, 0, length), {staging_->data, length}, call);
+  /// MPI has written `written` bytes, padding aside.
+  void close(std::size_t written, DeviceMemory& device, const Call& call) const {
+    if (staging && written != 0) {
+      const Location own = block.range_of(0, std::min(written, block.bytes()));
+      device.copy(own, {staging->data, own.bytes}, call);
     }
   }
 
   /// Keeps the memory for good, as MPI has not let go of it.
-  void leak() const noexcept { staging_ ? staging_->retain() : side_.leak(); }
+  void leak() const noexcept { leave_to_mpi(staging ? staging.get() : block.allocation.get()); }
 
- private:
-  Side side_;
-  bool reads_ = false;
-  bool writes_ = false;
-  bool staged_ = false;
-  OwnedBlock staging_;
-};
+  // MPI's arguments.
+  void* address = nullptr;
+  int count = 0;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
 
-/// Operations whose keys overlap start in the order of their calls.
-struct OrderKey {
-  enum class Kind { collective, send, receive };
-
-  bool has_wildcard() const noexcept { return kind == Kind::receive && (rank == MPI_ANY_SOURCE || tag == MPI_ANY_TAG); }
-
-  bool overlaps(const OrderKey& other) const noexcept {
-    const auto meet = [&](int a, int b, int any) {
-      return a == b || (kind == Kind::receive && (a == any || b == any));
-    };
-    return kind == other.kind && meet(rank, other.rank, MPI_ANY_SOURCE) && meet(tag, other.tag, MPI_ANY_TAG);
-  }
-
-  auto operator<=>(const OrderKey&) const = default;
-
-  Kind kind = Kind::collective;
-  int rank = 0;
-  int tag = 0;
+  Block block;
+  bool staged = false;
+  /// Whether `type` is our copy, as the user may free a derived type once the call has returned.
+  bool owns_type = false;
+  OwnedBlock staging;
 };
 
 struct MpiCall {
-  /// Returns MPI's status.
-  using Start = std::function<int(void* send, void* receive, MPI_Comm comm, MPI_Request* request)>;
+  enum class Kind { function, allreduce, bcast, allgather, send, receive };
+
+  bool is_message() const noexcept { return kind == Kind::send || kind == Kind::receive; }
 
   /// Whether starting it runs the user's function or copies device memory, which the call that posts it must not.
-  bool is_slow() const noexcept { return of_user || send.staged() || receive.staged(); }
+  bool is_slow() const noexcept { return kind == Kind::function || send.staged || receive.staged; }
 
   std::vector<MemoryAccess> accesses() const {
     std::vector<MemoryAccess> all;
-    send.add_access(all);
-    receive.add_access(all);
+    send.block.add_access(false, all);
+    receive.block.add_access(true, all);
     return all;
   }
 
-  OrderKey key = {};
-  CallBuffer send = {};
-  CallBuffer receive = {};
-  Start start = {};
-  /// Of a message's elements.
-  int count = 0;
+  /// Returns MPI's status. It leaves `request` null if there is nothing to wait for.
+  int start(MPI_Comm comm, MPI_Request* request, DeviceMemory& device, const Call& call) {
+    if (is_message() && rank == MPI_PROC_NULL) {
+      return MPI_SUCCESS;
+    }
+    void* from = send.open(true, device, call);
+    void* to = receive.open(from == MPI_IN_PLACE, device, call);
+    switch (kind) {
+      case Kind::allreduce:
+        return MPI_Iallreduce(from, to, receive.count, receive.type, op, comm, request);
+      case Kind::bcast:
+        return send.type != MPI_DATATYPE_NULL ? MPI_Ibcast(from, send.count, send.type, rank, comm, request)
+                                              : MPI_Ibcast(to, receive.count, receive.type, rank, comm, request);
+      case Kind::allgather:
+        return MPI_Iallgather(from, send.count, send.type, to, receive.count, receive.type, comm, request);
+      case Kind::send:
+        return MPI_Isend(from, send.count, send.type, rank, tag, comm, request);
+      case Kind::receive:
+        return MPI_Irecv(to, receive.count, receive.type, rank, tag, comm, request);
+      default:
+        return function(comm, request);
+    }
+  }
 
-  bool of_user = false;
-  /// Our copies of derived types, as the user may free those once the call has returned.
-  std::vector<MPI_Datatype> types = {};
+  void free_types() noexcept {
+    for (CallBuffer* buffer : {&send, &receive}) {
+      if (std::exchange(buffer->owns_type, false)) {
+        MPI_Type_free(&buffer->type);
+      }
+    }
+  }
+
+  Kind kind = Kind::function;
+  CallBuffer send;
+  CallBuffer receive;
+  /// As MPI takes it: the root, the destination or the source.
+  int rank = 0;
+  /// That rank's number in the fabric, or a negative number if it stands for no single rank.
+  int peer = -1;
+  int tag = 0;
+  MPI_Op op = MPI_OP_NULL;
+  std::function<int(MPI_Comm, MPI_Request*)> function;
 };
 
 }  // namespace hetero::detail

@@ -3,19 +3,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <concepts>
-#include <cstddef>
 #include <hetero/detail/base/intrusive_list.hpp>
 #include <hetero/detail/base/ref.hpp>
-#include <hetero/detail/memory/pool.hpp>
-#include <hetero/detail/os/library.hpp>
-#include <hetero/detail/os/thread.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <hetero/mpi/detail/library.hpp>
-#include <memory>
 #include <mutex>
-#include <new>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -24,63 +16,7 @@ namespace hetero::detail {
 /// How long a failed communicator gives MPI to let go of buffers. A send or a collective cannot be cancelled.
 inline constexpr std::chrono::seconds failure_grace{1};
 
-/// MPI does not say whether a request has come any nearer to its end, but a test that takes long has moved data.
-class WorkMeter {
- public:
-  /// A test may also have given up its core, so after a long one the dearer clock is asked too.
-  template <std::invocable Test>
-  bool worked(std::size_t requests, const Test& test) {
-    const std::chrono::microseconds least{15 + (2 * requests)};
-    const bool metered = was_long_;
-    const auto cpu_start = metered ? thread_cpu_time() : std::chrono::nanoseconds{};
-    const auto start = Clock::now();
-    test();
-    was_long_ = Clock::now() - start > least;
-    return was_long_ && (!metered || thread_cpu_time() - cpu_start > least);
-  }
-
- private:
-  bool was_long_ = false;
-};
-
-/// Which device memory MPI is given as it is, and not through pinned memory.
-class DirectMemory {
- public:
-  /// `pool` is that of the communicator's device.
-  DirectMemory(Ref<Pool> pool, bool allowed) : pool_{std::move(pool)}, allowed_{allowed} {
-    const char* name = pool_->port().mpi_query;
-    const auto query = name != nullptr ? find_in_process<int()>(name) : nullptr;
-    gpu_aware_ = allowed && query != nullptr && query() == 1;
-  }
-
-  /// MPIs take a GPU's memory in messages, but not in all their non-blocking collectives.
-  bool takes(const Allocation& block, bool in_message) const noexcept {
-    return block.of_host ? allowed_ && pool_->runtime().scheduler == nullptr
-                         : gpu_aware_ && in_message && block.pool == pool_.get();
-  }
-
-  /// For the scope of each call that may touch such memory. Empty if memory is short, so that the call has to wait.
-  std::optional<std::shared_ptr<void>> enter(const Call& call) const noexcept try {
-    return gpu_aware_ ? pool_->port().make_current(call) : nullptr;
-  } catch (const Error&) {
-    return nullptr;  // the device is lost, as MPI will find
-  } catch (const std::bad_alloc&) {
-    return std::nullopt;
-  }
-
-  /// Lets go of the device. From then on it takes no memory.
-  void close() noexcept {
-    pool_ = {};
-    allowed_ = gpu_aware_ = false;
-  }
-
- private:
-  Ref<Pool> pool_;
-  bool allowed_;
-  bool gpu_aware_ = false;
-};
-
-/// MPI holds a reference until `MPI_Finalize`, or until `leave_finalize`.
+/// MPI holds a reference until `MPI_Finalize`, or until `free_early`.
 class PrivateComm : public RefCounted, public ListNode {
  public:
   bool fully_threaded() const noexcept { return level_ == MPI_THREAD_MULTIPLE; }
@@ -130,16 +66,15 @@ class PrivateComm : public RefCounted, public ListNode {
            (fully_threaded() || (!WorkScope::active() && (level_ == MPI_THREAD_SERIALIZED || on_main_thread())));
   }
 
-  /// Stricter, as a destructor does not know what other threads are doing.
-  bool may_free() const noexcept {
-    return !ending_.load() && !WorkScope::active() && (fully_threaded() || on_main_thread());
-  }
-
-  /// Only if `may_free`, and no message is on its way. MPIs have a few thousand communicators in all.
-  void free_early() noexcept { MPI_Comm_free(&comm_); }
-
-  /// After `free_early`. Only the main thread knows that `MPI_Finalize` is not running.
-  void leave_finalize() noexcept {
+  /// Gives the communicator back, as MPIs have only a few thousand, if this thread may call MPI even while others do.
+  /// No message is on its way. `lock` holds `mutex`, and may be released.
+  void free_early(std::unique_lock<std::mutex>& lock) noexcept {
+    if (ending_.load() || WorkScope::active() || (!fully_threaded() && !on_main_thread())) {
+      return;
+    }
+    MPI_Comm_free(&comm_);
+    lock.unlock();
+    // Only the main thread knows that `MPI_Finalize` is not running.
     if (std::this_thread::get_id() == main_thread_) {
       int key = std::exchange(key_, MPI_KEYVAL_INVALID);
       MPI_Comm_delete_attr(MPI_COMM_SELF, key);
@@ -151,7 +86,7 @@ class PrivateComm : public RefCounted, public ListNode {
   virtual void take_leave() noexcept {}
   virtual void hear_out() noexcept {}
 
-  /// Held from `may_call` or `may_free` until the calls have returned.
+  /// Held from `may_call` until the calls have returned.
   std::mutex mutex;
 
  private:

@@ -1,12 +1,9 @@
 // What stands here for another rank's memory, counter or connection.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <hetero/mpi/detail/session.hpp>
-#include <list>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -15,15 +12,8 @@ namespace hetero::detail {
 
 /// One request, and the first value of its answer.
 inline StartedAtomic ask_for_value(Session& session, std::size_t rank, const Envelope& request, const Call& call) {
-  const auto promise = make_ref<Promise>(session.runtime(), false);
   const auto value = std::make_shared<std::uint64_t>();
-  session.services.messenger.post(
-      {.rank = rank,
-       .call = call,
-       .request = request,
-       .read = [value](std::size_t /*index*/, const Envelope& answer, Data /*data*/) { *value = answer.values[0]; },
-       .end = [promise](const Ref<Failure>& failure) { promise->fulfil(failure); }});
-  return {promise->end(), value};
+  return {session.services.ask({.rank = rank, .call = call, .envelope = request, .value = value}), value};
 }
 
 class RemoteMemory final : public Transport {
@@ -34,15 +24,25 @@ class RemoteMemory final : public Transport {
   /// The stores of this host's ranks.
   std::vector<std::shared_ptr<Segment>> stores;
 
+  /// In a scatter some moves may lie within this process. Their requests are empty, and go to this rank.
   Point start(const Plan& plan, const Call& call) override {
     const auto promise = make_ref<Promise>(session_->runtime(), false, plan.moves().size());
-    std::list<RequestBatch> batches;
+    Messenger::Queue requests;
     for (const Move& move : plan.moves()) {
-      batches.push_back(batch_for(move, call));
-      batches.back().end = [promise](const Ref<Failure>& failure) { promise->fulfil(failure); };
+      RemoteRequest request{.rank = session_->fabric->rank,
+                            .call = call,
+                            .envelope = {Kind::nothing, domain_},
+                            .promise = promise,
+                            .move = move};
+      if (const bool put = move.to.transport != nullptr; put || move.from.transport != nullptr) {
+        request.rank = (put ? move.to : move.from).remote.area.process;
+        request.envelope.kind = put ? Kind::put : Kind::get;
+      }
+      request.slots = move.shape.to.height * divide_up(move.shape.to.width, session_->services.data_bytes());
+      requests.emplace(requests.size(), std::move(request));
     }
-    session_->services.messenger.post(batches);
-    return promise->end();
+    session_->services.post(requests);
+    return {promise, 1};
   }
 
   StartedAtomic start(const AreaOffset& word, const AtomicOp& op, const Call& call) override {
@@ -52,38 +52,6 @@ class RemoteMemory final : public Transport {
 
  private:
   using Kind = Envelope::Kind;
-
-  /// A request for each part of a row. In a scatter some moves may lie within this process; those are done as their
-  /// requests, which are empty and go to this rank, are written.
-  RequestBatch batch_for(const Move& move, const Call& call) const {
-    CopyLists& copy_lists = session_->services.copy_lists;
-    const std::size_t most = session_->services.messenger.data_bytes();
-    const std::size_t parts = divide_up(move.shape.to.width, most);
-    const auto piece = [=](const Location& place, const Box& box, std::size_t index) {
-      const std::size_t x = index % parts * most;
-      return place.part(index / parts * box.row_pitch + x, std::min(most, box.width - x));
-    };
-    const bool put = move.to.transport != nullptr;
-    const bool get = move.from.transport != nullptr;
-    const auto write = [=, &copy_lists](std::size_t index, Envelope& request, Data room) {
-      const Location to = piece(move.to, move.shape.to, index);
-      const Location from = piece(move.from, move.shape.from, index);
-      request.at = (put ? to : from).remote;
-      request.values = {to.bytes};
-      if (!get) {
-        move_now(copy_lists, put ? Location{room.data(), to.bytes} : to, from, call);
-      }
-      return put ? to.bytes : 0;
-    };
-    const auto read = [=, &copy_lists](std::size_t index, const Envelope& /*answer*/, Data data) {
-      if (get) {
-        move_now(copy_lists, piece(move.to, move.shape.to, index), {data.data(), data.size()}, call);
-      }
-    };
-    const std::size_t rank = put || get ? (put ? move.to : move.from).remote.area.process : session_->fabric->rank();
-    const Kind kind = put ? Kind::put : get ? Kind::get : Kind::nothing;
-    return {rank, call, {kind, domain_}, move.shape.to.height * parts, write, read};
-  }
 
   const std::shared_ptr<Session> session_;
   const std::uint32_t domain_;
@@ -114,18 +82,19 @@ class RemoteCounter final : public CounterState, private RemoteObject {
 
   void update(Change change, std::uint64_t operand, const Probe& author) noexcept override {
     author.seen();  // the order leaves the sight of its tools, so the host has to carry it
-    session->services.messenger.tell(rank, call_,
-                                     {Envelope::Kind::update, id, {}, {static_cast<std::uint64_t>(change), operand}});
+    session->services.tell(
+        {rank, call_, {Envelope::Kind::update, id, {}, {static_cast<std::uint64_t>(change), operand}}});
   }
 
   void fail(const Ref<Failure>& failure) noexcept override {
-    session->services.messenger.tell(rank, call_, {Envelope::Kind::fail, id}, failure->exception());
+    session->services.tell(
+        {.rank = rank, .call = call_, .envelope = {Envelope::Kind::fail, id}, .error = failure->exception()});
   }
 
   Point when(const Condition& condition) override {
     const auto test = static_cast<std::uint64_t>(condition.test);
-    return session->services.ask(rank, {Envelope::Kind::watch, id, {}, {test, condition.operand, condition.mask}},
-                                 call_);
+    return session->services.ask(
+        {rank, call_, {Envelope::Kind::watch, id, {}, {test, condition.operand, condition.mask}}});
   }
 
  private:
@@ -140,8 +109,8 @@ class RemoteConnection final : public RemoteEnd, private RemoteObject {
                 const Call& call) const override {
     const std::array<std::uint64_t, 4> values{static_cast<std::uint64_t>(arrival.type), arrival.bytes,
                                               arrival.immediate.value_or(0), payload.bytes};
-    return session->services.ask(rank, {Envelope::Kind::deliver, id, Access::state(payload.address), values}, call,
-                                 refused);
+    const Envelope request{Envelope::Kind::deliver, id, Access::state(payload.address), values};
+    return session->services.ask({.rank = rank, .call = call, .envelope = request, .refused = refused});
   }
 };
 

@@ -8,24 +8,28 @@
 
 namespace hetero::detail {
 
-/// Followed by its payload. A short one shares the header's cache line, and so crosses between cores in one trip.
+/// Followed by its payload. A short payload shares the header's cache line, and so crosses between cores in one trip.
 struct Slot {
   std::byte* payload() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
 
   /// From 1, counting every slot that the ring has carried. Writing it publishes the slot.
   std::atomic<std::uint64_t> number;
-  /// The size of the whole block that this is a part of, or `closed`.
+  /// The size of the whole block that this is a part of.
   std::uint64_t total;
-  std::uint32_t length;
-  /// If not negative, there is no payload: the whole block lies in this segment, at `offset`. Between hosts it is
-  /// negative, and says which of the writer's two blocks are staged; `offset` is the size of the one that it expects.
+  /// Of the payload.
+  std::uint16_t length;
+  /// Between hosts: whether the writer stages the block that it sends, or the block that it receives.
+  bool staged;
+  /// If not negative, there is no payload: the whole block lies in this segment.
   std::int32_t segment;
-  std::uint64_t offset;
-
-  /// The writer has destroyed its communicator, having started `offset` of MPI's collectives.
-  static constexpr std::uint64_t closed = ~std::uint64_t{0};
-  /// That `offset`, if the writer has not said.
-  static constexpr std::uint64_t unknown = ~std::uint64_t{0};
+  union {
+    /// Of the block in `segment`.
+    std::uint64_t offset;
+    /// Between hosts: the size of the block that the writer expects from the reader.
+    std::uint64_t expected;
+    /// In a ring of pieces: `total` bytes that MPI is to send or to fill.
+    std::byte* piece;
+  };
 };
 
 /// A view of zeroed memory, with the cursors of one side.
@@ -33,6 +37,8 @@ class Ring {
  public:
   static constexpr std::size_t capacity = 8;
   static constexpr std::size_t max_payload = 32 * kib;
+  /// The `farewell` of a ring that may carry more.
+  static constexpr std::uint64_t open = ~std::uint64_t{0};
 
   static constexpr std::size_t bytes_for(std::size_t payload) noexcept {
     return cache_line + capacity * (cache_line + payload);
@@ -42,11 +48,12 @@ class Ring {
   Ring(std::byte* memory, std::size_t payload) noexcept : memory_{memory}, stride_{cache_line + payload} {}
 
   /// For the writer: the next slot to fill, or null while the ring is full.
-  Slot* vacant() noexcept {
-    if (count_ - freed_ == capacity) {
-      freed_ = consumed().load();
-    }
-    return count_ - freed_ < capacity ? &slot(count_) : nullptr;
+  Slot* vacant() noexcept { return count_ - freed_ < capacity || unconsumed() < capacity ? &slot(count_) : nullptr; }
+
+  /// For the writer: how many slots the reader has yet to finish with.
+  std::size_t unconsumed() noexcept {
+    freed_ = header().consumed.load();
+    return count_ - freed_;
   }
 
   void publish() noexcept {
@@ -54,18 +61,14 @@ class Ring {
     filled.number.store(++count_, std::memory_order_release);  // pairs with the load in peek
   }
 
-  /// For the writer: publishes its last slot, if there is room.
-  void close(std::uint64_t collectives) noexcept {
-    if (Slot* last = vacant()) {
-      last->total = Slot::closed;
-      last->length = 0;
-      last->offset = collectives;
-      publish();
-    }
-  }
+  /// For the writer, after its last slot. `collectives` is how many of MPI's collectives its rank has started.
+  void close(std::uint64_t collectives) noexcept { header().inverted_farewell.store(~collectives); }
 
-  /// For the writer: whether the reader has finished with every slot.
-  bool drained() noexcept { return freed_ == count_ || (freed_ = consumed().load()) == count_; }
+  /// For the reader: what `close` was given, once every slot has been consumed; until then, `open`.
+  std::uint64_t farewell() const noexcept {
+    const std::uint64_t given = ~header().inverted_farewell.load();  // first, as the last slot is written before it
+    return peek() == nullptr ? given : open;
+  }
 
   /// For the reader: the slot `ahead` places after the oldest, or null if it has not been published.
   Slot* peek(std::size_t ahead = 0) const noexcept {
@@ -76,13 +79,16 @@ class Ring {
   /// For the reader: starts fetching the oldest slot from its writer's core.
   void prefetch() const noexcept { __builtin_prefetch(&slot(count_)); }
 
-  // Pairs with the loads in vacant and drained.
-  void consume() noexcept { consumed().store(++count_, std::memory_order_release); }
+  // Pairs with the load in unconsumed.
+  void consume() noexcept { header().consumed.store(++count_, std::memory_order_release); }
 
  private:
-  std::atomic<std::uint64_t>& consumed() const noexcept {
-    return *reinterpret_cast<std::atomic<std::uint64_t>*>(memory_);
-  }
+  struct Header {
+    std::atomic<std::uint64_t> consumed;
+    std::atomic<std::uint64_t> inverted_farewell;  // so that zeroed memory means `open`
+  };
+
+  Header& header() const noexcept { return *reinterpret_cast<Header*>(memory_); }
   Slot& slot(std::uint64_t index) const noexcept {
     return *reinterpret_cast<Slot*>(memory_ + cache_line + index % capacity * stride_);
   }

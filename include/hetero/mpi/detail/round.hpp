@@ -2,122 +2,140 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
 #include <cstdint>
+#include <hetero/detail/list/pending_writes.hpp>
 #include <hetero/mpi/detail/fabric.hpp>
 #include <hetero/mpi/detail/far_block.hpp>
-#include <hetero/mpi/detail/pattern.hpp>
 #include <memory>
 #include <optional>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail {
 
-/// A block goes through its ring in slots, each of which names the block's size; an empty block takes one. A long one
-/// in a `PeerBuffer` is only announced, and its receiver fetches it. No rank ever writes another's buffer, so a fast
-/// rank cannot spoil a result that is being read, and nothing is written after a failure.
+/// What one all-to-all sends and receives, checked and resolved once.
+struct Pattern {
+  std::vector<MemoryAccess> accesses() const {
+    std::vector<MemoryAccess> all;
+    all.reserve(2 * send.size());
+    for (std::size_t rank = 0; rank < send.size(); ++rank) {
+      send[rank].add_access(false, all);
+      receive[rank].add_access(true, all);
+    }
+    return all;
+  }
+
+  /// A block for each rank.
+  std::vector<Block> send;
+  std::vector<Block> receive;
+  /// The program's own memory among `receive`.
+  std::vector<WrittenRange> written;
+  /// The `PeerBuffer` that `send` lies in, if any.
+  std::shared_ptr<const Segment> shared;
+  bool in_place = false;
+  bool uses_device = false;
+};
+
+/// A block goes through its ring in slots, each of which names the block's size; an empty block takes one slot. A long
+/// block in a `PeerBuffer` is only announced, and its receiver fetches it. No rank ever writes another's buffer, so a
+/// fast rank cannot spoil a result that is being read, and nothing is written after a failure.
 ///
 /// A long block for another host is only announced too. Once the two ranks have each other's first slot, they know that
 /// both have come and that the sizes agree, and give the block to MPI.
 class Round {
  public:
-  /// A rank that has timed out may yet go on, when borrowed memory has gone. So if `may_time_out`, MPI is given none.
-  Round(Fabric& fabric, std::shared_ptr<DeviceState> device, bool may_time_out)
-      : fabric_{fabric},
-        device_{*device},
-        copy_lists_{std::move(device)},
-        may_time_out_{may_time_out},
-        flows_(fabric.size()) {}
+  explicit Round(Fabric& fabric) : fabric_{fabric}, flows_(fabric.size()) {}
 
-  void begin(const Pattern& pattern, const Call& call) {
-    const std::size_t self = fabric_.rank();
+  /// `pattern` and `call` last until the round is done, or has let go.
+  void begin(const Pattern& pattern, const Call& call) noexcept {
     pattern_ = &pattern;
-    check_size(self, self, pattern.send.blocks[self].map.bytes(), pattern.receive.blocks[self].map.bytes(), call);
-    open_ = 2 * flows_.size() - 1;
+    call_ = &call;
+    open_ = 2 * flows_.size();
+    timer_.moved = true;
     for (Flow& flow : flows_) {
       flow.out = flow.in = {};
-      flow.heard = false;
     }
   }
 
   bool done() const noexcept { return open_ == 0; }
 
+  /// Sends to and receives from each rank once, starting with different ranks on different ranks. Returns whether
+  /// anything moved.
+  bool step() {
+    const std::size_t self = fabric_.rank;
+    const Block& own = pattern_->send[self];
+    check_size(self, self, own.bytes(), pattern_->receive[self].bytes());
+    // Otherwise this rank's own block goes through a ring, like any other.
+    const bool copies_own =
+        pattern_->in_place || (own.map.contiguous() && (!own.on_device() || pattern_->receive[self].map.contiguous()));
+    bool moved = false;
+    for (const bool sending : {true, false}) {
+      // Its own block is sent last, and received first, while the others' slots are on their way.
+      for (std::size_t turn = 0, rank = self + (sending ? 1 : 0); turn < flows_.size(); ++turn, ++rank) {
+        rank = rank == flows_.size() ? 0 : rank;
+        Flow& flow = flows_[rank];
+        if ((sending ? flow.out : flow.in).done) {
+          continue;
+        }
+        if (rank == self && copies_own) {
+          moved = sending ? close(flow.out) : copy_own();
+        } else if (sending ? send(rank) : receive(rank)) {
+          moved = flow.touched = true;
+        }
+      }
+    }
+    // Last, as waking waits for the stores above, which can meanwhile cross the loads on their way between cores.
+    for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
+      if (std::exchange(flows_[rank].touched, false)) {
+        fabric_.wake(fabric_.peers[rank], HostLink::exchanges);
+      }
+    }
+    timer_.moved |= moved;
+    return moved;
+  }
+
+  /// Why the round cannot go on, if it cannot: a rank that it waits for has left, or is overdue.
+  std::optional<WireError> stall_reason(Clock::duration elapsed) noexcept {
+    const bool overdue = fabric_.is_overdue(timer_.look(elapsed));
+    for (std::size_t rank = 0; rank < flows_.size(); ++rank) {
+      const Flow& flow = flows_[rank];
+      Peer& peer = fabric_.peers[rank];
+      if (!flow.in.done && !flow.far_in && peer.has_left() && peer.exchanges.in.farewell() != Ring::open) {
+        return WireError::peer_left(rank);
+      }
+      const bool silent = !flow.in.done && peer.exchanges.in.peek() == nullptr;
+      const bool deaf = !flow.out.done && (peer.exchanges.out.unconsumed() != 0 || !is_idle(flow.far_out));
+      if (overdue && rank != fabric_.rank && (silent || deaf)) {
+        return WireError::late(rank);
+      }
+    }
+    return std::nullopt;
+  }
+
   /// After a failure. Returns false until MPI has let go of the buffers, or has been given up on.
   bool let_go() noexcept {
-    HostLink* link = fabric_.link();
-    if (link == nullptr) {
-      return true;
+    if (fabric_.link) {
+      fabric_.link->abandons_pieces.store(true);
     }
-    link->abandon_pieces();
-    if (!link->finalized() &&
-        !std::ranges::all_of(flows_, [](const Flow& flow) { return flow.far_out.idle() && flow.far_in.idle(); })) {
-      return false;
-    }
-    const bool leak = link->gave_up_pieces();
     for (Flow& flow : flows_) {
-      flow.far_out.end(leak);
-      flow.far_in.end(leak);
-    }
-    if (leak && pattern_ != nullptr) {
-      pattern_->send.leak();
-      pattern_->receive.leak();
+      for (std::optional<FarBlock>* far : {&flow.far_out, &flow.far_in}) {
+        if (!is_idle(*far) && !fabric_.link->finalized()) {
+          return false;
+        }
+        if (*far && fabric_.link->gave_up.load()) {
+          (*far)->leak();
+        }
+        far->reset();
+      }
     }
     return true;
   }
 
-  /// Sends to and receives from each rank once, starting with different ones on different ranks. Returns whether
-  /// anything moved.
-  bool step(const Call& call) {
-    bool moved = false;
-    const std::size_t self = fabric_.rank();
-    const auto for_each_other = [&](auto action) {
-      for (std::size_t rank = self; (rank = rank + 1 == flows_.size() ? 0 : rank + 1) != self;) {
-        if (action(rank)) {
-          moved = flows_[rank].touched = true;
-        }
-      }
-    };
-    for_each_other([&](std::size_t rank) { return !flows_[rank].out.done && send(rank, call); });
-    if (!flows_[self].in.done) {
-      copy_own(call);
-      moved = true;
-    }
-    for_each_other([&](std::size_t rank) { return !flows_[rank].in.done && receive(rank, call); });
-    // Last, as waking waits for the stores above, which can meanwhile cross the loads on their way between cores.
-    for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
-      if (std::exchange(flows_[rank].touched, false)) {
-        fabric_.wake(rank, ControlBlock::exchanges);
-      }
-    }
-    return moved;
-  }
-
-  /// Why it cannot go on, if it cannot: a rank that it waits for has left, or else is `overdue`.
-  std::optional<WireError> stall_reason(bool overdue) noexcept {
-    std::optional<WireError> error;
-    for (std::size_t rank = flows_.size(); rank-- != 0;) {
-      Fabric::Peer& peer = fabric_.peer(rank);
-      const bool left = peer.left();  // first, as it writes its slots before
-      const bool silent = !flows_[rank].in.done && peer.exchanges.in.peek() == nullptr;
-      if (rank == fabric_.rank() ||
-          (!silent && (flows_[rank].out.done || (peer.exchanges.out.drained() && flows_[rank].far_out.idle())))) {
-        continue;
-      }
-      if (left) {
-        return WireError::peer_left(rank);
-      }
-      if (overdue) {
-        error = WireError{Errc::timeout, "rank ", rank, " has not arrived in time"};
-      }
-    }
-    return error;
-  }
-
-  void drop_freed_buffers() noexcept {
-    for (std::size_t rank = 0; rank < flows_.size(); ++rank) {
-      drop_freed_buffers(rank);
+  /// Detaches the buffers of `rank`, if it has freed any.
+  void drop_freed_buffers(std::size_t rank) noexcept {
+    const ControlBlock* control = fabric_.peers[rank].control;
+    const std::uint32_t freed = control != nullptr ? control->buffers_freed.load() : 0;
+    if (std::exchange(flows_[rank].freed_seen, freed) != freed) {
+      flows_[rank].attached.clear();
     }
   }
 
@@ -125,38 +143,33 @@ class Round {
   /// Below this, waiting for the receiver's answer costs more than the second copy.
   static constexpr std::size_t least_fetched = 32 * kib;
   static constexpr std::size_t longest_copy = 256 * kib;
-
   /// Long enough for any network, and short enough for the timeout to see progress.
   static constexpr std::size_t direct_piece = 32 * mib;
-  /// The bits of the complement of a slot's `segment`, between hosts.
-  enum Staged : std::int32_t { send_staged = 1, receive_staged = 2 };
 
   struct Cursor {
     std::size_t bytes = 0;
+    /// The first slot has gone, or has come.
     bool begun = false;
     bool done = false;
   };
 
+  /// What passes between this rank and another.
   struct Flow {
     Cursor out;
     Cursor in;
-    bool announced = false;
     bool touched = false;
-    /// The first slot of a rank on another host has come.
-    bool heard = false;
-    FarBlock far_out;
-    FarBlock far_in;
+    std::optional<FarBlock> far_out;
+    std::optional<FarBlock> far_in;
     std::vector<std::shared_ptr<Segment>> attached;
     std::uint32_t freed_seen = 0;
   };
 
-  void check_size(std::size_t from, std::size_t to, std::uint64_t sent, std::size_t expected, const Call& call) const {
-    if (sent == Slot::closed) {
-      call.fail(Errc::peer_lost, WireError::peer_left(from).text.data());
-    }
+  static bool is_idle(const std::optional<FarBlock>& far) noexcept { return !far || far->idle(); }
+
+  void check_size(std::size_t from, std::size_t to, std::uint64_t sent, std::uint64_t expected) const {
     if (sent != expected) {
-      call.fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", to, ", which expects ",
-                expected);
+      call_->fail(Errc::size_mismatch, "rank ", from, " sends ", sent, " bytes to rank ", to, ", which expects ",
+                  expected);
     }
   }
 
@@ -166,179 +179,142 @@ class Round {
     return true;
   }
 
-  bool is_far(std::size_t rank, std::size_t bytes) const noexcept {
-    return bytes > 2 * fabric_.payload() && fabric_.peer(rank).control == nullptr;
+  bool is_far(const Peer& peer, const Block& block) const noexcept {
+    return peer.control == nullptr && block.bytes() > 2 * fabric_.payload;
   }
 
-  std::int32_t staging_for(std::size_t rank) const noexcept {
-    const auto staged = [&](const Side& side) {
-      return pattern_->in_place || (may_time_out_ && !side.allocation) || !side.blocks[rank].map.contiguous() ||
-             (side.on_device() && !fabric_.direct().takes(*side.allocation, true));
-    };
-    return (staged(pattern_->send) ? send_staged : 0) | (staged(pattern_->receive) ? receive_staged : 0);
+  /// A rank that has timed out may yet go on, when borrowed memory has gone. So with a timeout, MPI is given none.
+  bool is_staged(const Block& block) const noexcept {
+    return pattern_->in_place || (fabric_.timeout != Clock::duration{} && !block.allocation) ||
+           !block.map.contiguous() || (block.on_device() && !fabric_.device->mpi_takes(*block.allocation, true));
   }
 
   /// `slot` is the first from a rank on another host.
-  void hear(std::size_t rank, const Slot& slot, const Call& call) {
-    Flow& flow = flows_[rank];
-    Fabric::Peer& peer = fabric_.peer(rank);
-    const std::size_t sent = pattern_->send.blocks[rank].map.bytes();
-    check_size(fabric_.rank(), rank, sent, slot.offset, call);
-    const auto begin_block = [&](FarBlock& block, PieceQueue& queue, std::size_t bytes, Staged ours, Staged theirs) {
-      if (is_far(rank, bytes)) {
-        const bool staged = (staging_for(rank) & ours) != 0;
-        block.begin(queue, bytes, staged || (~slot.segment & theirs) != 0 ? 32 * fabric_.payload() : direct_piece,
-                    staged);
-      }
-    };
-    begin_block(flow.far_out, *peer.pieces_out, sent, send_staged, receive_staged);
-    begin_block(flow.far_in, *peer.pieces_in, slot.total, receive_staged, send_staged);
-    flow.heard = true;
+  void begin_far_blocks(std::size_t rank, const Slot& slot) {
+    Peer& peer = fabric_.peers[rank];
+    const Block& out = pattern_->send[rank];
+    const Block& in = pattern_->receive[rank];
+    check_size(fabric_.rank, rank, out.bytes(), slot.expected);
+    const std::size_t piece = slot.staged || is_staged(out) || is_staged(in) ? 32 * fabric_.payload : direct_piece;
+    if (is_far(peer, out)) {
+      flows_[rank].far_out.emplace(out, true, is_staged(out), peer.pieces.out, piece);
+      send(rank);  // before the receive, as the link needs
+    }
+    if (is_far(peer, in)) {
+      flows_[rank].far_in.emplace(in, false, is_staged(in), peer.pieces.in, piece);
+    }
   }
 
-  /// Ends `block` if it is done.
-  bool after_step(bool moved, FarBlock& block, Cursor& cursor, const Call& call) {
-    if (const int lost = fabric_.link()->lost_rank(); lost >= 0) {
-      call.fail(Errc::peer_lost, "MPI cannot reach rank ", lost);
+  bool step_far(std::optional<FarBlock>& far, Cursor& cursor, std::size_t writable) {
+    if (!far) {
+      return false;  // the other rank's first slot has yet to come
     }
-    return block.done() ? (block.end(), close(cursor)) : moved;
+    const bool moved = far->step(writable, *fabric_.device, *call_);
+    if (const int lost = fabric_.link->lost_rank.load(); lost >= 0) {
+      call_->fail(Errc::peer_lost, "MPI cannot reach rank ", lost);
+    }
+    cursor.bytes = far->bytes_read();
+    if (far->done()) {
+      far.reset();
+      close(cursor);
+    }
+    return moved;
   }
 
-  bool send_far(std::size_t rank, const Call& call) {
-    Flow& flow = flows_[rank];
-    if (!flow.far_out.active() || !flow.out.begun) {
-      return false;
+  bool send(std::size_t rank) {
+    const Block& block = pattern_->send[rank];
+    Peer& peer = fabric_.peers[rank];
+    Cursor& cursor = flows_[rank].out;
+    const bool far = is_far(peer, block);
+    if (cursor.begun && far) {
+      return step_far(flows_[rank].far_out, cursor, SIZE_MAX);
     }
-    const bool moved = flow.far_out.send({pattern_->send, rank, device_, copy_lists_, call});
-    flow.out.bytes = flow.far_out.bytes_read();
-    return after_step(moved, flow.far_out, flow.out, call);
-  }
-
-  bool receive_far(std::size_t rank, const Call& call) {
-    Flow& flow = flows_[rank];
-    const bool moved = flow.far_in.receive({pattern_->receive, rank, device_, copy_lists_, call},
-                                           pattern_->in_place ? flow.out.bytes : SIZE_MAX);
-    return after_step(moved, flow.far_in, flow.in, call);
-  }
-
-  bool send(std::size_t rank, const Call& call) {
-    const Side& side = pattern_->send;
-    const std::size_t total = side.blocks[rank].map.bytes();
-    Fabric::Peer& peer = fabric_.peer(rank);
-    Flow& flow = flows_[rank];
-    const bool by_mpi = is_far(rank, total);
-    if (by_mpi && flow.out.begun) {
-      return send_far(rank, call);
+    if (cursor.begun && cursor.bytes == block.bytes()) {
+      // The receiver may still be reading the send buffer, or MPI may need more calls to send the slots.
+      return peer.exchanges.out.unconsumed() == 0 && close(cursor);
     }
-    if (!flow.out.begun || flow.out.bytes != total) {
-      Slot* slot = peer.exchanges.out.vacant();
-      if (slot == nullptr) {
-        return false;
-      }
-      flow.announced = side.shared && peer.control != nullptr && total >= least_fetched &&
-                       side.blocks[rank].map.contiguous() && !pattern_->in_place;
-      const std::size_t length = flow.announced || by_mpi ? 0 : std::min(total - flow.out.bytes, fabric_.payload());
-      side.transfer(true, rank, flow.out.bytes, slot->payload(), length, copy_lists_, call);
-      slot->total = total;
-      slot->length = static_cast<std::uint32_t>(length);
-      slot->segment = flow.announced ? side.shared->id : -1;
-      slot->offset = flow.announced ? static_cast<std::uint64_t>(side.start_of(rank) - side.shared->data) : 0;
-      if (peer.control == nullptr) {
-        slot->segment = ~staging_for(rank);
-        slot->offset = pattern_->receive.blocks[rank].map.bytes();
-      }
-      peer.exchanges.out.publish();
-      peer.exchanges.in.prefetch();  // so that the two lines cross, rather than travel in turn
-      flow.out = {.bytes = flow.announced ? total : flow.out.bytes + length, .begun = true};
-      return flow.out.bytes != total || flow.announced || peer.control == nullptr || close(flow.out);
-    }
-    // The receiver may still be reading the send buffer, or MPI may need more calls to send the slots.
-    return peer.exchanges.out.drained() && close(flow.out);
-  }
-
-  bool receive(std::size_t rank, const Call& call) {
-    Flow& flow = flows_[rank];
-    if (flow.far_in.active()) {
-      return receive_far(rank, call);
-    }
-    Ring& ring = fabric_.peer(rank).exchanges.in;
-    Slot* slot = ring.peek();
+    Slot* slot = peer.exchanges.out.vacant();
     if (slot == nullptr) {
       return false;
     }
-    const std::size_t total = pattern_->receive.blocks[rank].map.bytes();
-    check_size(rank, fabric_.rank(), slot->total, total, call);
-    if (fabric_.peer(rank).control == nullptr && !flow.heard) {
-      hear(rank, *slot, call);
-      send_far(rank, call);
+    const bool fetched =
+        pattern_->shared && peer.control != nullptr && block.bytes() >= least_fetched && block.map.contiguous();
+    const std::size_t length = fetched || far ? 0 : std::min(block.bytes() - cursor.bytes, fabric_.payload);
+    block.copy(true, cursor.bytes, {slot->payload(), length}, *fabric_.device, *call_);
+    slot->total = block.bytes();
+    slot->length = static_cast<std::uint16_t>(length);
+    slot->segment = fetched ? pattern_->shared->id : -1;
+    if (fetched) {
+      slot->offset = static_cast<std::uint64_t>(block.start() - pattern_->shared->data);
+    } else if (peer.control == nullptr) {
+      slot->staged = is_staged(block) || is_staged(pattern_->receive[rank]);
+      slot->expected = pattern_->receive[rank].bytes();
     }
-    if (flow.far_in.active()) {
-      ring.consume();
-      return receive_far(rank, call), true;
+    peer.exchanges.out.publish();
+    peer.exchanges.in.prefetch();  // so that the two lines cross, rather than travel in turn
+    cursor = {.bytes = fetched ? block.bytes() : cursor.bytes + length, .begun = true};
+    return cursor.bytes != block.bytes() || fetched || peer.control == nullptr || close(cursor);
+  }
+
+  bool receive(std::size_t rank) {
+    const Block& block = pattern_->receive[rank];
+    Peer& peer = fabric_.peers[rank];
+    Flow& flow = flows_[rank];
+    // In place, only what has been sent may be overwritten.
+    const std::size_t writable = pattern_->in_place ? flow.out.bytes : SIZE_MAX;
+    if (flow.far_in) {
+      return step_far(flow.far_in, flow.in, writable);
+    }
+    Slot* slot = peer.exchanges.in.peek();
+    if (slot == nullptr) {
+      return false;
+    }
+    check_size(rank, fabric_.rank, slot->total, block.bytes());
+    if (!std::exchange(flow.in.begun, true) && peer.control == nullptr) {
+      begin_far_blocks(rank, *slot);
     }
     const bool fetch = slot->segment >= 0;
-    const std::size_t length = fetch ? std::min(total - flow.in.bytes, longest_copy) : slot->length;
-    if (pattern_->in_place && flow.in.bytes + length > flow.out.bytes) {
-      return false;  // what it would overwrite has not been sent yet
+    const std::size_t length = fetch ? std::min(block.bytes() - flow.in.bytes, longest_copy) : slot->length;
+    if (flow.in.bytes + length > writable) {
+      return false;
     }
-    std::byte* source = fetch ? attached(rank, slot->segment, call) + slot->offset + flow.in.bytes : slot->payload();
-    pattern_->receive.transfer(false, rank, flow.in.bytes, source, length, copy_lists_, call);
+    std::byte* source = fetch ? attach(rank, slot->segment) + slot->offset + flow.in.bytes : slot->payload();
+    block.copy(false, flow.in.bytes, {source, length}, *fabric_.device, *call_);
     flow.in.bytes += length;
-    if (!fetch || flow.in.bytes == total) {
-      ring.consume();
+    if (!fetch || flow.in.bytes == block.bytes()) {
+      peer.exchanges.in.consume();
     }
-    return flow.in.bytes != total || close(flow.in);
+    return flow.in.bytes != block.bytes() || close(flow.in);
   }
 
-  void copy_own(const Call& call) {
-    const std::size_t self = fabric_.rank();
-    const auto& [from, to, in_place] = *pattern_;
-    Cursor& cursor = flows_[self].in;
-    const std::size_t left = in_place ? 0 : to.blocks[self].map.bytes() - cursor.bytes;
-    std::size_t length = std::min(left, longest_copy);
-    if (length == 0) {
-      // Nothing to copy.
-    } else if (from.blocks[self].map.contiguous() && !from.on_device()) {
-      to.transfer(false, self, cursor.bytes, from.start_of(self) + cursor.bytes, length, copy_lists_, call);
-    } else if (to.blocks[self].map.contiguous() && !to.on_device()) {
-      from.transfer(true, self, cursor.bytes, to.start_of(self) + cursor.bytes, length, copy_lists_, call);
-    } else if (from.blocks[self].map.contiguous() && to.blocks[self].map.contiguous()) {
-      move_now(copy_lists_, to.run(self, cursor.bytes, length), from.run(self, cursor.bytes, length), call);
+  bool copy_own() {
+    const Block& from = pattern_->send[fabric_.rank];
+    const Block& to = pattern_->receive[fabric_.rank];
+    Cursor& cursor = flows_[fabric_.rank].in;
+    const std::size_t left = pattern_->in_place ? 0 : to.bytes() - cursor.bytes;
+    const std::size_t length = std::min(left, longest_copy);
+    if (length != 0 && from.on_device()) {
+      fabric_.device->copy(to.range_of(cursor.bytes, length), from.range_of(cursor.bytes, length), *call_);
     } else {
-      length = std::min(length, bounce_.size());
-      from.transfer(true, self, cursor.bytes, bounce_.data(), length, copy_lists_, call);
-      to.transfer(false, self, cursor.bytes, bounce_.data(), length, copy_lists_, call);
+      to.copy(false, cursor.bytes, {from.start() + cursor.bytes, length}, *fabric_.device, *call_);
     }
     cursor.bytes += length;
-    if (length == left) {
-      close(cursor);
-    }
+    return length != left || close(cursor);
   }
 
-  void drop_freed_buffers(std::size_t rank) noexcept {
-    if (const ControlBlock* control = fabric_.peer(rank).control) {
-      if (const std::uint32_t freed = control->buffers_freed.load();
-          std::exchange(flows_[rank].freed_seen, freed) != freed) {
-        flows_[rank].attached.clear();
-      }
-    }
-  }
-
-  std::byte* attached(std::size_t rank, int id, const Call& call) {
+  std::byte* attach(std::size_t rank, int id) {
     drop_freed_buffers(rank);
     auto& segments = flows_[rank].attached;
     const auto found = std::ranges::find(segments, id, &Segment::id);
-    return (found != segments.end() ? *found : segments.emplace_back(Segment::attach(id, call)))->data;
+    return (found != segments.end() ? *found : segments.emplace_back(Segment::attach(id, *call_)))->data;
   }
 
   Fabric& fabric_;
-  const DeviceState& device_;  // which the next member keeps
-  CopyLists copy_lists_;
-  const bool may_time_out_;
   const Pattern* pattern_ = nullptr;
+  const Call* call_ = nullptr;
   std::vector<Flow> flows_;
   std::size_t open_ = 0;  // cursors that are not done
-  std::array<std::byte, 16 * kib> bounce_{};
+  StallTimer timer_;
 };
 
 }  // namespace hetero::detail

@@ -36,7 +36,7 @@ inline std::shared_ptr<DomainState> make_process_domain(const std::shared_ptr<Se
   std::shared_ptr<DomainState> domain;
   // No rank goes on until every rank can serve the domain.
   session->agree(call, [&] {
-    domain = make_domain(session->device, infos.front().serial, static_cast<std::uint16_t>(fabric.rank()));
+    domain = make_domain(session->device(), infos.front().serial, static_cast<std::uint16_t>(fabric.rank));
     auto remote = std::make_unique<RemoteMemory>(session, infos.front().serial);
     for (std::size_t rank = 0; rank < infos.size(); ++rank) {
       const RankInfo& info = infos[rank];
@@ -45,12 +45,12 @@ inline std::shared_ptr<DomainState> make_process_domain(const std::shared_ptr<Se
         call.fail(Errc::size_mismatch, "rank ", rank, " has stores of ", info.store_bytes, " bytes, not of ",
                   options.store_bytes);
       }
-      if (info.segment >= 0 && fabric.peer(rank).control != nullptr) {
+      if (info.segment >= 0 && fabric.peers[rank].control != nullptr) {
         const auto& store =
-            remote->stores.emplace_back(rank == fabric.rank() ? own : Segment::attach(info.segment, call));
+            remote->stores.emplace_back(rank == fabric.rank ? own : Segment::attach(info.segment, call));
         domain->space.add_store({store->data, info.store_bytes}, process);
-      } else if (rank == fabric.rank()) {
-        domain->add_store(*session->device, info.store_bytes, MemoryKind::device, call);
+      } else if (rank == fabric.rank) {
+        domain->add_store(*session->device(), info.store_bytes, MemoryKind::device, call);
       } else {
         domain->space.add_store({.bytes = info.store_bytes, .transport = remote.get()}, process);
       }
@@ -72,7 +72,7 @@ inline std::uint64_t own_domain(const Session& session, const DomainState& domai
 template <Shareable T>
 mpi::Descriptor<T> make_descriptor(const Session& session, DescriptorData data) {
   data.communicator = session.identity;
-  data.rank = session.fabric->rank();
+  data.rank = session.fabric->rank;
   session.fabric->wake();  // its thread now has to watch the other ranks
   return Access::make<mpi::Descriptor<T>>(data);
 }
@@ -112,7 +112,7 @@ HETERO_DETAIL_INLINE Descriptor<Counter> Communicator::share(const Counter& coun
     call.fail(Errc::invalid_argument, "the counter was imported; pass its descriptor on instead");
   }
   detail::Session& session = *state(call);
-  return detail::make_descriptor<Counter>(session, {.object = session.services.add(owner)});
+  return detail::make_descriptor<Counter>(session, {.object = session.services.add({.counter = owner})});
 }
 
 HETERO_DETAIL_INLINE Descriptor<dpa::Connection> Communicator::share(const dpa::Connection& connection,
@@ -124,8 +124,10 @@ HETERO_DETAIL_INLINE Descriptor<dpa::Connection> Communicator::share(const dpa::
   if (!end.arrivals) {
     end.arrivals = detail::make_handle<detail::WorkQueue>(end.home, dpa::QueueOptions{}, call);
   }
+  const detail::SharedObject receiver{
+      {}, detail::Ref{&end.inbox.get(call)}, detail::Ref{&end.arrivals.get(call)}, domain};
   return detail::make_descriptor<dpa::Connection>(*session_,
-                                                  {.object = session_->services.add(end, call), .domain = domain});
+                                                  {.object = session_->services.add(receiver), .domain = domain});
 }
 
 HETERO_DETAIL_INLINE dma::Mapping Communicator::import(const Descriptor<dma::Mapping>& descriptor,

@@ -42,6 +42,10 @@ struct WireError {
     return {Errc::peer_lost, "rank ", rank, " has destroyed its communicator"};
   }
 
+  static WireError late(std::size_t rank) noexcept {
+    return {Errc::timeout, "rank ", rank, " has not arrived in time"};
+  }
+
   [[noreturn]] void throw_from(std::size_t rank, const Call& call) const {
     call.fail(code, "rank ", rank, " says: ", text.data());
   }
