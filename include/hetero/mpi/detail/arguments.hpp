@@ -97,7 +97,6 @@ inline std::shared_ptr<const Pattern> pattern_of(const Session& session, const B
   pattern->in_place = send.buffer == MPI_IN_PLACE;
   pattern->receive = blocks_of(session, receive, session.partners, 1, "receive", call);
   pattern->send = pattern->in_place ? pattern->receive : blocks_of(session, send, session.partners, 1, "send", call);
-  pattern->uses_device = pattern->send.back().on_device() || pattern->receive.back().on_device();
   pattern->written = borrowed_ranges(pattern->receive);
   if (!pattern->in_place) {
     pattern->shared = session.peer_segment_of(pattern->send.back().allocation.get());

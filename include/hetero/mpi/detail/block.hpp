@@ -41,7 +41,7 @@ struct Block {
     if (on_device() || !map.contiguous()) [[unlikely]] {
       copy_slowly(out, first, packed, device, call);
     } else if (out) {
-      copy_for_other_core(packed.data(), start() + first, packed.size());
+      copy_bytes(packed.data(), start() + first, packed.size());
     } else {
       copy_bytes(start() + first, packed.data(), packed.size(), streams);
       if (streams) {

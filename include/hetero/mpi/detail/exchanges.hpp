@@ -13,8 +13,8 @@
 
 namespace hetero::detail {
 
-/// The timeline counts finished exchanges. Whoever holds the lock takes the oldest a step further: the thread that
-/// starts it, a thread that waits for it, and otherwise the communicator's own.
+/// The timeline counts finished exchanges. Whoever holds the lock takes the oldest a step further: a thread that
+/// waits for it, and otherwise the communicator's own.
 class Exchanges final : public Timeline, private Continuation {
  public:
   explicit Exchanges(Ref<Fabric> fabric)
@@ -23,7 +23,7 @@ class Exchanges final : public Timeline, private Continuation {
   Position started() const noexcept { return started_.load(); }
   bool pending() const noexcept { return !reached(started()); }
 
-  /// Whether a thread of the program is taking the steps, or is about to. Such a thread also polls the link.
+  /// Whether a thread of the program is taking the steps, or wants the lock. It also polls the link.
   bool attended() const noexcept { return helpers_.load() != 0; }
   bool unattended() const noexcept { return !attended() && pending(); }
 
@@ -31,7 +31,6 @@ class Exchanges final : public Timeline, private Continuation {
     if (const Ref<Failure> failure = fabric_->failure()) {
       failure->rethrow();
     }
-    const bool quick = !pattern->uses_device;
     std::unique_lock lock{lock_, std::try_to_lock};
     if (!lock) {
       ++helpers_;  // which makes the communicator's thread give way
@@ -46,15 +45,7 @@ class Exchanges final : public Timeline, private Continuation {
     Point end{Ref<Timeline>{this}, started() + 1, last_probe_};
     started_.store(end.position);
     writes_.commit(*fabric_->device->state->writes, end.position, *finished_);
-    if (quick && queue_.size() == 1) {
-      step();
-    }
     lock.unlock();
-    if (fabric_->link) {
-      ++helpers_;  // or the communicator's thread, if it looks in meanwhile, would take over
-      fabric_->poll_link();
-      --helpers_;
-    }
     if (fabric_->thread_sleeps.load() || then.owner) {
       fabric_->wake();
     }

@@ -152,8 +152,8 @@ class HostLink final : public PrivateComm {
     }
   }
 
-  bool test() noexcept {
-    return requests_.test(false, [&](const Message& message, const MPI_Status& status) {
+  void test() noexcept {
+    requests_.test(false, [&](const Message& message, const MPI_Status& status) {
       message.lane->busy[message.place] = false;
       if (message.lane->listens()) {
         note_receipt(*message.lane, status);
@@ -191,7 +191,8 @@ class HostLink final : public PrivateComm {
     if (has_pieces && abandons_pieces.load()) {
       abandon_pieces();
     }
-    std::uint32_t moved = test() && has_pieces ? pieces : 0U;
+    test();
+    std::uint32_t moved = 0;
     for (Lane& lane : lanes_) {
       moved |= finish_slots(lane) ? lane.tag : 0U;
     }

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <bit>
-#include <chrono>
 #include <concepts>
 #include <cstddef>
-#include <hetero/detail/base/clock.hpp>
-#include <hetero/detail/os/thread.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <utility>
 #include <vector>
@@ -50,17 +47,10 @@ class MpiRequests {
     handles_.resize(kept);
   }
 
-  /// Calls `complete(entry, status)` for each request that has ended, and forgets it. Returns whether MPI has moved
-  /// data, which it does not say: but a test that takes long has done so.
+  /// Calls `complete(entry, status)` for each request that has ended, and forgets it. Returns whether there were any.
   template <std::invocable<Entry&, const MPI_Status&> Complete>
   bool test(bool one_by_one, const Complete& complete) {
-    // A long test may only have lost its core, so the next asks the thread's own clock too, which costs more.
-    const std::chrono::microseconds least{15 + (2 * handles_.size())};
-    const bool metered = was_long_;
-    const auto cpu_start = metered ? thread_cpu_time() : std::chrono::nanoseconds{};
-    const auto start = Clock::now();
     const std::size_t count = one_by_one ? test_each() : test_all();
-    was_long_ = Clock::now() - start > least;
     for (std::size_t i = 0; i < count; ++i) {
       const auto index = static_cast<std::size_t>(ended_[i]);
       handles_[index] = MPI_REQUEST_NULL;
@@ -69,7 +59,7 @@ class MpiRequests {
     if (count != 0) {
       for_each([](Entry& /*entry*/, MPI_Request& /*handle*/) {});
     }
-    return count != 0 || (was_long_ && (!metered || thread_cpu_time() - cpu_start > least));
+    return count != 0;
   }
 
  private:
@@ -101,7 +91,6 @@ class MpiRequests {
   std::vector<MPI_Request> handles_;
   std::vector<int> ended_;
   std::vector<MPI_Status> statuses_;
-  bool was_long_ = false;
 };
 
 }  // namespace hetero::detail

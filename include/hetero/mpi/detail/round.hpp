@@ -32,7 +32,6 @@ struct Pattern {
   /// The `PeerBuffer` that `send` lies in, if any.
   std::shared_ptr<const Segment> shared;
   bool in_place = false;
-  bool uses_device = false;
 };
 
 /// A block goes through its ring in slots, each of which names the block's size; an empty block takes one slot. A long
@@ -79,14 +78,9 @@ class Round {
         if (rank == self && copies_own) {
           moved = sending ? close(flow.out) : copy_own();
         } else if (sending ? send(rank) : receive(rank)) {
-          moved = flow.touched = true;
+          fabric_.wake(fabric_.peers[rank], HostLink::exchanges);
+          moved = true;
         }
-      }
-    }
-    // Last, as waking waits for the stores above, which can meanwhile cross the loads on their way between cores.
-    for (std::size_t rank = 0; moved && rank < flows_.size(); ++rank) {
-      if (std::exchange(flows_[rank].touched, false)) {
-        fabric_.wake(fabric_.peers[rank], HostLink::exchanges);
       }
     }
     timer_.moved |= moved;
@@ -157,7 +151,6 @@ class Round {
   struct Flow {
     Cursor out;
     Cursor in;
-    bool touched = false;
     std::optional<FarBlock> far_out;
     std::optional<FarBlock> far_in;
     std::vector<std::shared_ptr<Segment>> attached;
