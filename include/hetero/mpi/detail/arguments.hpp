@@ -35,12 +35,13 @@ inline std::vector<Block> blocks_of(const Session& session, const BufferArgument
   std::size_t total = 0;
   for (std::size_t index = 0; index < count; ++index) {
     Block& block = blocks[index];
-    const int length = given.count.value_or(given.count ? 0 : given.counts[index]).as_count(call);
+    const int length = (given.count ? *given.count : AnyInteger{given.counts[index]}).as_count(call);
     const std::size_t elements = static_cast<std::size_t>(length) * times;
     const std::size_t bytes = checked_product(elements, type.map.bytes(), call);
     const std::ptrdiff_t before =
         given.count ? static_cast<std::ptrdiff_t>(index) * length : given.displacements[index];
-    block.map.add(type.map, offset_of(given.buffer) + (before * type.extent), elements, type.extent);
+    block.map.add(type.map, offset_of(given.buffer) + (before * type.extent), static_cast<std::ptrdiff_t>(elements),
+                  type.extent);
     if (total == 0 && bytes != 0) {
       if (given.buffer == MPI_IN_PLACE || address_of(block.start()) < page_size()) {
         call.fail(Errc::invalid_argument, "the ", name, " buffer is null or MPI_IN_PLACE, but has ", bytes, " bytes");

@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <gsl/util>
-#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/wide.hpp>
 #include <hetero/mpi/detail/library.hpp>
 #include <memory>
@@ -36,21 +35,20 @@ class TypeMap {
   std::size_t reach() const noexcept { return static_cast<std::size_t>(end_ - start_); }
 
   /// Appends `count` copies of `element`, the first at `offset` and each `stride` after the last.
-  TypeMap& add(const TypeMap& element, std::ptrdiff_t offset, std::size_t count = 1, std::ptrdiff_t stride = 0) {
-    const std::size_t length = count * element.bytes_;
+  TypeMap& add(const TypeMap& element, std::ptrdiff_t offset, std::ptrdiff_t count = 1, std::ptrdiff_t stride = 0) {
+    const std::size_t length = static_cast<std::size_t>(count) * element.bytes_;
     const bool one_run = element.contiguous() && (count == 1 || std::cmp_equal(stride, element.bytes_));
     if (length == 0) {
       return *this;
     }
-    const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * stride;
+    const std::ptrdiff_t last = (count - 1) * stride;
     const std::ptrdiff_t low = offset + element.start_ + std::min<std::ptrdiff_t>(last, 0);
     const std::ptrdiff_t high = offset + element.end_ + std::max<std::ptrdiff_t>(last, 0);
     if (!one_run || !contiguous() || (bytes_ != 0 && low != end_)) {
       if (contiguous() && bytes_ != 0) {
         parts_.push_back({0, start_, 0, std::make_shared<const TypeMap>(bytes_)});
       }
-      parts_.push_back(one_run ? Part{bytes_, offset + element.start_, 0, std::make_shared<const TypeMap>(length)}
-                               : Part{bytes_, offset, stride, std::make_shared<const TypeMap>(element)});
+      parts_.push_back({bytes_, offset, stride, std::make_shared<const TypeMap>(element)});
     }
     start_ = bytes_ == 0 ? low : std::min(start_, low);
     end_ = bytes_ == 0 ? high : std::max(end_, high);
@@ -111,7 +109,7 @@ class TypeMap {
 };
 
 struct Datatype {
-  TypeMap repeated(std::size_t count) const { return TypeMap{}.add(map, 0, count, extent); }
+  TypeMap repeated(std::ptrdiff_t count) const { return TypeMap{}.add(map, 0, count, extent); }
 
   TypeMap map;
   std::ptrdiff_t extent = 0;
@@ -145,9 +143,7 @@ struct TypeEnvelope {
 /// The arguments of the call that made a derived type.
 class TypeContents {
  public:
-  TypeContents(MPI_Datatype type, const TypeEnvelope& made, const Call& call)
-      : in_bytes_{made.combiner == MPI_COMBINER_HVECTOR || made.combiner == MPI_COMBINER_HINDEXED ||
-                  made.combiner == MPI_COMBINER_HINDEXED_BLOCK || made.combiner == MPI_COMBINER_STRUCT} {
+  TypeContents(MPI_Datatype type, const TypeEnvelope& made, const Call& call) {
     std::vector<int> ints(static_cast<std::size_t>(made.ints));
     std::vector<MPI_Aint> addresses(static_cast<std::size_t>(made.addresses));
     std::vector<MPI_Count> counts(static_cast<std::size_t>(made.counts));
@@ -172,36 +168,31 @@ class TypeContents {
     }
   }
 
-  bool is_plain(int combiner) const noexcept {
-    return (combiner == MPI_COMBINER_DUP || combiner == MPI_COMBINER_CONTIGUOUS) && types_.front().plain;
-  }
+  const Datatype& old() const noexcept { return types_.front(); }
 
   TypeMap build(int combiner, const Call& call) const {
-    const std::size_t count = numbers_.empty() ? 0 : size(0);
-    const Datatype& old = types_.front();
+    const bool in_elements =
+        combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
+    const std::ptrdiff_t unit = in_elements ? old().extent : 1;  // of the displacements
     switch (combiner) {
       case MPI_COMBINER_DUP:
       case MPI_COMBINER_RESIZED:
-        return old.map;
+        return old().map;
       case MPI_COMBINER_CONTIGUOUS:
-        return old.repeated(count);
+        return old().repeated(numbers_[0]);
       case MPI_COMBINER_VECTOR:
       case MPI_COMBINER_HVECTOR:
-        return TypeMap{}.add(old.repeated(size(1)), 0, count, displacement(2, 0));
+        return TypeMap{}.add(old().repeated(numbers_[1]), 0, numbers_[0], numbers_[2] * unit);
       case MPI_COMBINER_INDEXED:
       case MPI_COMBINER_HINDEXED:
       case MPI_COMBINER_STRUCT:
-        return blocks(count, true);
+        return blocks(true, unit);
       case MPI_COMBINER_INDEXED_BLOCK:
       case MPI_COMBINER_HINDEXED_BLOCK:
-        return blocks(count, false);
+        return blocks(false, unit);
       case MPI_COMBINER_SUBARRAY:
-        return array(count, 1, numbers_[1 + 3 * count], [&](const Datatype& row, std::size_t axis) {
-          return TypeMap{}.add(row.repeated(size(1 + count + axis)), numbers_[1 + 2 * count + axis] * row.extent);
-        });
       case MPI_COMBINER_DARRAY:
-        return array(size(2), 3, numbers_[3 + 4 * size(2)],
-                     [&](const Datatype& row, std::size_t axis) { return distributed_axis(row, axis); });
+        return array(combiner == MPI_COMBINER_DARRAY);
       default:
         call.fail(Errc::unsupported, "the datatype's combiner ", combiner, " is unknown");
     }
@@ -214,59 +205,54 @@ class TypeContents {
     }
   }
 
-  std::size_t size(std::size_t index) const noexcept { return static_cast<std::size_t>(numbers_[index]); }
-
-  /// In bytes. They start at `numbers_[first]`.
-  std::ptrdiff_t displacement(std::size_t first, std::size_t index) const noexcept {
-    return numbers_[first + index] * (in_bytes_ ? 1 : types_.front().extent);
-  }
-
   /// The blocks have one length or, if `varying`, one each. Only a struct has a type for each.
-  TypeMap blocks(std::size_t count, bool varying) const {
+  TypeMap blocks(bool varying, std::ptrdiff_t unit) const {
+    const auto count = static_cast<std::size_t>(numbers_[0]);
     TypeMap map;
     for (std::size_t index = 0; index < count; ++index) {
       const Datatype& type = types_[types_.size() == 1 ? 0 : index];
-      map.add(type.repeated(size(varying ? 1 + index : 1)), displacement(varying ? 1 + count : 2, index));
+      map.add(type.repeated(numbers_[varying ? 1 + index : 1]), numbers_[(varying ? 1 + count : 2) + index] * unit);
     }
     return map;
   }
 
-  /// From the fastest axis to the slowest. The whole array's sizes start at `numbers_[sizes]`.
-  template <std::invocable<const Datatype&, std::size_t> Select>
-  TypeMap array(std::size_t axes, std::size_t sizes, std::ptrdiff_t order, Select select) const {
-    Datatype row = types_.front();
-    for (std::size_t step = 0; step < axes; ++step) {
-      const std::size_t axis = order == MPI_ORDER_C ? axes - 1 - step : step;
-      row = {select(row, axis), row.extent * numbers_[sizes + axis]};
+  /// The number of axes is followed by three lists with a number for each axis, or by four if it is `distributed`, and
+  /// then by the order. `axis[list * axes]` is an axis's number in a list.
+  TypeMap array(bool distributed) const {
+    const std::ptrdiff_t* lists = &numbers_[distributed ? 3 : 1];
+    const std::ptrdiff_t axes = lists[-1];
+    const bool last_is_fastest = lists[(distributed ? 4 : 3) * axes] == MPI_ORDER_C;
+    Datatype row = old();
+    for (std::ptrdiff_t step = 0; step < axes; ++step) {
+      const std::ptrdiff_t* axis = lists + (last_is_fastest ? axes - 1 - step : step);
+      row.map =
+          distributed ? deal(row, axis, axes) : TypeMap{}.add(row.repeated(axis[axes]), axis[2 * axes] * row.extent);
+      row.extent *= axis[0];
     }
     return row.map;
   }
 
   /// One axis of a distributed array: blocks are dealt to the processes in turn, whose grid is in row-major order.
-  TypeMap distributed_axis(const Datatype& row, std::size_t axis) const {
-    const std::size_t axes = size(2);
-    const std::size_t length = size(3 + axis);
-    const std::ptrdiff_t distribution = numbers_[3 + axes + axis];
-    const std::size_t processes = size(3 + 3 * axes + axis);
-    std::size_t place = size(1);
-    for (std::size_t faster = axis + 1; faster < axes; ++faster) {
-      place /= size(3 + 3 * axes + faster);
+  TypeMap deal(const Datatype& row, const std::ptrdiff_t* axis, std::ptrdiff_t axes) const {
+    const std::ptrdiff_t length = axis[0];
+    const std::ptrdiff_t processes = axis[3 * axes];
+    std::ptrdiff_t place = numbers_[1];
+    for (const std::ptrdiff_t* later = axis + 1; later != &numbers_[3] + axes; ++later) {
+      place /= later[3 * axes];
     }
-    std::size_t block = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : divide_up(length, processes);
-    if (distribution != MPI_DISTRIBUTE_NONE && numbers_[3 + 2 * axes + axis] != MPI_DISTRIBUTE_DFLT_DARG) {
-      block = size(3 + 2 * axes + axis);
+    std::ptrdiff_t block = axis[axes] == MPI_DISTRIBUTE_CYCLIC ? 1 : (length + processes - 1) / processes;
+    if (axis[axes] != MPI_DISTRIBUTE_NONE && axis[2 * axes] != MPI_DISTRIBUTE_DFLT_DARG) {
+      block = axis[2 * axes];
     }
-    const std::size_t first = std::min(place % processes * block, length);
-    const std::size_t round = processes * block;
-    const std::size_t whole = length - first >= block ? (length - first - block) / round + 1 : 0;
-    const std::size_t tail = std::min(first + whole * round, length);
-    const auto offset = [&](std::size_t index) { return static_cast<std::ptrdiff_t>(index) * row.extent; };
+    const std::ptrdiff_t first = std::min(place % processes * block, length);
+    const std::ptrdiff_t round = processes * block;
+    const std::ptrdiff_t whole = length - first >= block ? ((length - first - block) / round) + 1 : 0;
+    const std::ptrdiff_t tail = std::min(first + (whole * round), length);
     return TypeMap{}
-        .add(row.repeated(block), offset(first), whole, offset(round))
-        .add(row.repeated(length - tail), offset(tail));
+        .add(row.repeated(block), first * row.extent, whole, round * row.extent)
+        .add(row.repeated(length - tail), tail * row.extent);
   }
 
-  bool in_bytes_;  // its displacements; or else in elements
   std::vector<std::ptrdiff_t> numbers_;
   std::vector<Datatype> types_;
 };
@@ -282,7 +268,8 @@ inline Datatype decode(MPI_Datatype type, const Call& call) {
   check_mpi(MPI_Type_get_extent(type, &lower, &extent), call);
   if (made.types != 0) {
     const TypeContents contents{type, made, call};
-    return {contents.build(made.combiner, call), extent, contents.is_plain(made.combiner)};
+    const bool repeats = made.combiner == MPI_COMBINER_DUP || made.combiner == MPI_COMBINER_CONTIGUOUS;
+    return {contents.build(made.combiner, call), extent, repeats && contents.old().plain};
   }
   if (type == MPI_SHORT_INT) {  // the one predefined type with a hole inside
     return {TypeMap{sizeof(short)}.add(TypeMap{sizeof(int)}, alignof(int)), extent, true};
