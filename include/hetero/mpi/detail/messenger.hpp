@@ -25,12 +25,13 @@ class Messenger : Immovable {
   std::size_t data_bytes() const noexcept { return fabric.payload - sizeof(Envelope); }
   /// Whether a request has yet to be answered.
   bool pending() const noexcept { return unanswered_.load() != 0; }
-  /// Whether a request has yet to be settled.
-  bool unsettled() const noexcept { return unsettled_.load() != 0; }
+  /// Whether a request has yet to end, by its answer or by a later `settle`.
+  bool has_requests() const noexcept { return open_.load() != 0; }
 
   /// Posts them together, so that a transfer never starts in part.
   void post(Queue& requests) noexcept {
     std::unique_lock lock{mutex_};
+    open_ += requests.size();
     unanswered_ += requests.size();
     while (!requests.empty()) {
       auto node = requests.extract(requests.begin());
@@ -62,8 +63,10 @@ class Messenger : Immovable {
   void check_stall(Clock::duration elapsed) noexcept {
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
       Channel& channel = channels_[rank];
-      if (!channel.asking.empty() && fabric.is_overdue(channel.timer.look(elapsed))) {
-        fabric.fail({Errc::timeout, "rank ", rank, " has not answered in time"}, channel.asking.begin()->second.call);
+      if (channel.slots_unanswered != 0 && !channel.requests.empty() &&
+          fabric.is_overdue(channel.timer.look(elapsed))) {
+        fabric.fail({Errc::timeout, "rank ", rank, " has not answered in time"},
+                    channel.requests.rbegin()->second.call);
       }
     }
   }
@@ -72,7 +75,7 @@ class Messenger : Immovable {
   bool step(const Ref<Failure>& abort = {}) noexcept {
     for (const std::lock_guard lock{mutex_}; !posted_.empty();) {
       auto node = posted_.extract(posted_.begin());
-      channels_[node.mapped().rank].asking.insert(std::move(node));
+      channels_[node.mapped().rank].requests.insert(std::move(node));
     }
     bool moved = false;
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
@@ -87,7 +90,7 @@ class Messenger : Immovable {
         channels_[rank].timer.moved = true;
         fabric.wake(fabric.peers[rank]);
       }
-      moved = end_requests(rank, fabric.failure() ? fabric.failure() : abort) || traffic || moved;
+      moved = end_if_lost(rank, fabric.failure() ? fabric.failure() : abort) || traffic || moved;
     }
     return moved;
   }
@@ -104,25 +107,22 @@ class Messenger : Immovable {
   /// Serves a request of `rank`, whose data is `in`. Returns how much of `out` it has used. An exception refuses.
   virtual std::size_t serve(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out) = 0;
 
-  /// Ends the request that `rank` settles, unless it has ended. `error` is empty if all went well.
-  void take_settlement(std::size_t rank, const Envelope& settlement, Data error) noexcept {
-    if (const auto node = channels_[rank].settling.extract(settlement.object)) {
-      RemoteRequest& request = node.mapped();
-      if (request.refused) {
-        *request.refused = settlement.values[0] != 0;
-      }
-      --unsettled_;
-      end(request, error.empty() ? Ref<Failure>{} : fabric.failure_from(read_error(error), request.call));
+  /// Ends the request that `rank` settles. `error` is empty if all went well.
+  void take_settlement(std::size_t rank, const Envelope& settlement, Data error) {
+    RemoteRequest& request = channels_[rank].requests.at(settlement.object);
+    if (request.refused) {
+      *request.refused = settlement.values[0] != 0;
     }
+    end(request, error.empty() ? Ref<Failure>{} : fabric.failure_from(read_error(error), request.call));
   }
 
   Fabric& fabric;
 
  private:
   struct Channel {
-    Queue asking;
-    /// Those that have had their answer, and wait for a `settle`.
-    Queue settling;
+    Queue requests;
+    /// The `id` of the request that the last slot was of.
+    std::uint64_t last_sent = 0;
     std::size_t slots_unanswered = 0;
     StallTimer timer;
     bool told_of_failure = false;
@@ -150,11 +150,11 @@ class Messenger : Immovable {
   bool send(std::size_t rank) noexcept {
     Channel& channel = channels_[rank];
     Peer& peer = fabric.peers[rank];
-    const auto next =
-        std::ranges::find_if(channel.asking, [](const auto& entry) { return entry.second.sent != entry.second.slots; });
+    const auto next = std::find_if(channel.requests.lower_bound(channel.last_sent), channel.requests.end(),
+                                   [](const auto& entry) { return entry.second.sent != entry.second.slots; });
     const bool failed = static_cast<bool>(fabric.failure());
     const bool has_news = failed ? peer.control == nullptr && !channel.told_of_failure
-                                 : next != channel.asking.end() && channel.slots_unanswered < Ring::capacity / 2;
+                                 : next != channel.requests.end() && channel.slots_unanswered < Ring::capacity / 2;
     Slot* slot = has_news && !peer.has_left() ? peer.messages.out.vacant() : nullptr;
     if (slot == nullptr) {
       return false;
@@ -167,10 +167,12 @@ class Messenger : Immovable {
     RemoteRequest& request = next->second;
     try {
       publish(peer.messages.out, request.envelope, request.write(room_in(*slot), *fabric.device));
+      channel.last_sent = next->first;
       ++request.sent;
       ++channel.slots_unanswered;
     } catch (...) {
       stop(request);
+      end_if_answered(request);
     }
     return true;
   }
@@ -183,19 +185,20 @@ class Messenger : Immovable {
     }
     Envelope envelope;
     std::memcpy(&envelope, slot->payload(), sizeof envelope);
+    const Data data = room_in(*slot).first(slot->length - sizeof envelope);
     if (fabric.failure()) {
       // Nothing more is served or read.
     } else if (envelope.kind == Kind::abort) {
-      fabric.fail(read_error(room_in(*slot)), fabric.call);
+      fabric.fail(read_error(data), fabric.call);
     } else if (envelope.kind == Kind::answer || envelope.kind == Kind::refusal) {
-      take_answer(rank, envelope, room_in(*slot));
+      take_answer(channels_[rank].requests.at(envelope.id), envelope, room_in(*slot));
     } else if (Slot* out = rings.out.vacant()) {
       try {
-        Envelope answer;
-        const Data in = room_in(*slot).first(slot->length - sizeof envelope);
-        publish(rings.out, answer, serve(rank, envelope, in, answer, room_in(*out)));
+        Envelope answer{.id = envelope.id};
+        publish(rings.out, answer, serve(rank, envelope, data, answer, room_in(*out)));
       } catch (...) {
-        publish(rings.out, {Kind::refusal}, write_error(room_in(*out), WireError::of(std::current_exception())));
+        publish(rings.out, {.kind = Kind::refusal, .id = envelope.id},
+                write_error(room_in(*out), WireError::of(std::current_exception())));
       }
     } else {
       return false;
@@ -204,9 +207,7 @@ class Messenger : Immovable {
     return true;
   }
 
-  /// Answers come in the order of their slots, so this is for the oldest request.
-  void take_answer(std::size_t rank, const Envelope& answer, Data room) noexcept {
-    RemoteRequest& request = channels_[rank].asking.begin()->second;
+  void take_answer(RemoteRequest& request, const Envelope& answer, Data room) noexcept {
     try {
       if (!request.failure) {
         request.read(answer, room, *fabric.device);
@@ -215,53 +216,45 @@ class Messenger : Immovable {
       stop(request);
     }
     ++request.answered;
-    --channels_[rank].slots_unanswered;
-    end_answered(channels_[rank]);
+    --channels_[request.rank].slots_unanswered;
+    end_if_answered(request);
   }
 
-  static void end(RemoteRequest& request, const Ref<Failure>& failure) noexcept {
+  void end_if_answered(RemoteRequest& request) noexcept {
+    if (request.answered == request.slots) {
+      if (request.failure || !is_settled_later(request)) {
+        end(request, request.failure);
+      }
+      --unanswered_;
+    }
+  }
+
+  /// Destroys `request`.
+  void end(RemoteRequest& request, const Ref<Failure>& failure) noexcept {
+    const auto node = channels_[request.rank].requests.extract(request.envelope.id);
     request.move.reset();  // so that a finished wait finds its buffers freed
     if (request.promise) {
       request.promise->end_request(failure);
     }
+    --open_;
   }
 
-  void end_answered(Channel& channel) noexcept {
-    for (Queue& asking = channel.asking;
-         !asking.empty() && asking.begin()->second.answered == asking.begin()->second.slots; --unanswered_) {
-      auto node = asking.extract(asking.begin());
-      if (RemoteRequest& request = node.mapped(); request.failure || !is_settled_later(request)) {
-        end(request, request.failure);
-      } else {
-        ++unsettled_;
-        channel.settling.insert(std::move(node));
-      }
+  /// With `abort`, or if `rank` has left, fails all the requests to it. Returns whether there were any.
+  bool end_if_lost(std::size_t rank, const Ref<Failure>& abort) noexcept {
+    Queue& requests = channels_[rank].requests;
+    const bool any = !requests.empty() && (abort || fabric.peers[rank].has_left());
+    while (any && !requests.empty()) {
+      RemoteRequest& request = requests.begin()->second;
+      unanswered_ -= request.answered != request.slots ? 1 : 0;
+      end(request, abort || !request.promise ? abort : fabric.failure_from(WireError::peer_left(rank), request.call));
     }
-  }
-
-  /// Ends the requests that have been answered, and with `abort`, or if `rank` has left, all others. Returns whether
-  /// there were any others.
-  bool end_requests(std::size_t rank, const Ref<Failure>& abort) noexcept {
-    Channel& channel = channels_[rank];
-    end_answered(channel);
-    if (!abort && !fabric.peers[rank].has_left()) {
-      return false;
-    }
-    const bool any = !channel.asking.empty() || !channel.settling.empty();
-    for (Queue* queue : {&channel.settling, &channel.asking}) {
-      for (auto& [id, request] : *queue) {
-        end(request, abort || !request.promise ? abort : fabric.failure_from(WireError::peer_left(rank), request.call));
-      }
-    }
-    unsettled_ -= std::exchange(channel.settling, {}).size();
-    unanswered_ -= std::exchange(channel.asking, {}).size();
     return any;
   }
 
   std::vector<Channel> channels_;
   std::atomic<std::size_t> unanswered_on_host_{0};
   std::atomic<std::size_t>& unanswered_;  // the link's, if there is one, as that outlives this
-  std::atomic<std::size_t> unsettled_{0};
+  std::atomic<std::size_t> open_{0};
   std::mutex mutex_;  // guards the rest
   Queue posted_;
   std::uint64_t last_id_ = 0;

@@ -24,7 +24,7 @@ struct Envelope {
   std::uint64_t object = 0;
   AreaOffset at = {};
   std::array<std::uint64_t, 4> values = {};
-  /// The asker's number for the request.
+  /// The asker's number for the request, which its answer repeats.
   std::uint64_t id = 0;
 };
 

@@ -65,7 +65,7 @@ class Services final : public Messenger {
   /// Whether some wait here may depend on another rank's being alive.
   bool depends_on_peers() const noexcept {
     const std::lock_guard lock{mutex_};
-    return pending() || unsettled() || !shared_.empty();
+    return has_requests() || !shared_.empty();
   }
 
   /// On the communicator's thread. Settles the watches whose condition has been met.
