@@ -60,9 +60,8 @@ class Exchanges final : public Timeline, private Continuation {
 
   /// Lets go of what peers have freed.
   void drop_freed_buffers() noexcept {
-    const std::unique_lock lock{lock_, std::try_to_lock};
-    for (std::size_t rank = 0; lock && !running_ && rank < fabric_->size(); ++rank) {
-      round_->drop_freed_buffers(rank);
+    if (const std::unique_lock lock{lock_, std::try_to_lock}; lock && !running_) {
+      round_->drop_freed_buffers();
     }
   }
 

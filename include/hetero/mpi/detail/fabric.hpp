@@ -44,8 +44,8 @@ struct ControlBlock {  // NOLINT(clang-analyzer-optin.performance.Padding): the 
   std::atomic<std::uint32_t> listening;
 
   alignas(cache_line) std::atomic<bool> failed;  // publishes `error`
-  /// Rises when a `PeerBuffer` goes, so that peers let go of it too.
-  std::atomic<std::uint32_t> buffers_freed;
+  /// Set by a peer whose `PeerBuffer` has gone, so that this rank lets go of it too.
+  std::atomic<bool> buffer_freed;
   std::uint64_t nonce;
   /// Held by the rank's thread, so the kernel marks it when the process dies.
   RobustMutex liveness;
@@ -165,12 +165,6 @@ class Fabric final : public RefCounted {
 
   void wake() const noexcept { wake(peers[rank]); }
 
-  void wake_all() const noexcept {
-    for (const Peer& peer : peers) {
-      wake(peer);
-    }
-  }
-
   Ref<Failure> failure() const noexcept { return own().failed.load() ? failure_ : Ref<Failure>{}; }
 
   /// The failure that ends exchange number `exchange`, if any. An exchange that the failing rank had finished is given
@@ -198,7 +192,9 @@ class Fabric final : public RefCounted {
         link->ranks_in_doubt.store(true);
       }
       own().failed.store(true);
-      wake_all();
+      for (const Peer& peer : peers) {
+        wake(peer);
+      }
     }
     return failure;
   }

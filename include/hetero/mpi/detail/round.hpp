@@ -50,6 +50,7 @@ class Round {
     call_ = &call;
     open_ = 2 * flows_.size();
     timer_.moved = true;
+    drop_freed_buffers();
     for (Flow& flow : flows_) {
       flow.out = flow.in = {};
     }
@@ -124,12 +125,10 @@ class Round {
     return true;
   }
 
-  /// Detaches the buffers of `rank`, if it has freed any.
-  void drop_freed_buffers(std::size_t rank) noexcept {
-    const ControlBlock* control = fabric_.peers[rank].control;
-    const std::uint32_t freed = control != nullptr ? control->buffers_freed.load() : 0;
-    if (std::exchange(flows_[rank].freed_seen, freed) != freed) {
-      flows_[rank].attached.clear();
+  /// Between rounds: detaches the peers' buffers, if any has been freed.
+  void drop_freed_buffers() noexcept {
+    if (std::atomic<bool>& freed = fabric_.own().buffer_freed; freed.load() && freed.exchange(false)) {
+      attached_.clear();
     }
   }
 
@@ -153,8 +152,6 @@ class Round {
     Cursor in;
     std::optional<FarBlock> far_out;
     std::optional<FarBlock> far_in;
-    std::vector<std::shared_ptr<Segment>> attached;
-    std::uint32_t freed_seen = 0;
   };
 
   static bool is_idle(const std::optional<FarBlock>& far) noexcept { return !far || far->idle(); }
@@ -271,7 +268,7 @@ class Round {
     if (flow.in.bytes + length > writable) {
       return false;
     }
-    std::byte* source = fetch ? attach(rank, slot->segment) + slot->offset + flow.in.bytes : slot->payload();
+    std::byte* source = fetch ? attach(slot->segment) + slot->offset + flow.in.bytes : slot->payload();
     block.copy(false, flow.in.bytes, {source, length}, *fabric_.device, *call_);
     flow.in.bytes += length;
     if (!fetch || flow.in.bytes == block.bytes()) {
@@ -295,11 +292,10 @@ class Round {
     return length != left || close(cursor);
   }
 
-  std::byte* attach(std::size_t rank, int id) {
-    drop_freed_buffers(rank);
-    auto& segments = flows_[rank].attached;
-    const auto found = std::ranges::find(segments, id, &Segment::id);
-    return (found != segments.end() ? *found : segments.emplace_back(Segment::attach(id, *call_)))->data;
+  /// No other segment can get the number of one that is attached.
+  std::byte* attach(int id) {
+    const auto found = std::ranges::find(attached_, id, &Segment::id);
+    return (found != attached_.end() ? *found : attached_.emplace_back(Segment::attach(id, *call_)))->data;
   }
 
   Fabric& fabric_;
@@ -308,6 +304,7 @@ class Round {
   std::vector<Flow> flows_;
   std::size_t open_ = 0;  // cursors that are not done
   StallTimer timer_;
+  std::vector<std::shared_ptr<Segment>> attached_;
 };
 
 }  // namespace hetero::detail

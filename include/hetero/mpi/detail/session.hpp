@@ -155,9 +155,11 @@ class Session final : public Progress, private Closable {
         : segment{std::move(memory)}, fabric{std::move(ranks)} {}
 
     ~PeerSegment() {
-      if (!fabric->runtime().process.forked()) {
-        ++fabric->own().buffers_freed;
-        fabric->wake_all();
+      for (const Peer& peer : fabric->peers) {
+        if (peer.control != nullptr && !fabric->runtime().process.forked()) {
+          peer.control->buffer_freed.store(true);
+          fabric->wake(peer);
+        }
       }
     }
 
