@@ -107,13 +107,15 @@ class Messenger : Immovable {
   /// Serves a request of `rank`, whose data is `in`. Returns how much of `out` it has used. An exception refuses.
   virtual std::size_t serve(std::size_t rank, const Envelope& request, Data in, Envelope& answer, Data out) = 0;
 
-  /// Ends the request that `rank` settles. `error` is empty if all went well.
-  void take_settlement(std::size_t rank, const Envelope& settlement, Data error) {
-    RemoteRequest& request = channels_[rank].requests.at(settlement.object);
-    if (request.refused) {
-      *request.refused = settlement.values[0] != 0;
+  /// Ends the request that `rank` settles, unless that has been refused. `error` is empty if all went well.
+  void take_settlement(std::size_t rank, const Envelope& settlement, Data error) noexcept {
+    if (const auto entry = channels_[rank].requests.find(settlement.object); entry != channels_[rank].requests.end()) {
+      RemoteRequest& request = entry->second;
+      if (request.refused) {
+        *request.refused = settlement.values[0] != 0;
+      }
+      end(request, error.empty() ? Ref<Failure>{} : fabric.failure_from(read_error(error), request.call));
     }
-    end(request, error.empty() ? Ref<Failure>{} : fabric.failure_from(read_error(error), request.call));
   }
 
   Fabric& fabric;
