@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <hetero/mpi/detail/running_calls.hpp>
+#include <hetero/mpi/detail/start_order.hpp>
 #include <mutex>
 #include <new>
 #include <unordered_set>
