@@ -138,10 +138,12 @@ CONFORMANCE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
     // Open MPI's own exchange in place is not relied on: a copy of the buffer stands in for it.
     const Bytes reference = in_place ? expected : sent;
     const Layout& from = in_place ? in : out;
-    varying ? MPI_Alltoallv(reference.data(), from.counts.data(), from.displacements.data(), from.type, expected.data(),
-                            in.counts.data(), in.displacements.data(), in.type, MPI_COMM_WORLD)
-            : MPI_Alltoall(reference.data(), from.counts[0], from.type, expected.data(), in.counts[0], in.type,
-                           MPI_COMM_WORLD);
+    if (varying) {
+      MPI_Alltoallv(reference.data(), from.counts.data(), from.displacements.data(), from.type, expected.data(),
+                    in.counts.data(), in.displacements.data(), in.type, MPI_COMM_WORLD);
+    } else {
+      MPI_Alltoall(reference.data(), from.counts[0], from.type, expected.data(), in.counts[0], in.type, MPI_COMM_WORLD);
+    }
 
     const void* source = in_place ? MPI_IN_PLACE : send.data();
     const auto plain = std::tuple{source, out.counts[0], out.type, receive.data(), in.counts[0], in.type};

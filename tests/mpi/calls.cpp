@@ -443,13 +443,20 @@ CONFORMANCE("a producer that is far ahead of a message does not wait for ever", 
   int received = 0;
   const auto send = [&] { alone.isend(&sent, 1, MPI_INT, 0, 0); };
   job.list.wait(alone.irecv(&received, 1, MPI_INT, 0, 0));
-  sent_first ? send() : void();
+  if (sent_first) {
+    send();
+  }
   hetero::Buffer<char> kept{job.device, 1};
   for (int round = 0; round < (!far ? 1 : by_allocating ? 6 : 270'000); ++round) {
-    by_allocating ? job.list.fill(hetero::Buffer<char>{job.device, far ? 128 * mib : 1}.subspan(0, 1), 1)
-                  : job.list.fill(kept, 1);
+    if (by_allocating) {
+      job.list.fill(hetero::Buffer<char>{job.device, far ? 128 * mib : 1}.subspan(0, 1), 1);
+    } else {
+      job.list.fill(kept, 1);
+    }
   }
-  sent_first ? void() : send();
+  if (!sent_first) {
+    send();
+  }
   job.list.synchronize();
   CHECK(received == sent);
 }

@@ -130,13 +130,14 @@ CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
 }
 
 /// Needs two hosts with a rank each.
-CONFORMANCE("a request to a host that has come to MPI_Finalize fails", "[.][mpi-finalize-first]") {
+CONFORMANCE("a request to a host that has come to MPI_Finalize fails, as does an exchange", "[.][mpi-finalize-first]") {
   const Ranks<TestType> job;
   const hetero::Counter own{job.device};
   const hetero::Counter other = job.world.import(job.from_all(job.world.share(own))[job.next]);
   if (job.rank == 0) {
     expect_error(Errc::peer_lost, {"rank 1"}, [&] { other.at_least(1).wait(); });
     expect_error(Errc::peer_lost, {"rank 1"}, [&] { (void)other.value(); });
+    expect_error(Errc::peer_lost, {"rank 1"}, [&] { job.world.barrier(); });
   }
   CHECK(MPI_Finalize() == MPI_SUCCESS);
 }
