@@ -38,7 +38,7 @@ class FarBlock {
     if (staged_ && sends_) {
       block_->copy(true, start_of(posted_), place, device, call);
     }
-    Slot& slot = *pieces_->vacant();
+    Slot& slot = pieces_->next();
     slot.piece = place.data();
     slot.total = place.size();
     pieces_->publish();

@@ -169,7 +169,7 @@ class HostLink final : public PrivateComm {
       if (!lane.listens()) {
         lane.ring.consume();
       } else if (lane.ended) {
-        lane.ring.close(lane.ring.vacant()->total);
+        lane.ring.close(lane.ring.next().total);
       } else {
         lane.ring.publish();
       }

@@ -137,7 +137,7 @@ class Messenger : Immovable {
   Data room_in(Slot& slot) const noexcept { return {slot.payload() + sizeof(Envelope), data_bytes()}; }
 
   static void publish(Ring& ring, const Envelope& envelope, std::size_t bytes) noexcept {
-    Slot& slot = *ring.vacant();
+    Slot& slot = ring.next();
     std::memcpy(slot.payload(), &envelope, sizeof envelope);
     slot.length = static_cast<std::uint16_t>(sizeof envelope + bytes);
     ring.publish();

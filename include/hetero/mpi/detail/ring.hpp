@@ -48,7 +48,10 @@ class Ring {
   Ring(std::byte* memory, std::size_t payload) noexcept : memory_{memory}, stride_{cache_line + payload} {}
 
   /// For the writer: the next slot to fill, or null while the ring is full.
-  Slot* vacant() noexcept { return count_ - freed_ < capacity || unconsumed() < capacity ? &slot(count_) : nullptr; }
+  Slot* vacant() noexcept { return count_ - freed_ < capacity || unconsumed() < capacity ? &next() : nullptr; }
+
+  /// For a writer that knows that there is room: that slot.
+  Slot& next() const noexcept { return slot(count_); }
 
   /// For the writer: how many slots the reader has yet to finish with.
   std::size_t unconsumed() noexcept {
@@ -57,7 +60,7 @@ class Ring {
   }
 
   void publish() noexcept {
-    Slot& filled = slot(count_);
+    Slot& filled = next();
     filled.number.store(++count_, std::memory_order_release);  // pairs with the load in peek
   }
 
