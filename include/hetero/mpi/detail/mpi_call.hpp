@@ -40,11 +40,11 @@ struct CallBuffer {
   int count = 0;
   MPI_Datatype type = MPI_DATATYPE_NULL;
 
-  Block block;
+  Block block = {};
   bool staged = false;
   /// Whether `type` is our copy, as the user may free a derived type once the call has returned.
   bool owns_type = false;
-  OwnedBlock staging;
+  OwnedBlock staging = {};
 };
 
 struct MpiCall {
