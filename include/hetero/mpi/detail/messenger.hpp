@@ -234,7 +234,7 @@ class Messenger : Immovable {
   /// Destroys `request`.
   void end(RemoteRequest& request, const Ref<Failure>& failure) noexcept {
     const auto node = channels_[request.rank].requests.extract(request.envelope.id);
-    request.move.reset();  // so that a finished wait finds its buffers freed
+    request.move = {};  // so that a finished wait finds its buffers freed
     if (request.promise) {
       request.promise->end_request(failure);
     }

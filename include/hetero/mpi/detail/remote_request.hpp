@@ -9,7 +9,6 @@
 #include <hetero/mpi/detail/block.hpp>
 #include <hetero/mpi/detail/wire_error.hpp>
 #include <memory>
-#include <optional>
 
 namespace hetero::detail {
 
@@ -68,16 +67,15 @@ class Promise final : public Timeline {
 struct RemoteRequest {
   /// The memory of part number `index` on one side of `move`, where a slot has room for `most` bytes.
   Location part_of(bool destination, std::size_t index, std::size_t most) const {
-    const Box& box = destination ? move->shape.to : move->shape.from;
+    const Box& box = destination ? move.shape.to : move.shape.from;
     const std::size_t in_row = divide_up(box.width, most);
     const std::size_t x = index % in_row * most;
-    return (destination ? move->to : move->from)
-        .part(index / in_row * box.row_pitch + x, std::min(most, box.width - x));
+    return (destination ? move.to : move.from).part(index / in_row * box.row_pitch + x, std::min(most, box.width - x));
   }
 
   /// Completes `envelope` and fills `room` for the next slot. Returns how much of the room it has used.
   std::size_t write(Data room, DeviceMemory& device) {
-    if (!move) {
+    if (move.shape.to.bytes() == 0) {
       return error ? write_error(room, WireError::of(error)) : 0;
     }
     const bool put = envelope.kind == Envelope::Kind::put;
@@ -116,8 +114,9 @@ struct RemoteRequest {
   std::shared_ptr<bool> refused = {};
   /// The data of a `fail` or a `settle`.
   std::exception_ptr error = {};
-  /// Of a `put` or a `get`; or of a `nothing`, for a part of a scatter that lies within this process.
-  std::optional<Move> move = {};
+  /// Of a `put` or a `get`; or of a `nothing`, for a part of a scatter that lies within this process. Otherwise it has
+  /// no bytes.
+  Move move = {};
 
   std::size_t slots = 1;
   std::size_t sent = 0;

@@ -5,6 +5,7 @@
 #include <compare>
 #include <hetero/detail/base/shared_map.hpp>
 #include <hetero/mpi/detail/operation.hpp>
+#include <iterator>
 #include <map>
 #include <mutex>
 
@@ -96,7 +97,8 @@ class StartOrder {
 
   /// Makes the last operation of `key`, if there is one, a leader of `one`.
   void follow(Operation& one, const Key& key) const {
-    if (auto entry = all_.lower_bound({key, endless}); entry != all_.begin() && (--entry)->first.first == key) {
+    if (const auto entry = std::make_reverse_iterator(all_.lower_bound({key, endless}));
+        entry != all_.rend() && entry->first.first == key) {
       one.leaders.push_back({entry->second, Operation::started});
     }
   }
