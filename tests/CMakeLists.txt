@@ -92,7 +92,7 @@ endfunction()
 # Each program instantiates the same templates again, so tests join an existing one where they can.
 hetero_add_catch_program(cpu conformance/host_kernels.cpp detail/machine.cpp detail/workers.cpp detail/heap.cpp
   dma/independence.cpp guest/threads.cpp core/fork.cpp core/failure_report.cpp backends/cpu/large_commands.cpp
-  backends/cpu/scheduling.cpp compat/on_cpu.cpp)
+  backends/cpu/scheduling.cpp compat/on_cpu.cpp detail/list.cpp)
 catch_discover_tests(cpu TEST_SPEC "~[huge]~[.]" TEST_PREFIX cpu/ PROPERTIES ENVIRONMENT HETERO_BACKEND=cpu)
 
 # Clang fuses within a statement, before we could stop it; the manual says so.

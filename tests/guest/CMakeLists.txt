@@ -18,6 +18,13 @@ hetero_add_test_program(linked_statically linked_statically.cpp)
 target_link_options(linked_statically PRIVATE -static)
 add_test(NAME "guest/a static program gets the CPU" COMMAND ${HETERO_ON_SOFTWARE_DRIVER} $<TARGET_FILE:linked_statically>)
 
+hetero_add_test_program(mixed_headers OWN_FLAGS without_headers.cpp with_headers.cpp)
+set_target_properties(mixed_headers PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(mixed_headers PRIVATE hetero::level_zero)
+add_dependencies(mixed_headers soft_ze_exports)
+add_test(NAME "guest/files that find different headers agree, and a lambda runs on the CPU"
+  COMMAND ${HETERO_ON_SOFTWARE_DRIVER} $<TARGET_FILE:mixed_headers>)
+
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 hetero_add_tests(shortage shortage.cpp failing_resources.cpp)
 add_dependencies(shortage soft_ze_exports soft_cuda)

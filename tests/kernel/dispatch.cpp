@@ -80,6 +80,19 @@ TEST_CASE("dispatch passes on its options, and returns what the function does") 
   CHECK(&hetero::dispatch([&](auto& /*manager*/) -> int& { return value; }) == &value);
 }
 
+TEST_CASE("every way to open a backend takes the same options") {
+  const Posing posing;
+  const hetero::ManagerOptions options{.backend = "Checked", .fail_allocation = 1};
+  const auto allocate = [](const auto& manager) { const hetero::Buffer<int> values{manager.device(0), 1}; };
+  expect_error(Errc::out_of_memory, {"fail_allocation"}, [&] { allocate(hetero::Manager{options}); });
+  expect_error(Errc::out_of_memory, {"fail_allocation"}, [&] { allocate(hetero::Manager<hetero::Checked>{options}); });
+  expect_error(Errc::out_of_memory, {"fail_allocation"}, [&] { hetero::dispatch(options, allocate); });
+  expect_error(Errc::invalid_argument, {"\"Checked\"", "opens cpu"},
+               [&] { (void)hetero::Manager<hetero::Cpu>{options}; });
+  expect_error(Errc::invalid_argument, {"loader", "option backend"}, [] { chosen("cpu", {.loader = "libabsent.so"}); });
+  expect_error(Errc::no_device, {"libabsent.so"}, [] { chosen("cpu", {.backend = "cuda", .loader = "libabsent.so"}); });
+}
+
 TEST_CASE("on the checked backend, dispatch reports a kernel's hazard to on_failure") {
   bool reported = false;
   const auto race = [](auto& manager) {
