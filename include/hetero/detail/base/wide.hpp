@@ -78,9 +78,4 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) 
   copy_avoiding_movsb(to, from, bytes, 16 * kib);
 }
 
-/// The same, to lines that another core has. Vector stores would first fetch what they overwrite.
-inline void copy_for_other_core(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
-  copy_avoiding_movsb(to, from, bytes, 0);
-}
-
 }  // namespace hetero::detail

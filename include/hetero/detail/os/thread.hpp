@@ -23,13 +23,6 @@ inline void name_this_thread(const char* name) noexcept { pthread_setname_np(pth
 inline std::int64_t this_thread_number() noexcept { return gettid(); }
 inline int this_processor() noexcept { return sched_getcpu(); }
 
-/// How long this thread has been running. It costs a system call.
-inline std::chrono::nanoseconds thread_cpu_time() noexcept {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
-
 /// Differs between any two threads that have lived lately, unlike a `std::thread::id`, and is never 0.
 inline std::int64_t this_thread_key() noexcept {
   static thread_local std::int64_t key = 0;
