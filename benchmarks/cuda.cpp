@@ -108,8 +108,8 @@ void launches(benchmark::State& state, double target, std::size_t each, std::siz
 
 void allocate(benchmark::State& state) {
   Both both;
-  const auto take = Both::Raw<void**, std::size_t, Stream>::required(both.driver, "cuMemAllocAsync", "peer", both.call);
-  const auto give = Both::Raw<void*, Stream>::required(both.driver, "cuMemFreeAsync", "peer", both.call);
+  const Both::Raw<void**, std::size_t, Stream> take = both.raw->required("cuMemAllocAsync");
+  const Both::Raw<void*, Stream> give = both.raw->required("cuMemFreeAsync");
   std::size_t given = 0;
   const auto ours = [&] { given += Buffer<char>{both.device, mib}.data() != nullptr ? 1U : 0U; };
   const auto theirs = [&] {

@@ -15,7 +15,7 @@ namespace {
 template <class... Params>
 Function<cu::Result(Params...)> peer(const char* name) {
   const Call call{"a peer", std::source_location::current()};
-  return Function<cu::Result(Params...)>::required({"libnvcc_peers.so", "peers from nvcc", call}, name, "peer", call);
+  return DriverLibrary{"libnvcc_peers.so", "peers from nvcc", call}.required(name);
 }
 
 void saxpy(benchmark::State& state) {

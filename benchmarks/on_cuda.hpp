@@ -18,7 +18,7 @@ namespace cu = hetero::detail::cu;
 using hetero::Buffer;
 using hetero::HostBuffer;
 using hetero::detail::Call;
-using hetero::detail::SharedLibrary;
+using hetero::detail::gpu::DriverLibrary;
 using hetero::detail::gpu::Function;
 using Stream = CUstream_st*;
 
@@ -57,8 +57,7 @@ struct Both {
   Stream stream = hetero::cuda::native(lender);
   const cu::Context context{std::make_shared<const cu::Api>("libcuda.so.1", call), hetero::cuda::native(device).device};
   const cu::Current raw{context, call};
-  const SharedLibrary driver{"libcuda.so.1", "CUDA driver", call};
-  const Raw<Stream> synchronize_stream = Raw<Stream>::required(driver, "cuStreamSynchronize", "peer", call);
+  const Raw<Stream> synchronize_stream = raw->required("cuStreamSynchronize");
 };
 
 }  // namespace bench::cuda_rows

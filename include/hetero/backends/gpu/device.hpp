@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/backends/gpu/arguments.hpp>
+#include <hetero/backends/gpu/peers.hpp>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <hetero/kernel/detail/embedded.hpp>
@@ -28,7 +29,7 @@ class Device : public DevicePort {
 
   /// Whether a fill or a kernel can use the block, which may be null.
   bool can_address(const Allocation* block) const noexcept {
-    return of_gpu(block) && (&of(*block) == this || can_address_remote(*block));
+    return of_gpu(block) && (&of(*block) == this || (of(*block).driver_ == driver_ && can_address_remote(*block)));
   }
 
   /// A copy takes any host memory too.
@@ -65,15 +66,29 @@ class Device : public DevicePort {
     return memory + (-address_of(memory) % alignment);
   }
 
-  Engine open_engine(const ListOptions& options, const Call& call) final;
-  void close() noexcept override { cache_.clear(); }
+  void free(void* memory, MemoryKind kind, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept final {
+    release(memory, kind);
+  }
 
-  /// The start of a driver's allocation, or null if memory is short. `free` is given any address in it.
+  /// Pinned memory that no pool counts. It must not outlive the device.
+  std::shared_ptr<std::byte[]> allocate_staging(std::size_t bytes, const Call& call) const {
+    std::byte* memory = allocate_unaligned(MemoryKind::pinned, bytes, call);
+    if (memory == nullptr) {
+      call.fail(Errc::out_of_memory, "the driver has no room for ", bytes, " bytes of pinned memory to stage through");
+    }
+    return {memory, [this](std::byte* start) { release(start, MemoryKind::pinned); }};
+  }
+
+  DeviceProperties properties() const final { return properties_; }
+  Engine open_engine(const ListOptions& options, const Call& call) final;
+  void close() noexcept final { cache_.clear(); }
+
+  /// The start of a driver's allocation, or null if memory is short.
   virtual std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const = 0;
+  /// Frees the allocation that `memory` lies in.
+  virtual void release(void* memory, MemoryKind kind) const noexcept = 0;
   /// On a device without a copy engine, `copy_engine` makes no difference.
   virtual std::unique_ptr<Stream> open_stream(bool copy_engine, const Call& call) const = 0;
-  /// Pinned memory that no pool counts. It must not outlive the device.
-  virtual std::shared_ptr<std::byte[]> allocate_staging(std::size_t bytes, const Call& call) const = 0;
   virtual Location locate(const void* pointer, const Call& call) const = 0;
 
   // The backend's constructor sets these.
@@ -89,18 +104,26 @@ class Device : public DevicePort {
   /// Whether a kernel's atomics work on pinned memory.
   bool host_atomics = false;
 
+ protected:
+  /// Devices that are given the same `driver` are of one class, and may be able to use each other's memory.
+  explicit Device(const void* driver) noexcept : driver_{driver} {}
+
+  DeviceProperties properties_{};
+  mutable Peers peers_;
+
  private:
   struct CachedKernel {
     std::mutex mutex;
     std::shared_ptr<const EntryPoint> entry;
   };
 
-  /// `block` is of another device of the same Manager.
+  /// `block` is of another device of the same driver.
   virtual bool can_address_remote(const Allocation& block) const noexcept = 0;
   /// The module's only kernel. `owner` is this device.
   virtual std::shared_ptr<const EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,
                                                   const Call& call) const = 0;
 
+  const void* driver_;
   std::mutex cache_mutex_;
   std::map<std::uint64_t, CachedKernel> cache_;  // by digest
 };

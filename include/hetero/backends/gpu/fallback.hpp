@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstring>
 #include <hetero/backends/gpu/reports.hpp>
@@ -93,50 +92,44 @@ class Fallback {
     const Allocation* to = command.to_block.get();
     const Allocation* from = command.from_block.get();
     if (Device::on_host(to) && Device::on_host(from)) {
-      copy_on_host(command.shape);
+      start(nullptr, command.shape, call);
       return;
     }
-    if (const Allocation* block = !of_gpu(to) ? from : to; (!of_gpu(to) || !of_gpu(from)) &&
-                                                           Device::of(*block).stages_pageable &&
-                                                           command.shape.to.bytes() > stage_bytes) {
-      Stream& stream = stream_for(block, true, call);
-      stage(Device::of(*block), !of_gpu(to) ? nullptr : &stream, !of_gpu(to) ? &stream : nullptr, command.shape, call);
-      return;
-    }
+    const Device& device = Device::of(of_gpu(from) ? *from : *to);
+    const bool staging_is_faster =
+        (!of_gpu(to) || !of_gpu(from)) && device.stages_pageable && command.shape.to.bytes() > stage_bytes;
     for (const Allocation* side : {from, to}) {
-      if (!Device::on_host(side) && Device::of(*side).can_copy(to) && Device::of(*side).can_copy(from)) {
+      if (!staging_is_faster && !Device::on_host(side) && Device::of(*side).can_copy(to) &&
+          Device::of(*side).can_copy(from)) {
         run(stream_for(side, true, call), command, call);
         return;
       }
     }
-    stage(Device::of(*from), &stream_for(to, true, call), &stream_for(from, true, call), command.shape, call);
+    if (!staging_) {
+      staging_ = (home_ != nullptr ? *home_ : device).allocate_staging(2 * stage_bytes, call);
+    }
+    const auto mover = [&](const Allocation* side) { return of_gpu(side) ? &stream_for(side, true, call) : nullptr; };
+    stage(mover(to), mover(from), command.shape, call);
   }
 
-  static void copy_on_host(const CopyShape& shape) noexcept {
-    for (std::size_t row = 0; row < shape.to.rows(); ++row) {
+  /// Starts a copy, which may be empty. A null `stream` stands for the host, which also finishes it.
+  static void start(Stream* stream, const CopyShape& shape, const Call& call) {
+    if (stream != nullptr && shape.to.width != 0) {
+      stream->copy(shape, call);
+    }
+    for (std::size_t row = 0; stream == nullptr && shape.to.width != 0 && row < shape.to.rows(); ++row) {
       std::memcpy(shape.to.row(row), shape.from.row(row), shape.to.width);
     }
   }
 
   /// One piece comes down from the source while the one before it goes up to the destination. Null stands for the host.
-  void stage(const Device& device, Stream* up, Stream* down, const CopyShape& shape, const Call& call) {
-    if (!staging_) {
-      staging_ = (home_ != nullptr ? *home_ : device).allocate_staging(2 * stage_bytes, call);
-    }
+  void stage(Stream* up, Stream* down, const CopyShape& shape, const Call& call) {
     const auto both = [&](const CopyShape& upward, const CopyShape& downward) {
-      const std::array moves{std::pair{up, &upward}, std::pair{down, &downward}};
-      for (const auto& [stream, piece] : moves) {
-        if (stream != nullptr && piece->to.width != 0) {
-          stream->copy(*piece, call);
-        }
-      }
-      for (const auto& [stream, piece] : moves) {
-        if (stream == nullptr && piece->to.width != 0) {
-          copy_on_host(*piece);
-        }
-      }
-      for (const auto& [stream, piece] : moves) {
-        if (stream != nullptr && piece->to.width != 0) {
+      // A device starts before the host does.
+      start(up != nullptr ? up : down, up != nullptr ? upward : downward, call);
+      start(up != nullptr ? down : up, up != nullptr ? downward : upward, call);
+      for (Stream* stream : {up, down}) {
+        if (stream != nullptr) {
           stream->drain(call);
         }
       }

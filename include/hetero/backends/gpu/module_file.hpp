@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <filesystem>
 #include <hetero/detail/base/arithmetic.hpp>
-#include <memory>
 #include <system_error>
 #include <vector>
 
@@ -21,12 +20,13 @@ inline std::vector<std::byte> read_module(const std::filesystem::path& file, con
               error ? error.message() : "it is larger than 1 GiB");
   }
   std::vector<std::byte> bytes(size);
-  const auto close = [](std::FILE* opened) { std::fclose(opened); };
-  const std::unique_ptr<std::FILE, decltype(close)> stream{std::fopen(file.c_str(), "rbe")};
-  if (!stream) {
+  std::FILE* stream = std::fopen(file.c_str(), "rbe");
+  if (stream == nullptr) {
     call.fail(Errc::invalid_argument, "cannot read ", file.string(), ": ", std::generic_category().message(errno));
   }
-  bytes.resize(size == 0 ? 0 : std::fread(bytes.data(), 1, size, stream.get()));
+  const std::size_t read = size == 0 ? 0 : std::fread(bytes.data(), 1, size, stream);
+  std::fclose(stream);
+  bytes.resize(read);
   return bytes;
 }
 

@@ -2,18 +2,18 @@
 #pragma once
 
 #include <concepts>
+#include <exception>
 #include <map>
 #include <mutex>
-#include <new>
 
 namespace hetero::detail::gpu {
 
 /// Safe from any thread.
 class Peers {
  public:
-  /// `ask` runs under no lock, and may run more than once for one `peer`.
+  /// `ask` runs under no lock, and may run more than once for one `peer`. If it throws, the answer is false this time.
   template <std::predicate Ask>
-  bool reaches(const void* peer, const Ask& ask) noexcept {
+  bool reaches(const void* peer, const Ask& ask) noexcept try {
     std::unique_lock lock{mutex_};
     if (const auto known = answers_.find(peer); known != answers_.end()) {
       return known->second;
@@ -21,11 +21,9 @@ class Peers {
     lock.unlock();
     const bool answer = ask();
     lock.lock();
-    try {
-      return answers_.emplace(peer, answer).first->second;
-    } catch (const std::bad_alloc&) {
-      return answer;
-    }
+    return answers_.emplace(peer, answer).first->second;
+  } catch (const std::exception&) {
+    return false;
   }
 
  private:

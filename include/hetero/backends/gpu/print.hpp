@@ -26,6 +26,13 @@ class Printer {
 
   explicit Printer(std::string_view records) noexcept : rest_{records} {}
 
+  /// Removes up to `count` bytes from the start of `text`, and returns them.
+  static std::string_view cut(std::string_view& text, std::size_t count) noexcept {
+    const std::string_view start = text.substr(0, count);
+    text.remove_prefix(start.size());
+    return start;
+  }
+
   Tag next_tag() const noexcept { return rest_.empty() ? Tag::end_of_call : static_cast<Tag>(rest_[0]); }
 
   /// The bytes of the next value, without its tag. It does not pass the end of a call.
@@ -34,11 +41,10 @@ class Printer {
     if (tag == Tag::end_of_call) {
       return {};
     }
-    rest_.remove_prefix(1);
-    const std::string_view value = rest_.substr(0, tag == Tag::text                           ? rest_.find('\0')
-                                                   : tag == Tag::int32 || tag == Tag::float32 ? 4
-                                                                                              : 8);
-    rest_.remove_prefix(std::min(value.size() + (tag == Tag::text ? 1 : 0), rest_.size()));
+    cut(rest_, 1);
+    const std::size_t number_bytes = tag == Tag::int32 || tag == Tag::float32 ? 4 : 8;
+    const std::string_view value = cut(rest_, tag == Tag::text ? rest_.find('\0') : number_bytes);
+    cut(rest_, tag == Tag::text ? 1 : 0);
     return value;
   }
 
@@ -51,34 +57,30 @@ class Printer {
 
   void one_call() {
     for (std::string_view format = take(); !format.empty();) {
-      const std::size_t plain = std::min(format.find('%'), format.size());
-      text_ += format.substr(0, plain);
-      format.remove_prefix(plain);
+      text_ += cut(format, format.find('%'));
       const std::size_t last = std::min(format.find_first_not_of("-+ #0123456789.*hljztL", 1), format.size());
-      const std::string_view conversion = format.substr(0, last + 1);
-      format.remove_prefix(conversion.size());
-      if (conversion.empty() || !convert(conversion)) {
+      if (const std::string_view conversion = cut(format, last + 1); conversion == "%%") {
+        text_ += '%';
+      } else if (!conversion.empty() && !convert(conversion)) {
         text_ += conversion;
       }
     }
     while (next_tag() != Tag::end_of_call) {
       take();
     }
-    rest_.remove_prefix(std::min<std::size_t>(1, rest_.size()));
+    cut(rest_, 1);
   }
 
+  /// Returns false if the conversion does not suit the next value, which it takes in any case.
   bool convert(std::string_view conversion) {
     const char letter = conversion.back();
-    if (conversion == "%%") {
-      text_ += '%';
-      return true;
-    }
-    std::string start;
-    std::string shorter;
+    std::string start;    // the flags, the width and the precision
+    std::string shorter;  // of the length modifiers, only these say more than the value's tag does
     for (const char part : conversion.substr(0, conversion.size() - 1)) {
-      if (part == '*') {
-        const int number = take_as<int>();
-        number < 0 && start.ends_with('.') ? start.pop_back() : void(start += std::to_string(number));
+      if (const int number = part == '*' ? take_as<int>() : 0; number < 0 && start.ends_with('.')) {
+        start.pop_back();  // a negative precision is none
+      } else if (part == '*') {
+        start += std::to_string(number);
       } else if (part == 'h') {
         shorter = shorter.empty() ? "h" : "hh";
       } else if (std::string_view{"ljztL"}.find(part) == std::string_view::npos) {

@@ -4,44 +4,38 @@
 #include <concepts>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <hetero/detail/base/ref.hpp>
 #include <hetero/detail/os/thread.hpp>
+#include <list>
 #include <mutex>
 #include <optional>
-#include <utility>
 
 namespace hetero::detail::gpu {
 
-/// Safe from any thread. Its own starts with the first job.
+/// Safe from any thread. Its own thread starts with the first job.
 class Reaper : Immovable {
  public:
   Reaper() = default;
 
   ~Reaper() {
-    {
-      const std::lock_guard lock{mutex_};
-      stopping_ = true;
-    }
+    const std::lock_guard lock{mutex_};
+    stopping_ = true;
     changed_.notify_all();
-    thread_.reset();
   }
 
   /// `job` does not throw, and does not own this. If memory or threads are short, it runs here.
   template <std::invocable Job>
-  void add(const Job& job) noexcept {
-    try {
-      const std::lock_guard lock{mutex_};
-      if (!thread_) {
-        thread_.emplace([this] { serve(); });
-      }
-      jobs_.emplace_back(job);
-    } catch (const std::exception&) {
-      job();
+  void add(const Job& job) noexcept try {
+    const std::lock_guard lock{mutex_};
+    if (!thread_) {
+      thread_.emplace([this] { serve(); });
     }
+    jobs_.emplace_back(job);
     changed_.notify_all();
+  } catch (const std::exception&) {
+    job();
   }
 
   /// Waits for the jobs so far, and returns whether there were any.
@@ -55,8 +49,11 @@ class Reaper : Immovable {
  private:
   void serve() noexcept {
     name_this_thread("hetero-free");
-    std::unique_lock lock{mutex_};
-    while (changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); }), !jobs_.empty()) {
+    for (std::unique_lock lock{mutex_}; !stopping_ || !jobs_.empty();) {
+      if (jobs_.empty()) {
+        changed_.wait(lock);
+        continue;
+      }
       const std::function<void()>& job = jobs_.front();
       lock.unlock();
       job();
@@ -69,10 +66,10 @@ class Reaper : Immovable {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> jobs_;
+  std::list<std::function<void()>> jobs_;
   std::size_t done_ = 0;
   bool stopping_ = false;
-  std::optional<NativeThread> thread_;
+  std::optional<NativeThread> thread_;  // last, so that it has done the jobs and ended before the others go
 };
 
 }  // namespace hetero::detail::gpu

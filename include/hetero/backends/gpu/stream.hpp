@@ -57,9 +57,9 @@ class Stream : Immovable {
   /// As `DeviceQueue::follow`.
   virtual bool follow(Marker& marker, const Call& call) = 0;
   /// Whether it can run kernels.
-  virtual bool computes() const noexcept = 0;
+  virtual bool computes() const noexcept { return true; }
   /// Whether a copy between two blocks that the device can address would start without blocking.
-  virtual bool starts_copy(const Allocation& to, const Allocation& from) const noexcept = 0;
+  virtual bool starts_copy(const Allocation& /*to*/, const Allocation& /*from*/) const noexcept { return true; }
   /// Gives `command` the driver's handle, ready for commands that follow all the others.
   virtual void run_native(const NativeCommand& command, const Call& call) = 0;
 
@@ -75,7 +75,7 @@ class Stream : Immovable {
   /// The largest power of two that `fill_row` takes as the size of a pattern.
   virtual std::size_t longest_pattern() const noexcept = 0;
   /// False if the driver should first let go of earlier patterns, which `drain` sees to.
-  virtual bool has_room_for_pattern(std::size_t bytes) const noexcept = 0;
+  virtual bool has_room_for_pattern(std::size_t /*bytes*/) const noexcept { return true; }
   /// `to` is aligned to the pattern's size, which is a power of two. The pattern lives until the fill has run.
   virtual void fill_row(std::byte* to, std::size_t bytes, std::span<const std::byte> pattern, const Call& call) = 0;
 
@@ -83,8 +83,13 @@ class Stream : Immovable {
     const auto fits = [](const CopyShape& piece) {
       return std::max(piece.to.extent(), piece.from.extent()) <= longest_command;
     };
-    for_each_piece(shape, fits,
-                   [&](const CopyShape& piece) { piece.to.rows() == 1 ? copy(piece, call) : copy_rows(piece, call); });
+    for_each_piece(shape, fits, [&](const CopyShape& piece) {
+      if (piece.to.rows() == 1) {
+        copy(piece, call);
+      } else {
+        copy_rows(piece, call);
+      }
+    });
   }
 
   /// A pattern that repeats itself is shortened.

@@ -36,20 +36,18 @@ HETERO_DETAIL_INLINE std::unique_ptr<gpu::Stream> Device::open_stream(bool /*cop
 HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const DeviceState& owner,
                                                                           const EmbeddedModule& module,
                                                                           const Call& call) const {
-  const auto program =
-      std::make_shared<const Program>(owner, std::as_bytes(std::span{module.words, module.size}), call);
-  auto entry =
-      std::make_shared<const EntryPoint>(program, program->kernels.begin()->first, Index3{}, module.local_bytes, call);
+  const auto program = std::make_shared<Program>(owner, std::as_bytes(std::span{module.words, module.size}), call);
+  auto entry = std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, module.local_bytes, call);
   // A kernel has to ask for more than 48 KiB. Its report takes a few bytes too.
   if (const std::size_t needed = module.local_bytes + 128; needed > limits.local_bytes) {
-    if (const auto most = attribute(api(), context->device, Attribute::max_shared_memory_per_block_optin, call);
-        needed > most) {
+    const auto most = attribute(api(), context->device, Attribute::max_shared_memory_per_block_optin, call);
+    if (needed > most) {
       call.fail(Errc::unsupported, "a group needs ", needed,
                 " bytes of local memory, with the library's own; the device has ", most);
     }
-    const Current driver{*context, call};
-    driver->cuFuncSetAttribute(call, entry->handle, FunctionAttribute::max_dynamic_shared_bytes,
-                               static_cast<int>(module.local_bytes));
+    const auto bytes = static_cast<int>(module.local_bytes);
+    Current(*context, call)
+        ->cuFuncSetAttribute(call, entry->handle, FunctionAttribute::max_dynamic_shared_bytes, bytes);
   }
   return entry;
 }
@@ -107,7 +105,7 @@ namespace hetero::cuda {
 
 HETERO_DETAIL_INLINE Module::Module(const Device<Cuda>& device, std::span<const std::byte> code, detail::Site site) {
   const detail::Call call{"Module", site};
-  program_ = std::make_shared<const detail::cu::Program>(*detail::Access::state(device, call), code, call);
+  program_ = std::make_shared<detail::cu::Program>(*detail::Access::state(device, call), code, call);
 }
 
 HETERO_DETAIL_INLINE Module::Module(const Device<Cuda>& device, const std::filesystem::path& file, detail::Site site)
@@ -120,9 +118,10 @@ HETERO_DETAIL_INLINE const std::string& Module::build_log(detail::Site site) con
 HETERO_DETAIL_INLINE Kernel Module::kernel(std::string_view name, const KernelOptions& options,
                                            detail::Site site) const {
   const detail::Call call{"kernel", site};
-  return detail::Access::make<Kernel>(std::make_shared<const detail::gpu::BoundKernel>(
-      detail::gpu::BoundKernel{std::make_shared<const detail::cu::EntryPoint>(
-          state(call), std::string{name}, options.group_size, options.shared_bytes, call)}));
+  auto bound = std::make_shared<detail::gpu::BoundKernel>();
+  bound->entry = std::make_shared<detail::cu::EntryPoint>(program_, state(call)->signature(std::string{name}, call),
+                                                          options.group_size, options.shared_bytes, call);
+  return detail::Access::make<Kernel>(std::move(bound));
 }
 
 HETERO_DETAIL_INLINE const std::shared_ptr<const detail::cu::Program>& Module::state(const detail::Call& call) const {

@@ -14,43 +14,37 @@
 
 namespace hetero::detail::cu {
 
-struct DestroyEvent {
-  const Context* context;
+using Event = std::shared_ptr<CUevent_st>;
 
-  void operator()(CUevent_st* event) const noexcept {
-    context->clean_up([&](const Api& api) { api.cuEventDestroy_v2.raw(event); });
-  }
-};
-
-using OwnedEvent = std::unique_ptr<CUevent_st, DestroyEvent>;
-
-/// One for each device, safe from any thread. A wait takes an event's state at the call, so one can be reused at once.
+/// One for each device, safe from any thread. A wait takes an event's state at the call, so an event can be reused at
+/// once.
 class Events final : public RefCounted {
  public:
   explicit Events(std::shared_ptr<const Context> owner) noexcept : context{std::move(owner)} {}
 
-  /// The context is current.
-  OwnedEvent take(bool timed, const Call& call) {
+  /// The context is current. The event must not outlive this.
+  Event take(bool timed, const Call& call) {
     if (const std::lock_guard lock{mutex_}; !timed && !idle_.empty()) {
-      OwnedEvent event = std::move(idle_.back());
+      Event event = std::move(idle_.back());
       idle_.pop_back();
       return event;
     }
     CUevent_st* event = nullptr;
     context->api().cuEventCreate(call, &event, event_blocking_sync | (timed ? 0 : event_disable_timing));
-    return {event, {context.get()}};
+    return {event,
+            [this](CUevent_st* old) { context->clean_up([&](const Api& api) { api.cuEventDestroy_v2.raw(old); }); }};
   }
 
   /// `event` is not timed.
-  void put_back(OwnedEvent event) noexcept try {
+  void put_back(const Event& event) noexcept try {
     const std::lock_guard lock{mutex_};
-    idle_.push_back(std::move(event));
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is destroyed instead
+    idle_.push_back(event);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the event is destroyed instead
   }
 
   /// Nanoseconds from some start to a timed event that has finished. The driver gives distances as a `float`, so they
   /// are taken from a recent event, whose own time is known.
-  std::uint64_t time_of(const std::shared_ptr<CUevent_st>& event, const Call& call) {
+  std::uint64_t time_of(const Event& event, const Call& call) {
     std::unique_lock lock{mutex_};
     if (!base_.event) {
       base_.event = event;
@@ -58,27 +52,25 @@ class Events final : public RefCounted {
     const Reading base = base_;
     lock.unlock();
     float milliseconds = 0;
-    Current { *context, call } -> cuEventElapsedTime(call, &milliseconds, base.event.get(), event.get());
-    const std::uint64_t time =
-        base.time + static_cast<std::uint64_t>(std::llround(static_cast<double>(milliseconds) * 1e6));
-    if (milliseconds > 100) {
-      Reading newer{event, time};
+    Current(*context, call)->cuEventElapsedTime(call, &milliseconds, base.event.get(), event.get());
+    const auto distance = static_cast<std::uint64_t>(std::llround(static_cast<double>(milliseconds) * 1e6));
+    if (Reading newer{event, base.time + distance}; milliseconds > 100) {
       const std::lock_guard again{mutex_};
-      std::swap(base_, newer);
+      std::swap(base_, newer);  // the old event is destroyed outside the lock
     }
-    return time;
+    return base.time + distance;
   }
 
   const std::shared_ptr<const Context> context;
 
  private:
   struct Reading {
-    std::shared_ptr<CUevent_st> event;
+    Event event;
     std::uint64_t time = 0;
   };
 
   std::mutex mutex_;
-  std::vector<OwnedEvent> idle_;
+  std::vector<Event> idle_;
   Reading base_;
 };
 
@@ -87,47 +79,38 @@ class Signal final : public Marker {
  public:
   /// Records an event on `stream`, whose context is current. That context is its `origin`.
   Signal(Ref<Events> events, CUstream_st* stream, bool timed, const Call& call)
-      : events_{std::move(events)}, plain_{events_->take(timed, call)}, call_{call} {
-    if (timed) {
-      timed_ = std::move(plain_);
-    }
-    origin = &*events_->context;
+      : events_{std::move(events)}, event_{events_->take(timed, call)}, call_{call}, timed_{timed} {
+    origin = events_->context.get();
     events_->context->api().cuEventRecord(call, event(), stream);
   }
 
   ~Signal() override {
-    if (plain_) {
-      events_->put_back(std::move(plain_));
+    if (!timed_) {
+      events_->put_back(event_);
     }
   }
 
-  CUevent_st* event() const noexcept { return plain_ ? plain_.get() : timed_.get(); }
+  CUevent_st* event() const noexcept { return event_.get(); }
 
   bool reached() override {
     if (pending_) {
       const Current driver{*events_->context, call_};
-      if (const Result result = driver->cuEventQuery.raw(event()); result != Result::not_ready) {
-        driver->cuEventQuery.check(result, call_);
-        pending_ = false;
-      }
+      pending_ = !driver->cuEventQuery.succeeds(call_, Result::not_ready, event());
     }
     return !pending_;
   }
 
   void settle() noexcept override {
-    gpu::wait_out([&] {
-      const Current driver{*events_->context, call_};
-      driver->cuEventSynchronize(call_, event());
-    });
+    gpu::wait_out([&] { Current(*events_->context, call_)->cuEventSynchronize(call_, event()); });
   }
 
-  Tick time() override { return {.count = events_->time_of(timed_, call_)}; }
+  Tick time() override { return {.count = events_->time_of(event_, call_)}; }
 
  private:
   Ref<Events> events_;
-  OwnedEvent plain_;
-  std::shared_ptr<CUevent_st> timed_;
+  Event event_;
   Call call_;
+  bool timed_;
   bool pending_ = true;
 };
 

@@ -1,33 +1,24 @@
-// Reads the kernels' parameters out of PTX that the driver has accepted. It checks no argument itself.
+// Reads the kernels' parameters out of PTX. It takes any text, and leaves it to the driver to refuse what is wrong.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <hetero/backends/gpu/arguments.hpp>
-#include <map>
+#include <hetero/backends/gpu/program.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace hetero::detail::cu {
 
-struct Signature {
-  std::vector<gpu::Parameter> parameters;
-  gpu::Sides required_group{};
-};
-
-using Signatures = std::map<std::string, Signature, std::less<>>;
-
 class PtxReader {
  public:
-  static Signatures read(std::string_view text) {
-    Signatures kernels;
+  static std::vector<gpu::Signature> read(std::string_view text) {
+    std::vector<gpu::Signature> kernels;
     for (PtxReader reader{text}; !reader.rest_.empty();) {
       if (reader.next() == ".entry") {
-        reader.read_heading(kernels[std::string{reader.next()}]);
+        kernels.push_back(reader.read_heading());
       }
     }
     return kernels;
@@ -42,31 +33,30 @@ class PtxReader {
     return value;
   }
 
-  void skip_past(std::string_view end) noexcept {
-    const std::size_t place = rest_.find(end, 1);
-    rest_.remove_prefix(place != std::string_view::npos ? place + end.size() : rest_.size());
-  }
-
   /// A word, a directive or one other character; empty at the end. Comments and strings count as space.
   std::string_view next() noexcept {
     constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%";
-    for (;;) {
-      rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-      if (!rest_.starts_with("//") && !rest_.starts_with("/*") && !rest_.starts_with('"')) {
-        break;
-      }
-      skip_past(rest_[0] == '"' ? "\"" : rest_[1] == '/' ? "\n" : "*/");
+    skip(rest_.find_first_not_of(" \t\r\n"));
+    while (rest_.starts_with("//") || rest_.starts_with("/*") || rest_.starts_with('"')) {
+      const std::string_view end = rest_[0] == '"' ? "\"" : rest_[1] == '/' ? "\n" : "*/";
+      skip(rest_.find(end, 1));
+      skip(rest_.find_first_not_of(" \t\r\n", end.size()));
     }
-    const std::size_t length = rest_.find_first_not_of(letters, rest_.starts_with('.') ? 1 : 0);
-    const std::string_view token = rest_.substr(0, std::max<std::size_t>(length, 1));
-    rest_.remove_prefix(token.size());
-    return token;
+    return skip(std::max<std::size_t>(rest_.find_first_not_of(letters, rest_.starts_with('.') ? 1 : 0), 1));
   }
 
-  void read_heading(Signature& kernel) {
-    using gpu::ValueKind;
-    kernel = {};
+  /// Passes and returns up to `count` characters.
+  std::string_view skip(std::size_t count) noexcept {
+    const std::string_view passed = rest_.substr(0, count);
+    rest_.remove_prefix(passed.size());
+    return passed;
+  }
+
+  gpu::Signature read_heading() {
+    using enum gpu::ValueKind;
+    gpu::Signature kernel{std::string{next()}};
     for (std::string_view token = next(); !token.empty() && token != "{" && token != ";"; token = next()) {
+      const std::size_t bits = token.size() > 2 && token[0] == '.' ? number(token.substr(2)) : 0;  // of a type
       if (token == ".param") {
         kernel.parameters.emplace_back();
       } else if (token == ".reqntid") {
@@ -75,19 +65,14 @@ class PtxReader {
           next();
           kernel.required_group[axis] = number(next());
         }
-      } else if (kernel.parameters.empty()) {
-        continue;
-      } else if (token == "[") {
-        kernel.parameters.back() = {ValueKind::other, kernel.parameters.back().bytes * number(next())};
-      } else if (const std::size_t bits = token.size() > 2 && token[0] == '.' ? number(token.substr(2)) : 0;
-                 bits != 0) {
-        const ValueKind whole = bits == 64 ? ValueKind::word : ValueKind::integer;
-        kernel.parameters.back() = {token[1] == 'f'   ? ValueKind::floating
-                                    : token[1] == 'b' ? ValueKind::other
-                                                      : whole,
-                                    bits / 8};
+      } else if (token == "[" && !kernel.parameters.empty()) {
+        kernel.parameters.back() = {other, kernel.parameters.back().bytes * number(next())};
+      } else if (bits != 0 && !kernel.parameters.empty()) {
+        const gpu::ValueKind whole = bits == 64 ? word : integer;
+        kernel.parameters.back() = {token[1] == 'f' ? floating : token[1] == 'b' ? other : whole, bits / 8};
       }
     }
+    return kernel;
   }
 
   std::string_view rest_;

@@ -5,11 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <hetero/backends/gpu/device.hpp>
-#include <hetero/backends/gpu/peers.hpp>
 #include <hetero/backends/level_zero/detail/signals.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <memory>
-#include <utility>
 
 namespace hetero::detail::ze {
 
@@ -21,9 +19,8 @@ struct QueueGroup {
 
 class Device final : public gpu::Device {
  public:
-  Device(std::shared_ptr<const DriverContext> context, Ref<SignalPool> events, ze_device_handle_t device,
-         const Call& call)
-      : driver{std::move(context)}, signal_pool{std::move(events)}, handle{device} {
+  Device(const std::shared_ptr<const DriverContext>& context, ze_device_handle_t device, const Call& call)
+      : gpu::Device{context.get()}, driver{context}, handle{device} {
     // The newer structure gives the timer's rate in ticks a second; the older rounds it to whole nanoseconds.
     if (driver->version >= api_version(2)) {
       general.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
@@ -41,10 +38,18 @@ class Device final : public gpu::Device {
     ask(api().zeDeviceGetMemoryAccessProperties, access);
     host_atomics = (access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC) != 0;
     const auto no_memory = blank<ze_device_memory_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
-    for (const auto& memory : enumerate(api().zeDeviceGetMemoryProperties, no_memory, call, handle)) {
-      memory_ += memory.totalSize;
+    std::size_t memory = 0;
+    for (const auto& part : enumerate(api().zeDeviceGetMemoryProperties, no_memory, call, handle)) {
+      memory += part.totalSize;
     }
-    memory_ = std::max<std::size_t>(memory_, general.maxMemAllocSize);
+    memory = std::max<std::size_t>(memory, general.maxMemAllocSize);
+    properties_ = {
+        .name = general.name,
+        .type = is_gpu() ? DeviceType::gpu : DeviceType::other,
+        .compute_units = std::size_t{general.numSlices} * general.numSubslicesPerSlice * general.numEUsPerSubslice,
+        .memory = memory,
+        .max_allocation = driver->relaxed_limits ? memory : general.maxMemAllocSize,
+        .fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0};
     limits = {.grid = {{compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ},
                        {compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ}},
               .group_items = compute.maxTotalGroupSize,
@@ -87,23 +92,7 @@ class Device final : public gpu::Device {
                                     : 1e9 / resolution};
   }
 
-  DeviceProperties properties() const override {
-    return {.name = general.name,
-            .type = is_gpu() ? DeviceType::gpu : DeviceType::other,
-            .compute_units = std::size_t{general.numSlices} * general.numSubslicesPerSlice * general.numEUsPerSubslice,
-            .memory = memory_,
-            .max_allocation = driver->relaxed_limits ? memory_ : general.maxMemAllocSize,
-            .fp64 = (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0};
-  }
-
-  void free(void* memory, MemoryKind /*kind*/, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept override {
-    driver->free(memory);
-  }
-
-  std::shared_ptr<std::byte[]> allocate_staging(std::size_t bytes, const Call& call) const override {
-    return driver->allocate_pinned<std::byte>(bytes, call);
-  }
-
+  void release(void* memory, MemoryKind /*kind*/) const noexcept override { driver->free(memory); }
   std::unique_ptr<gpu::Stream> open_stream(bool copy_engine, const Call& call) const override;
 
   std::byte* allocate_unaligned(MemoryKind kind, std::size_t bytes, const Call& call) const override {
@@ -124,18 +113,14 @@ class Device final : public gpu::Device {
       function.check(result, call);
       return static_cast<std::byte*>(memory);
     };
-    switch (kind) {
-      case MemoryKind::device:
-        return attempt(api().zeMemAllocDevice, &on_device, bytes, cache_line, handle);
-      case MemoryKind::pinned:
-        return attempt(api().zeMemAllocHost, &on_host, bytes, cache_line);
-      default:
-        return attempt(api().zeMemAllocShared, &on_device, &on_host, bytes, cache_line, handle);
-    }
+    return kind == MemoryKind::device ? attempt(api().zeMemAllocDevice, &on_device, bytes, cache_line, handle)
+           : kind == MemoryKind::pinned
+               ? attempt(api().zeMemAllocHost, &on_host, bytes, cache_line)
+               : attempt(api().zeMemAllocShared, &on_device, &on_host, bytes, cache_line, handle);
   }
 
   const std::shared_ptr<const DriverContext> driver;
-  const Ref<SignalPool> signal_pool;
+  const Ref<SignalPool> signal_pool = make_ref<SignalPool>(driver);
   ze_device_handle_t handle;
   ze_device_properties_t general = blank<ze_device_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
   ze_device_compute_properties_t compute =
@@ -151,11 +136,7 @@ class Device final : public gpu::Device {
                                                const Call& call) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
-    if (gpu::Device::of(block).format != format) {
-      return false;
-    }
-    const auto& other = static_cast<const Device&>(gpu::Device::of(block));
-    return other.driver == driver && (block.kind == MemoryKind::pinned || reaches(other.handle));
+    return block.kind == MemoryKind::pinned || reaches(static_cast<const Device&>(gpu::Device::of(block)).handle);
   }
 
   void choose_groups(const Call& call) {
@@ -175,9 +156,6 @@ class Device final : public gpu::Device {
     copy_group = first_with(copies, compute_group);
     has_copy_engine = copy_group.computes != compute_group.computes;
   }
-
-  std::size_t memory_ = 0;
-  mutable gpu::Peers peers_;
 };
 
 }  // namespace hetero::detail::ze

@@ -49,11 +49,10 @@ class Discovery {
       attempt(nullptr, [&] { devices = enumerate(api_.zeDeviceGet, ze_device_handle_t{}, call_, handle); });
     }
     std::shared_ptr<const DriverContext> driver;
-    Ref<SignalPool> signal_pool;
-    if (devices.empty() || !attempt(devices[0], [&] {
-          driver = std::make_shared<const DriverContext>(options_.loader, handle, options_.context, call_);
-          signal_pool = make_ref<SignalPool>(driver);
-        })) {
+    const auto open = [&] {
+      driver = std::make_shared<DriverContext>(options_.loader, handle, options_.context, call_);
+    };
+    if (devices.empty() || !attempt(devices[0], open)) {
       return;
     }
     const std::string name = concat("Level Zero ", driver->version >> 16U, ".", driver->version & 0xFFFFU);
@@ -61,7 +60,7 @@ class Discovery {
     others_.push_back({name, {}});
     for (ze_device_handle_t device : devices) {
       attempt(device, [&] {
-        auto port = std::make_shared<Device>(driver, signal_pool, device, call_);
+        auto port = std::make_shared<Device>(driver, device, call_);
         (port->is_gpu() ? gpus_ : others_).back().devices.push_back(std::move(port));
       });
     }

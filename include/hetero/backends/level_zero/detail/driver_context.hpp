@@ -9,7 +9,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 namespace hetero::detail::ze {
 
@@ -47,14 +46,12 @@ class DriverContext : Immovable {
     return {properties.type != ZE_MEMORY_TYPE_UNKNOWN, properties.type == ZE_MEMORY_TYPE_HOST ? nullptr : device};
   }
 
-  /// Pinned memory for the backend's own use. It must not outlive this.
-  template <class T>
-    requires std::is_trivially_copyable_v<T>
-  std::shared_ptr<T[]> allocate_pinned(std::size_t count, const Call& call) const {
+  /// Pinned memory for timestamps, which must not outlive this.
+  std::shared_ptr<std::uint64_t[]> allocate_ticks(std::size_t count, const Call& call) const {
     const auto desc = blank<ze_host_mem_alloc_desc_t>(ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
     void* memory = nullptr;
-    api.zeMemAllocHost(call, context, &desc, count * sizeof(T), alignof(T), &memory);
-    return {static_cast<T*>(memory), [this](T* start) { free(start); }};
+    api.zeMemAllocHost(call, context, &desc, count * sizeof(std::uint64_t), alignof(std::uint64_t), &memory);
+    return {static_cast<std::uint64_t*>(memory), [this](std::uint64_t* start) { free(start); }};
   }
 
   /// Frees the allocation that `memory` is in.

@@ -9,20 +9,16 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
-#include <string>
-#include <utility>
 
 namespace hetero::detail::ze {
 
 class EntryPoint final : public gpu::EntryPoint {
  public:
-  /// A `wanted_group` of zeros leaves the size to the kernel, or else to the driver.
-  EntryPoint(std::shared_ptr<const Program> built, const std::string& name, const Index3& wanted_group,
+  /// `kernel` is one of the program's. A `wanted_group` of zeros leaves the size to the kernel, or else to the driver.
+  EntryPoint(const std::shared_ptr<const Program>& program, const gpu::Signature& kernel, const Index3& wanted_group,
              bool indirect_access, const Call& call)
-      : gpu::EntryPoint{built->memory, built->index, name, built->parameters_of(name, call)},
-        program{std::move(built)} {
-    auto desc = blank<ze_kernel_desc_t>(ZE_STRUCTURE_TYPE_KERNEL_DESC);
-    desc.pKernelName = name.c_str();
+      : gpu::EntryPoint{program->memory, program->index, kernel.name, kernel.parameters}, program_{program} {
+    const ze_kernel_desc_t desc{ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, kernel.name.c_str()};
     handle_ = create(api_, api_.zeKernelCreate, api_.zeKernelDestroy, call, program->handle.get(), &desc);
     if (indirect_access) {
       api_.zeKernelSetIndirectAccess(call, handle(),
@@ -53,8 +49,6 @@ class EntryPoint final : public gpu::EntryPoint {
     api_.zeCommandListAppendLaunchKernel(call, list, handle(), &groups, nullptr, 0, nullptr);
   }
 
-  const std::shared_ptr<const Program> program;
-
  private:
   gpu::Sides suggest_group_size(const Index3& range, const Call& call) const override {
     // The driver takes 32-bit sides, so a longer one is replaced by its greatest common divisor with a round number.
@@ -68,7 +62,8 @@ class EntryPoint final : public gpu::EntryPoint {
     return size;
   }
 
-  const Api& api_ = program->device.api();
+  const std::shared_ptr<const Program> program_;
+  const Api& api_ = program_->device.api();
   Owned<ze_kernel_handle_t> handle_;
   mutable std::mutex mutex_;
 };

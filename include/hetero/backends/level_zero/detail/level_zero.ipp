@@ -36,21 +36,19 @@ HETERO_DETAIL_INLINE std::unique_ptr<gpu::Stream> Device::open_stream(bool copy_
 HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const DeviceState& owner,
                                                                           const EmbeddedModule& module,
                                                                           const Call& call) const {
-  std::vector<std::uint32_t> words = for_old_readers({module.words, module.size});
-  if (module.reports) {
-    words = EarlyExit::add_to(words);
-  }
+  std::vector<Words> code = instructions_of({module.words, module.size});
+  std::erase_if(code, misleads_old_readers);
+  const std::vector<std::uint32_t> words = EarlyExit::assemble({module.words, header_words}, code);
   require_exact_arithmetic(*this, SpirvReader::read(std::as_bytes(std::span{words}), call), call);
   // Without this, the two may be 3 units off in their last place, and so differ from the host's.
   const char* flags = rounds_divide_and_sqrt(*this, modules.fp32flags) ? "-ze-fp32-correctly-rounded-divide-sqrt" : "";
-  const auto program = std::make_shared<const Program>(owner, std::as_bytes(std::span{words}), flags, call);
-  const std::string& only_kernel = program->declarations.kernels.begin()->first;
+  const auto program = std::make_shared<Program>(owner, std::as_bytes(std::span{words}), flags, call);
   // With indirect access, each launch migrates every shared allocation.
   const bool indirect_access =
       module.casts_to_pointer ||
       std::ranges::any_of(std::span{module.layouts, module.parameters},
                           [](std::uint64_t code) { return ParameterLayout::decode(code).may_hold_pointer(); });
-  return std::make_shared<const EntryPoint>(program, only_kernel, Index3{}, indirect_access, call);
+  return std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, indirect_access, call);
 }
 
 }  // namespace ze
@@ -61,8 +59,8 @@ namespace hetero::level_zero {
 HETERO_DETAIL_INLINE Module::Module(const Device<LevelZero>& device, std::span<const std::byte> spirv,
                                     const ModuleOptions& options, detail::Site site) {
   const detail::Call call{"Module", site};
-  program_ = std::make_shared<const detail::ze::Program>(*detail::Access::state(device, call), spirv,
-                                                         options.build_flags, call);
+  program_ =
+      std::make_shared<detail::ze::Program>(*detail::Access::state(device, call), spirv, options.build_flags, call);
 }
 
 HETERO_DETAIL_INLINE Module::Module(const Device<LevelZero>& device, const std::filesystem::path& file,
@@ -77,8 +75,8 @@ HETERO_DETAIL_INLINE Kernel Module::kernel(std::string_view name, const KernelOp
                                            detail::Site site) const {
   const detail::Call call{"kernel", site};
   auto bound = std::make_shared<detail::gpu::BoundKernel>();
-  bound->entry = std::make_shared<const detail::ze::EntryPoint>(state(call), std::string{name}, options.group_size,
-                                                                options.indirect_access, call);
+  bound->entry = std::make_shared<detail::ze::EntryPoint>(program_, state(call)->signature(name, call),
+                                                          options.group_size, options.indirect_access, call);
   return detail::Access::make<Kernel>(std::move(bound));
 }
 
@@ -94,9 +92,8 @@ HETERO_DETAIL_INLINE NativeDevice native(const Device<LevelZero>& device, detail
 }
 
 HETERO_DETAIL_INLINE ze_command_list_handle_t native(const CommandList<LevelZero>& list, detail::Site site) {
-  return static_cast<const detail::ze::Stream&>(
-             detail::gpu::stream_of(detail::Access::state(list, detail::Call{"native", site})))
-      .handle();
+  const detail::gpu::Stream& stream = detail::gpu::stream_of(detail::Access::state(list, detail::Call{"native", site}));
+  return static_cast<const detail::ze::Stream&>(stream).handle();
 }
 
 HETERO_DETAIL_INLINE ze_module_handle_t native(const Module& module, detail::Site site) {

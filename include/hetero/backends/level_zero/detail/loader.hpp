@@ -4,7 +4,6 @@
 #include <level_zero/ze_api.h>
 #include <cstdint>
 #include <hetero/backends/gpu/driver_function.hpp>
-#include <hetero/detail/os/fork_guard.hpp>
 #include <string>
 
 namespace hetero::detail::ze {
@@ -53,30 +52,23 @@ inline constexpr ze_command_queue_flags_t in_order_queue = 1U << 1U;
 constexpr std::uint32_t api_version(std::uint32_t minor) noexcept { return (1U << 16U) | minor; }
 
 /// The loader, as opened by this process.
-class Api {
-  // These come first, as the initialisers below use them.
-  Call opening_;
-  SharedLibrary library_;
-  ForkGuard process_;
-  bool (*tearing_down_)() = library_.find<bool()>("zelCheckIsLoaderInTearDown");
-
- public:
-  Api(const std::string& path, const Call& call) : opening_{call}, library_{path, "Level Zero loader", call} {}
+struct Api : gpu::DriverLibrary {
+  Api(const std::string& path, const Call& call) : DriverLibrary{path, "Level Zero loader", call} {}
 
   /// A forked child must leave its parent's objects alone, and a static destructor may come after the loader's.
-  bool may_destroy() const noexcept { return !process_.forked() && (tearing_down_ == nullptr || !tearing_down_()); }
+  bool may_destroy() const noexcept {
+    return !process.forked() && (tearing_down.raw == nullptr || !tearing_down.raw());
+  }
 
-  /// Older loaders lack these two.
-  using InitDrivers = ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*);
-  Function<InitDrivers> zeInitDrivers = Function<InitDrivers>::in(library_, "zeInitDrivers");
-  using SynchronizeList = ze_result_t(ze_command_list_handle_t, std::uint64_t);
-  Function<SynchronizeList> zeCommandListHostSynchronize =
-      Function<SynchronizeList>::in(library_, "zeCommandListHostSynchronize");
+  // Older loaders lack these three.
+  Function<bool()> tearing_down = optional("zelCheckIsLoaderInTearDown");
+  Function<ze_result_t(std::uint32_t*, ze_driver_handle_t*, InitDriversDesc*)> zeInitDrivers =
+      optional("zeInitDrivers");
+  Function<ze_result_t(ze_command_list_handle_t, std::uint64_t)> zeCommandListHostSynchronize =
+      optional("zeCommandListHostSynchronize");
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
-#define HETERO_DETAIL_ZE(name) \
-  Function<decltype(::name)> name = Function<decltype(::name)>::required(library_, #name, "Level Zero loader", opening_)
-  // NOLINTEND(bugprone-macro-parentheses)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
+#define HETERO_DETAIL_ZE(name) Function<decltype(::name)> name = required(#name)
   HETERO_DETAIL_ZE(zeInit);
   HETERO_DETAIL_ZE(zeDriverGet);
   HETERO_DETAIL_ZE(zeDriverGetApiVersion);

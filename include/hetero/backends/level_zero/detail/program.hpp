@@ -8,17 +8,14 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace hetero::detail::ze {
 
-/// It keeps the driver's objects alive but not the Manager's threads, so a command may drop the last reference.
-struct Program : Immovable {
+struct Program : gpu::Program {
   Program(const DeviceState& owner, std::span<const std::byte> spirv, const std::string& flags, const Call& call)
-      : memory{owner.memory},
-        device{Device::of(owner)},
-        index{owner.index},
-        declarations{SpirvReader::read(spirv, call)} {
+      : gpu::Program{owner}, device{Device::of(owner)} {
+    const Declarations module = SpirvReader::read(spirv, call);
+    kernels = module.kernels;
     if (device.modules.spirvVersionSupported == 0 || !device.compute_group.computes) {
       call.fail(Errc::unsupported, "device ", index, " (", owner.properties.name, ") does not run SPIR-V");
     }
@@ -35,52 +32,37 @@ struct Program : Immovable {
     ze_module_build_log_handle_t log = nullptr;
     const ze_result_t result = api.zeModuleCreate.raw(device.driver->context, device.handle, &desc, &built, &log);
     handle = {result == ZE_RESULT_SUCCESS ? built : nullptr, {&api, api.zeModuleDestroy.raw}};
-    read_log({log, {&api, api.zeModuleBuildLogDestroy.raw}}, call);
-    if (result != ZE_RESULT_SUCCESS) {
-      const std::string lack = missing_feature();
-      api.zeModuleCreate.fail(result, lack.empty() ? code_of(result) : Errc::unsupported, call,
-                              concat(lack, "; the build log says: ", build_log));
-    }
-  }
-
-  const std::vector<Parameter>& parameters_of(std::string_view kernel, const Call& call) const {
-    if (const auto found = declarations.kernels.find(kernel); found != declarations.kernels.end()) {
-      return found->second;
-    }
-    std::string names;
-    for (const auto& other : declarations.kernels) {
-      names += concat(names.empty() ? "" : ", ", other.first);
-    }
-    call.fail(Errc::invalid_argument, "the module has no kernel \"", kernel, "\"; it has ",
-              names.empty() ? "none" : names);
-  }
-
-  const Ref<Pool> memory;  // owns `device`
-  const Device& device;
-  const std::size_t index;
-  const Declarations declarations;
-  std::string build_log;
-  Owned<ze_module_handle_t> handle;
-
- private:
-  void read_log(const Owned<ze_module_build_log_handle_t>& log, const Call& call) {
-    if (std::size_t size = 0; log) {
-      device.api().zeModuleBuildLogGetString(call, log.get(), &size, nullptr);
+    if (const Owned<ze_module_build_log_handle_t> owned_log{log, {&api, api.zeModuleBuildLogDestroy.raw}}) {
+      std::size_t size = 0;
+      api.zeModuleBuildLogGetString(call, log, &size, nullptr);
       build_log.resize(size);
-      device.api().zeModuleBuildLogGetString(call, log.get(), &size, build_log.data());
+      api.zeModuleBuildLogGetString(call, log, &size, build_log.data());
       build_log.erase(build_log.find_last_not_of(std::string_view{"\n\0", 2}) + 1);
     }
+    if (result == ZE_RESULT_SUCCESS) {
+      return;
+    }
+    const auto refuse_without = [&](bool needed, ze_device_module_flags_t flag, const char* feature) {
+      if (needed && (device.modules.flags & flag) == 0) {
+        api.zeModuleCreate.fail(
+            result, Errc::unsupported, call,
+            concat("; the module uses ", feature, ", which the device lacks; the build log says: ", build_log));
+      }
+    };
+    refuse_without(module.needs_fp64, ZE_DEVICE_MODULE_FLAG_FP64, "double precision");
+    refuse_without(module.needs_int64_atomics, ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS, "64-bit atomics");
+    api.zeModuleCreate.fail(result, code_of(result), call, "; the build log says: " + build_log);
   }
 
-  const char* missing_feature() const noexcept {
-    if (declarations.needs_fp64 && (device.modules.flags & ZE_DEVICE_MODULE_FLAG_FP64) == 0) {
-      return "; the module uses double precision, which the device lacks";
+  const gpu::Signature& signature(std::string_view name, const Call& call) const {
+    if (find(name) == nullptr) {
+      fail_unknown(name, call);
     }
-    if (declarations.needs_int64_atomics && (device.modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS) == 0) {
-      return "; the module uses 64-bit atomics, which the device lacks";
-    }
-    return "";
+    return *find(name);
   }
+
+  const Device& device;
+  Owned<ze_module_handle_t> handle;
 };
 
 }  // namespace hetero::detail::ze

@@ -3,11 +3,11 @@
 
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <hetero/backends/gpu/wait_out.hpp>
 #include <hetero/backends/level_zero/detail/driver_context.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/base/clock.hpp>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -42,14 +42,11 @@ class Signal final : public Marker {
   }
 
   bool reached() override {
-    if (state_ != State::pending) {
-      return true;
+    if (state_ == State::pending &&
+        (api_->zeEventQueryStatus.succeeds(call_, ZE_RESULT_NOT_READY, event()) || finished_if_late())) {
+      finish();
     }
-    if (!succeeds(api_->zeEventQueryStatus) && !finished_if_late()) {
-      return false;
-    }
-    finish();
-    return true;
+    return state_ != State::pending;
   }
 
   void settle() noexcept override {
@@ -80,15 +77,6 @@ class Signal final : public Marker {
   friend SignalPool;
   enum class State { fresh, pending, signalled };
 
-  template <class Signature, class... Args>
-  bool succeeds(const Function<Signature>& wait, Args... args) const {
-    const ze_result_t result = wait.raw(event(), args...);
-    if (result != ZE_RESULT_NOT_READY) {
-      wait.check(result, call_);
-    }
-    return result == ZE_RESULT_SUCCESS;
-  }
-
   /// A query never tells of a hung device, and in Intel's capture mode never succeeds. So work that is late is looked
   /// into, after 2 ms and then every 50.
   bool finished_if_late() {
@@ -102,14 +90,14 @@ class Signal final : public Marker {
       return false;
     }
     next_check_ = now + 50ms;
-    std::chrono::nanoseconds wait = 1ns;
+    std::uint64_t nanoseconds = 1;
     if (const ze_result_t status = api_->zeDeviceGetStatus.raw(device_); code_of(status) != Errc::unsupported) {
       api_->zeDeviceGetStatus.check(status, call_);
     } else if (now >= next_long_wait_) {  // an old driver looks for a hang only in a wait of over half a second
       next_long_wait_ = now + 10s;
-      wait = 600ms;
+      nanoseconds = 600'000'000;
     }
-    return succeeds(api_->zeEventHostSynchronize, static_cast<std::uint64_t>(wait.count()));
+    return api_->zeEventHostSynchronize.succeeds(call_, ZE_RESULT_NOT_READY, event(), nanoseconds);
   }
 
   void finish() noexcept {
@@ -133,7 +121,7 @@ class Signal final : public Marker {
   Signal* next_idle_ = nullptr;
 };
 
-/// One for each driver. Its events are visible to the host and to all of that driver's devices.
+/// One for each device. Its events are visible to the host and to all the devices of the driver.
 class SignalPool final : public RefCounted {
  public:
   explicit SignalPool(std::shared_ptr<const DriverContext> driver) : driver_{std::move(driver)} {}
@@ -161,13 +149,10 @@ class SignalPool final : public RefCounted {
 
   void grow(const Call& call) {
     const Api& api = driver_->api;
-    auto pool_desc = blank<ze_event_pool_desc_t>(ZE_STRUCTURE_TYPE_EVENT_POOL_DESC);
-    pool_desc.flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
-    pool_desc.count = batch_size;
-    auto pool =
-        create(api, api.zeEventPoolCreate, api.zeEventPoolDestroy, call, driver_->context, &pool_desc, 0U, nullptr);
-    const Batch& batch =
-        batches_.emplace_back(Batch{std::move(pool), driver_->allocate_pinned<std::uint64_t>(batch_size, call)});
+    const ze_event_pool_desc_t size{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr, ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
+                                    batch_size};
+    auto pool = create(api, api.zeEventPoolCreate, api.zeEventPoolDestroy, call, driver_->context, &size, 0U, nullptr);
+    const Batch& batch = batches_.emplace_back(Batch{std::move(pool), driver_->allocate_ticks(batch_size, call)});
     auto desc = blank<ze_event_desc_t>(ZE_STRUCTURE_TYPE_EVENT_DESC);
     desc.signal = desc.wait = ZE_EVENT_SCOPE_FLAG_HOST;
     for (desc.index = 0; desc.index < batch_size; ++desc.index) {
@@ -185,8 +170,8 @@ class SignalPool final : public RefCounted {
 
   // In this order, so that children are destroyed first.
   const std::shared_ptr<const DriverContext> driver_;
-  std::vector<Batch> batches_;
-  std::deque<Signal> signals_;
+  std::list<Batch> batches_;
+  std::list<Signal> signals_;
   std::mutex mutex_;
   Signal* idle_ = nullptr;
 };

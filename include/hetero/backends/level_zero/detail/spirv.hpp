@@ -6,20 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <functional>
-#include <hetero/backends/gpu/arguments.hpp>
-#include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/backends/gpu/program.hpp>
+#include <hetero/backends/level_zero/detail/instructions.hpp>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail::ze {
-
-using gpu::Parameter;
-using gpu::ValueKind;
 
 /// What a module does with floating-point numbers of one width.
 struct FloatUse {
@@ -28,7 +22,8 @@ struct FloatUse {
 };
 
 struct Declarations {
-  std::map<std::string, std::vector<Parameter>, std::less<>> kernels;
+  std::vector<gpu::Signature> kernels;
+  bool is_for_kernels = false;
   bool needs_fp64 = false;
   bool needs_int64_atomics = false;
   FloatUse fp32;
@@ -40,7 +35,6 @@ class SpirvReader {
   /// Takes any bytes.
   static Declarations read(std::span<const std::byte> bytes, const Call& call) {
     constexpr std::uint32_t magic = 0x07230203;
-    constexpr std::size_t header_words = 5;
     if (bytes.empty()) {
       call.fail(Errc::invalid_argument, "the module is empty");
     }
@@ -49,52 +43,45 @@ class SpirvReader {
     if (words[0] != magic) {
       call.fail(Errc::invalid_argument, "the ", bytes.size(), " bytes are not SPIR-V: they start with ", Hex{words[0]});
     }
-    SpirvReader reader{call, bytes.size()};
-    reader.expect(bytes.size() % 4 == 0 && words.size() > header_words);
-    for (Words rest = Words{words}.subspan(header_words); !rest.empty();) {
-      const std::size_t length = rest[0] >> 16U;
-      reader.expect(length != 0 && length <= rest.size());
-      reader.instruction_ = rest.first(length);
-      reader.visit(static_cast<Op>(rest[0] & 0xFFFFU));
-      rest = rest.subspan(length);
-    }
-    reader.expect(reader.ended_function_ && reader.missing_functions_.empty());
-    if (!reader.has_kernel_capability_) {
-      call.fail(Errc::invalid_argument, "the module is SPIR-V for graphics: it lacks the Kernel capability");
-    }
-    return std::move(reader.declarations_);
+    return SpirvReader{instructions_of(words), bytes.size(), call}.found_;
   }
 
  private:
-  using Words = std::span<const std::uint32_t>;
+  using enum gpu::ValueKind;
 
-  enum class Op : std::uint32_t {
-    extended = 12,
-    entry_point = 15,
-    capability = 17,
-    type_int = 21,
-    type_float = 22,
-    type_vector = 23,
-    type_array = 28,
-    type_struct = 30,
-    type_pointer = 32,
-    constant = 43,
-    function = 54,
-    function_parameter = 55,
-    function_end = 56,
-    function_call = 57,
-    decorate = 71,
-    float_divide = 136,
-  };
-
-  /// How a type lies in memory, by the rules of OpenCL C, and what it is as a parameter.
-  struct Type {
+  /// What is known of an id. A type that the reader does not know is opaque, and as large as a pointer.
+  struct Facts {
+    // Of a type: how it lies in memory, by the rules of OpenCL C, and what it is as a parameter.
     std::size_t bytes = sizeof(void*);
     std::size_t alignment = sizeof(void*);
-    Parameter parameter;
+    gpu::Parameter parameter = {};
+    bool packed = false;
+    // Of a constant.
+    std::uint32_t value = 0;
+    // Of a function.
+    bool has_ended = false;
+    std::vector<gpu::Parameter> parameters = {};
   };
 
-  SpirvReader(const Call& call, std::size_t bytes) noexcept : call_{call}, bytes_{bytes} {}
+  SpirvReader(const std::vector<Words>& code, std::size_t bytes, const Call& call) : call_{call}, bytes_{bytes} {
+    for (const Words instruction : code) {
+      instruction_ = instruction;
+      note_type();
+      note_use();
+    }
+    expect(bytes % 4 == 0 && ids_[function_].has_ended);
+    for (const Words instruction : code) {
+      instruction_ = instruction;
+      expect(op_of(instruction) != Op::function_call || id(3).has_ended);
+      if (op_of(instruction) == Op::entry_point) {
+        expect(id(2).has_ended);
+        found_.kernels.push_back({std::string{text_at(instruction, 3)}, id(2).parameters});
+      }
+    }
+    if (!found_.is_for_kernels) {
+      call.fail(Errc::invalid_argument, "the module is SPIR-V for graphics: it lacks the Kernel capability");
+    }
+  }
 
   void expect(bool well_formed) const {
     if (!well_formed) {
@@ -102,135 +89,76 @@ class SpirvReader {
     }
   }
 
-  /// Operands count from 1.
   std::uint32_t operand(std::size_t index) const {
     expect(index < instruction_.size());
     return instruction_[index];
   }
 
-  /// A type that was not declared here is opaque, and as large as a pointer.
-  Type type(std::size_t index) { return types_[operand(index)]; }
+  Facts& id(std::size_t index) { return ids_[operand(index)]; }
 
-  FloatUse& use_of(const Type& number) noexcept {
-    return number.bytes == sizeof(double) ? declarations_.fp64 : declarations_.fp32;
-  }
+  /// Of the type that the first operand names.
+  FloatUse& float_use() { return id(1).bytes == sizeof(double) ? found_.fp64 : found_.fp32; }
 
-  void define(ValueKind kind, std::size_t bytes, std::size_t alignment) {
+  void define(gpu::ValueKind kind, std::size_t bytes, std::size_t alignment) {
     expect(alignment != 0);
-    types_[operand(1)] = {bytes, alignment, {kind, bytes}};
+    id(1) = {bytes, alignment, {kind, bytes}};
   }
 
-  void visit(Op op) {
-    constexpr std::uint32_t packed_decoration = 10;
-    constexpr std::uint32_t opencl_sqrt = 61;
-    switch (op) {
-      case Op::capability:
-        has_kernel_capability_ |= operand(1) == 6;
-        declarations_.needs_fp64 |= operand(1) == 10;
-        declarations_.needs_int64_atomics |= operand(1) == 12;
-        break;
-      case Op::entry_point:
-        declare_kernel();
-        break;
-      case Op::decorate:
-        if (operand(2) == packed_decoration) {
-          packed_.insert(operand(1));
-        }
-        break;
-      case Op::type_int:
-      case Op::type_float:
-        define(op == Op::type_int ? ValueKind::integer : ValueKind::floating, divide_up(operand(2), 8),
-               divide_up(operand(2), 8));
-        use_of(type(1)).any |= op == Op::type_float;
-        break;
-      case Op::extended:
-      case Op::float_divide:
-        use_of(type(1)).divides_or_roots |= op == Op::float_divide || operand(4) == opencl_sqrt;
-        break;
-      case Op::type_vector: {
-        const std::size_t bytes = type(2).bytes * std::bit_ceil(std::size_t{operand(3)});
-        define(ValueKind::other, bytes, bytes);
-        break;
-      }
-      case Op::type_array:
-        define(ValueKind::other, type(2).bytes * constants_[operand(3)], type(2).alignment);
-        break;
-      case Op::type_struct:
-        define_struct();
-        break;
-      case Op::type_pointer:
-        define_pointer();
-        break;
-      case Op::constant:
-        constants_[operand(2)] = operand(3);
-        break;
-      case Op::function:
-        functions_.insert(operand(2));
-        missing_functions_.erase(operand(2));
-        current_ = entries_[operand(2)];
-        ended_function_ = false;
-        break;
-      case Op::function_parameter:
-        if (current_ != nullptr) {
-          current_->push_back(type(1).parameter);
-        }
-        break;
-      case Op::function_call:
-        if (!functions_.contains(operand(3))) {
-          missing_functions_.insert(operand(3));
-        }
-        break;
-      case Op::function_end:
-        ended_function_ = true;
-        break;
-      default:
-        break;
-    }
-  }
-
-  void declare_kernel() {
-    const std::uint32_t function = operand(2);
-    const auto text = std::as_bytes(instruction_.subspan(3));
-    const auto length = static_cast<std::size_t>(std::ranges::find(text, std::byte{0}) - text.begin());
-    entries_[function] = &declarations_.kernels[{reinterpret_cast<const char*>(text.data()), length}];
-    missing_functions_.insert(function);
-  }
-
-  void define_struct() {
-    const bool packed = packed_.contains(operand(1));
-    std::size_t bytes = 0;
-    std::size_t alignment = 1;
-    for (std::size_t index = 2; index < instruction_.size(); ++index) {
-      const Type member = type(index);
-      bytes = round_up(bytes, packed ? 1 : member.alignment) + member.bytes;
-      alignment = std::max(alignment, packed ? 1 : member.alignment);
-    }
-    define(ValueKind::other, round_up(bytes, alignment), alignment);
-  }
-
-  /// A structure that is passed by value appears as a pointer to the function's own storage.
-  void define_pointer() {
+  void note_type() {
     constexpr std::uint32_t workgroup_storage = 4;
     constexpr std::uint32_t function_storage = 7;
-    define(operand(2) == workgroup_storage ? ValueKind::local : ValueKind::pointer, sizeof(void*), sizeof(void*));
-    if (operand(2) == function_storage) {
-      types_[operand(1)].parameter = {ValueKind::other, type(3).bytes};
+    if (const Op op = op_of(instruction_); op == Op::type_int || op == Op::type_float) {
+      define(op == Op::type_int ? integer : floating, divide_up(operand(2), 8), divide_up(operand(2), 8));
+      float_use().any |= op == Op::type_float;
+    } else if (op == Op::type_vector) {
+      const std::size_t bytes = id(2).bytes * std::bit_ceil(std::size_t{operand(3)});
+      define(other, bytes, bytes);
+    } else if (op == Op::type_array) {
+      define(other, id(2).bytes * id(3).value, id(2).alignment);
+    } else if (op == Op::type_struct) {
+      std::size_t bytes = 0;
+      std::size_t alignment = 1;
+      for (std::size_t member = 2; member < instruction_.size(); ++member) {
+        const std::size_t own = id(1).packed ? 1 : id(member).alignment;
+        bytes = round_up(bytes, own) + id(member).bytes;
+        alignment = std::max(alignment, own);
+      }
+      define(other, round_up(bytes, alignment), alignment);
+    } else if (op == Op::type_pointer && operand(2) == function_storage) {
+      id(1).parameter = {other, id(3).bytes};  // this is how a structure is passed by value
+    } else if (op == Op::type_pointer) {
+      id(1).parameter.kind = operand(2) == workgroup_storage ? local : pointer;
+    }
+  }
+
+  void note_use() {
+    constexpr std::uint32_t packed_decoration = 10;
+    constexpr std::uint32_t opencl_sqrt = 61;
+    if (const Op op = op_of(instruction_); op == Op::capability) {
+      found_.is_for_kernels |= operand(1) == 6;
+      found_.needs_fp64 |= operand(1) == 10;
+      found_.needs_int64_atomics |= operand(1) == 12;
+    } else if (op == Op::decorate) {
+      id(1).packed |= operand(2) == packed_decoration;
+    } else if (op == Op::constant) {
+      id(2).value = operand(3);
+    } else if (op == Op::float_divide || (op == Op::extended && operand(4) == opencl_sqrt)) {
+      float_use().divides_or_roots = true;
+    } else if (op == Op::function) {
+      function_ = operand(2);
+    } else if (op == Op::function_parameter) {
+      ids_[function_].parameters.push_back(id(1).parameter);
+    } else if (op == Op::function_end) {
+      ids_[function_].has_ended = true;
     }
   }
 
   Call call_;
   std::size_t bytes_;
   Words instruction_;
-  Declarations declarations_;
-  std::map<std::uint32_t, Type> types_;
-  std::map<std::uint32_t, std::uint32_t> constants_;
-  std::map<std::uint32_t, std::vector<Parameter>*> entries_;
-  std::set<std::uint32_t> packed_;
-  std::set<std::uint32_t> functions_;
-  std::set<std::uint32_t> missing_functions_;
-  std::vector<Parameter>* current_ = nullptr;
-  bool ended_function_ = false;
-  bool has_kernel_capability_ = false;
+  Id function_ = 0;  // the last that has begun
+  std::map<Id, Facts> ids_;
+  Declarations found_;
 };
 
 }  // namespace hetero::detail::ze

@@ -69,7 +69,6 @@ class Stream final : public gpu::Stream {
     return handle();
   }
 
-  bool starts_copy(const Allocation& /*to*/, const Allocation& /*from*/) const noexcept override { return true; }
   void run_native(const NativeCommand& command, const Call& call) override { command.invoke(next(call)); }
 
   void drain(const Call& call) override {

@@ -1,0 +1,69 @@
+// The instructions of a SPIR-V module.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace hetero::detail::ze {
+
+using Words = std::span<const std::uint32_t>;
+using Id = std::uint32_t;
+
+inline constexpr std::size_t header_words = 5;
+
+enum class Op : std::uint32_t {
+  undefined = 1,
+  name = 5,
+  extended = 12,
+  entry_point = 15,
+  capability = 17,
+  type_void = 19,
+  type_bool = 20,
+  type_int = 21,
+  type_float = 22,
+  type_vector = 23,
+  type_array = 28,
+  type_struct = 30,
+  type_pointer = 32,
+  constant = 43,
+  function = 54,
+  function_parameter = 55,
+  function_end = 56,
+  function_call = 57,
+  decorate = 71,
+  float_divide = 136,
+  barrier = 224,
+  phi = 245,
+  label = 248,
+  branch_if = 250,
+  return_nothing = 253,
+  return_value = 254,
+};
+
+/// An instruction is a span of words. The first has its length and its operation, so operands count from 1.
+inline Op op_of(Words instruction) noexcept { return static_cast<Op>(instruction[0] & 0xFFFFU); }
+
+/// The string that starts at an operand.
+inline std::string_view text_at(Words instruction, std::size_t operand) noexcept {
+  const Words rest = instruction.subspan(operand);
+  const std::string_view text{reinterpret_cast<const char*>(rest.data()), rest.size_bytes()};
+  return text.substr(0, text.find('\0'));
+}
+
+/// Empty if the module does not consist of a header and whole instructions.
+inline std::vector<Words> instructions_of(Words module) {
+  std::vector<Words> code;
+  for (std::size_t place = header_words; place < module.size(); place += code.back().size()) {
+    const std::size_t length = module[place] >> 16U;
+    if (length == 0 || length > module.size() - place) {
+      return {};
+    }
+    code.push_back(module.subspan(place, length));
+  }
+  return code;
+}
+
+}  // namespace hetero::detail::ze
