@@ -17,15 +17,14 @@
 
 namespace hetero::detail::algorithm {
 
-/// `Chunks` has `total(first, count)`, `finish(first, count, before, total)`, a `Total` and the `items` of one chunk.
+/// `Chunks` has a `size` in items, the `items` of one chunk, `total(first, count)` and
+/// `finish(first, count, before, total)`.
 template <class Chunks>
 class ChainedJob final : public Job {
  public:
-  ChainedJob(std::size_t size, const Chunks& chunks) noexcept : size_{size}, chunks_{chunks} {}
+  explicit ChainedJob(const Chunks& chunks) noexcept : chunks_{chunks} {}
 
-  Loop next() override {
-    return std::exchange(started_, true) ? Loop{} : wide_loop<&ChainedJob::run>(*this, divide_up(size_, Chunks::items));
-  }
+  Loop next() override { return wide_loop<&ChainedJob::run>(*this, std::exchange(left_, 0)); }
 
  private:
   /// Chunks are taken in order, whatever the piece, so a thread waits only for one that is adding up its own.
@@ -33,7 +32,7 @@ class ChainedJob final : public Job {
     for (; begin != end; ++begin) {
       const std::size_t chunk = taken_.fetch_add(1, std::memory_order_relaxed);  // it publishes nothing
       const std::size_t first = chunk * Chunks::items;
-      const std::size_t count = std::min(Chunks::items, size_ - first);
+      const std::size_t count = std::min(Chunks::items, chunks_.size - first);
       const auto total = chunks_.total(first, count);
       for (Backoff backoff; added_.load(std::memory_order_acquire) != chunk;) {  // pairs with the store below
         backoff.pause();
@@ -44,17 +43,27 @@ class ChainedJob final : public Job {
     }
   }
 
-  const std::size_t size_;
   const Chunks chunks_;
-  bool started_ = false;
+  std::size_t left_ = divide_up(chunks_.size, Chunks::items);  // the chunks that no loop has been given
   alignas(cache_line) std::atomic<std::size_t> taken_{0};
   std::atomic<std::size_t> added_{0};
-  typename Chunks::Total sum_ = 0;  // of the chunks that have been added
+  decltype(chunks_.total(0, 0)) sum_ = 0;  // of the chunks that have been added
+};
+
+/// A kernel that only the host runs. The launch's arguments are the members of `Chunks`.
+template <class Chunks, class... Params>
+struct ChainedKernel {
+  static constexpr const char* name = Chunks::name;
+
+  std::unique_ptr<Job> operator()(Team /*team*/, Params... args) const {
+    return std::make_unique<ChainedJob<Chunks>>(Chunks{args...});
+  }
 };
 
 template <std::unsigned_integral T>
 struct ScanChunks {
-  using Total = T;
+  using Kernel = ChainedKernel<ScanChunks, Index, const T*, T*, bool>;
+  static constexpr const char* name = "scan";
   static constexpr std::size_t items = 128 * kib / sizeof(T);
 
   T total(std::size_t first, std::size_t count) const noexcept {
@@ -85,7 +94,7 @@ struct ScanChunks {
     using Vector [[gnu::vector_size(32)]] = T;
     constexpr Vector zero{};
     const Vector own = inclusive ? zero : ~zero;
-    const bool streams = streaming;
+    const bool streams = in != out && should_stream(2 * size * sizeof(T));  // in place, the lines are cached already
     Vector sum = zero + start;
 #pragma GCC unroll 2
     for (std::size_t i = 0; i < count; i += sizeof(Vector) / sizeof(T)) {
@@ -112,39 +121,26 @@ struct ScanChunks {
         std::memcpy(to + i, &result, sizeof result);
       }
     }
-    streams ? end_streaming() : void();
+    if (streams) {
+      end_streaming();
+    }
     return sum[0];
   }
 
+  Index size;
   const T* in;
   T* out;
   bool inclusive;
-  bool streaming;
 };
 
-template <std::unsigned_integral T>
-struct HostScan {
-  static constexpr const char* name = "scan";
-
-  std::unique_ptr<Job> operator()(Team /*team*/, Index size, const T* in, T* out, bool inclusive) const {
-    // In place, the lines are in the cache already.
-    const bool streaming = in != out && should_stream(2 * size * sizeof(T));
-    return std::make_unique<ChainedJob<ScanChunks<T>>>(size, ScanChunks<T>{in, out, inclusive, streaming});
-  }
-};
-
-/// Stands for any type of its size that is only moved.
-template <std::size_t Bytes>
-struct Element {
-  Byte bytes[Bytes];
-};
-
+/// Of elements that have `Bytes` bytes.
 template <std::size_t Bytes>
 struct CompactChunks {
-  using Total = std::uint64_t;
+  using Kernel = ChainedKernel<CompactChunks, Index, const Byte*, const Byte*, Byte*, std::uint64_t*>;
+  static constexpr const char* name = "compact";
   static constexpr std::size_t items = std::clamp<std::size_t>(128 * kib / Bytes, 1, 32 * kib);
 
-  Total total(std::size_t first, std::size_t count) const noexcept {
+  std::uint64_t total(std::size_t first, std::size_t count) const noexcept {
     std::uint16_t sum = 0;
     vector_loop(count, [&sum, marks = flags + first](Index i) {
       sum = static_cast<std::uint16_t>(sum + (marks[i] != 0 ? 1 : 0));
@@ -153,42 +149,32 @@ struct CompactChunks {
   }
 
   /// Without a branch, it writes each element, and moves on if that is kept. So it stops at the last one that is.
-  void finish(std::size_t first, std::size_t count, Total before, Total own) const noexcept {
+  void finish(std::size_t first, std::size_t count, std::uint64_t before, std::uint64_t own) const noexcept {
     const Byte* marks = flags + first;
-    const Element<Bytes>* from = in + first;
+    const Byte* from = in + (first * Bytes);
     std::size_t end = own != 0 ? count : 0;
     while (end != 0 && marks[end - 1] == 0) {
       --end;
     }
-    Element<Bytes>* to = out + before;
+    Byte* to = out + (before * Bytes);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < end; ++i) {
       const bool keeps = marks[i] != 0;
       if (Bytes <= cache_line || keeps) {
-        *to = from[i];
+        std::memcpy(to, from + (i * Bytes), Bytes);
       }
-      to += keeps ? 1 : 0;
+      to += static_cast<std::size_t>(keeps) * Bytes;
     }
     if (first + count == size) {
       *kept = before + own;
     }
   }
 
-  std::size_t size;
-  const Element<Bytes>* in;
+  Index size;
+  const Byte* in;
   const Byte* flags;
-  Element<Bytes>* out;
+  Byte* out;
   std::uint64_t* kept;
-};
-
-template <std::size_t Bytes>
-struct HostCompact {
-  static constexpr const char* name = "compact";
-
-  std::unique_ptr<Job> operator()(Team /*team*/, Index size, const Element<Bytes>* in, const Byte* flags,
-                                  Element<Bytes>* out, std::uint64_t* kept) const {
-    return std::make_unique<ChainedJob<CompactChunks<Bytes>>>(size, CompactChunks<Bytes>{size, in, flags, out, kept});
-  }
 };
 
 }  // namespace hetero::detail::algorithm

@@ -2,7 +2,6 @@
 // build, so sizes and kinds of key are arguments and not types.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <hetero/algorithm/detail/tile.hpp>
 
@@ -16,91 +15,62 @@ HETERO_KERNEL_TEMPLATE(sum_values, T, (std::uint32_t, std::uint64_t, float, doub
 template <class T>
 struct ScanTile {
   Rows<T> values;
-  T before[lane_count];
-  CarryRoom carry;
+  TileCarry<T> carry;
 };
 
 HETERO_KERNEL_TEMPLATE(scan_values, T, (std::uint32_t, std::uint64_t, float, double), Group<Index, ScanTile<T>> group,
                        Phase phase, std::uint64_t* words, Index size, const T* in, T* out, bool inclusive) {
-  ScanTile<T>& local = group.local();
-  const TileCarry<T, decltype(group)> carry{group, &local.carry, phase, words};
-  if (carry.prepares(size)) {
-    return;
-  }
-  const Index tile = carry.take_tile();
-  const Index first = tile * tile_items;
-  const Index count = items_in(tile, size);
-  group.for_each(tile_items, [&](Index i) { local.values[i] = i < count ? in[first + i] : T{}; });
+  Rows<T>& values = group.local().values;
+  const auto load = [&](Index i, Index at) { values[i] = at < size ? in[at] : T{}; };
   const auto scan_row = [&](Index row) {
     T sum{};
     for (Index k = 0; k < row_items; ++k) {
-      const T next = Add{}(sum, local.values.at[row][k]);
-      local.values.at[row][k] = inclusive ? next : sum;
+      const T next = Add{}(sum, values.at[row][k]);
+      values.at[row][k] = inclusive ? next : sum;
       sum = next;
     }
     return sum;
   };
-  const T total = group.scan(lane_count, scan_row, [&](Index row, T sum) { local.before[row] = sum; });
-  if (T before{}; carry.pass(tile, total, before)) {
-    group.for_each(count, [&](Index i) {
-      out[first + i] = canonical(Add{}(before, Add{}(local.before[i / row_items], local.values[i])));
-    });
-  }
+  const auto finish = [&](Index i, Index at, const auto& place) { out[at] = canonical(place(values[i])); };
+  scan_tiles(group, phase, words, size, group.local().carry, load, scan_row, finish);
 }
 
-/// Which of a tile's items are marked.
-struct Marks {
-  /// Packs the row's bytes, and counts them.
-  unsigned pack(Index row) noexcept {
-    unsigned mask = 0;
+/// Which of a tile's items are marked. Each byte starts as 0 or 1.
+struct Marks : Rows<Byte> {
+  /// Returns how many marks the row has, and notes in each item how many come before it.
+  std::uint64_t count(Index row) noexcept {
+    unsigned marks = 0;
     for (Index k = 0; k < row_items; ++k) {
-      mask |= (bytes.at[row][k] != 0 ? 1U : 0U) << k;
+      const unsigned own = at[row][k];
+      at[row][k] = static_cast<Byte>(own + (2 * marks));
+      marks += own;
     }
-    masks[row] = static_cast<std::uint16_t>(mask);
-    return static_cast<unsigned>(std::popcount(mask));
+    return marks;
   }
 
-  bool has(Index i) const noexcept { return (unsigned{masks[i / row_items]} >> (i % row_items) & 1U) != 0; }
-
-  unsigned earlier_in_row(Index i) const noexcept {
-    return static_cast<unsigned>(std::popcount(masks[i / row_items] & ((1U << (i % row_items)) - 1)));
-  }
-
-  Rows<Byte> bytes;
-  std::uint16_t masks[lane_count];
+  bool has(Index i) noexcept { return (*this)[i] % 2 != 0; }
+  std::uint64_t earlier_in_row(Index i) noexcept { return (*this)[i] / 2U; }
 };
 
 struct CompactTile {
   Marks kept;
-  unsigned before[lane_count];
-  CarryRoom carry;
+  TileCarry<std::uint64_t> carry;
 };
 
 HETERO_KERNEL(compact_values, Group<Index, CompactTile> group, Phase phase, std::uint64_t* words, Index size,
-              const Byte* in, const Byte* flags, Byte* out, std::uint64_t* kept, unsigned unit, Index units) {
-  CompactTile& local = group.local();
-  const TileCarry<std::uint64_t, decltype(group)> carry{group, &local.carry, phase, words};
-  if (carry.prepares(size)) {
-    return;
-  }
-  const Index tile = carry.take_tile();
-  const Index first = tile * tile_items;
-  const Index count = items_in(tile, size);
-  group.for_each(tile_items, [&](Index i) { local.kept.bytes[i] = i < count ? flags[first + i] : 0; });
-  const unsigned total = group.scan(
-      lane_count, [&](Index row) { return local.kept.pack(row); },
-      [&](Index row, unsigned sum) { local.before[row] = sum; });
-  if (std::uint64_t before = 0; carry.pass(tile, total, before)) {
-    group.for_each(count, [&](Index i) {
-      if (local.kept.has(i)) {
-        move_element(out, before + local.before[i / row_items] + local.kept.earlier_in_row(i), in, first + i, unit,
-                     units);
-      }
-      if (first + i + 1 == size) {
-        *kept = before + total;
-      }
-    });
-  }
+              const Byte* in, const Byte* flags, Byte* out, std::uint64_t* count, unsigned unit, Index units) {
+  Marks& kept = group.local().kept;
+  const auto load = [&](Index i, Index at) { kept[i] = at < size && flags[at] != 0; };
+  const auto finish = [&](Index i, Index at, const auto& place) {
+    const std::uint64_t before = place(kept.earlier_in_row(i));
+    if (kept.has(i)) {
+      move_element(out, before, in, at, unit, units);
+    }
+    if (at + 1 == size) {
+      *count = before + (kept.has(i) ? 1 : 0);
+    }
+  };
+  scan_tiles(group, phase, words, size, group.local().carry, load, [&](Index row) { return kept.count(row); }, finish);
 }
 
 /// A stretch of items: how many runs end in it, and the sum of the values after the last of those.
@@ -117,7 +87,7 @@ struct Runs {
 template <class T>
 struct RunsTile {
   Rows<T> values;
-  Runs<T> before[lane_count];
+  TileCarry<Runs<T>> carry;
   Marks ends;
 };
 
@@ -128,42 +98,30 @@ HETERO_KERNEL_TEMPLATE(sum_runs, T, (std::uint32_t, std::uint64_t, float, double
                        Phase phase, std::uint64_t* words, Index size, const Byte* keys, const T* values, Byte* out_keys,
                        T* sums, std::uint64_t* runs, unsigned key_bytes) {
   RunsTile<T>& local = group.local();
-  const TileCarry<Runs<T>, decltype(group)> carry{group, nullptr, phase, words};
-  if (carry.prepares(size)) {
-    return;
-  }
-  const Index first = group.index * tile_items;
-  const Index count = items_in(group.index, size);
-  group.for_each(tile_items, [&](Index i) {
-    const Index at = first + i;
-    local.values[i] = i < count ? values[at] : T{};
-    local.ends.bytes[i] =
-        i < count && (at + 1 == size || load_key(keys, at, key_bytes) != load_key(keys, at + 1, key_bytes));
-  });
+  const auto load = [&](Index i, Index at) {
+    local.values[i] = at < size ? values[at] : T{};
+    local.ends[i] = at < size && (at + 1 == size || load_key(keys, at, key_bytes) != load_key(keys, at + 1, key_bytes));
+  };
   const auto scan_row = [&](Index row) {
     T sum{};
     for (Index k = 0; k < row_items; ++k) {
       sum = Add{}(sum, local.values.at[row][k]);
       local.values.at[row][k] = sum;
-      sum = local.ends.bytes.at[row][k] != 0 ? T{} : sum;
+      sum = local.ends.at[row][k] != 0 ? T{} : sum;
     }
-    return Runs<T>{local.ends.pack(row), sum};
+    return Runs<T>{local.ends.count(row), sum};
   };
-  const Runs<T> total =
-      group.scan(lane_count, scan_row, [&](Index row, const Runs<T>& sum) { local.before[row] = sum; });
-  if (Runs<T> before{}; carry.pass(group.index, total, before)) {
-    group.for_each(count, [&](Index i) {
-      if (local.ends.has(i)) {
-        const Runs<T> run =
-            before + (local.before[i / row_items] + Runs<T>{local.ends.earlier_in_row(i), local.values[i]});
-        sums[run.ended] = canonical(run.open);
-        move_element(out_keys, run.ended, keys, first + i, key_bytes, 1);
-        if (first + i + 1 == size) {
-          *runs = run.ended + 1;
-        }
+  const auto finish = [&](Index i, Index at, const auto& place) {
+    if (local.ends.has(i)) {
+      const Runs<T> run = place(Runs<T>{local.ends.earlier_in_row(i), local.values[i]});
+      sums[run.ended] = canonical(run.open);
+      move_element(out_keys, run.ended, keys, at, key_bytes, 1);
+      if (at + 1 == size) {
+        *runs = run.ended + 1;
       }
-    });
-  }
+    }
+  };
+  scan_tiles(group, phase, words, size, local.carry, load, scan_row, finish);
 }
 
 // A sort goes byte by byte, from the lowest. Its table has a row for each value of a byte, and a column for each tile.
@@ -210,19 +168,7 @@ void sort_by_half(const G& group, SortTile& local, unsigned half) {
       ++counter(row, k);
     }
   });
-  const auto add_row = [&](Index row, unsigned sum, bool stores) {
-    for (Index k = 0; k < row_items; ++k) {
-      const unsigned count = local.counters.at[row][k];
-      if (stores) {
-        local.counters.at[row][k] = static_cast<std::uint16_t>(sum);
-      }
-      sum += count;
-    }
-    return sum;
-  };
-  group.scan(
-      lane_count, [&](Index row) { return add_row(row, 0, false); },
-      [&](Index row, unsigned sum) { add_row(row, sum, true); });
+  scan_in_place<std::uint16_t>(group, tile_items, [&](Index i) -> std::uint16_t& { return local.counters[i]; });
   group.for_each(lane_count, [&](Index row) {
     for (Index k = 0; k < row_items; ++k) {
       local.order[1 - half][counter(row, k)++] = local.order[half].at[row][k];

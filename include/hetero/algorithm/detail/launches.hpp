@@ -34,12 +34,12 @@ inline unsigned unit_for(const Column& to, const Column& from) noexcept {
   return all % 8 == 0 ? 8 : all % 4 == 0 ? 4 : 1;
 }
 
-/// Of the words of a `TileCarry`.
+/// Of the words that `scan_tiles` needs.
 inline std::size_t carry_bytes(Index size) noexcept {
   return size > tile_items ? carry_words(size) * sizeof(std::uint64_t) : 0;
 }
 
-/// Launches a kernel that has a `TileCarry` of `Total`s, through its phases.
+/// Launches a kernel that calls `scan_tiles` on `Total`s, through its phases.
 template <class Total, Backend B, class Kernel, class... Args>
 void launch_phases(Launcher<B>& launcher, const Column& scratch, const Kernel& kernel, Index size,
                    const Args&... args) {
@@ -70,15 +70,6 @@ void scan_by_tiles(Launcher<B>& launcher, const Column& out, const Column& in, b
                    out.as<T>(), inclusive);
 }
 
-template <Backend B>
-void compact_by_tiles(Launcher<B>& launcher, const Column& out, const Column& count, const Column& in,
-                      const Column& flags) {
-  const unsigned unit = unit_for(out, in);
-  launch_phases<std::uint64_t>(launcher, scratch_columns(launcher.call, carry_bytes(in.size))[0], compact_values,
-                               in.size, in.as<const Byte>(), flags.as<const Byte>(), out.as<Byte>(),
-                               count.as<std::uint64_t>(), unit, in.element / unit);
-}
-
 /// `values` is empty if there are none. An even number of passes leaves the result where it began.
 template <Backend B>
 void sort_by_tiles(Launcher<B>& launcher, Column keys, Column values, KeyOrder<std::uint64_t> order) {
@@ -107,11 +98,12 @@ void sort_by_tiles(Launcher<B>& launcher, Column keys, Column values, KeyOrder<s
 /// Calls one of the two, which is given the launcher. Only those that `B` can need are compiled.
 template <Backend B, class OnHost, class OnGpu>
 void choose(Launcher<B>& launcher, const OnHost& on_host, const OnGpu& on_gpu) {
-  if constexpr (Launcher<B>::may_be_host) {
-    launcher.on_host ? on_host(launcher) : void();
-  }
-  if constexpr (Launcher<B>::may_be_gpu) {
-    launcher.on_host ? void() : on_gpu(launcher);
+  if (launcher.on_host) {
+    if constexpr (Launcher<B>::may_be_host) {
+      on_host(launcher);
+    }
+  } else if constexpr (Launcher<B>::may_be_gpu) {
+    on_gpu(launcher);
   }
 }
 
@@ -133,9 +125,10 @@ void scan(Launcher<B>& launcher, const Column& out, const Column& in, bool inclu
   }
   const auto by_tiles = [&](auto& same) { scan_by_tiles<T>(same, out, in, inclusive); };
   if constexpr (std::integral<T>) {
-    choose(
-        launcher, [&](auto& same) { same.launch(1, HostScan<T>{}, in.size, in.as<const T>(), out.as<T>(), inclusive); },
-        by_tiles);
+    const auto on_host = [&](auto& same) {
+      same.launch(1, typename ScanChunks<T>::Kernel{}, in.size, in.as<const T>(), out.as<T>(), inclusive);
+    };
+    choose(launcher, on_host, by_tiles);
   } else {
     by_tiles(launcher);  // on the host too, for the same bits
   }
@@ -154,10 +147,15 @@ void compact(Launcher<B>& launcher, const Column& out, const Column& count, cons
     return;
   }
   const auto on_host = [&](auto& same) {
-    same.launch(1, HostCompact<Bytes>{}, in.size, in.as<const Element<Bytes>>(), flags.as<const Byte>(),
-                out.as<Element<Bytes>>(), count.as<std::uint64_t>());
+    same.launch(1, typename CompactChunks<Bytes>::Kernel{}, in.size, in.as<const Byte>(), flags.as<const Byte>(),
+                out.as<Byte>(), count.as<std::uint64_t>());
   };
-  choose(launcher, on_host, [&](auto& same) { compact_by_tiles(same, out, count, in, flags); });
+  const auto by_tiles = [&, unit = unit_for(out, in)](auto& same) {
+    launch_phases<std::uint64_t>(same, scratch_columns(same.call, carry_bytes(in.size))[0], compact_values, in.size,
+                                 in.as<const Byte>(), flags.as<const Byte>(), out.as<Byte>(), count.as<std::uint64_t>(),
+                                 unit, Bytes / unit);
+  };
+  choose(launcher, on_host, by_tiles);
   launcher.commit();
 }
 
@@ -175,15 +173,8 @@ void sort(Launcher<B>& launcher, const Column& keys, const Column& values) {
   }
   const auto on_host = [&](auto& same) {
     const std::array<Column, 2> spare = scratch_columns(same.call, keys.memory.bytes, values.memory.bytes);
-    if constexpr (ValueBytes == 0) {
-      same.launch(1, HostSort<Key, void, order_of<T>()>{}, keys.size, keys.as<Key>(), spare[0].as<Key>(), nullptr,
-                  nullptr);
-    } else {
-      using Value = Element<ValueBytes>;
-
-      same.launch(1, HostSort<Key, Value, order_of<T>()>{}, keys.size, keys.as<Key>(), spare[0].as<Key>(),
-                  values.as<Value>(), spare[1].as<Value>());
-    }
+    same.launch(1, typename SortJob<Key, order_of<T>(), ValueBytes>::Kernel{}, keys.size, keys.as<Key>(),
+                values.as<Byte>(), spare[0].as<Key>(), spare[1].as<Byte>());
   };
   choose(launcher, on_host, [&](auto& same) { sort_by_tiles(same, keys, values, {order.sign, order.if_negative}); });
   launcher.commit();

@@ -9,105 +9,90 @@
 #include <cstdint>
 #include <cstring>
 #include <hetero/algorithm/detail/tile.hpp>
-#include <type_traits>
 #include <utility>
 
 namespace hetero::detail::algorithm {
 
-/// Keys, and the values that go with them, unless `Value` is void.
-template <std::unsigned_integral Key, class Value>
-struct Columns {
-  static constexpr bool has_values = !std::is_void_v<Value>;
+/// Keys, and for each a value of `ValueBytes`, which may be 0.
+template <std::unsigned_integral Key, KeyOrder<Key> Order, std::size_t ValueBytes>
+struct SortItems {
+  /// What a look at some keys has found. It describes them by `Order`.
+  struct Survey {
+    /// Each key is less than 2 to this power above `low`.
+    unsigned bits() const noexcept { return static_cast<unsigned>(std::bit_width(high - low)); }
 
-  Columns operator+(std::size_t offset) const noexcept {
-    if constexpr (has_values) {
-      return {keys + offset, values + offset};
-    } else {
-      return {keys + offset, nullptr};
-    }
-  }
+    Key low;
+    Key high;
+    bool sorted;
+  };
+
+  SortItems operator+(std::size_t offset) const noexcept { return {keys + offset, values + (offset * ValueBytes)}; }
 
   /// `key` is that of `from` at `index`.
-  void set(std::size_t place, Key key, [[maybe_unused]] const Columns& from,
-           [[maybe_unused]] std::size_t index) const noexcept {
+  void set(std::size_t place, Key key, const SortItems& from, std::size_t index) const noexcept {
     keys[place] = key;
-    if constexpr (has_values) {
-      values[place] = from.values[index];
+    if constexpr (ValueBytes != 0) {
+      std::memcpy(values + (place * ValueBytes), from.values + (index * ValueBytes), ValueBytes);
     }
   }
 
-  void copy(const Columns& from, std::size_t count) const noexcept {
-    std::memcpy(keys, from.keys, count * sizeof(Key));
-    if constexpr (has_values) {
-      std::memcpy(values, from.values, count * sizeof(Value));
-    }
+  void copy(const SortItems& from, std::size_t count) const noexcept {
+    std::copy_n(from.keys, count, keys);
+    std::copy_n(from.values, count * ValueBytes, values);
   }
 
-  Key* keys;
-  Value* values;
-};
-
-/// Ordered keys that are less than 2 to the power `bits` above `least`.
-template <std::unsigned_integral Key>
-struct KeyRange {
-  static KeyRange between(Key low, Key high) noexcept {
-    return {low, static_cast<unsigned>(std::bit_width(high - low))};
+  /// Of the first `size` keys, which are at least one.
+  Survey survey(std::size_t size) const noexcept {
+    Key low = Order(keys[0]);
+    Key high = low;
+    Key falls = 0;
+    vector_loop(size - 1, [&, all = keys](Index i) {
+      const Key key = Order(all[i + 1]);
+      low = key < low ? key : low;
+      high = key > high ? key : high;
+      falls += key < Order(all[i]) ? Key{1} : Key{0};
+    });
+    return {low, high, falls == 0};
   }
 
-  Key least;
-  unsigned bits;
-};
-
-template <std::unsigned_integral Key, class Value, std::invocable<Key> Order>
-class SerialSort {
- public:
-  using Data = Columns<Key, Value>;
-
-  /// `spare` has as much room as `data`. `range` may be wider than the keys are, or null.
-  [[gnu::noinline]] static void sort(Data data, Data spare, std::size_t size, const KeyRange<Key>* range) noexcept {
-    if (std::is_sorted(data.keys, data.keys + size, [](Key a, Key b) { return Order{}(a) < Order{}(b); })) {
-      return;
-    }
+  /// Sorts the first `size` items. `spare` has room for as many.
+  [[gnu::noinline]] void sort(SortItems spare, std::size_t size) const noexcept {
     if (size <= few) {
-      insert(data, spare, size);
+      insertion_sort(*this, spare, size);
       return;
     }
-    const KeyRange<Key> keys = range != nullptr ? *range : range_of(data.keys, size);
+    const Survey all = survey(size);
+    if (all.sorted) {
+      return;
+    }
     // Two digits, with about as many values as there are keys, leave few keys that agree in both.
     const unsigned width = std::min(static_cast<unsigned>(std::bit_width(size)), widest);
-    const unsigned rest = keys.bits - std::min(keys.bits, 2 * width);
-    sort_by_digits(data, spare, size, keys.least, rest, keys.bits - rest);
-    const auto head = [&](std::size_t i) { return static_cast<Key>(Order{}(data.keys[i]) - keys.least) >> rest; };
+    const unsigned rest = all.bits() - std::min(all.bits(), 2 * width);
+    sort_by_digits(*this, spare, size, all.low, rest, all.bits() - rest);
+    const auto head = [low = all.low, rest, at = keys](std::size_t i) { return (Order(at[i]) - low) >> rest; };
     for (std::size_t end = 1; rest != 0 && end < size; ++end) {
       if (const std::size_t first = end - 1; head(first) == head(end)) [[unlikely]] {
         while (end < size && head(end) == head(first)) {
           ++end;
         }
-        sort(data + first, spare + first, end - first, nullptr);
+        (*this + first).sort(spare + first, end - first);
       }
     }
   }
+
+  Key* keys;
+  Byte* values;
 
  private:
   static constexpr std::size_t few = 24;
   static constexpr unsigned widest = 12;
 
-  static KeyRange<Key> range_of(const Key* keys, std::size_t size) noexcept {
-    Key low = ~Key{0};
-    Key high = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      low = std::min(low, Order{}(keys[i]));
-      high = std::max(high, Order{}(keys[i]));
-    }
-    return KeyRange<Key>::between(low, high);
-  }
-
-  static void insert(Data data, Data spare, std::size_t size) noexcept {
+  static void insertion_sort(SortItems data, SortItems spare, std::size_t size) noexcept {
     for (std::size_t next = 1; next < size; ++next) {
       const Key key = data.keys[next];
       spare.set(0, key, data, next);
       std::size_t place = next;
-      for (; place != 0 && Order{}(key) < Order{}(data.keys[place - 1]); --place) {
+      for (; place != 0 && Order(key) < Order(data.keys[place - 1]); --place) {
         data.set(place, data.keys[place - 1], data, place - 1);
       }
       data.set(place, key, spare, 0);
@@ -115,13 +100,11 @@ class SerialSort {
   }
 
   /// By the `bits` above the lowest `shift`, as two digits: there, and back.
-  [[gnu::noinline]] static void sort_by_digits(Data data, Data spare, std::size_t size, Key least, unsigned shift,
-                                               unsigned bits) noexcept {
+  [[gnu::noinline]] static void sort_by_digits(SortItems data, SortItems spare, std::size_t size, Key least,
+                                               unsigned shift, unsigned bits) noexcept {
     const unsigned low_bits = bits / 2;
-    const auto low = [=](Key key) {
-      return (static_cast<Key>(Order{}(key)-least) >> shift) & ((Key{1} << low_bits) - 1);
-    };
-    const auto high = [=](Key key) { return static_cast<Key>(Order{}(key)-least) >> (shift + low_bits); };
+    const auto low = [=](Key key) { return ((Order(key) - least) >> shift) & ((Key{1} << low_bits) - 1); };
+    const auto high = [=](Key key) { return (Order(key) - least) >> (shift + low_bits); };
     // The gap keeps a digit's two counters from looking alike to the processor's check of stores.
     std::array<std::uint32_t, (2U << widest) + 16> counters;
     std::uint32_t* lows = counters.data();
@@ -139,7 +122,7 @@ class SerialSort {
   }
 
   template <std::invocable<Key> Digit>
-  static void move(Data to, Data from, std::size_t size, std::uint32_t* counts, const std::uint32_t* end,
+  static void move(SortItems to, SortItems from, std::size_t size, std::uint32_t* counts, const std::uint32_t* end,
                    Digit digit) noexcept {
     std::uint32_t sum = 0;
     for (std::uint32_t* count = counts; count != end; ++count) {

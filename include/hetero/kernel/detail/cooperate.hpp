@@ -29,12 +29,6 @@ struct GroupState {
   std::size_t histograms;
   bool counts;
   Steps steps;
-
-  /// How many of `items` belong to this group's tile.
-  Index in_tile(Index items) const noexcept {
-    const Index first = position.x * tile_items;
-    return items <= first ? 0 : items - first < tile_items ? items - first : tile_items;
-  }
 };
 
 /// A thread's part in one argument. An ordinary one is only passed on.
@@ -67,7 +61,7 @@ struct Part<A> {
   void clear() noexcept {}
 
   void fold() {
-    Steps::share(group.in_tile(group.range.x), [&](Index i) {
+    Steps::share(items_in(group.position.x, group.range.x), [&](Index i) {
       StateOf<R> state;
       __builtin_memcpy(&state, word_at(group.from, (group.position.x * tile_items) + i), sizeof state);
       KernelAccess::state(reducer) = RuleOf<R>{}(KernelAccess::state(reducer), state);
@@ -116,7 +110,8 @@ struct Part<A> {
   void fold() noexcept {}
 
   void clear() {
-    Steps::share(group.in_tile(bins.size()), [&](Index i) { bins.data()[(group.position.x * tile_items) + i] = 0; });
+    Steps::share(items_in(group.position.x, bins.size()),
+                 [&](Index i) { bins.data()[(group.position.x * tile_items) + i] = 0; });
   }
 
   void begin() {
@@ -153,8 +148,12 @@ void run_items(GroupState& group, Part<Args>&... parts) {
       Body::hetero_run(item_at<Item>((group.position.x * tile_items) + i, group.range), parts.get()...);
     };
     // A whole tile is a loop of known length, whose loads can all be in flight at once.
-    const Index count = group.in_tile(group.range.x * group.range.y * group.range.z);
-    count == tile_items ? Steps::share(tile_items, item) : Steps::share(count, item);
+    const Index count = items_in(group.position.x, group.range.x * group.range.y * group.range.z);
+    if (count == tile_items) {
+      Steps::share(tile_items, item);
+    } else {
+      Steps::share(count, item);
+    }
   }
 }
 

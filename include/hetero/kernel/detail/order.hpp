@@ -16,6 +16,12 @@ inline constexpr Index row_items = 16;
 
 constexpr Index tiles_for(Index items) noexcept { return (items / tile_items) + (items % tile_items != 0 ? 1 : 0); }
 
+/// How many of `items` belong to a tile, which may lie beyond them.
+constexpr Index items_in(Index tile, Index items) noexcept {
+  const Index first = tile * tile_items;
+  return items <= first ? 0 : items - first < tile_items ? items - first : tile_items;
+}
+
 template <class Item>
 concept AnyIndex = std::same_as<Item, Index> || std::same_as<Item, Index2> || std::same_as<Item, Index3>;
 
