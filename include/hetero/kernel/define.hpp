@@ -40,40 +40,35 @@
       [[maybe_unused]] static constexpr const char* hetero_name = #name;                                     \
       [[maybe_unused]] static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
       static inline void hetero_run(__VA_ARGS__);                                                            \
-      HETERO_DETAIL_NOTE_LAUNCH(name)                                                                        \
-      HETERO_DETAIL_CATCH_ASSERT                                                                             \
+      HETERO_DETAIL_HOST_MEMBERS(name)                                                                       \
     };                                                                                                       \
     }                                                                                                        \
   }
 
-// Code that launches the kernel on a GPU calls this, which leaves its name for `EmbeddedModules::cover_launches`.
 #if defined(HETERO_DETAIL_DEVICE)
-#define HETERO_DETAIL_NOTE_LAUNCH(name)
-#else
-#define HETERO_DETAIL_NOTE_LAUNCH(name)                                             \
-  [[maybe_unused]] static void hetero_note_launch() noexcept {                      \
-    asm(".pushsection hetero_launched, \"aR\"\n.asciz \"" #name "\"\n.popsection"); \
-  }
-#endif
 
-// On the host, the C library's `assert` calls this name, which the body finds here first.
-#if defined(HETERO_DETAIL_DEVICE)
-#define HETERO_DETAIL_CATCH_ASSERT
+#define HETERO_DETAIL_HOST_MEMBERS(name)
+
+// A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
+#define HETERO_DETAIL_EMIT(number, ...) HETERO_DETAIL_EMIT_AS(number, __VA_ARGS__)
+#define HETERO_DETAIL_EMIT_AS(number, function, ...) \
+  extern "C" HETERO_DETAIL_EXPORT void hetero_emit_##number() { ::hetero::detail::function<number, __VA_ARGS__>(); }
+
 #else
-#define HETERO_DETAIL_CATCH_ASSERT                                                                       \
+
+// Code that launches the kernel on a GPU calls the first, which leaves its name for `EmbeddedModules::cover_launches`.
+// The C library's `assert` calls the second by name, and the body finds it here first.
+#define HETERO_DETAIL_HOST_MEMBERS(name)                                                                 \
+  [[maybe_unused]] static void hetero_note_launch() noexcept {                                           \
+    asm(".pushsection hetero_launched, \"aR\"\n.asciz \"" #name "\"\n.popsection");                      \
+  }                                                                                                      \
   [[noreturn, maybe_unused]] static void __assert_fail(const char* hetero_text, const char* hetero_path, \
                                                        unsigned hetero_line, const char* /*function*/) { \
     ::hetero::detail::fail_kernel(hetero_text, hetero_path, hetero_line);                                \
   }
-#endif
 
-// A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
-#if defined(HETERO_DETAIL_DEVICE)
-#define HETERO_DETAIL_EMIT(number, ...) HETERO_DETAIL_EMIT_AS(number, __VA_ARGS__)
-#define HETERO_DETAIL_EMIT_AS(number, function, ...) \
-  extern "C" HETERO_DETAIL_EXPORT void hetero_emit_##number() { ::hetero::detail::function<number, __VA_ARGS__>(); }
-#else
 #define HETERO_DETAIL_EMIT(...)
+
 #endif
 
 // NOLINTEND(bugprone-macro-parentheses,misc-anonymous-namespace-in-header)
