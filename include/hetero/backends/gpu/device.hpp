@@ -80,7 +80,8 @@ class Device : public DevicePort {
   }
 
   DeviceProperties properties() const final { return properties_; }
-  Engine open_engine(const ListOptions& options, const Call& call) final;
+  std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) final;
+  std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& request) final;
   void close() noexcept final { cache_.clear(); }
 
   /// The start of a driver's allocation, or null if memory is short.
@@ -92,11 +93,8 @@ class Device : public DevicePort {
   virtual Location locate(const void* pointer, const Call& call) const = 0;
 
   // The backend's constructor sets these.
-  CodeFormat format = CodeFormat::spirv;
   Limits limits{};
   bool has_copy_engine = false;
-  /// It shares the host's memory, and is likely to be the slower of two GPUs.
-  bool integrated = false;
   /// Whether large copies to and from pageable memory go through pinned memory of our own.
   bool stages_pageable = false;
   /// Otherwise shared memory is pinned memory.

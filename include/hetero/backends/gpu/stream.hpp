@@ -25,7 +25,7 @@ class Stream : Immovable {
     } else if (command.kind == Command::Kind::fill) {
       fill(command.as<FillCommand>(), call);
     } else {
-      command.as<Launch>().append_to(*this, scratch, nullptr, call);
+      Launch::of(command).append_to(*this, scratch, nullptr, call);
     }
   }
 
@@ -54,7 +54,7 @@ class Stream : Immovable {
   virtual void drain(const Call& call) = 0;
   /// A marker that is reached when everything so far has finished.
   virtual Ref<Marker> mark(bool timed, const Call& call) = 0;
-  /// As `DeviceQueue::follow`.
+  /// As `Engine::follow`.
   virtual bool follow(Marker& marker, const Call& call) = 0;
   /// Whether it can run kernels.
   virtual bool computes() const noexcept { return true; }

@@ -25,12 +25,11 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   };
 
   /// In a forked child the state is leaked: its threads are gone, and its driver is the parent's.
-  static std::shared_ptr<ManagerState> create(Settings settings, const Call& call) {
-    if (settings.workers > Runtime::max_workers) {
-      call.fail(Errc::invalid_argument, settings.workers, " workers were asked for; the most is ",
-                Runtime::max_workers);
+  static std::shared_ptr<ManagerState> create(const ManagerOptions& options, const Call& call) {
+    if (options.workers > Runtime::max_workers) {
+      call.fail(Errc::invalid_argument, options.workers, " workers were asked for; the most is ", Runtime::max_workers);
     }
-    std::shared_ptr<ManagerState> manager{new ManagerState{std::move(settings), call}, [](ManagerState* ended) {
+    std::shared_ptr<ManagerState> manager{new ManagerState{options, call}, [](ManagerState* ended) {
                                             if (!ended->runtime_->process.forked()) {
                                               delete ended;
                                             }
@@ -42,12 +41,12 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
   const Ref<Runtime>& runtime() const noexcept { return runtime_; }
 
   /// Only while the Manager is being made.
-  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port) {
+  std::shared_ptr<DeviceState> add_device(const std::shared_ptr<DevicePort>& port, const ManagerOptions& options) {
     DeviceProperties properties = port->properties();
-    const bool limited = settings_.memory_limit != 0;
-    const std::size_t capacity = limited ? std::min(settings_.memory_limit, properties.memory) : properties.memory;
+    const bool limited = options.memory_limit != 0;
+    const std::size_t capacity = limited ? std::min(options.memory_limit, properties.memory) : properties.memory;
     const auto pool = [&](std::size_t bytes, bool exact) {
-      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, settings_.cache_limit, exact});
+      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, options.cache_limit, exact});
     };
     devices_.push_back({.manager = this,
                         .index = devices_.size(),
@@ -82,15 +81,12 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     return open_list_on(device, device.port().open_engine(options, call), call, internal);
   }
 
-  OwnedList open_list_on(DeviceState& device, Engine engine, const Call& call, bool internal = false) {
+  OwnedList open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call, bool internal = false) {
     const std::uint64_t bit = std::uint64_t{1} << (lists_opened_++ % 64);
-    auto list = make_ref<ListState>(device, std::move(engine), bit);
+    auto list = make_ref<ListState>(device, std::move(engine), bit, internal);
     const auto membership = std::make_shared<Membership>(shared_from_this(), OpenList{list, &device});
     list->open({membership, &device}, runtime_->host.open_list(*list, device.index, internal, call));
     OwnedList opened{list.leak()};
-    if (internal) {
-      opened->keep_to_itself();
-    }
     if (runtime_->scheduler != nullptr) {
       runtime_->scheduler->add(*opened, internal);
     }
@@ -124,9 +120,9 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     Ref<Failure> first;
     for (const ListEnd& end : ends) {
       const Ref<Failure> failure = end.list->await_outcome(end.position, call);
-      if (failure && (first ? failure.get() == first.get() : end.list->is_news(end.position))) {
+      if (failure && (first ? failure.get() == first.get() : !end.list->was_thrown(end.position))) {
         first = failure;
-        end.list->reported(end.position);
+        end.list->note_thrown(end.position);
       }
     }
     if (first) {
@@ -160,8 +156,8 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     std::list<OpenList>::iterator entry_;
   };
 
-  ManagerState(Settings settings, const Call& call)
-      : settings_{std::move(settings)}, runtime_{make_ref<Runtime>(settings_.workers, settings_.on_failure, call)} {}
+  ManagerState(const ManagerOptions& options, const Call& call)
+      : runtime_{make_ref<Runtime>(options.workers, options.on_failure, call)} {}
 
   ~ManagerState() {
     runtime_->host.shut_down();
@@ -174,7 +170,6 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     }
   }
 
-  const Settings settings_;
   const Ref<Runtime> runtime_;
   const Ref<AddressMap> addresses_ = make_ref<AddressMap>();
   PendingWrites writes_;

@@ -3,40 +3,17 @@
 
 #include <cstddef>
 #include <hetero/backends/cpu/cpu.hpp>
-#include <hetero/backends/cpu/detail/plan.hpp>
+#include <hetero/backends/cpu/detail/port.hpp>
 #include <hetero/detail/base/linkage.hpp>
-#include <hetero/detail/os/pages.hpp>
 #include <hetero/detail/sync/runtime.hpp>
 #include <memory>
 #include <utility>
 #include <vector>
 
-namespace hetero::detail::cpu {
+namespace hetero::detail {
 
-class Port final : public DevicePort, private Planner {
- public:
-  explicit Port(DeviceProperties properties) : properties_{std::move(properties)} {}
-
-  DeviceProperties properties() const override { return properties_; }
-
-  void* allocate(MemoryKind /*kind*/, std::size_t bytes, std::size_t alignment, const Call& /*call*/) override {
-    return allocate_pages(bytes, alignment);
-  }
-
-  void free(void* memory, MemoryKind /*kind*/, std::size_t bytes, std::size_t /*alignment*/) noexcept override {
-    free_pages(memory, bytes);
-  }
-
-  Engine open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {.planner = this}; }
-
- private:
-  HostWork plan(const Command& command, Scratch scratch) override { return cpu::plan(command, {scratch}); }
-
-  DeviceProperties properties_;
-};
-
-HETERO_DETAIL_INLINE std::vector<DriverPort> Internals::open(const Options& options, Runtime& runtime,
-                                                             const Call& call) {
+HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cpu>::open(const ManagerOptions& options, Runtime& runtime,
+                                                                    const Call& call) {
   constexpr std::size_t max_devices = 1024;
   if (options.devices == 0 || options.devices > max_devices) {
     call.fail(Errc::invalid_argument, options.devices, " devices were asked for; the range is 1 to ", max_devices);
@@ -49,13 +26,13 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> Internals::open(const Options& opti
                                     .fp64 = true};
   DriverPort driver{.name = "cpu", .devices = {}};
   for (std::size_t index = 0; index < options.devices; ++index) {
-    driver.devices.push_back(std::make_shared<Port>(properties));
+    driver.devices.push_back(std::make_shared<cpu::Port>(properties));
   }
   return {driver};
 }
 
-}  // namespace hetero::detail::cpu
+}  // namespace hetero::detail
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::Cpu>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::Cpu>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif

@@ -28,7 +28,6 @@ class Device final : public gpu::Device {
     api().cuDeviceGetName(call, name.data(), name.size() - 1, context->device);
     api().cuDeviceTotalMem_v2(call, &bytes, context->device);
     properties_ = {name.data(), DeviceType::gpu, get(multiprocessors), bytes, bytes, /*fp64=*/true};
-    format = CodeFormat::ptx;
     limits = {.grid = {{get(max_block_x), get(max_block_y), get(max_block_z)},
                        {get(max_grid_x), get(max_grid_y), get(max_grid_z)}},
               .group_items = get(max_threads_per_block),

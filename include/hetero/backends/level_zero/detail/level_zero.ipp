@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/module_file.hpp>
-#include <hetero/backends/gpu/queue.hpp>
 #include <hetero/backends/level_zero/detail/arithmetic.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
 #include <hetero/backends/level_zero/detail/early_exit.hpp>
@@ -22,9 +22,8 @@
 
 namespace hetero::detail {
 
-HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<LevelZero>::open(const LevelZero::Options& options,
-                                                                          Runtime& /*runtime*/, const Call& call) {
-  return ze::find_devices(options, call);
+HETERO_DETAIL_INLINE std::vector<DriverPort> find_level_zero_devices(const ManagerOptions& options, const Call& call) {
+  return ze::find_devices(ze::Options{options}, call);
 }
 
 namespace ze {
@@ -108,5 +107,5 @@ HETERO_DETAIL_INLINE ze_kernel_handle_t native(const Kernel& kernel, detail::Sit
 }  // namespace hetero::level_zero
 
 #if defined(HETERO_DETAIL_SOURCE)
-template hetero::Manager<hetero::LevelZero>::Manager(const Options&, detail::Site);
+template hetero::Manager<hetero::LevelZero>::Manager(detail::Access, std::vector<detail::OpenDriver>);
 #endif
