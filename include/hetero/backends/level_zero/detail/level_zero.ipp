@@ -23,7 +23,7 @@
 namespace hetero::detail {
 
 HETERO_DETAIL_INLINE std::vector<DriverPort> find_level_zero_devices(const ManagerOptions& options, const Call& call) {
-  return ze::find_devices(ze::Options{options}, call);
+  return ze::find_devices(options, call);
 }
 
 namespace ze {
