@@ -111,9 +111,15 @@ class SortJob final : public Job {
       std::array<std::array<std::uint32_t, buckets + 8>, 4> counts{};
       const Key* keys = source(chunk).keys;
       const std::size_t size = size_of(chunk, chunk + 1);
+      std::size_t i = 0;
+      for (; i + counts.size() <= size; i += counts.size()) {
 #pragma GCC unroll 4
-      for (std::size_t i = 0; i < size; ++i) {
-        ++counts[i % counts.size()][bucket(keys[i])];
+        for (std::size_t set = 0; set < counts.size(); ++set) {
+          ++counts[set][bucket(keys[i + set])];
+        }
+      }
+      for (; i < size; ++i) {
+        ++counts[0][bucket(keys[i])];
       }
       for (std::size_t one = 0; one < buckets; ++one) {
         places_[chunk][one] = counts[0][one] + counts[1][one] + counts[2][one] + counts[3][one];
@@ -169,7 +175,9 @@ class SortJob final : public Job {
       const std::size_t first = starts_[bucket];
       if (const std::size_t size = starts_[bucket + 1] - first; size <= small) {
         (sides_[0] + first).copy(sides_[1] + first, range_.side == 0 ? size : 0);
-        (sides_[0] + first).sort(sides_[1] + first, size);
+        const Key low = bucket_of_.least + (static_cast<Key>(bucket) << bucket_of_.shift);
+        const typename Items::Survey bounds{low, low + (Key{1} << bucket_of_.shift) - 1, false};
+        (sides_[0] + first).sort(sides_[1] + first, size, &bounds);
       }
     }
   }

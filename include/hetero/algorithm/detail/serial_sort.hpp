@@ -55,16 +55,17 @@ struct SortItems {
     return {low, high, falls == 0};
   }
 
-  /// Sorts the first `size` items. `spare` has room for as many.
-  [[gnu::noinline]] void sort(SortItems spare, std::size_t size) const noexcept {
+  /// Sorts the first `size` items. `spare` has room for as many. `bounds`, which may be wider than the keys are, saves
+  /// a survey.
+  [[gnu::noinline]] void sort(SortItems spare, std::size_t size, const Survey* bounds = nullptr) const noexcept {
+    if (std::is_sorted(keys, keys + size, [](Key a, Key b) { return Order(a) < Order(b); })) {
+      return;
+    }
     if (size <= few) {
       insertion_sort(*this, spare, size);
       return;
     }
-    const Survey all = survey(size);
-    if (all.sorted) {
-      return;
-    }
+    const Survey all = bounds != nullptr ? *bounds : survey(size);
     // Two digits, with about as many values as there are keys, leave few keys that agree in both.
     const unsigned width = std::min(static_cast<unsigned>(std::bit_width(size)), widest);
     const unsigned rest = all.bits() - std::min(all.bits(), 2 * width);
