@@ -1,7 +1,6 @@
 // A module that a driver has built for one device, and what it says of its kernels.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/detail/memory/device_state.hpp>
@@ -24,9 +23,11 @@ struct Program : Immovable {
 
   /// Null if no kernel has that name. A kernel's definition comes after its declarations, so the last entry counts.
   const Signature* find(std::string_view name) const noexcept {
-    const auto found =
-        std::find_if(kernels.rbegin(), kernels.rend(), [&](const auto& one) { return one.name == name; });
-    return found != kernels.rend() ? &*found : nullptr;
+    const Signature* found = nullptr;
+    for (const Signature& kernel : kernels) {
+      found = kernel.name == name ? &kernel : found;
+    }
+    return found;
   }
 
   [[noreturn]] void fail_unknown(std::string_view name, const Call& call) const {
