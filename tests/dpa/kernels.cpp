@@ -389,4 +389,24 @@ CONFORMANCE("destroying a context ends what waits for a kernel that it cancels",
   }
 }
 
+CONFORMANCE("a kernel that captures its own context does not keep it open", "[dpa]") {
+  DpaBench<TestType> bench;
+  const hetero::Counter stage = bench.counter();
+  const auto kernel = [stage](const dpa::Context& context) -> dpa::Task {
+    co_await context.launch({.then = hetero::add_to(stage, 1)}, [context](Self /*self*/) {});
+    co_await stage.at_least(2);
+  };
+  const auto copied_capture = [&](const dpa::Context& context) {
+    return context.launch({.after = stage.at_least(2)}, [context](Self /*self*/) {});
+  };
+  const std::vector parked{
+      bench.context.launch({}, [kernel, moved = bench.context](Self /*self*/) { return kernel(moved); }),
+      copied_capture(bench.context)};
+  stage.at_least(1).wait();
+  bench.context = {};
+  for (const hetero::Event& event : parked) {
+    expect_error(Errc::cancelled, {"context was destroyed"}, [&] { event.wait_for(0s); });
+  }
+}
+
 }  // namespace test

@@ -1,13 +1,52 @@
 // One element of a completion queue.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/detail/base/access.hpp>
 #include <hetero/detail/base/call.hpp>
-#include <hetero/dpa/detail/completion_record.hpp>
+#include <hetero/detail/base/ref.hpp>
+#include <optional>
 #include <span>
 #include <utility>
+
+namespace hetero::dpa {
+
+/// The first six have DOCA's numbers.
+enum class CompletionType : std::uint8_t {
+  /// Any posted operation has finished.
+  send = 0,
+  receive_write_immediate = 1,
+  receive_send = 2,
+  receive_send_immediate = 3,
+  send_error = 0xD,
+  receive_error = 0xE,
+  message = 0x10,
+  doorbell = 0x11,
+};
+
+}  // namespace hetero::dpa
+
+namespace hetero::detail {
+
+class Failure;
+
+inline constexpr std::size_t max_message_bytes = 32;
+
+/// What a `Completion` holds.
+struct CompletionRecord {
+  dpa::CompletionType type = dpa::CompletionType::send;
+  std::uint64_t user_data = 0;
+  std::size_t bytes = 0;
+  std::size_t operations = 1;
+  std::optional<std::uint32_t> immediate = std::nullopt;
+  std::array<std::byte, max_message_bytes> message = {};
+  std::size_t message_bytes = 0;
+  Ref<Failure> failure = {};
+};
+
+}  // namespace hetero::detail
 
 namespace hetero::dpa {
 

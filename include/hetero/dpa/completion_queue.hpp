@@ -45,7 +45,7 @@ class CompletionQueue {
 
  private:
   friend detail::Access;
-  detail::CompletionState& state(const detail::Call& call) const;
+  const detail::Handle<detail::CompletionState>& state() const noexcept { return queue_; }
 
   detail::Handle<detail::CompletionState> queue_;
 };

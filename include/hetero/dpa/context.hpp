@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
+#include <gsl/util>
 #include <hetero/core/work_options.hpp>
 #include <hetero/dma/domain.hpp>
 #include <hetero/dpa/detail/thread_body.hpp>
@@ -14,10 +15,6 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
-
-namespace hetero::detail {
-struct ContextBinding;
-}  // namespace hetero::detail
 
 namespace hetero::dpa {
 
@@ -51,8 +48,8 @@ struct LaunchOptions {
   detail::Option<std::string> name = {};
 };
 
-/// A copyable handle, safe from any thread. Destroying the last one cancels what is parked and waits for the rest, so a
-/// kernel should not capture one. The calls of an empty handle throw `invalid_state`.
+/// A copyable handle, safe from any thread. Destroying the last one cancels what is parked and waits for the rest; the
+/// handles that its own launched kernels capture do not count. The calls of an empty handle throw `invalid_state`.
 ///
 /// A kernel's exception, or the watchdog, fails the context for good. Its events then fail, and every call that waits,
 /// starts work or makes something from the context rethrows the failure.
@@ -69,7 +66,7 @@ class Context {
   explicit Context(const dma::Domain& domain, const ContextOptions& options = {}, detail::Site site = {});
 
   /// False if it is empty or has been moved from.
-  explicit operator bool() const noexcept { return home_ != nullptr; }
+  explicit operator bool() const noexcept { return static_cast<bool>(home_.context); }
 
   /// The same context, on another device. What is made from the result uses that device. Throws `invalid_argument` for
   /// a device of another Manager.
@@ -96,7 +93,9 @@ class Context {
     requires detail::LaunchKernel<std::decay_t<Kernel>>
   Event launch(const LaunchOptions& options, Kernel&& kernel, detail::Site site = {}) const {
     const detail::Call call{"launch", site};
-    check_launch(options, call);  // while the kernel is still the caller's
+    // The launch is checked while the kernel is still the caller's.
+    const auto* outer = std::exchange(detail::ContextShare::storing_kernel_of, check_launch(options, call));
+    const auto restore = gsl::finally([outer] { detail::ContextShare::storing_kernel_of = outer; });
     return submit(options, detail::make_body<const std::decay_t<Kernel>>(std::forward<Kernel>(kernel)), call);
   }
 
@@ -151,13 +150,14 @@ class Context {
   const detail::ContextBinding& home(const detail::Call& call) const;
   /// As `home`, but rethrows the context's failure.
   const detail::ContextBinding& state(const detail::Call& call) const;
-  void check_launch(const LaunchOptions& options, const detail::Call& call) const;
-  Event submit(const LaunchOptions& options, detail::OwnedBody<void> kernel, const detail::Call& call) const;
-  Event submit(const LaunchOptions& options, detail::OwnedBody<Task> kernel, const detail::Call& call) const;
+  /// Returns the context's state.
+  const detail::ContextState* check_launch(const LaunchOptions& options, const detail::Call& call) const;
+  Event submit(const LaunchOptions& options, detail::LaunchBody kernel, const detail::Call& call) const;
   Thread make_thread(std::size_t rank, std::size_t size, detail::OwnedBody<Next> handler, const ThreadOptions& options,
                      const detail::Call& call) const;
 
-  std::shared_ptr<const detail::ContextBinding> home_;
+  detail::ContextBinding home_;
+  detail::ContextShare share_;  // goes first, so that the kernels which it waits for can still use this handle
 };
 
 }  // namespace hetero::dpa

@@ -6,7 +6,24 @@
 #include <cstdint>
 #include <hetero/detail/base/access.hpp>
 #include <hetero/detail/base/call.hpp>
-#include <hetero/dpa/detail/thread_info.hpp>
+
+namespace hetero::detail {
+
+class ContextState;
+
+/// What a `Self` points to.
+struct ThreadInfo {
+  ContextState* context;
+  std::size_t rank;
+  std::size_t size;
+  bool launched;
+  void* local_storage = nullptr;
+  std::size_t unit = 0;
+};
+
+struct [[nodiscard("hetero: this does nothing without co_await")]] Yield {};
+
+}  // namespace hetero::detail
 
 namespace hetero::dpa {
 

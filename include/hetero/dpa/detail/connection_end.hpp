@@ -1,40 +1,43 @@
 // The state behind a Connection.
 #pragma once
 
-#include <atomic>
 #include <hetero/dpa/connection.hpp>
 #include <hetero/dpa/detail/work_queue.hpp>
-#include <memory>
-#include <mutex>
-#include <utility>
 
 namespace hetero::detail {
 
+/// The other end of a connection, in another process.
+class RemoteEnd : Immovable {
+ public:
+  virtual ~RemoteEnd() = default;
+
+  /// Reached once that end has fetched `payload` into a receive, and been given `arrival`. `refused` is set before
+  /// then if the receive was too short.
+  virtual Point deliver(const CompletionRecord& arrival, const dma::Extent& payload,
+                        const std::shared_ptr<bool>& refused, const Call& call) const = 0;
+};
+
 struct ConnectionEnd {
-  /// Posts `work` so that it also takes one of the other end's receives, whose completion is `arrival`.
-  void post_with_arrival(Work work, const CompletionRecord& arrival) const {
-    const Call call = work.call;
+  /// Posts `work` so that it also takes one of the other end's receives, which gets `payload` and reports `arrival`.
+  void send(Work work, const dma::Extent& payload, const CompletionRecord& arrival) const {
     work.arrival = arrival;
+    work.payload = location_of(*home.domain, payload, Use::read, work.call);
     if (!remote) {
       work.address_to(peer_inbox);
     } else if (work.payload.transport != nullptr) {
-      call.fail(Errc::unsupported, "the ", work.payload.bytes, " bytes to send are in another process");
+      work.call.fail(Errc::unsupported, "the ", payload.bytes, " bytes to send are in another process");
     } else {
-      work.remote = remote;
-      work.mapped_payload = Access::make<dma::Mapping>(home.domain, work.payload, Use::read, call);
+      // The other process fetches the bytes through a mapping of their own, as the user's may go first.
+      auto mapped = Access::make<dma::Mapping>(home.domain, work.payload, Use::read, work.call);
+      work.forward = [to = remote, mapped = std::move(mapped)](Work& self) {
+        self.refused_remotely = std::make_shared<bool>();
+        return to->deliver(self.arrival, {mapped.address(), mapped.size_bytes()}, self.refused_remotely, self.call);
+      };
     }
     post(std::move(work));
   }
 
   void post(Work work) const { queue.get(work.call).post(std::move(work)); }
-
-  Location own(const dma::Extent& extent, Use use, const Call& call) const {
-    return location_of(*home.domain, extent, use, call);
-  }
-
-  Work writing(const dma::Extent& to, const dma::Extent& from, dpa::Submit submit, const Call& call) const {
-    return {.call = call, .submit = submit, .plan = plan_copy(*peer_domain, to, *home.domain, from, call)};
-  }
 
   ContextBinding home;
   std::mutex connecting;

@@ -1,17 +1,13 @@
 // The calls of a Context, of its threads, and of their kernels.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <exception>
-#include <gsl/util>
+#include <cstdarg>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
-#include <hetero/dpa/detail/completion_record.hpp>
-#include <hetero/dpa/detail/fiber.hpp>
+#include <hetero/dpa/completion.hpp>
+#include <hetero/dpa/detail/closer.hpp>
+#include <hetero/dpa/detail/launch.hpp>
 #include <hetero/dpa/detail/thread_state.hpp>
-#include <utility>
 
 namespace hetero::detail {
 
@@ -29,8 +25,11 @@ HETERO_DETAIL_INLINE Context::Context(const dma::Domain& domain, const ContextOp
   if (options.max_run_time.count() < 0) {
     call.fail(Errc::invalid_argument, "the run time of ", options.max_run_time.count(), " ns is negative");
   }
-  auto context = detail::make_ref<detail::ContextState>(space->runtime(), options, call);
-  home_ = {new detail::ContextOwner{{std::move(context), space, space->home}}, detail::ContextOwner::close};
+  home_ = {detail::make_ref<detail::ContextState>(space->runtime(), options, call), {}, space, space->home};
+  if (options.max_run_time.count() != 0) {
+    home_.watchdog = detail::make_ref<detail::Watchdog>(home_.context, options.max_run_time);
+  }
+  share_ = detail::ContextShare{detail::Closer::share(home_.context.get(), home_)};
 }
 
 HETERO_DETAIL_INLINE Context Context::extend(const AnyDevice& device, detail::Site site) const {
@@ -39,9 +38,8 @@ HETERO_DETAIL_INLINE Context Context::extend(const AnyDevice& device, detail::Si
   if (other->manager != state(call).device->manager) {
     call.fail(Errc::invalid_argument, "device ", other->index, " belongs to another Manager");
   }
-  Context extended;
-  extended.home_ = {new detail::ContextBinding{home_->context, home_->domain, other},
-                    [base = home_](const detail::ContextBinding* binding) { delete binding; }};
+  Context extended = *this;
+  extended.home_.device = other;
   return extended;
 }
 
@@ -54,7 +52,7 @@ HETERO_DETAIL_INLINE dma::Domain Context::domain(detail::Site site) const {
 }
 
 HETERO_DETAIL_INLINE Limits Context::limits(detail::Site site) const {
-  return {home({"limits", site}).context->runtime().workers.count(), detail::max_threads, detail::max_capacity,
+  return {home({"limits", site}).context->runtime->workers.count(), detail::max_threads, detail::max_capacity,
           detail::max_message_bytes};
 }
 
@@ -69,13 +67,8 @@ HETERO_DETAIL_INLINE void Context::set_log_level(LogLevel level, detail::Site si
 
 HETERO_DETAIL_INLINE void Context::synchronize(detail::Site site) const {
   const detail::Call call{"synchronize", site};
-  for (const detail::Point& end : home(call).context->launch_ends()) {
-    detail::await(end, detail::never, call);
-  }
-  if (const detail::Ref<detail::Failure> skipped = state(call).context->take_failed_launch()) {
-    skipped->rethrow();
-  }
-  home_->context->runtime().host.waited();
+  home(call).context->synchronize(call);
+  home_.context->runtime->host.waited();
 }
 
 HETERO_DETAIL_INLINE void Context::refuse_wait(const detail::Call& call) { detail::refuse_wait_inside_work(call); }
@@ -88,38 +81,38 @@ HETERO_DETAIL_INLINE std::size_t Context::checked_threads(std::size_t count, con
 }
 
 HETERO_DETAIL_INLINE const detail::ContextBinding& Context::home(const detail::Call& call) const {
-  call.require(home_, "context");
-  home_->context->runtime().process.check(call);
-  return *home_;
+  call.require(home_.context, "context");
+  home_.context->runtime->process.check(call);
+  return home_;
 }
 
 HETERO_DETAIL_INLINE const detail::ContextBinding& Context::state(const detail::Call& call) const {
   home(call).context->rethrow_failure();
-  return *home_;
+  return home_;
 }
 
-HETERO_DETAIL_INLINE void Context::check_launch(const LaunchOptions& options, const detail::Call& call) const {
+HETERO_DETAIL_INLINE const detail::ContextState* Context::check_launch(const LaunchOptions& options,
+                                                                       const detail::Call& call) const {
   state(call);
   detail::Access::state(options.after, call);
   detail::Access::state(options.then, call);
   checked_threads(options.threads, call);
+  return home_.context.get();
 }
 
-HETERO_DETAIL_INLINE Event Context::submit(const LaunchOptions& options, detail::OwnedBody<void> kernel,
+HETERO_DETAIL_INLINE Event Context::submit(const LaunchOptions& options, detail::LaunchBody kernel,
                                            const detail::Call& call) const {
-  return detail::make_ref<detail::PlainLaunch>(*home_->context, options, std::move(kernel), call)->submit();
-}
-
-HETERO_DETAIL_INLINE Event Context::submit(const LaunchOptions& options, detail::OwnedBody<Task> kernel,
-                                           const detail::Call& call) const {
-  return detail::make_ref<detail::FiberLaunch>(*home_->context, options, std::move(kernel), call)->submit();
+  return detail::make_ref<detail::Launch>(home_, options, std::move(kernel), call)->submit();
 }
 
 HETERO_DETAIL_INLINE Thread Context::make_thread(std::size_t rank, std::size_t size, detail::OwnedBody<Next> handler,
                                                  const ThreadOptions& options, const detail::Call& call) const {
   const detail::ThreadInfo info{state(call).context.get(), rank, size, false, options.local_storage};
+  if (const std::size_t units = home_.context->runtime->workers.count(); options.unit && *options.unit >= units) {
+    call.fail(Errc::out_of_range, "unit ", *options.unit, " is outside [0, ", units, ")");
+  }
   return detail::Access::make<Thread>(
-      detail::make_handle<detail::ThreadState>(info, options, std::move(handler), call));
+      detail::make_handle<detail::ThreadState>(home_, info, options, std::move(handler), call));
 }
 
 HETERO_DETAIL_INLINE void Thread::run(detail::Site site) const { thread_.working({"run", site}).allow_to_run(); }
@@ -127,15 +120,33 @@ HETERO_DETAIL_INLINE void Thread::run(detail::Site site) const { thread_.working
 HETERO_DETAIL_INLINE void Thread::notify(detail::Site site) const { thread_.working({"notify", site}).notify(); }
 
 HETERO_DETAIL_INLINE Event Thread::finished(detail::Site site) const {
-  return detail::Access::make<Event>(detail::Point{detail::Ref<detail::Timeline>{&thread_.get({"finished", site})}, 1});
+  return detail::Access::make<Event>(thread_.get({"finished", site}).end());
 }
 
 // NOLINTNEXTLINE(modernize-avoid-variadic-functions): only so does the compiler check the format
 HETERO_DETAIL_INLINE void Self::log(LogLevel level, const char* format, ...) const {
+  const detail::Log& log = info_->context->log;
+  if (level > log.level.load() || level == LogLevel::disable) {
+    return;
+  }
+  const detail::Call call{"log", log.site};
   std::va_list arguments;
   va_start(arguments, format);
-  const auto end = gsl::finally([&] { va_end(arguments); });
-  info_->context->log.write(level, format, arguments);
+  const int length = std::vsnprintf(nullptr, 0, format, arguments);
+  va_end(arguments);
+  if (length < 0) {
+    call.fail(Errc::invalid_argument, "cannot format '", format, "'");
+  }
+  std::string text(static_cast<std::size_t>(length), '\0');
+  va_start(arguments, format);
+  std::vsnprintf(text.data(), text.size() + 1, format, arguments);
+  va_end(arguments);
+  text.erase(text.find_last_not_of('\n') + 1);
+  const char* name = level == LogLevel::error     ? "error"
+                     : level == LogLevel::warning ? "warning"
+                     : level == LogLevel::info    ? "info"
+                                                  : "debug";
+  log.lines.write(detail::concat("[", name, "] ", detail::one_line(std::move(text)), "\n"), call);
 }
 
 HETERO_DETAIL_INLINE void Self::trace(const std::array<std::uint64_t, 5>& record, detail::Site site) const {
@@ -143,7 +154,7 @@ HETERO_DETAIL_INLINE void Self::trace(const std::array<std::uint64_t, 5>& record
 }
 
 HETERO_DETAIL_INLINE void Self::flush_trace(detail::Site site) const {
-  info_->context->log.flush({"flush_trace", site});
+  info_->context->log.flush_trace({"flush_trace", site});
 }
 
 }  // namespace hetero::dpa

@@ -1,7 +1,6 @@
-// How a public handle holds something that lives in a context.
+// How a public handle holds a context, or something that lives in one.
 #pragma once
 
-#include <concepts>
 #include <hetero/detail/base/call.hpp>
 #include <hetero/detail/base/ref.hpp>
 #include <memory>
@@ -9,52 +8,67 @@
 
 namespace hetero::detail {
 
-class CompletionState;
 class ContextMember;
-class DoorbellState;
+class ContextState;
+class DomainState;
 class Inbox;
 class ThreadState;
+class Watchdog;
 class WorkQueue;
+struct CompletionState;
+struct DeviceState;
+struct DoorbellState;
 struct InterruptState;
 
-/// What the copies of a public handle share. The last one closes the member. Only the calls need the definition of `R`.
-template <class R>
-class Handle {
- public:
-  Handle() = default;
-
-  explicit Handle(Ref<R> member) {
-    member->context().add(*member);
-    member_ = {member.leak(), [](R* last) {
-                 if (!last->context().runtime().process.forked()) {
-                   last->context().close(*last);
-                   last->release();
-                 }
-               }};
-  }
-
-  explicit operator bool() const noexcept { return member_ != nullptr; }
-
-  /// Does not look at the context's failure.
-  R& get(const Call& call) const {
-    call.require(member_, "handle");
-    member_->context().runtime().process.check(call);
-    return *member_;
-  }
-
-  /// Rethrows it.
-  R& working(const Call& call) const {
-    get(call).context().rethrow_failure();
-    return *member_;
-  }
-
- private:
-  std::shared_ptr<R> member_;
+/// What a context gives to the things that are made from it.
+struct ContextBinding {
+  Ref<ContextState> context;
+  Ref<Watchdog> watchdog = {};  // null if there is no limit
+  std::shared_ptr<DomainState> domain = {};
+  std::shared_ptr<DeviceState> device = {};
 };
 
-template <std::derived_from<ContextMember> R, class... Args>
-Handle<R> make_handle(Args&&... args) {
-  return Handle{make_ref<R>(std::forward<Args>(args)...)};
-}
+/// A handle's share in keeping its context open. A handle that is copied or moved into one of that context's own
+/// kernels gets none, or a parked kernel could never be cancelled.
+class ContextShare {
+ public:
+  /// The context for which this thread is storing a kernel, if any.
+  static inline thread_local const ContextState* storing_kernel_of = nullptr;
+
+  ContextShare() = default;
+  explicit ContextShare(std::shared_ptr<ContextState> share) noexcept
+      : share_{share.get() != storing_kernel_of ? std::move(share) : nullptr} {}
+  ContextShare(const ContextShare& other) noexcept : ContextShare{other.share_} {}
+  ContextShare(ContextShare&& other) noexcept : ContextShare{std::move(other.share_)} {}
+  ContextShare& operator=(const ContextShare&) = default;
+  ContextShare& operator=(ContextShare&&) = default;
+
+ private:
+  std::shared_ptr<ContextState> share_;
+};
+
+/// The copies of a public handle share `member`, an `R`, and the last one closes it. Only the calls need the definition
+/// of `R`.
+template <class R>
+struct Handle {
+  explicit operator bool() const noexcept { return member != nullptr; }
+
+  /// Refuses an empty handle, and one that a forked child has inherited.
+  R& get(const Call& call) const {
+    call.require(member, "handle");
+    R& state = static_cast<R&>(*member);
+    state.runtime().process.check(call);
+    return state;
+  }
+
+  /// Also rethrows the context's failure.
+  R& working(const Call& call) const {
+    R& state = get(call);
+    state.context->rethrow_failure();
+    return state;
+  }
+
+  std::shared_ptr<ContextMember> member;
+};
 
 }  // namespace hetero::detail

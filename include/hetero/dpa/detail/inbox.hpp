@@ -1,25 +1,20 @@
 // The receiving end of a connection or a message queue.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <deque>
 #include <hetero/dma/detail/address_space.hpp>
 #include <hetero/dpa/detail/completion_state.hpp>
-#include <mutex>
-#include <optional>
-#include <source_location>
-#include <utility>
+#include <hetero/dpa/queue_options.hpp>
 
 namespace hetero::detail {
 
-/// Holds posted receives, for one sender, or credits, for many.
-class Inbox final : public RefCounted, public ContextMember {
+/// Holds posted receives, for one sender, or credits, for many. Safe from any thread.
+class Inbox final : public ContextMember {
  public:
-  /// `queue` may be null.
-  Inbox(ContextState& context, CompletionState* queue, std::uint64_t own_id, std::size_t capacity)
-      : ContextMember{context}, completions{queue}, id{own_id}, capacity_{capacity} {}
+  Inbox(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call)
+      : ContextMember{home},
+        completions{options.completions ? &Access::state(options.completions).get(call) : nullptr},
+        id{options.user_data},
+        capacity_{options.capacity} {}
 
   void post_receive(Location buffer, const Call& call) {
     std::unique_lock lock{mutex_};
@@ -34,23 +29,25 @@ class Inbox final : public RefCounted, public ContextMember {
     release_sender(lock);
   }
 
-  /// The oldest posted receive. If there is none, wakes `sender` when there is. Throws if the inbox has gone.
-  std::optional<Location> take_receive(Wakeable& sender, const Call& call) {
+  /// The oldest posted receive, for which the sender must call `end_filling`. If there is none, wakes `sender` when
+  /// there is. Throws if the inbox has gone.
+  std::optional<Location> take_receive(CompletionSource& sender, const Call& call) {
     const std::lock_guard lock{mutex_};
-    check_open(call);
+    require_open(call);
     if (receives_.empty()) {
-      sender_.emplace(sender);
+      sender_ = Ref{&sender};
       return std::nullopt;
     }
     Location buffer = std::move(receives_.front());
     receives_.pop_front();
+    ++filling_;
+    ++context->operations;
     return buffer;
   }
 
-  /// Starts before `take_receive`, and ends once that buffer has been written.
-  void count_filling(bool started) noexcept {
-    started ? ++filling_ : --filling_;
-    context_->count_transfer(started);
+  void end_filling() noexcept {
+    --filling_;
+    --context->operations;
   }
 
   void join(Inbox& other_end) noexcept {
@@ -59,24 +56,22 @@ class Inbox final : public RefCounted, public ContextMember {
   }
 
   void require_open(const Call& call) const {
-    const std::lock_guard lock{mutex_};
-    check_open(call);
+    if (closed_.load()) {
+      call.fail(Errc::peer_lost, "the other end, with the user data ", id, ", has been destroyed or has failed");
+    }
   }
 
-  void grant(std::size_t credits, const Call& call) {
-    const std::lock_guard lock{mutex_};
-    credits_ = checked_sum(credits_, credits, call);
-  }
+  std::size_t credits() const noexcept { return closed_.load() ? 0 : credits_.load(); }
 
-  std::size_t credits() const noexcept {
+  void grant(std::size_t more, const Call& call) {
     const std::lock_guard lock{mutex_};
-    return closed_ ? 0 : credits_;
+    credits_.store(checked_sum(credits_.load(), more, call));
   }
 
   void take_credit(const Call& call) {
     const std::lock_guard lock{mutex_};
-    check_open(call);
-    if (credits_ == 0) {
+    require_open(call);
+    if (credits_.load() == 0) {
       call.fail(Errc::queue_full, "the consumer has 0 credits left");
     }
     --credits_;
@@ -84,7 +79,7 @@ class Inbox final : public RefCounted, public ContextMember {
 
   void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override {
     std::unique_lock lock{mutex_};
-    closed_ = true;
+    closed_.store(true);
     receives_.clear();
     const Ref<Inbox> other_end = std::exchange(other_end_, {});
     release_sender(lock);
@@ -93,33 +88,22 @@ class Inbox final : public RefCounted, public ContextMember {
     }
   }
 
-  /// Waits for a transfer into one of its buffers.
-  bool try_close(const Ref<Failure>& cancellation) noexcept override {
-    abort(cancellation, false);
-    return filling_.load() == 0;
-  }
+  bool is_idle() const noexcept override { return filling_.load() == 0; }
 
+  /// May be null.
   const Ref<CompletionState> completions;
   const std::uint64_t id;
 
  private:
   static constexpr const char* peer_lost = "the other end has been destroyed or has failed";
 
-  void check_open(const Call& call) const {
-    if (closed_) {
-      call.fail(Errc::peer_lost, "the other end, with the user data ", id, ", has been destroyed or has failed");
-    }
-  }
-
   /// No send will come any more, so each posted receive ends with an error.
   void fail_receives() noexcept {
     std::unique_lock lock{mutex_};
     peer_lost_ = true;
-    const std::size_t unfilled = receives_.size();
-    receives_.clear();
-    const Call call{"receive", site_};
+    const std::size_t unfilled = std::exchange(receives_, {}).size();
+    const Ref<Failure> failure = runtime().failures.make({"receive", site_}, Errc::peer_lost, peer_lost);
     lock.unlock();
-    const Ref<Failure> failure = context_->failures().make(call, Errc::peer_lost, peer_lost);
     failure->report();  // spare receives are usual when a connection ends, and need no report
     for (std::size_t count = 0; count < unfilled && completions; ++count) {
       completions->push({.type = dpa::CompletionType::receive_error, .user_data = id, .failure = failure}, nullptr);
@@ -127,21 +111,21 @@ class Inbox final : public RefCounted, public ContextMember {
   }
 
   void release_sender(std::unique_lock<std::mutex>& lock) noexcept {
-    const std::optional<Waiter> sender = std::exchange(sender_, std::nullopt);
+    const Ref<CompletionSource> sender = std::exchange(sender_, {});
     lock.unlock();
     if (sender) {
-      (*sender)->wake_here();
+      sender->wake_here();
     }
   }
 
   const std::size_t capacity_;
   std::atomic<std::size_t> filling_{0};
-  mutable std::mutex mutex_;
-  std::deque<Location> receives_;
+  std::atomic<std::size_t> credits_{0};
+  std::atomic<bool> closed_{false};
+  std::mutex mutex_;  // guards what follows, and changes to `credits_` and `closed_`
+  std::list<Location> receives_;
   std::source_location site_;  // of the last receive
-  std::optional<Waiter> sender_;
-  std::size_t credits_ = 0;
-  bool closed_ = false;
+  Ref<CompletionSource> sender_;
   Ref<Inbox> other_end_;
   bool peer_lost_ = false;
 };

@@ -1,220 +1,195 @@
 // A launch: waits for its event, runs its threads, and updates its counter when the last has ended.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <concepts>
-#include <cstddef>
-#include <exception>
 #include <hetero/detail/list/blocker.hpp>
-#include <hetero/detail/list/counter_state.hpp>
-#include <hetero/dpa/detail/context_state.hpp>
+#include <hetero/dpa/detail/runnable.hpp>
 #include <hetero/dpa/detail/wakeable.hpp>
-#include <mutex>
-#include <source_location>
-#include <string>
-#include <utility>
 
 namespace hetero::detail {
 
-/// Its timeline reaches 1 at the end. Its own wake-ups lead up to the start; from there on, its threads carry it.
-class Launch : public Timeline, public ContextMember, private Wakeable {
+/// Its threads run on fibers. A kernel that waits has a fiber for each thread; any other has one for each worker, and
+/// those take the threads in turn. Fiber 0 first waits for the launch's event. Even a launch of no threads has that
+/// fiber, so that its kernel is destroyed on a worker.
+class Launch final : public Runnable {
  public:
-  Event submit() {
-    context_->add(*this);
-    wake_here();
-    return Access::make<Event>(launch_end());
+  Launch(const ContextBinding& home, const dpa::LaunchOptions& options, LaunchBody kernel, const Call& call)
+      : Runnable{home, options.name, Access::state(options.then, call), call},
+        kernel_{std::move(kernel)},
+        fibers_(std::clamp<std::size_t>(options.threads, 1, kernel_.plain ? runtime().workers.count() : max_threads)) {
+    for (std::size_t rank = 0; rank < fibers_.size(); ++rank) {
+      fibers_[rank].emplace(*this, ThreadInfo{context.get(), rank, options.threads, true});
+    }
+    fiber(0).blocker.set(Access::state(options.after, call));
   }
 
-  Point launch_end() noexcept final { return {Ref<Timeline>{this}, 1}; }
-  Call name() const noexcept final { return {name_.c_str(), site}; }
+  Event submit() {
+    context->add(*this, true);
+    fiber(0).wake();
+    return Access::make<Event>(end());
+  }
 
-  /// Whether it has failed, so that no more of its code may run.
-  bool aborted() const noexcept { return aborted_.load(); }
-
-  void abort(const Ref<Failure>& failure, bool at_once) noexcept final {
-    std::unique_lock lock{mutex_};
-    const bool first = !aborted_.exchange(true);
-    failure_ = first ? failure : failure_;
-    lock.unlock();
+  void abort(const Ref<Failure>& failure, bool at_once) noexcept override {
+    if (decide(failure)) {
+      wake_from(0);
+    }
     if (at_once) {
       publish();
     }
-    if (first) {
-      wake_until_ended();
-    }
   }
 
-  /// For a launch that is parked while its context is being destroyed.
-  void cancel() noexcept { abort(context_->cancellation(), false); }
-
-  bool try_close(const Ref<Failure>& /*cancellation*/) noexcept final {
-    wake_all();
-    return ended_.load() || aborted();
+  /// The fibers cancel the launch themselves, if they find that they would stay parked.
+  bool try_close(const Ref<Failure>& /*cancellation*/) noexcept override {
+    wake_from(0);
+    return failed();
   }
 
   /// A launch is held when it waits for a counter to start, or when all its threads do. Once its context is closing, it
   /// gives that up by itself.
-  Point blocker(Position /*point*/) noexcept final {
-    return context_->closing() ? Point{} : started_.load() ? threads_blocker() : after_.cause();
+  Point blocker(Position /*point*/) noexcept override {
+    Point found;
+    for (std::size_t index = 0; index < started_.load() && !context->closing.load(); ++index) {
+      if (!fiber(index).ended.load()) {
+        found = fiber(index).blocker.point();
+        if (found.reached() || !found.timeline->waits_for_user()) {
+          break;
+        }
+      }
+    }
+    return found;
   }
 
   /// A cancelled launch ends only after its context's queues and other launches, so those must not wait for it.
-  bool waits_for_user() const noexcept final { return aborted() && context_->closing() && !context_->queues_idle(); }
-
-  /// Runs some of the kernel's code, whose exception fails the context.
-  template <std::invocable Code>
-  void run_user_code(Code code) noexcept {
-    try {
-      const TimeSpent traced{runtime().host, {"kernel", site}};
-      code();
-    } catch (...) {
-      // However many of its threads throw, a launch fails once.
-      if (!thrown_.exchange(true)) {
-        abort(context_->kernel_failed(std::current_exception(), site), false);
-      }
-    }
+  bool waits_for_user() const noexcept override {
+    return failed() && context->closing.load() && !context->queues_idle();
   }
-
-  void runner_ended() noexcept {
-    if (--runners_ == 0) {
-      context_->unwatch(*this);
-      destroy_kernel();
-      publish();
-      ended_.store(true);
-      context_->remove(*this);
-    }
-  }
-
-  const std::source_location site;
-
- protected:
-  /// The threads are run by up to `most_runners` fibers or tasks. Even a launch of no threads has one, so that its
-  /// kernel is destroyed on a worker.
-  Launch(ContextState& context, const dpa::LaunchOptions& options, std::size_t most_runners, const Call& call)
-      : Timeline{context.runtime()},
-        ContextMember{context},
-        Wakeable{static_cast<RefCounted&>(*this), context.runtime().workers},
-        site{call.site},
-        threads_{options.threads},
-        name_{one_line(options.name)},
-        runners_{std::clamp<std::size_t>(threads_, 1, most_runners)},
-        then_{Access::state(options.then, call)} {
-    after_.set(Access::state(options.after, call));
-  }
-
-  std::size_t runners() const noexcept { return runners_.load(); }
-  ThreadInfo info(std::size_t rank) const noexcept { return {context_.get(), rank, threads_, true}; }
-
-  virtual void start_threads() noexcept = 0;
-  /// Makes those that are parked look at their state again.
-  virtual void wake_threads() noexcept {}
-  virtual Point threads_blocker() noexcept { return {}; }
-  virtual void destroy_kernel() noexcept = 0;
 
  private:
-  struct Waker final : hetero::detail::Timer {
-    explicit Waker(Launch& owner) noexcept : launch{&owner} {}
-    void on_timer() noexcept override { launch->wake_until_ended(); }
+  struct Fiber final : Wakeable {
+    Fiber(Launch& owner, const ThreadInfo& thread) noexcept : Wakeable{owner}, launch{&owner}, info{thread} {}
+    void step(std::size_t unit) noexcept override { launch->step(*this, unit); }
 
     Launch* launch;
+    ThreadInfo info;
+    std::optional<dpa::Task> task;
+    Suspension suspension;
+    Blocker blocker{*this};
+    std::atomic<bool> ended{false};
   };
 
-  bool runs_user_code() const noexcept final { return false; }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has made them all
+  Fiber& fiber(std::size_t index) noexcept { return *fibers_[index]; }
 
-  void step(std::size_t /*unit*/) noexcept final {
-    if (started_.load() || (!aborted() && !after_.poll(context_->closing()))) {
+  void wake_from(std::size_t index) noexcept {
+    for (; index < started_.load(); ++index) {
+      fiber(index).wake();
+    }
+  }
+
+  void step(Fiber& fiber, std::size_t unit) noexcept {
+    if (fiber.ended.load() || !(event_passed_ || pass_event(fiber.blocker)) || !wait_is_over(fiber.blocker)) {
       return;
     }
-    const Blocker::Outcome after = after_.leave();
-    if (const Ref<Failure> failure = after.cancelled         ? context_->cancellation()
-                                     : after.point.reached() ? after.point.failure()
-                                                             : Ref<Failure>{}) {
+    // A suspended frame goes only once no queue of its context can write into it.
+    const bool aborted = failed();
+    if (aborted && fiber.task && !context->queues_idle()) {
+      return;
+    }
+    if (Point* awaited = std::exchange(fiber.suspension.awaited, nullptr)) {
+      *awaited = fiber.blocker.leave().point;
+    }
+    fiber.info.unit = unit;
+    if (!aborted && (kernel_.plain ? run_threads(fiber) : resume(fiber))) {
+      return;
+    }
+    fiber.task.reset();
+    fiber.ended.store(true);
+    if (--fibers_left_ == 0) {
+      set_watched(false);
+      kernel_ = {};
+      decide({});
+      publish();
+      context->remove(*this);
+    }
+  }
+
+  /// Starts the other fibers if the wait for the launch's event is over, and returns whether it is.
+  bool pass_event(Blocker& blocker) noexcept {
+    if (!failed() && !blocker.poll(context->closing.load())) {
+      return false;
+    }
+    const Blocker::Outcome event = blocker.leave();
+    if (event.cancelled || (event.point.reached() && event.point.failure())) {
+      const Ref<Failure> failure = event.cancelled ? context->cancellation : event.point.failure();
       runtime().failures.note_dropped_work(*failure);
-      abort(failure, false);
+      context->note_skipped_launch(failure);
+      decide(failure);
     }
-    context_->watch(*this);
-    started_.store(true);
-    start_threads();
+    set_watched(true);
+    event_passed_ = true;
+    started_.store(fibers_.size());
+    wake_from(1);
+    return true;
   }
 
-  /// Finishes the event, unless the watchdog has.
-  void publish() noexcept {
-    if (published_.exchange(true)) {
-      return;
+  /// A wait for a counter is given up when the launch or its context ends. The awaited work may write into the frame,
+  /// so if that can be cancelled, its end is waited for.
+  bool wait_is_over(Blocker& blocker) noexcept {
+    const bool ending = failed() || context->closing.load();
+    if (const bool over = blocker.poll(ending); !over || !ending) {
+      return over;
     }
-    std::unique_lock lock{mutex_};
-    const Ref<Failure> failure = failure_;
-    lock.unlock();
-    std::exchange(then_, {}).settle(failure);
-    if (failure) {
-      context_->record_failed_launch(failure);
-      fail_from(1, failure);
+    const Point point = blocker.point();
+    if (point.reached()) {
+      return true;
     }
-    advance(1);
+    abort(context->cancellation, false);
+    return !point.timeline->cancel_if_held();
   }
 
-  void wake_all() noexcept { started_.load() ? wake_threads() : wake(); }
-
-  /// What a thread waits for may come to a counter later, and tells nobody.
-  void wake_until_ended() noexcept {
-    if (!ended_.load()) {
-      wake_all();
-      runtime().timers.after(std::chrono::milliseconds{10}, waker_, this);
-    }
-  }
-
-  const std::size_t threads_;
-  const std::string name_;
-  std::atomic<std::size_t> runners_;  // that have not ended
-  std::atomic<bool> started_{false};
-  std::atomic<bool> aborted_{false};
-  std::atomic<bool> thrown_{false};
-  std::atomic<bool> published_{false};
-  std::atomic<bool> ended_{false};
-  Blocker after_{*this};
-  Waker waker_{*this};
-  Update then_;
-  std::mutex mutex_;  // guards `failure_`
-  Ref<Failure> failure_;
-};
-
-/// Of a kernel that never waits. A few runs of one task take its threads in turn.
-class PlainLaunch final : public Launch {
- public:
-  PlainLaunch(ContextState& context, const dpa::LaunchOptions& options, OwnedBody<void> kernel, const Call& call)
-      : Launch{context, options, context.runtime().workers.count(), call}, kernel_{std::move(kernel)} {}
-
- private:
-  struct Runner final : detail::Task {
-    explicit Runner(PlainLaunch& owner) noexcept : Task{static_cast<RefCounted&>(owner)}, launch{&owner} {}
-    void run(std::size_t unit) noexcept override { launch->run_threads(unit); }
-
-    PlainLaunch* launch;
-  };
-
-  void start_threads() noexcept override { runtime().workers.post(runner_, runners()); }
-  void destroy_kernel() noexcept override { kernel_.reset(); }
-
-  void run_threads(std::size_t unit) noexcept {
-    for (TimeSlice slice{runtime().workers}; !aborted();) {
-      ThreadInfo thread = info(next_rank_++);
-      if (thread.rank >= thread.size) {
-        break;
-      }
-      thread.unit = unit;
-      run_user_code([&] { kernel_->run(Access::make<dpa::Self>(thread)); });
+  /// Runs threads of a kernel that never waits. Returns whether the fiber has to go on, after other work.
+  bool run_threads(Fiber& fiber) noexcept {
+    for (TimeSlice slice{runtime().workers}; !failed() && (fiber.info.rank = next_rank_++) < fiber.info.size;) {
+      run_user_code("kernel", [&] { kernel_.plain->run(Access::make<dpa::Self>(fiber.info)); });
       if (slice.over()) {
-        runtime().workers.post(runner_);
-        return;
+        fiber.wake();
+        return true;
       }
     }
-    runner_ended();
+    return false;
   }
 
-  OwnedBody<void> kernel_;
-  Runner runner_{*this};
+  /// Runs a coroutine until it stops. Returns whether it is suspended, and not at its end.
+  bool resume(Fiber& fiber) noexcept {
+    Suspension& suspension = fiber.suspension;
+    suspension.stopped = false;
+    if (fiber.info.size != 0) {
+      run_user_code("kernel", [&] {
+        if (!fiber.task) {
+          fiber.task.emplace(kernel_.waiting->run(Access::make<dpa::Self>(fiber.info)));
+          TaskPromise::start(*fiber.task, suspension, nullptr, {"launch", {}});
+        }
+        TaskPromise::resume(*fiber.task, suspension);
+      });
+    }
+    if (!suspension.stopped) {
+      return false;
+    }
+    if (suspension.awaited != nullptr) {
+      fiber.blocker.set(std::move(*suspension.awaited));
+    } else if (context->closing.load()) {
+      abort(context->cancellation, false);
+    }
+    if (fiber.blocker.poll(false)) {
+      fiber.wake();
+    }
+    return true;
+  }
+
+  LaunchBody kernel_;
+  std::vector<std::optional<Fiber>> fibers_;  // optional only because a fiber cannot be moved into place
+  bool event_passed_ = false;                 // written by fiber 0 before it starts the others
+  std::atomic<std::size_t> started_{1};       // how many fibers may be woken
+  std::atomic<std::size_t> fibers_left_{fibers_.size()};
   std::atomic<std::size_t> next_rank_{0};
 };
 

@@ -4,11 +4,21 @@
 #include <coroutine>
 #include <exception>
 #include <hetero/core/event.hpp>
-#include <hetero/dpa/detail/thread_info.hpp>
+#include <hetero/dpa/self.hpp>
 #include <hetero/dpa/task.hpp>
 #include <utility>
 
 namespace hetero::detail {
+
+/// What a suspended coroutine asks of its thread, which acts on it only once the coroutine has stopped.
+struct Suspension {
+  /// The innermost coroutine; null once the outermost has ended.
+  std::coroutine_handle<> next;
+  /// It awaits an event or has yielded.
+  bool stopped = false;
+  /// The event, in the frame of the coroutine. The thread takes it while it is parked, and then puts it back.
+  Point* awaited = nullptr;
+};
 
 class TaskPromise {
  public:
@@ -23,11 +33,12 @@ class TaskPromise {
     thread.next = task.frame_;
   }
 
-  /// `task` has ended.
-  static void rethrow(const dpa::Task& task) {
-    if (const std::exception_ptr& exception = task.frame_.promise().exception_) {
-      std::rethrow_exception(exception);
+  /// Runs the outermost `task` of `thread` until it stops or ends, and rethrows its exception.
+  static void resume(const dpa::Task& task, Suspension& thread) {
+    while (thread.next && !thread.stopped) {
+      thread.next.resume();
     }
+    rethrow(task);
   }
 
   dpa::Task get_return_object() noexcept { return dpa::Task{Frame::from_promise(*this)}; }
@@ -45,7 +56,7 @@ class TaskPromise {
   }
 
   std::suspend_always await_transform(Yield /*yield*/) const noexcept {
-    thread_->reason = Suspension::Reason::yield;
+    thread_->stopped = true;
     return {};
   }
 
@@ -60,7 +71,7 @@ class TaskPromise {
   struct OnEvent {
     bool await_ready() const noexcept;
     void await_suspend(std::coroutine_handle<> /*self*/) noexcept {
-      thread->reason = Suspension::Reason::event;
+      thread->stopped = true;
       thread->awaited = &point;
     }
     void await_resume() const;
@@ -75,6 +86,12 @@ class TaskPromise {
 
     dpa::Task callee;
   };
+
+  static void rethrow(const dpa::Task& task) {
+    if (const std::exception_ptr& exception = task.frame_.promise().exception_) {
+      std::rethrow_exception(exception);
+    }
+  }
 
   Suspension* thread_ = nullptr;
   std::coroutine_handle<> caller_;

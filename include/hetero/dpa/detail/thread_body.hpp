@@ -2,9 +2,7 @@
 #pragma once
 
 #include <concepts>
-#include <hetero/detail/base/ref.hpp>
 #include <hetero/dpa/detail/task_promise.hpp>
-#include <hetero/dpa/self.hpp>
 #include <hetero/dpa/thread.hpp>
 #include <memory>
 #include <type_traits>
@@ -41,5 +39,15 @@ OwnedBody<Result> make_body(From&& from) {
   };
   return OwnedBody<Result>{new Stored{std::forward<From>(from)}};
 }
+
+/// Has one of the two, according to whether the kernel waits.
+struct LaunchBody {
+  LaunchBody() = default;
+  LaunchBody(OwnedBody<void> kernel) noexcept : plain{std::move(kernel)} {}
+  LaunchBody(OwnedBody<dpa::Task> kernel) noexcept : waiting{std::move(kernel)} {}
+
+  OwnedBody<void> plain;
+  OwnedBody<dpa::Task> waiting;
+};
 
 }  // namespace hetero::detail

@@ -12,39 +12,30 @@ namespace hetero::detail {
 /// `state_`, as does the start of a step, and all accesses are sequentially consistent. Steps never overlap.
 class Wakeable : private Task, public Continuation {
  public:
+  /// Has a worker take the step. A wake-up during a step goes to the back of the workers' queue.
   void wake() noexcept {
-    State state = state_.load();
-    while (!state_.compare_exchange_weak(
-        state, state == State::idle || state == State::queued ? State::queued : State::again)) {
-    }
-    if (state == State::idle) {
+    if (request(State::queued) == State::idle) {
       post();
     }
   }
 
-  /// As `wake`, but on this thread if no other is stepping. Only for steps that run no user code.
+  /// Takes the step on this thread, or leaves it to the thread that is stepping. Only for steps that run no user code.
   void wake_here() noexcept {
-    State state = state_.load();
-    while (!state_.compare_exchange_weak(
-        state, state == State::idle || state == State::queued ? State::running : State::again)) {
-    }
-    if (state == State::idle || state == State::queued) {
-      step_until_settled();
+    if (request(State::running) < State::running) {
+      const WorkScope scope;
+      for (step(0); !change(State::running, State::idle); step(0)) {
+        state_.exchange(State::running);
+      }
     }
   }
 
-  const RefCounted& owner() const noexcept { return *owner_; }
-
  protected:
-  /// With a `unit`, every step runs on that worker.
-  Wakeable(const RefCounted& owner, Workers& workers, std::optional<std::size_t> unit = std::nullopt) noexcept
-      : Task{owner}, owner_{&owner}, workers_{&workers}, unit_{unit} {}
+  /// `owner` is kept alive while a step is queued. With a `unit`, every step runs on that worker.
+  explicit Wakeable(const Timeline& owner, std::optional<std::size_t> unit = std::nullopt) noexcept
+      : Task{owner}, workers_{&owner.runtime().workers}, unit_{unit} {}
   ~Wakeable() = default;
 
   virtual void step(std::size_t unit) noexcept = 0;
-
-  /// If so, a wake-up during a step sends it to the back of the workers' queue; otherwise it steps again at once.
-  virtual bool runs_user_code() const noexcept { return true; }
 
  private:
   enum class State { idle, queued, running, again };
@@ -52,29 +43,23 @@ class Wakeable : private Task, public Continuation {
   void fire() noexcept override { wake(); }
 
   void run(std::size_t unit) noexcept override {
-    // It is not queued any more if `wake_here` came first.
-    if (State state = State::queued; !state_.compare_exchange_strong(state, State::running)) {
-      return;
-    }
-    if (!runs_user_code()) {
-      step_until_settled();
-    } else if (step(unit); !settle()) {
+    state_.exchange(State::running);
+    step(unit);
+    if (!change(State::running, State::idle)) {
       state_.exchange(State::queued);
       post();
     }
   }
 
-  void step_until_settled() noexcept {
-    const WorkScope scope;
-    for (step(0); !settle(); step(0)) {
-      state_.exchange(State::running);
+  /// Goes to `wanted`, or to `again` during a step. Returns the previous state.
+  State request(State wanted) noexcept {
+    State state = state_.load();
+    while (!state_.compare_exchange_weak(state, state < State::running ? wanted : State::again)) {
     }
+    return state;
   }
 
-  bool settle() noexcept {
-    State state = State::running;
-    return state_.compare_exchange_strong(state, State::idle);
-  }
+  bool change(State from, State to) noexcept { return state_.compare_exchange_strong(from, to); }
 
   void post() noexcept {
     if (unit_) {
@@ -86,22 +71,9 @@ class Wakeable : private Task, public Continuation {
     }
   }
 
-  const RefCounted* owner_;
   Workers* workers_;
   std::optional<std::size_t> unit_;
   std::atomic<State> state_{State::idle};
-};
-
-/// A `Wakeable`, kept alive while it waits for something.
-class Waiter {
- public:
-  explicit Waiter(Wakeable& wakeable) noexcept : owner_{&wakeable.owner()}, wakeable_{&wakeable} {}
-
-  Wakeable* operator->() const noexcept { return wakeable_; }
-
- private:
-  Ref<const RefCounted> owner_;
-  Wakeable* wakeable_;
 };
 
 }  // namespace hetero::detail

@@ -1,218 +1,198 @@
 // A queue of posted work, done in order. Async ops, connections and producers differ only in what they post.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <deque>
-#include <exception>
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/detail/work.hpp>
-#include <memory>
-#include <mutex>
-#include <utility>
 
 namespace hetero::detail {
 
 /// The oldest operation goes through the stages below, on whichever thread lets it go on: the one that posts, acks,
 /// receives or polls, or else a worker. After a failure every operation fails, as later ones may depend on it; only a
 /// send that is too long leaves the queue working.
-class WorkQueue final : public RefCounted, public ContextMember, private Wakeable {
+class WorkQueue final : public CompletionSource {
  public:
   WorkQueue(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call)
-      : ContextMember{*home.context},
-        Wakeable{static_cast<RefCounted&>(*this), home.context->runtime().workers},
+      : CompletionSource{home},
         id{options.user_data},
-        completions_{options.completions ? &Access::state(options.completions, call) : nullptr},
-
+        completions_{options.completions ? &Access::state(options.completions).get(call) : nullptr},
         capacity_{checked_capacity(options.capacity, call)},
         copy_lists_{std::make_unique<CopyLists>(home.device)} {}
 
-  /// `admit` may throw, and is called only if there is room.
-  template <std::invocable Admit = void(*)()>
-  void post(Work work, Admit admit = [] {}) {
-    const auto flags = static_cast<unsigned>(work.submit);
-    if (flags > 3) {
-      work.call.fail(Errc::invalid_argument, "the submit flags ", flags, " are unknown");
+  /// Its operations lead to completions in the context `peer`, whose polls will move them on too. Precedes every post.
+  void set_peer(const Ref<ContextState>& peer) noexcept { peer_ = peer.get() != context.get() ? peer : peer_; }
+
+  /// A message also takes one of its inbox's credits.
+  void post(Work work) {
+    const Call call = work.call;
+    if (const auto flags = static_cast<unsigned>(work.submit); flags > 3) {
+      call.fail(Errc::invalid_argument, "the submit flags ", flags, " are unknown");
     }
-    {
-      const std::lock_guard lock{mutex_};
-      if (closing_) {
-        closing_->rethrow();
-      }
-      if (posted_.size() >= capacity_ + (reporting_.load() ? 1 : 0)) {
-        work.call.fail(Errc::queue_full, "all ", capacity_, " slots hold operations that have not completed");
-      }
-      Work& slot = posted_.emplace_back(Work{work.call});
-      try {
-        admit();
-      } catch (...) {
-        posted_.pop_back();
-        throw;
-      }
-      slot = std::move(work);
-      // A full queue is flushed too, or nothing could ever flush it.
-      if (!posted_.back().has(dpa::Submit::flush) && posted_.size() < capacity_) {
-        return;
-      }
-      flushed_ = posted_.size();
+    std::list<Work> added;  // made first, so that no credit is taken for an operation that finds no memory
+    const Work& slot = added.emplace_back(std::move(work));
+    std::unique_lock lock{mutex_};
+    if (closing_) {
+      closing_->rethrow();
     }
-    wake_here();
+    if (posted_.size() >= capacity_ + (reporting_.load() ? 1 : 0)) {
+      call.fail(Errc::queue_full, "all ", capacity_, " slots hold operations that have not completed");
+    }
+    if (slot.is_message()) {
+      slot.inbox->take_credit(call);
+    }
+    posted_.splice(posted_.end(), added);
+    ++context->operations;
+    // A full queue is flushed too, or nothing could ever flush it.
+    if (slot.has(dpa::Submit::flush) || posted_.size() >= capacity_) {
+      flush(lock);
+    }
   }
 
-  void abort(const Ref<Failure>& failure, bool /*at_once*/) noexcept override {
-    aborted_.store(true);
-    shut_down(failure);
-  }
+  void abort(const Ref<Failure>& failure, bool /*at_once*/) noexcept override { shut_down(failure, Life::aborted); }
 
   bool try_close(const Ref<Failure>& cancellation) noexcept override {
-    shut_down(cancellation);
+    shut_down(cancellation, Life::closing);
     std::unique_ptr<CopyLists> released_outside_lock;
     const std::lock_guard lock{mutex_};
-    if (!posted_.empty()) {
-      return false;
+    if (posted_.empty()) {
+      released_outside_lock = std::move(copy_lists_);
     }
-    released_outside_lock = std::move(copy_lists_);
-    return true;
+    return posted_.empty();
   }
 
   bool progress() noexcept override {
     const Point awaited = blocker_.point();
-    if (awaited.timeline) {
-      awaited.timeline->poll_scheduler(awaited.position);
+    if (!awaited.timeline) {
+      return false;
     }
+    awaited.timeline->poll_scheduler(awaited.position);
     // Only when the workers are all taken, as helping lasts until the transfer ends.
-    if (!awaited.reached() && !held(awaited) && context_->runtime().workers.backlog()) {
+    if (!awaited.reached() && !held(awaited) && runtime().workers.backlog()) {
       const WorkScope scope;
       awaited.timeline->help(awaited.position);
     }
-    if (awaited.timeline && awaited.reached()) {
+    if (awaited.reached()) {
       wake_here();
     }
-    return awaited.timeline && !held(awaited);
+    return !held(awaited);
   }
 
   const std::uint64_t id;
 
  private:
-  enum class Stage { wait, claim, move, add, store_old, forward, signal, deliver, report };
+  /// A closing queue waits for no counter, receive or full completion queue. An aborted one also starts nothing.
+  enum class Life { open, closing, aborted };
+  enum class Stage { prepare, move, forward, signal, deliver, report, done };
 
-  /// From here on nothing may be posted, and what has been is flushed.
-  void shut_down(const Ref<Failure>& reason) noexcept {
-    {
-      const std::lock_guard lock{mutex_};
-      closing_ = closing_ ? closing_ : reason;
-      flushed_ = posted_.size();
-    }
+  void flush(std::unique_lock<std::mutex>& lock) noexcept {
+    flushed_ = posted_.size();
+    lock.unlock();
     wake_here();
   }
 
-  bool runs_user_code() const noexcept override { return false; }
+  void shut_down(const Ref<Failure>& reason, Life life) noexcept {
+    std::unique_lock lock{mutex_};
+    if (!closing_) {
+      closing_ = reason;
+    }
+    life_.store(std::max(life_.load(), life));
+    flush(lock);
+  }
+
+  bool is_open() const noexcept { return life_.load() == Life::open; }
 
   void step(std::size_t /*unit*/) noexcept override {
-    for (;;) {
-      std::unique_lock lock{mutex_};
-      if (flushed_ == 0) {
-        return;
-      }
+    for (std::unique_lock lock{mutex_}; flushed_ != 0; --flushed_) {
       Work& work = posted_.front();
-      const Ref<Failure> closing = closing_;
       lock.unlock();
-      if (!advance(work, closing)) {
+      if (!carry_out(work)) {
         return;
       }
       work = {work.call};  // lets go of its memory outside the lock
       lock.lock();
       posted_.pop_front();
-      --flushed_;
       reporting_.store(false);
+      --context->operations;
     }
   }
 
   /// Returns whether `work` has completed.
-  bool advance(Work& work, const Ref<Failure>& closing) noexcept {
-    for (;; stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1)) {
-      if (!pass_awaited(work, closing)) {
+  bool carry_out(Work& work) noexcept {
+    for (; stage_ != Stage::done; stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1)) {
+      if (!pass_awaited(work)) {
         return false;
       }
-      if (!failure_ && closing && aborted_.load()) {
-        failure_ = closing;
+      if (!failure_ && life_.load() == Life::aborted) {
+        failure_ = closing_;
       }
       try {
-        if (!take_stage(work, closing)) {
+        if (!take_stage(work, failure_ ? failure_ : work.refusal)) {
           return false;
         }
       } catch (...) {
-        failure_ = context_->failures().make(std::current_exception(), work.call.site);
-      }
-      if (stage_ == Stage::report) {
-        stage_ = Stage::wait;
-        return true;
+        failure_ = runtime().failures.make(std::current_exception(), work.call.site);
       }
     }
-  }
-
-  /// Returns false if the stage has to be taken again. With `closing`, it does not wait for a receive.
-  bool take_stage(Work& work, const Ref<Failure>& closing) {
-    switch (stage_) {
-      case Stage::signal:
-        std::exchange(work.signal, {}).settle(failure_);
-        return true;
-      case Stage::deliver:
-        return deliver(work, closing);
-      case Stage::report:
-        return report(work, closing);
-      default:
-        if (failure_ && stage_ == Stage::move && !work.on_end && work.changes_something()) {
-          context_->failures().note_dropped_work(*failure_);
-        }
-        return failure_ || work.refusal || act(work, closing);
-    }
-  }
-
-  bool act(Work& work, const Ref<Failure>& closing) {
-    if (stage_ == Stage::wait) {
-      await(std::move(work.wait));
-    } else if (stage_ == Stage::claim) {
-      if (work.needs_receive && !work.claim_receive(*this, *context_)) {
-        failure_ = closing;
-        return static_cast<bool>(closing);
-      }
-    } else if (stage_ == Stage::move) {
-      await(copy_lists_->post(work.plan, work.call));
-    } else if (stage_ == Stage::forward) {
-      if (work.remote) {
-        work.refused_remotely = std::make_shared<bool>();
-        const dma::Extent payload = work.mapped_payload
-                                        ? dma::Extent{work.mapped_payload.address(), work.mapped_payload.size_bytes()}
-                                        : dma::Extent{};
-        await(work.remote->deliver(work.arrival, payload, work.refused_remotely, work.call));
-      }
-    } else if (work.addition) {
-      await(stage_ == Stage::add ? work.addition->start(work.call)
-                                 : copy_lists_->start(work.addition->plan_result(), work.call));
-    }
+    stage_ = Stage::prepare;
     return true;
   }
 
-  bool deliver(Work& work, const Ref<Failure>& closing) {
-    // A receive that was taken hears of an error too. Without one, the other end has nothing to be told.
-
-    work.release_receive();
-    if (!work.inbox || !work.inbox->completions || (failure_ && !work.receive_taken)) {
-      return true;
+  /// Returns false if the stage has to be taken again.
+  bool take_stage(Work& work, const Ref<Failure>& failure) {
+    switch (stage_) {
+      case Stage::prepare:
+        if (!failure) {
+          await(work.fetch_add ? work.fetch_add(work) : std::move(work.wait));
+        }
+        return failure || !work.needs_receive() || take_receive(work);
+      case Stage::move:
+        if (!failure) {
+          await(copy_lists_->post(work.plan, work.call));
+        } else if (failure_ && !work.on_end && work.changes_something()) {
+          runtime().failures.note_dropped_work(*failure_);
+        }
+        return true;
+      case Stage::forward:
+        await(work.forward && !failure ? work.forward(work) : Point{});
+        return true;
+      case Stage::signal:
+        if (work.receive_taken) {
+          work.inbox->end_filling();
+        }
+        std::exchange(work.signal, {}).settle(failure);
+        return true;
+      case Stage::deliver:
+        return deliver(work, failure);
+      default:
+        return report(work, failure);
     }
-    if (const Ref<Failure>& failure = failure_ ? failure_ : work.refusal) {
-      work.arrival = {
-          .type = dpa::CompletionType::receive_error, .user_data = work.arrival.user_data, .failure = failure};
-    }
-    return work.inbox->completions->push(work.arrival, closing ? nullptr : this).has_value();
   }
 
-  bool report(const Work& work, const Ref<Failure>& closing) {
-    const Ref<Failure>& failure = failure_ ? failure_ : work.refusal;
+  bool take_receive(Work& work) {
+    const std::optional<Location> buffer = work.inbox->take_receive(*this, work.call);
+    work.receive_taken = buffer.has_value();
+    if (!buffer) {
+      failure_ = is_open() ? failure_ : closing_;
+    } else if (work.payload.bytes > buffer->bytes) {
+      work.refusal = runtime().failures.make(work.call, Errc::size_mismatch, work.payload.bytes,
+                                             " bytes do not fit in a receive of ", buffer->bytes);
+    } else if (work.payload.bytes != 0) {
+      work.plan = plan_copy(buffer->part(0, work.payload.bytes), work.payload, work.call);
+    }
+    return buffer || failure_;
+  }
+
+  /// A receive that was taken hears of a failure too. Without one, the other end has nothing to be told.
+  bool deliver(Work& work, const Ref<Failure>& failure) {
+    if (!work.inbox || !work.inbox->completions || (failure && !work.receive_taken)) {
+      return true;
+    }
+    if (failure) {
+      work.arrival = {.type = dpa::CompletionType::receive_error, .user_data = work.inbox->id, .failure = failure};
+    }
+    return work.inbox->completions->push(work.arrival, is_open() ? this : nullptr).has_value();
+  }
+
+  bool report(const Work& work, const Ref<Failure>& failure) {
     if (work.on_end) {
       work.on_end(failure, !failure_);
       return true;
@@ -221,13 +201,14 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
       ++merged_;
       return true;
     }
-    const CompletionRecord done{.type = failure ? dpa::CompletionType::send_error : dpa::CompletionType::send,
-                                .user_data = id,
-                                .bytes = failure ? 0 : std::max(work.plan.bytes(), work.payload.bytes),
-                                .operations = merged_ + 1,
-                                .failure = failure};
+    const CompletionRecord done{
+        .type = failure ? dpa::CompletionType::send_error : dpa::CompletionType::send,
+        .user_data = id,
+        .bytes = failure || work.fetch_add ? 0 : std::max(work.plan.bytes(), work.payload.bytes),
+        .operations = merged_ + 1,
+        .failure = failure};
     reporting_.store(true);
-    if (completions_ && !completions_->push(done, closing ? nullptr : this)) {
+    if (completions_ && !completions_->push(done, is_open() ? this : nullptr)) {
       reporting_.store(false);
       return false;
     }
@@ -235,52 +216,56 @@ class WorkQueue final : public RefCounted, public ContextMember, private Wakeabl
     return true;
   }
 
+  /// The next stage waits for `point`.
   void await(Point point) noexcept {
     if (point.timeline) {
-      context_->set_in_flight(*this, true);
       blocker_.set(std::move(point));
-      waiting_ = true;
+      set_waiting(true);
     }
   }
 
-  bool pass_awaited(Work& work, const Ref<Failure>& closing) noexcept {
-    if (!waiting_) {
-      return true;
+  void set_waiting(bool waiting) noexcept {
+    context->waiting_queues.set_listed(entries_[0], waiting);
+    if (peer_) {
+      peer_->waiting_queues.set_listed(entries_[1], waiting);
     }
+  }
+
+  /// Returns whether the wait is over, and then takes its failure.
+  bool pass_awaited(Work& work) noexcept {
     // A transfer has to end first, but a posted wait can be given up.
-    const bool may_give_up = closing && aborted_.load() && stage_ == Stage::claim;
-    if (!blocker_.poll(static_cast<bool>(closing)) && !may_give_up) {
+    const bool may_give_up = life_.load() == Life::aborted && stage_ == Stage::move && !work.fetch_add;
+    if (!blocker_.poll(!is_open()) && !may_give_up) {
       return false;
     }
     const Blocker::Outcome awaited = blocker_.leave();
-    const bool given_up = awaited.cancelled || !awaited.point.reached();
-    const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
-    (refused ? work.refusal : failure_) = given_up ? closing : awaited.point.failure();
-    context_->set_in_flight(*this, false);
-    waiting_ = false;
+    if (awaited.point.timeline) {
+      const bool given_up = awaited.cancelled || !awaited.point.reached();
+      const bool refused = !given_up && work.refused_remotely && *work.refused_remotely;
+      (refused ? work.refusal : failure_) = given_up ? closing_ : awaited.point.failure();
+      set_waiting(false);
+    }
     return true;
   }
 
   const Ref<CompletionState> completions_;
-
   const std::size_t capacity_;
-  std::atomic<bool> aborted_{false};
+  Ref<ContextState> peer_;
+  WaitingQueues::Entry entries_[2]{{{}, this}, {{}, this}};  // for its own context, and for `peer_`
+  Blocker blocker_{*this};
   /// The oldest operation's slot counts as free already, as whoever sees its completion may post at once.
   std::atomic<bool> reporting_{false};
-
-  Blocker blocker_{*this};
+  std::atomic<Life> life_{Life::open};
+  Ref<Failure> closing_;  // written once, before `life_` leaves `open`
 
   // Only `step` uses these.
-  bool waiting_ = false;
-  Stage stage_ = Stage::wait;
+  Stage stage_ = Stage::prepare;
   std::size_t merged_ = 0;
   Ref<Failure> failure_;
 
-  std::mutex mutex_;
-  std::deque<Work> posted_;
+  std::mutex mutex_;  // guards what follows
+  std::list<Work> posted_;
   std::size_t flushed_ = 0;
-
-  Ref<Failure> closing_;
   std::unique_ptr<CopyLists> copy_lists_;  // goes once nothing is posted
 };
 
