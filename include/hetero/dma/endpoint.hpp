@@ -1,19 +1,37 @@
 // One-sided transfers: the other side takes no part.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/core/event.hpp>
 #include <hetero/core/work_options.hpp>
 #include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/memory/view.hpp>
-#include <hetero/dma/detail/remote_range.hpp>
+#include <hetero/dma/address.hpp>
 #include <memory>
+#include <span>
 #include <type_traits>
 
 namespace hetero::detail {
+
 class DomainState;
-class EndpointState;
+struct EndpointState;
+
+/// The remote side of a transfer, with its type erased. It refers to one of the three, for the length of a call.
+struct RemoteRange {
+  explicit RemoteRange(const dma::EffectiveAddress& remote) noexcept : contiguous{&remote} {}
+  explicit RemoteRange(const dma::Strided& remote) noexcept : strided{&remote} {}
+  explicit RemoteRange(std::span<const dma::Extent> remote) noexcept : extents{remote} {}
+
+  const dma::EffectiveAddress* contiguous = nullptr;
+  const dma::Strided* strided = nullptr;
+  std::span<const dma::Extent> extents;
+};
+
+template <class R>
+concept RemoteSide = std::constructible_from<RemoteRange, const R&>;
+
 }  // namespace hetero::detail
 
 namespace hetero::dma {
@@ -103,6 +121,7 @@ class Endpoint {
   }
 
   detail::EndpointState& state(const detail::Call& call) const;
+  /// The remote bytes, if the transfer is small, valid, within host memory and to be done at once; else null.
   std::byte* direct(const EffectiveAddress& remote, const detail::Operand& local, const detail::Call& call) const;
   void run(const detail::RemoteRange& remote, const detail::Operand& local, detail::Use use, const detail::Call& call);
   Event post(const detail::RemoteRange& remote, const detail::Operand& local, detail::Use use,

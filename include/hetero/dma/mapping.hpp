@@ -31,7 +31,7 @@ class Mapping {
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
   /// Of its first byte. Throws `invalid_state` if the handle is empty.
-  EffectiveAddress address(detail::Site site = {}) const { return at(0, {"address", site}); }
+  EffectiveAddress address(detail::Site site = {}) const;
 
   /// 0 if the handle is empty.
   std::size_t size_bytes() const noexcept;
@@ -49,8 +49,6 @@ class Mapping {
     call.require(state_, "mapping");
     return *state_;
   }
-
-  EffectiveAddress at(std::size_t offset, const detail::Call& call) const;
 
   std::shared_ptr<const detail::MappingState> state_;
 };

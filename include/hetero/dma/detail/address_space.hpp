@@ -3,8 +3,6 @@
 
 #include <bit>
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <hetero/detail/memory/view.hpp>
 #include <hetero/dma/detail/transport.hpp>
 #include <map>
@@ -27,11 +25,8 @@ struct Location {
   bool on_host() const noexcept { return transport == nullptr && !on_device(); }
   bool on_device() const noexcept { return block && block->kind == MemoryKind::device; }
   Location part(std::size_t offset, std::size_t length) const noexcept {
-    return {transport == nullptr ? data + offset : nullptr,
-            length,
-            block,
-            transport,
-            {remote.area, remote.offset + offset}};
+    std::byte* start = transport == nullptr ? data + offset : nullptr;
+    return {start, length, block, transport, {remote.area, remote.offset + offset}};
   }
   Operand operand() const noexcept { return Operand{View<std::byte>{data, bytes, block.get()}}; }
 };
@@ -44,6 +39,9 @@ class AddressSpace : Immovable {
     Location place;
     Use allowed = Use::both;
   };
+
+  /// By id. An import has the id that the memory has in its own process, and so may be there many times over.
+  using Mappings = std::multimap<std::uint64_t, Area>;
 
   /// A value that is unlikely to be another domain's.
   static std::uint32_t fresh_serial() noexcept {
@@ -67,36 +65,19 @@ class AddressSpace : Immovable {
     stores_.push_back({.id = place.remote.area, .place = std::move(place)});
   }
 
-  /// Another process's memory keeps the name that it has there, and may be mapped many times over.
-  AreaId map(Location place, Use allowed, const Call& call) {
+  Mappings::iterator map(const Location& place, Use allowed, const Call& call) {
     const std::lock_guard lock{lock_};
-    if (place.transport != nullptr) {
-      return imports_.emplace(key_of(place.remote.area), Area{place.remote.area, place, allowed})->second.id;
+    if (ranks() + mappings_.size() == AreaId::max_slots) {
+      call.fail(Errc::out_of_memory, "the domain already has ", AreaId::max_slots, " stores and mappings");
     }
-    if (free_slots_.empty()) {
-      if (stores_.size() + mappings_.size() == AreaId::max_slots) {
-        call.fail(Errc::out_of_memory, "the domain already has ", AreaId::max_slots, " stores and mappings");
-      }
-      mappings_.emplace_back();
-      free_slots_.reserve(mappings_.capacity());  // so that `unmap` cannot fail
-      free_slots_.push_back(mappings_.size() - 1);
-    }
-    const std::size_t slot = free_slots_.back();
-    free_slots_.pop_back();
-    serial_ += 2;  // odd, and so never that of a default address
-    mappings_[slot] = {id_of(stores_.size() + slot, serial_, process_), std::move(place), allowed};
-    return mappings_[slot].id;
+    const AreaId id = place.transport != nullptr ? place.remote.area : fresh_id();
+    return mappings_.emplace(key_of(id), Area{id, place, allowed});
   }
 
-  void unmap(AreaId id, bool imported) noexcept {
-    Area released_outside_lock;
+  /// Returns the entry, so that its memory is released outside the lock.
+  Mappings::node_type unmap(Mappings::iterator mapping) noexcept {
     const std::lock_guard lock{lock_};
-    if (imported) {
-      imports_.erase(imports_.find(key_of(id)));
-      return;
-    }
-    std::swap(released_outside_lock, mappings_[id.slot - stores_.size()]);
-    free_slots_.push_back(id.slot - stores_.size());
+    return mappings_.extract(mapping);
   }
 
   AreaId store_id(std::size_t rank, const Call& call) const {
@@ -148,19 +129,23 @@ class AddressSpace : Immovable {
 
   static std::uint64_t key_of(AreaId id) noexcept { return std::bit_cast<std::uint64_t>(id); }
 
+  /// Its serial number is odd, and so never that of a default address.
+  AreaId fresh_id() noexcept {
+    ++mapped_;
+    const std::size_t slot = ranks() + mapped_ % (AreaId::max_slots - ranks());
+    const AreaId id = id_of(slot, static_cast<std::uint32_t>(first_serial_ + 2 * mapped_), process_);
+    return mappings_.contains(key_of(id)) ? fresh_id() : id;
+  }
+
   Area find(const AreaOffset& at, const Call& call) const {
     if (const Area* store = store_of(at)) {
       return *store;
     }
-    {
-      const std::lock_guard lock{lock_};
-      const std::size_t slot = at.area.slot - stores_.size();
-      if (slot < mappings_.size() && mappings_[slot].id == at.area) {
-        return mappings_[slot];
-      }
-      if (const auto found = imports_.find(key_of(at.area)); found != imports_.end()) {
-        return found->second;
-      }
+    const std::lock_guard lock{lock_};
+    // The first of equal entries, as this process may have imported its own mapping.
+    if (const auto found = mappings_.lower_bound(key_of(at.area));
+        found != mappings_.end() && found->second.id == at.area) {
+      return found->second;
     }
     call.fail(Errc::out_of_range, "the address at offset ", static_cast<std::int64_t>(at.offset), " of area ",
               Hex{at.area.serial}, " is in none of this domain's ", ranks(), " stores of [0, ", store_bytes(),
@@ -173,10 +158,8 @@ class AddressSpace : Immovable {
   std::map<std::uintptr_t, std::size_t> ranks_by_end_;
 
   alignas(cache_line) mutable SpinLock lock_;
-  std::uint32_t serial_ = first_serial_;
-  std::vector<Area> mappings_;
-  std::vector<std::size_t> free_slots_;
-  std::multimap<std::uint64_t, Area> imports_;
+  Mappings mappings_;
+  std::uint64_t mapped_ = 0;  // how many ids have been given out
 };
 
 }  // namespace hetero::detail

@@ -1,14 +1,9 @@
 // Hands plans and atomics to the devices' copy engines.
 #pragma once
 
-#include <concepts>
-#include <cstdint>
+#include <exception>
 #include <hetero/detail/core/manager_state.hpp>
 #include <hetero/dma/detail/plan.hpp>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <utility>
 
 namespace hetero::detail {
 
@@ -31,13 +26,7 @@ class CopyLists : Immovable {
     return plan.host_only() && plan.bytes() <= ListState::small_bytes;
   }
 
-  /// Returns the point at which the bytes have moved.
-  Point start(const Plan& plan, const Call& call) {
-    plan.check_access(home_->runtime(), call);
-    return start_described(plan, call);
-  }
-
-  /// The same, for work that the tools have been told of.
+  /// Starts work that the tools have been told of, and returns the point at which the bytes have moved.
   Point start_described(const Plan& plan, const Call& call) {
     if (caller_does(plan)) {
       plan.run_here();
@@ -49,7 +38,7 @@ class CopyLists : Immovable {
     return enqueue(plan, call);
   }
 
-  /// As `start`, for work that nobody waits for yet, which a scheduler may put off however small it is.
+  /// Tells the tools, and starts work that nobody waits for yet. A scheduler may put that off however small it is.
   Point post(const Plan& plan, const Call& call) {
     const Runtime& runtime = home_->runtime();
     plan.check_access(runtime, call);

@@ -1,13 +1,9 @@
 // The calls of a Domain and its mappings.
 #pragma once
 
-#include <cstddef>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/dma/detail/domain_state.hpp>
 #include <hetero/dma/views.hpp>
-#include <memory>
-#include <utility>
-#include <vector>
 
 namespace hetero::dma {
 
@@ -90,15 +86,14 @@ HETERO_DETAIL_INLINE std::size_t Mapping::size_bytes() const noexcept { return s
 
 HETERO_DETAIL_INLINE Extent Mapping::extent(std::size_t index, std::size_t bytes, detail::Site site) const {
   const detail::Call call{"extent", site};
-  const EffectiveAddress start = at(index * bytes, call);
-  if (bytes != 0 && index >= size_bytes() / bytes) {
+  if (bytes != 0 && index >= state(call).bytes / bytes) {
     call.fail(Errc::out_of_range, "extent ", index, " of ", bytes, " bytes is outside [0, ", size_bytes(), ")");
   }
-  return {start, bytes};
+  return {address(site) + index * bytes, bytes};
 }
 
-HETERO_DETAIL_INLINE EffectiveAddress Mapping::at(std::size_t offset, const detail::Call& call) const {
-  return detail::Access::make<EffectiveAddress>(detail::AreaOffset{state(call).id, offset});
+HETERO_DETAIL_INLINE EffectiveAddress Mapping::address(detail::Site site) const {
+  return detail::Access::make<EffectiveAddress>(detail::AreaOffset{state({"address", site}).id});
 }
 
 }  // namespace hetero::dma

@@ -1,14 +1,8 @@
 // The state behind a Domain, and behind a Mapping.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <hetero/dma/detail/copy_lists.hpp>
-#include <memory>
-#include <mutex>
-#include <utility>
-#include <vector>
 
 namespace hetero::detail {
 
@@ -81,11 +75,12 @@ class DomainState : Immovable {
 /// What the handles of a Mapping share.
 struct MappingState : Immovable {
   MappingState(std::shared_ptr<DomainState> owner, const Location& place, Use use, const Call& call)
-      : domain{std::move(owner)}, bytes{place.bytes}, allowed{use}, imported{place.transport != nullptr} {
-    if (!imported && (use == Use::write || use == Use::both)) {
+      : domain{std::move(owner)}, bytes{place.bytes}, allowed{use} {
+    if (place.transport == nullptr && (use == Use::write || use == Use::both)) {
       written.take(*domain->home, place.data, place.bytes, place.block.get());
     }
-    id = domain->space.map(place, use, call);
+    entry = domain->space.map(place, use, call);
+    id = entry->second.id;
     if (place.block && place.block->pool->adopt(*place.block)) {
       adopted = place.block;
     }
@@ -97,7 +92,7 @@ struct MappingState : Immovable {
         adopted->pool->disown(*adopted);
       }
       const std::lock_guard lock{domain->remote_access};
-      domain->space.unmap(id, imported);
+      domain->space.unmap(entry);
     }
   }
 
@@ -105,7 +100,7 @@ struct MappingState : Immovable {
   AreaId id;
   std::size_t bytes;
   Use allowed;
-  bool imported;
+  AddressSpace::Mappings::iterator entry;
   /// It owns the block too, so that no allocation waits for that to be freed.
   Ref<Allocation> adopted;
   /// A transfer that writes it may be posted at any time.

@@ -1,15 +1,10 @@
 // A transfer, checked whole and turned into copies before any byte moves.
 #pragma once
 
-#include <cstddef>
 #include <hetero/detail/base/box.hpp>
-#include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/observe/probe.hpp>
 #include <hetero/dma/detail/address_space.hpp>
-#include <hetero/dma/detail/remote_range.hpp>
-#include <span>
-#include <utility>
-#include <vector>
+#include <hetero/dma/endpoint.hpp>
 
 namespace hetero::detail {
 
