@@ -1,12 +1,30 @@
 // The kernels, lists and queues of the L0Manager interface.
 #pragma once
 
+#include <algorithm>
+#include <concepts>
 #include <cstddef>
-#include <cstdint>
-#include <hetero/compat/detail/driver_calls.hpp>
+#include <hetero/backends/gpu/module_launch.hpp>
+#include <hetero/backends/gpu/wait_out.hpp>
+#include <hetero/backends/level_zero/detail/entry_point.hpp>
+#include <hetero/backends/level_zero/native.hpp>
+#include <hetero/compat/exception.hpp>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 #include <vector>
+
+namespace hetero::detail::ze {
+
+/// Keeps a device's driver alive, for the objects that are destroyed through it.
+struct DeviceRef {
+  const Device* operator->() const noexcept { return native; }
+
+  hetero::Device<LevelZero> device;
+  const Device* native = &Device::of(*Access::state(device, Call{}));
+};
+
+}  // namespace hetero::detail::ze
 
 // NOLINTBEGIN(readability-identifier-naming): the names are those that existing code calls
 namespace l0 {
@@ -37,34 +55,74 @@ class L0CommandQueue {
  public:
   /// Usually `L0Device::command_queue` gives one. Throws the driver's error, as a `hetero::Error`.
   explicit L0CommandQueue(const hetero::Device<hetero::LevelZero>& device, hetero::detail::Site site = {})
-      : queue_{device, {"command_queue", site}} {}
+      : device_{device} {
+    const auto desc = hetero::detail::ze::queue_desc(device_->compute_group);
+    const auto& api = device_->api();
+    queue_ = create(api, api.zeCommandQueueCreate, api.zeCommandQueueDestroy, {"command_queue", site},
+                    device_->driver->context, device_->handle, &desc);
+  }
 
   /// It stays ours.
-  ze_command_queue_handle_t handle() const noexcept { return queue_.handle.get(); }
+  ze_command_queue_handle_t handle() const noexcept { return queue_.get(); }
 
  private:
   friend class L0CommandList;
   friend class L0Manager;
-  hetero::detail::compat::DriverQueue queue_;
+
+  /// Runs `list`, unless it is null, and waits for all of the queue's work.
+  void run(ze_command_list_handle_t list, const hetero::detail::Call& call) {
+    const std::lock_guard lock{mutex_};
+    if (list != nullptr) {
+      device_->api().zeCommandQueueExecuteCommandLists(call, handle(), 1, &list, nullptr);
+    }
+    const auto wait = [&] { device_->api().zeCommandQueueSynchronize(call, handle(), UINT64_MAX); };
+    try {
+      wait();
+    } catch (...) {
+      hetero::detail::gpu::wait_out(wait);  // as the caller may now free the memory
+      throw;
+    }
+  }
+
+  hetero::detail::ze::DeviceRef device_;
+  hetero::detail::ze::Owned<ze_command_queue_handle_t> queue_;
+  std::mutex mutex_;
 };
 
 /// Its commands run in order, when it is submitted, and their memory must last until then. One thread at a time uses a
 /// list. After a submission has failed, appending throws `invalid_state` until one succeeds.
 class L0CommandList {
   using Site = hetero::detail::Site;
-  using Addresses = std::vector<hetero::detail::compat::ArgumentAddress>;
+  using Call = hetero::detail::Call;
+  using Argument = hetero::detail::gpu::Argument;
 
  public:
   /// Usually made by `L0Device::create_command_list`. Throws the driver's error, as a `hetero::Error`.
   explicit L0CommandList(const hetero::Device<hetero::LevelZero>& device, Site site = {})
-      : list_{device, {"create_command_list", site}} {}
+      : device_{device},
+        stream_{hetero::detail::ze::Stream::regular(*device_.native, device_->compute_group,
+                                                    {"create_command_list", site})} {}
 
   /// It stays ours. What is appended through it follows the earlier commands.
-  ze_command_list_handle_t handle() const noexcept { return list_.handle(); }
+  ze_command_list_handle_t handle() const noexcept { return stream_.handle(); }
 
   /// 0 bytes do nothing. Throws `invalid_argument` for null or memory that the device cannot reach, and `overlap`.
-  void copy(void* destination, const void* source, std::size_t bytes, Site site = {}) {
-    hetero::detail::compat::translating_errors([&] { list_.copy(destination, source, bytes, {"copy", site}); });
+  void copy(void* destination, const void* source, std::size_t bytes, Site site = {}) try {
+    const Call call{"copy", site};
+    if (bytes == 0) {
+      return;
+    }
+    for (const void* memory : {static_cast<const void*>(destination), source}) {
+      if (memory == nullptr || !device_->reaches(device_->driver->place_of(memory, call).device)) {
+        call.fail(hetero::Errc::invalid_argument, "the address ",
+                  hetero::detail::Hex{hetero::detail::address_of(memory)},
+                  " is null, or on a device that the list's cannot reach; use copyDeviceToDevice");
+      }
+    }
+    hetero::detail::refuse_overlap(destination, source, bytes, call);
+    append(call, [&] { stream_.copy(hetero::detail::CopyShape::contiguous(destination, source, bytes), call); });
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
   /// Each argument is the address of a value, which is read now. Throws `size_mismatch` if the kernel takes another
@@ -72,32 +130,88 @@ class L0CommandList {
   template <class... Args>
     requires((std::is_void_v<Args> || std::is_trivially_copyable_v<Args>) && ...)
   void launch(L0Kernel& kernel, const GroupCount& groups, Args*... args) {
-    append_launch(&kernel, groups, {args...}, {});
+    append_launch(&kernel, groups, {argument_at(args)...}, {"launch", Site{}});
   }
 
   /// The same, but each element is an argument's value. A null kernel is `invalid_argument`.
   void launch(L0Kernel* kernel, std::vector<std::int8_t*>& arguments, const GroupCount& groups, Site site = {}) {
-    Addresses addresses;
+    std::vector<Argument> values;
+    values.reserve(arguments.size());
     for (std::int8_t* const& value : arguments) {
-      addresses.push_back({{hetero::detail::gpu::ValueKind::other, sizeof value, static_cast<const void*>(&value)}});
+      values.push_back({hetero::detail::gpu::ValueKind::other, sizeof value, static_cast<const void*>(&value)});
     }
-    append_launch(kernel, groups, addresses, site);
+    append_launch(kernel, groups, std::move(values), {"launch", site});
   }
 
   /// Returns when the commands have finished. The list is then empty, and can be used again. Throws `invalid_argument`
   /// for another device's queue, and the driver's error.
-  void submit(L0CommandQueue& queue, Site site = {}) {
-    hetero::detail::compat::translating_errors([&] { list_.submit(queue.queue_, {"submit", site}); });
+  void submit(L0CommandQueue& queue, Site site = {}) try {
+    const Call call{"submit", site};
+    if (queue.device_.native != device_.native) {
+      call.fail(hetero::Errc::invalid_argument, "the queue belongs to another device than the list");
+    }
+    if (!std::exchange(closed_, true)) {
+      device_->api().zeCommandListClose(call, handle());
+    }
+    queue.run(handle(), call);
+    device_->api().zeCommandListReset(call, handle());
+    closed_ = false;
+    kernels_.clear();
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
  private:
-  void append_launch(const L0Kernel* kernel, const GroupCount& groups, const Addresses& addresses, Site site) {
-    const hetero::Index3 count{groups.groupCountX, groups.groupCountY, groups.groupCountZ};
-    hetero::detail::compat::translating_errors(
-        [&] { list_.launch(kernel != nullptr ? &kernel->kernel_ : nullptr, count, addresses, {"launch", site}); });
+  /// The size of a value whose address says nothing of it. It is taken to be what the kernel wants.
+  static constexpr std::size_t untyped = SIZE_MAX;
+
+  template <class T>
+  static Argument argument_at(T* address) noexcept {
+    if constexpr (!std::is_void_v<T>) {
+      if (address != nullptr) {
+        return hetero::detail::gpu::argument_for(*address);
+      }
+    }
+    return {hetero::detail::gpu::ValueKind::other, untyped, static_cast<const void*>(address)};
   }
 
-  hetero::detail::compat::DriverList list_;
+  void append_launch(const L0Kernel* kernel, const GroupCount& groups, std::vector<Argument> arguments,
+                     const Call& call) try {
+    if (kernel == nullptr) {
+      call.fail(hetero::Errc::invalid_argument, "the kernel is null");
+    }
+    const auto& entry = *hetero::detail::Access::state(kernel->kernel_, call)->entry;
+    const auto parameters = entry.parameters();
+    for (std::size_t index = 0; index < std::min(arguments.size(), parameters.size()); ++index) {
+      if (arguments[index].bytes == untyped) {
+        arguments[index] = {parameters[index].kind, parameters[index].bytes, arguments[index].value};
+      }
+    }
+    entry.check_launch(*device_.native, {.given = arguments}, call);
+    const auto [x, y, z] = entry.group_size();
+    const hetero::Index3 range{x * groups.groupCountX, y * groups.groupCountY, z * groups.groupCountZ};
+    if (range.x != 0 && range.y != 0 && range.z != 0) {
+      kernels_.push_back(kernel->kernel_);
+      append(call, [&] { entry.append(stream_, entry.grid_for(range, call), {.given = arguments}, call); });
+    }
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
+  }
+
+  /// The barrier comes after the command, so that what the user appends through `handle` follows it too.
+  template <std::invocable Append>
+  void append(const Call& call, const Append& command) {
+    if (closed_) {
+      call.fail(hetero::Errc::invalid_state, "the list's submission failed; it can only be submitted again");
+    }
+    command();
+    stream_.fence(call);
+  }
+
+  hetero::detail::ze::DeviceRef device_;
+  std::vector<hetero::level_zero::Kernel> kernels_;  // that the list refers to
+  hetero::detail::ze::Stream stream_;
+  bool closed_ = false;  // stays set if a submission fails, which can then be repeated
 };
 
 }  // namespace l0

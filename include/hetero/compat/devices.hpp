@@ -1,14 +1,10 @@
 // The drivers, devices and modules of the L0Manager interface.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <hetero/compat/commands.hpp>
 #include <memory>
 #include <span>
-#include <utility>
-#include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming): the names are those that existing code calls
 namespace l0 {
@@ -25,14 +21,14 @@ class L0Module {
   /// The numbers are the group size. Throws `invalid_argument` if there is no such kernel or all three are 0, and
   /// `out_of_range` if the device allows no such group.
   std::shared_ptr<L0Kernel> create_kernel(const char* name, std::uint32_t x, std::uint32_t y, std::uint32_t z,
-                                          hetero::detail::Site site = {}) const {
-    return hetero::detail::compat::translating_errors([&] {
-      if (name == nullptr || (x | y | z) == 0) {
-        hetero::detail::Call{"create_kernel", site}.fail(hetero::Errc::invalid_argument,
-                                                         "the name is null, or the group empty");
-      }
-      return std::make_shared<L0Kernel>(module_.kernel(name, {.group_size = {x, y, z}}, site));
-    });
+                                          hetero::detail::Site site = {}) const try {
+    const hetero::detail::Call call{"create_kernel", site};
+    if (name == nullptr || (x | y | z) == 0) {
+      call.fail(hetero::Errc::invalid_argument, "the name is null, or the group empty");
+    }
+    return std::make_shared<L0Kernel>(module_.kernel(name, {.group_size = {x, y, z}}, site));
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
  private:
@@ -65,30 +61,53 @@ class L0Device {
   std::shared_ptr<L0CommandQueue> command_queue() const noexcept { return queue_; }
 
   /// Throws the driver's error.
-  std::unique_ptr<L0CommandList> create_command_list(Site site = {}) const {
-    return hetero::detail::compat::translating_errors(
-        [&] { return std::make_unique<L0CommandList>(device_.device, site); });
+  std::unique_ptr<L0CommandList> create_command_list(Site site = {}) const try {
+    return std::make_unique<L0CommandList>(device_.device, site);
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
   /// Throws as `hetero::level_zero::Module` does: `invalid_argument` for what is not SPIR-V. `log` prints the build log
   /// on stderr. If the build fails, the exception holds it either way.
   std::shared_ptr<L0Module> create_module(const std::uint8_t* spirv, std::size_t bytes, bool log = false,
-                                          Site site = {}) const {
-    return hetero::detail::compat::translating_errors([&] {
-      hetero::level_zero::Module module{
-          device_.device, std::as_bytes(std::span{spirv, spirv != nullptr ? bytes : 0}), {}, site};
-      if (log && !module.build_log().empty()) {
-        std::fprintf(stderr, "%s\n", module.build_log().c_str());
-      }
-      return std::make_shared<L0Module>(std::move(module));
-    });
+                                          Site site = {}) const try {
+    const auto code = std::as_bytes(std::span{spirv, spirv != nullptr ? bytes : 0});
+    hetero::level_zero::Module module{device_.device, code, {}, site};
+    if (log && !module.build_log().empty()) {
+      std::fprintf(stderr, "%s\n", module.build_log().c_str());
+    }
+    return std::make_shared<L0Module>(std::move(module));
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
  private:
   friend class L0Manager;
   friend void* allocate_device_mem(std::size_t bytes, L0Device& device, hetero::detail::Site site);
 
-  hetero::detail::compat::DeviceRef device_;
+  std::uint32_t execution_units() const { return static_cast<std::uint32_t>(device_->properties().compute_units); }
+
+  std::uint32_t smallest_sub_group() const {
+    const auto sizes = std::span{device_->compute.subGroupSizes}.first(device_->compute.numSubGroupSizes);
+    return sizes.empty() ? 1U : std::ranges::min(sizes);
+  }
+
+  /// Returns false unless `memory` starts one of the driver's allocations on this device, which no pool holds.
+  bool free(void* memory, const hetero::detail::Call& call) const {
+    const auto& driver = *device_->driver;
+    if (hetero::detail::Access::state(device_.device, call)->memory->addresses().covers(memory) ||
+        driver.place_of(memory, call).device != device()) {
+      return false;
+    }
+    void* start = nullptr;
+    driver.api.zeMemGetAddressRange(call, ctx(), memory, &start, nullptr);
+    if (start == memory) {
+      driver.api.zeMemFree(call, ctx(), memory);
+    }
+    return start == memory;
+  }
+
+  hetero::detail::ze::DeviceRef device_;
   std::shared_ptr<L0CommandQueue> queue_;
 };
 
@@ -115,9 +134,23 @@ class L0Driver {
 
 /// Straight from the driver, so free it with `zeMemFree` or with `freeDeviceMem`. 0 bytes give null. Throws
 /// `out_of_memory`. Safe from any thread.
-inline void* allocate_device_mem(std::size_t bytes, L0Device& device, hetero::detail::Site site = {}) {
-  return hetero::detail::compat::translating_errors(
-      [&] { return bytes != 0 ? device.device_.allocate(bytes, {"allocate_device_mem", site}) : nullptr; });
+inline void* allocate_device_mem(std::size_t bytes, L0Device& device, hetero::detail::Site site = {}) try {
+  if (bytes == 0) {
+    return nullptr;
+  }
+  const hetero::detail::Call call{"allocate_device_mem", site};
+  const auto& [gpu, native] = device.device_;
+  void* memory = native->allocate_unaligned(hetero::detail::MemoryKind::device, bytes, call);
+  if (memory == nullptr) {
+    gpu.trim();  // the pool's idle blocks may be in the way
+    memory = native->allocate_unaligned(hetero::detail::MemoryKind::device, bytes, call);
+  }
+  if (memory == nullptr) {
+    call.fail(hetero::Errc::out_of_memory, "device ", gpu.index(), " has no room for ", bytes, " bytes");
+  }
+  return memory;
+} catch (const hetero::Error& error) {
+  throw L0Exception{error};
 }
 
 }  // namespace l0

@@ -1,74 +1,62 @@
 // L0Manager, as HeavyDB and Intel's HDK know it.
 #pragma once
 
-#include <algorithm>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
 #include <hetero/compat/basic_manager.hpp>
 #include <hetero/compat/devices.hpp>
-#include <memory>
-#include <span>
-#include <vector>
+
+namespace hetero::detail::ze {
+
+inline void check_safe_call(ze_result_t result, const char* expression, Site site = {}) {
+  if (result != ZE_RESULT_SUCCESS) {
+    throw l0::L0Exception{Call{expression, site}.error(code_of(result), concat("returned ", Hex{result}), result)};
+  }
+}
+
+}  // namespace hetero::detail::ze
 
 /// Throws `l0::L0Exception` if a Level Zero call fails, with its result as the native status.
-#define L0_SAFE_CALL(call) ::hetero::detail::compat::check_result((call), #call)
+#define L0_SAFE_CALL(call) ::hetero::detail::ze::check_safe_call((call), #call)
 
 // NOLINTBEGIN(readability-identifier-naming): the names are those that existing code calls
 namespace l0 {
 
 /// The GPUs of every driver, numbered across the drivers. Safe from any thread.
 class L0Manager : public BasicManager<hetero::LevelZero> {
-  using Device = hetero::detail::ze::Device;
-
  public:
   /// Throws as `BasicManager` does, and the driver's error if it cannot make a queue.
   L0Manager(hetero::detail::Site site = {}) : L0Manager{hetero::LevelZero::Options{}, site} {}
 
   /// The same, with options.
-  explicit L0Manager(const hetero::LevelZero::Options& options, hetero::detail::Site site = {})
+  explicit L0Manager(const hetero::LevelZero::Options& options, hetero::detail::Site site = {}) try
       : BasicManager{options, site} {
-    hetero::detail::compat::translating_errors([&] {
-      for (const auto& device : devices()) {
-        const auto handles = hetero::level_zero::native(device);
-        if (drivers_.empty() || drivers_.back()->ctx() != handles.context) {
-          drivers_.push_back(std::make_shared<L0Driver>(handles.driver, handles.context));
-        }
-        drivers_.back()->devices_.push_back(all_.emplace_back(std::make_shared<L0Device>(device, site)));
+    for (const auto& device : devices()) {
+      const auto handles = hetero::level_zero::native(device);
+      if (drivers_.empty() || drivers_.back()->ctx() != handles.context) {
+        drivers_.push_back(std::make_shared<L0Driver>(handles.driver, handles.context));
       }
-    });
+      drivers_.back()->devices_.push_back(all_.emplace_back(std::make_shared<L0Device>(device, site)));
+    }
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
   /// Those that have a GPU.
   const std::vector<std::shared_ptr<L0Driver>>& drivers() const noexcept { return drivers_; }
 
   /// This and the next four are the least over all devices. Items in a group, along x.
-  std::uint32_t getMaxBlockSize() const {
-    return least([](const Device& device) { return device.compute.maxGroupSizeX; });
-  }
+  std::uint32_t getMaxBlockSize() const { return least(&L0Device::maxGroupSize); }
 
   /// Groups in a launch, along x.
-  std::uint32_t getGridSize() const {
-    return least([](const Device& device) { return device.compute.maxGroupCountX; });
-  }
+  std::uint32_t getGridSize() const { return least(&L0Device::maxGroupCount); }
 
   /// Execution units.
-  std::uint32_t getMinEUNumForAllDevices() const {
-    return least([](const Device& device) { return static_cast<std::uint32_t>(device.properties().compute_units); });
-  }
+  std::uint32_t getMinEUNumForAllDevices() const { return least(&L0Device::execution_units); }
 
   /// Bytes of local memory in a group.
-  std::size_t getMinSharedMemoryPerBlockForAllDevices() const {
-    return least([](const Device& device) { return device.compute.maxSharedLocalMemory; });
-  }
+  std::size_t getMinSharedMemoryPerBlockForAllDevices() const { return least(&L0Device::maxSharedLocalMemory); }
 
   /// Items in the smallest sub-group.
-  std::int8_t getSubGroupSize() const {
-    return static_cast<std::int8_t>(least([](const Device& device) {
-      const auto sizes = std::span{device.compute.subGroupSizes}.first(device.compute.numSubGroupSizes);
-      return sizes.empty() ? 1U : std::ranges::min(sizes);
-    }));
-  }
+  std::int8_t getSubGroupSize() const { return static_cast<std::int8_t>(least(&L0Device::smallest_sub_group)); }
 
   /// Whether every device has it.
   bool hasFP64Support() const {
@@ -76,28 +64,25 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
   }
 
  private:
-  template <std::invocable<const Device&> Property>
-  std::uint32_t least(Property property) const {
+  std::uint32_t least(std::uint32_t (L0Device::*property)() const) const {
     std::uint32_t result = UINT32_MAX;
     for (const auto& device : all_) {
-      result = std::min(result, property(*device->device_.native));
+      result = std::min(result, (*device.*property)());
     }
     return result;
   }
 
   /// Takes what came from `allocate_device_mem`, and nothing that the pools hold.
   bool free_foreign(std::int8_t* memory, const hetero::detail::Call& call) override {
-    return hetero::detail::compat::translating_errors([&] {
-      return std::ranges::any_of(all_, [&](const auto& device) { return device->device_.free(memory, call); });
-    });
+    return std::ranges::any_of(all_, [&](const auto& device) { return device->free(memory, call); });
   }
 
-  void synchronize_queues(const hetero::detail::Call& call) const override {
-    hetero::detail::compat::translating_errors([&] {
-      for (const auto& device : all_) {
-        device->queue_->queue_.run(nullptr, call);
-      }
-    });
+  void synchronize_queues(const hetero::detail::Call& call) const override try {
+    for (const auto& device : all_) {
+      device->queue_->run(nullptr, call);
+    }
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
   }
 
   std::vector<std::shared_ptr<L0Driver>> drivers_;
