@@ -71,7 +71,7 @@ class AddressSpace : Immovable {
       call.fail(Errc::out_of_memory, "the domain already has ", AreaId::max_slots, " stores and mappings");
     }
     const AreaId id = place.transport != nullptr ? place.remote.area : fresh_id();
-    return mappings_.emplace(key_of(id), Area{id, place, allowed});
+    return mappings_.emplace_hint(mappings_.end(), key_of(id), Area{id, place, allowed});
   }
 
   /// Returns the entry, so that its memory is released outside the lock.
@@ -129,12 +129,13 @@ class AddressSpace : Immovable {
 
   static std::uint64_t key_of(AreaId id) noexcept { return std::bit_cast<std::uint64_t>(id); }
 
-  /// Its serial number is odd, and so never that of a default address.
+  /// Its serial number is odd, and so never that of a default address. It can be taken only once the numbers have
+  /// wrapped.
   AreaId fresh_id() noexcept {
     ++mapped_;
     const std::size_t slot = ranks() + mapped_ % (AreaId::max_slots - ranks());
     const AreaId id = id_of(slot, static_cast<std::uint32_t>(first_serial_ + 2 * mapped_), process_);
-    return mappings_.contains(key_of(id)) ? fresh_id() : id;
+    return mapped_ >= AreaId::serials / 2 && mappings_.contains(key_of(id)) ? fresh_id() : id;
   }
 
   Area find(const AreaOffset& at, const Call& call) const {

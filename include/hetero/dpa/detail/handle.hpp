@@ -57,7 +57,7 @@ struct Handle {
   R& get(const Call& call) const {
     call.require(member, "handle");
     R& state = static_cast<R&>(*member);
-    state.runtime().process.check(call);
+    state.context->runtime->process.check(call);
     return state;
   }
 

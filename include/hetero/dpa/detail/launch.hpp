@@ -24,7 +24,11 @@ class Launch final : public Runnable {
 
   Event submit() {
     context->add(*this, true);
-    fiber(0).wake();
+    if (fiber(0).blocker.poll(false)) {
+      fiber(0).wake();
+    }
+    std::size_t none = 0;
+    started_.compare_exchange_strong(none, 1);  // unless fiber 0 has already started the rest
     return Access::make<Event>(end());
   }
 
@@ -188,7 +192,7 @@ class Launch final : public Runnable {
   LaunchBody kernel_;
   std::vector<std::optional<Fiber>> fibers_;  // optional only because a fiber cannot be moved into place
   bool event_passed_ = false;                 // written by fiber 0 before it starts the others
-  std::atomic<std::size_t> started_{1};       // how many fibers may be woken
+  std::atomic<std::size_t> started_{0};       // how many fibers may be woken; none while `submit` uses the first
   std::atomic<std::size_t> fibers_left_{fibers_.size()};
   std::atomic<std::size_t> next_rank_{0};
 };

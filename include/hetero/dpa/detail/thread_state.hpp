@@ -71,9 +71,9 @@ class ThreadState final : public Runnable, private Wakeable {
     flags_.fetch_or(finished);
   }
 
+  std::atomic<unsigned> flags_{0};  // first, to share a cache line with the state of `Wakeable`
   ThreadInfo info_;
   OwnedBody<dpa::Next> handler_;
-  std::atomic<unsigned> flags_{0};
 };
 
 }  // namespace hetero::detail
