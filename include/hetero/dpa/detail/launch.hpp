@@ -24,17 +24,15 @@ class Launch final : public Runnable {
 
   Event submit() {
     context->add(*this, true);
-    if (fiber(0).blocker.poll(false)) {
-      fiber(0).wake();
-    }
+    pass_event(fiber(0).blocker);
     std::size_t none = 0;
-    started_.compare_exchange_strong(none, 1);  // unless fiber 0 has already started the rest
+    started_.compare_exchange_strong(none, 1);  // unless all have been started
     return Access::make<Event>(end());
   }
 
   void abort(const Ref<Failure>& failure, bool at_once) noexcept override {
     if (decide(failure)) {
-      wake_from(0);
+      wake_fibers();
     }
     if (at_once) {
       publish();
@@ -43,7 +41,7 @@ class Launch final : public Runnable {
 
   /// The fibers cancel the launch themselves, if they find that they would stay parked.
   bool try_close(const Ref<Failure>& /*cancellation*/) noexcept override {
-    wake_from(0);
+    wake_fibers();
     return failed();
   }
 
@@ -83,14 +81,18 @@ class Launch final : public Runnable {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has made them all
   Fiber& fiber(std::size_t index) noexcept { return *fibers_[index]; }
 
-  void wake_from(std::size_t index) noexcept {
-    for (; index < started_.load(); ++index) {
+  void wake_fibers() noexcept {
+    for (std::size_t index = 0; index < started_.load(); ++index) {
       fiber(index).wake();
     }
   }
 
   void step(Fiber& fiber, std::size_t unit) noexcept {
-    if (fiber.ended.load() || !(event_passed_ || pass_event(fiber.blocker)) || !wait_is_over(fiber.blocker)) {
+    if (!event_passed_) {
+      pass_event(fiber.blocker);
+      return;
+    }
+    if (fiber.ended.load() || !wait_is_over(fiber.blocker)) {
       return;
     }
     // A suspended frame goes only once no queue of its context can write into it.
@@ -116,10 +118,10 @@ class Launch final : public Runnable {
     }
   }
 
-  /// Starts the other fibers if the wait for the launch's event is over, and returns whether it is.
-  bool pass_event(Blocker& blocker) noexcept {
+  /// Starts the fibers if the wait for the launch's event is over.
+  void pass_event(Blocker& blocker) noexcept {
     if (!failed() && !blocker.poll(context->closing.load())) {
-      return false;
+      return;
     }
     const Blocker::Outcome event = blocker.leave();
     if (event.cancelled || (event.point.reached() && event.point.failure())) {
@@ -131,8 +133,7 @@ class Launch final : public Runnable {
     set_watched(true);
     event_passed_ = true;
     started_.store(fibers_.size());
-    wake_from(1);
-    return true;
+    wake_fibers();
   }
 
   /// A wait for a counter is given up when the launch or its context ends. The awaited work may write into the frame,
@@ -191,7 +192,7 @@ class Launch final : public Runnable {
 
   LaunchBody kernel_;
   std::vector<std::optional<Fiber>> fibers_;  // optional only because a fiber cannot be moved into place
-  bool event_passed_ = false;                 // written by fiber 0 before it starts the others
+  bool event_passed_ = false;                 // written before the fibers are started
   std::atomic<std::size_t> started_{0};       // how many fibers may be woken; none while `submit` uses the first
   std::atomic<std::size_t> fibers_left_{fibers_.size()};
   std::atomic<std::size_t> next_rank_{0};
