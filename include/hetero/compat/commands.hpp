@@ -189,7 +189,8 @@ class L0CommandList {
     }
     entry.check_launch(*device_.native, {.given = arguments}, call);
     const auto [x, y, z] = entry.group_size();
-    const hetero::Index3 range{x * groups.groupCountX, y * groups.groupCountY, z * groups.groupCountZ};
+    const hetero::Index3 count{groups.groupCountX, groups.groupCountY, groups.groupCountZ};
+    const hetero::Index3 range{x * count.x, y * count.y, z * count.z};
     if (range.x != 0 && range.y != 0 && range.z != 0) {
       kernels_.push_back(kernel->kernel_);
       append(call, [&] { entry.append(stream_, entry.grid_for(range, call), {.given = arguments}, call); });

@@ -84,7 +84,7 @@ class ContextState final : public RefCounted, private Timer {
 
   /// A kernel has thrown `exception`. Returns what has ended it: the context's first failure, or its cancellation.
   Ref<Failure> kernel_failed(const std::exception_ptr& exception, std::source_location site) noexcept {
-    const Ref<Failure> known = failed_.load() ? failure() : cancellation;
+    Ref<Failure> known = failed_.load() ? failure() : cancellation;
     if (exception == known->exception()) {
       return known;
     }
