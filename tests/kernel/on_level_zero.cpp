@@ -1,5 +1,5 @@
 // What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
-#include <hetero/backends/gpu/queue.hpp>
+#include <hetero/backends/gpu/engine.hpp>
 
 #include <hetero/level_zero.hpp>
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <hetero/backends/gpu/module_launch.hpp>
+#include <hetero/backends/gpu/arguments.hpp>
 #include <hetero/backends/gpu/wait_out.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
 #include <hetero/backends/level_zero/native.hpp>
@@ -169,7 +169,7 @@ class L0CommandList {
   static Argument argument_at(T* address) noexcept {
     if constexpr (!std::is_void_v<T>) {
       if (address != nullptr) {
-        return hetero::detail::gpu::argument_for(*address);
+        return hetero::detail::argument_for(*address);
       }
     }
     return {hetero::detail::gpu::ValueKind::other, untyped, static_cast<const void*>(address)};

@@ -60,22 +60,16 @@ inline bool avoids_movsb() noexcept {
 #endif
 }
 
-/// Above 2 KiB `memcpy` uses `rep movsb`, which on Zen 3 is twenty times slower if `to` is less than 32 bytes further
-/// into its page than `from`: as a large `std::vector` is than a buffer. This avoids that, and up to `most_wide` also
-/// that instruction's slow start.
-inline void copy_avoiding_movsb(std::byte* to, const std::byte* from, std::size_t bytes,
-                                std::size_t most_wide) noexcept {
-  if (bytes > 2 * kib && (bytes <= most_wide || (address_of(to) - address_of(from) - 1) % (4 * kib) < 31) &&
+/// As `memcpy`. Above 2 KiB that uses `rep movsb`, which on Zen 3 is twenty times slower if `to` is less than 32 bytes
+/// further into its page than `from`: as a large `std::vector` is than a buffer. This avoids that, and up to 16 KiB
+/// also that instruction's slow start.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  if (bytes > 2 * kib && (bytes <= 16 * kib || (address_of(to) - address_of(from) - 1) % (4 * kib) < 31) &&
       avoids_movsb()) {
     copy_wide(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
   }
-}
-
-/// As `memcpy`.
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
-  copy_avoiding_movsb(to, from, bytes, 16 * kib);
 }
 
 }  // namespace hetero::detail

@@ -59,8 +59,6 @@ struct SourceKernel<Body, void(Item, Params...)> {
   /// On a GPU, its threads work together.
   static constexpr bool cooperates = has_groups || (AnyOutput<Carried<Params>> || ...);
   using Entry = KernelEntry<Body, Body::hetero_file>;
-  template <template <std::uint64_t...> class List>
-  using Layouts = List<layout_of<Carried<Params>>().code()...>;
 
   static_assert(
       (KernelParameter<Params> && ...),
