@@ -109,7 +109,7 @@ class CommandList {
   template <std::invocable Function>
   void call(Function&& function, detail::Site site = {}) {
     state({"call", site})
-        .template append<detail::CallOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
+        .template append<detail::FunctionCommandOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
   }
 
   /// Runs `function(memory...)` in the same way, and keeps the buffers alive until it has. Each arrives as a

@@ -23,13 +23,13 @@ using SpanOf =
     std::conditional_t<OnDevice<A> && !UncheckedMemory<A>, DeviceSpan<ElementOf<A>>, std::span<ElementOf<A>>>;
 
 template <std::invocable Function, std::size_t Count>
-struct CallWithMemory final : CallOf<Function> {
-  CallWithMemory(std::source_location where, Function&& bound, std::array<CallArgument, Count>& taken)
-      : CallOf<Function>{where, std::move(bound)}, held{std::move(taken)} {}
+struct FunctionWithMemory final : FunctionCommandOf<Function> {
+  FunctionWithMemory(std::source_location where, Function&& bound, std::array<FunctionArgument, Count>& taken)
+      : FunctionCommandOf<Function>{where, std::move(bound)}, held{std::move(taken)} {}
 
-  std::span<const CallArgument> arguments() const noexcept override { return held; }
+  std::span<const FunctionArgument> arguments() const noexcept override { return held; }
 
-  std::array<CallArgument, Count> held;
+  std::array<FunctionArgument, Count> held;
 };
 
 /// Refers to the function in a call of `CommandList::call`, and carries the call site, which cannot follow a pack.
@@ -66,8 +66,8 @@ class FunctionOf {
   }
 
   template <class Function, std::size_t Position, class A>
-  static CallArgument hold(Sink& sink, const View<ElementOf<A>>& view, WrittenRanges<sizeof...(Args)>& written,
-                           const Call& call) {
+  static FunctionArgument hold(Sink& sink, const View<ElementOf<A>>& view, WrittenRanges<sizeof...(Args)>& written,
+                               const Call& call) {
     constexpr bool writes = may_write<Function, Position, ElementOf<A>>;
     const Operand memory{view};
     Ref<Allocation> block = sink.hold(memory, call);
@@ -88,7 +88,7 @@ class FunctionOf {
                       Stored(std::forward<Function>(*reinterpret_cast<std::remove_reference_t<Function>*>(erased))),
                   ... values = pass<Args, as_spans>(views)]() mutable { function(values...); };
     sink.writing(written, [&] {
-      sink.append<CallWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
+      sink.append<FunctionWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
     });
   }
 

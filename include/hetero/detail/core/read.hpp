@@ -23,7 +23,7 @@ void keep_for_pending(Sink& list, std::unique_ptr<T> destination, const Call& ca
     void operator()() const noexcept {}
     std::unique_ptr<T> memory;
   };
-  list.append<CallOf<Keep>>(call.site, kept);
+  list.append<FunctionCommandOf<Keep>>(call.site, kept);
 } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a leak is better than a write to freed memory
 }
 

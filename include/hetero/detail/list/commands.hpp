@@ -30,25 +30,25 @@ struct OwningCopy final : CopyCommand {
   const Probe& host;
 };
 
-struct CallArgument {
+struct FunctionArgument {
   Ref<Allocation> block;
   std::byte* data;
   std::size_t bytes;
   bool writes;
 };
 
-struct CallCommand : Command {
+struct FunctionCommand : Command {
   using Command::Command;
   virtual void invoke() const = 0;
   /// The memory that the function has been given.
-  virtual std::span<const CallArgument> arguments() const noexcept { return {}; }
+  virtual std::span<const FunctionArgument> arguments() const noexcept { return {}; }
 };
 
 template <std::invocable Function>
-struct CallOf : CallCommand {
+struct FunctionCommandOf : FunctionCommand {
   template <class From>
-  CallOf(std::source_location where, From&& from)
-      : CallCommand{Kind::call, where}, function(std::forward<From>(from)) {}
+  FunctionCommandOf(std::source_location where, From&& from)
+      : FunctionCommand{Kind::call, where}, function(std::forward<From>(from)) {}
   void invoke() const override {
     if constexpr (std::invocable<const Function&>) {
       function();

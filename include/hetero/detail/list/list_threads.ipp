@@ -132,7 +132,7 @@ inline void HostFunctions::run() noexcept {
   const FloatModeScope mode{list_.runtime().float_mode};
   try {
     if (command_->kind == Command::Kind::call) {
-      command_->as<CallCommand>().invoke();
+      command_->as<FunctionCommand>().invoke();
     } else {
       list_.engine().perform(*command_, scratch_);
     }

@@ -55,7 +55,7 @@ class CopyLists : Immovable {
     auto change = [copy, op, old] { *old = op.apply(copy.data); };
     Point end = append(word.block.get(), call, [&](ListState& list) {
       list.copy(copy.operand(), word.operand(), 1, call);
-      list.append<CallOf<decltype(change)>>(call.site, change);
+      list.append<FunctionCommandOf<decltype(change)>>(call.site, change);
       list.copy(word.operand(), copy.operand(), 1, call);
     });
     return {std::move(end), std::move(old)};

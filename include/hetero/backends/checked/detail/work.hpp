@@ -40,7 +40,7 @@ struct Work final : Node {
     } else if (source.kind == Command::Kind::fill) {
       add({source.as<FillCommand>().to, source.as<FillCommand>().bytes}, true);
     } else if (source.kind == Command::Kind::call) {
-      for (const CallArgument& one : source.as<CallCommand>().arguments()) {
+      for (const FunctionArgument& one : source.as<FunctionCommand>().arguments()) {
         add({one.data, one.bytes}, one.writes);
       }
       on_host = true;
