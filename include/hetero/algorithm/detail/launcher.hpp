@@ -9,7 +9,6 @@
 #include <hetero/core/span.hpp>
 #include <initializer_list>
 #include <type_traits>
-#include <utility>
 
 namespace hetero::detail::algorithm {
 

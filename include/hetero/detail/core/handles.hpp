@@ -1,7 +1,6 @@
 // What the templates of core ask of the Manager's state, which they need not know.
 #pragma once
 
-#include <cstddef>
 #include <hetero/detail/backend/contract.hpp>
 #include <memory>
 #include <string>

@@ -1,10 +1,8 @@
 // The commands that a list runs by itself, and those that stand for others.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <hetero/detail/list/point.hpp>

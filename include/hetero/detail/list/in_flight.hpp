@@ -7,7 +7,6 @@
 #include <hetero/detail/list/commands.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <mutex>
-#include <utility>
 
 namespace hetero::detail {
 

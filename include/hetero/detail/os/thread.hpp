@@ -6,10 +6,8 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <csignal>
 #include <cstdint>
-#include <ctime>
 #include <functional>
 #include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/detail/base/ref.hpp>

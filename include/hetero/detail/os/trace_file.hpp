@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <cstdio>
-#include <cstring>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/os/file.hpp>
 #include <hetero/detail/os/machine.hpp>

@@ -7,7 +7,6 @@
 #include <exception>
 #include <hetero/detail/base/call.hpp>
 #include <new>
-#include <string_view>
 
 namespace hetero::detail {
 

@@ -11,7 +11,6 @@
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/memory/device_state.hpp>
-#include <initializer_list>
 #include <memory>
 #include <string_view>
 #include <system_error>

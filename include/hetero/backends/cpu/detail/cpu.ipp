@@ -7,7 +7,6 @@
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/sync/runtime.hpp>
 #include <memory>
-#include <utility>
 #include <vector>
 
 namespace hetero::detail {

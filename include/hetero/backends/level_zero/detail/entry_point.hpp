@@ -1,7 +1,6 @@
 // A driver's kernel.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <hetero/backends/gpu/entry_point.hpp>
 #include <hetero/backends/level_zero/detail/program.hpp>
