@@ -5,7 +5,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/warnings.txt hetero_warnings)
 add_compile_options(${hetero_warnings})
 
-# By default g++ spends a sixth of its time on these files collecting garbage. This lets it reach 1 GB first.
+# Collecting garbage takes up to a sixth of the time that g++ spends on these files. This lets its heap reach 1 GB first.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(--param=ggc-min-heapsize=1000000)
 endif()

@@ -72,17 +72,22 @@ function(hetero_add_catch_program name)
   target_link_libraries(${name} PRIVATE ${catch_main})
 endfunction()
 
-# The same, and makes a CTest test of each test case that is not tagged [huge].
+# The same, and makes a CTest test of each test case that is not tagged [huge]. Until a LONG program is built, a failing
+# test NAME_NOT_BUILT stands for its cases, so the preset `test` has to leave that one out.
 function(hetero_add_tests name)
   hetero_add_catch_program(${name} ${ARGN})
-  catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/")
+  if("LONG" IN_LIST ARGN)
+    set(properties PROPERTIES LABELS long)
+  endif()
+  catch_discover_tests(${name} TEST_SPEC "~[huge]~[.]" TEST_PREFIX "${name}/" ${properties})
 endfunction()
 
 # hetero_add_run(name label command...) makes one CTest test of many test cases. It fails if the command selects none.
 # The label is "", long or huge.
 function(hetero_add_run name label)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS "${label}" FAIL_REGULAR_EXPRESSION "No tests ran" COST 10)
+  set_tests_properties(${name} PROPERTIES LABELS "${label}" FAIL_REGULAR_EXPRESSION "No tests ran" COST 10
+    TIMEOUT 900)
   if(label STREQUAL "huge")
     # These take over 4 GiB each, so they run one at a time.
     set_tests_properties(${name} PROPERTIES RESOURCE_LOCK memory)

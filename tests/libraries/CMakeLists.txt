@@ -18,7 +18,7 @@ target_link_libraries(passing PRIVATE ${catch_main})
 # Several binaries here hold the same objects of hetero::compiled, which ASan would take for rival definitions.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
   ASAN_OPTIONS=detect_odr_violation=0)
-hetero_add_tests(libraries OWN_FLAGS plugins.cpp)
+hetero_add_tests(libraries OWN_FLAGS LONG plugins.cpp)
 target_link_libraries(libraries PRIVATE passing library_maker library_user)
 target_compile_definitions(libraries PRIVATE STEP_VERSION=0 PLUGIN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(libraries PROPERTIES ENABLE_EXPORTS ON)
@@ -42,5 +42,5 @@ target_link_libraries(plugin_without_modules PRIVATE step_1)
 add_dependencies(libraries plugin_without_modules)
 
 # The same objects in one link, where the inline functions meet the archive's definitions of them.
-hetero_add_tests(mixed_forms)
+hetero_add_tests(mixed_forms LONG)
 target_link_libraries(mixed_forms PRIVATE passing maker_objects user_objects)
