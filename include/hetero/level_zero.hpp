@@ -11,7 +11,7 @@ namespace hetero::detail {
 
 std::vector<DriverPort> find_level_zero_devices(const ManagerOptions& options, const Call& call);
 
-// Always inline, as a weak reference alone would take nothing from the archive of hetero::compiled.
+// Defined here also for users of hetero::compiled, as a weak reference alone would take nothing from that archive.
 inline std::vector<DriverPort> open_level_zero(const ManagerOptions& options, const Call& call) {
   return find_level_zero_devices(options, call);
 }

@@ -20,6 +20,7 @@ add_test(NAME "guest/a static program gets the CPU" COMMAND ${HETERO_ON_SOFTWARE
 
 hetero_add_test_program(mixed_headers OWN_FLAGS without_headers.cpp with_headers.cpp)
 set_target_properties(mixed_headers PROPERTIES UNITY_BUILD OFF)
+target_compile_options(mixed_headers PRIVATE -O2)
 target_link_libraries(mixed_headers PRIVATE hetero::level_zero)
 add_dependencies(mixed_headers soft_ze_exports)
 add_test(NAME "guest/files that find different headers agree, and a lambda runs on the CPU"

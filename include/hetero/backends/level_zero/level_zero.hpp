@@ -34,12 +34,14 @@ struct InternalsOf<LevelZero> {
 
   [[gnu::visibility("hidden")]] static std::vector<DriverPort> open(const ManagerOptions& options, Runtime& /*runtime*/,
                                                                     const Call& call) {
-    if (auto* const linked = &open_level_zero; linked == nullptr) {
+    // Volatile, or an optimiser that sees the definition would inline it, and leave the linker no symbol.
+    auto* const volatile linked = &open_level_zero;
+    if (linked == nullptr) {
       call.fail(
           Errc::no_device,
           "the program was built without level_zero; install its headers (libze-dev), and link hetero::level_zero");
     }
-    return open_level_zero(options, call);
+    return linked(options, call);
   }
 
   static constexpr BackendEntry entry{"level_zero", open, CodeFormat::spirv};
