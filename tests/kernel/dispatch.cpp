@@ -124,6 +124,18 @@ constexpr bool checks_types =
 static_assert(checks_types<hetero::Cpu> && checks_types<LevelZero> && checks_types<hetero::Checked> &&
               checks_types<hetero::Cuda> && checks_types<hetero::Auto>);
 
+TEST_CASE("a lambda that is compiled for the host's backends alone leaves dispatch its GPU") {
+  const Posing posing;
+  REQUIRE(chosen(nullptr) == "level_zero");
+  const auto type = hetero::dispatch([]<class B>(hetero::Manager<B>& manager) {
+    if constexpr (std::same_as<B, hetero::Cpu> || std::same_as<B, hetero::Checked>) {
+      manager.device(0).create_command_list().launch(1, [](hetero::Index) {});
+    }
+    return manager.device(0).properties().type;
+  });
+  CHECK(type == hetero::DeviceType::gpu);
+}
+
 TEST_CASE("dispatch takes CUDA before Level Zero") {
   const Posing level_zero;
   const on_cuda::Posing cuda;

@@ -41,7 +41,7 @@ KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe
                                    {EmbeddedModules::begin(), EmbeddedModules::end()}};
     description.embedded = &embedded;
   } else if constexpr (InternalsOf<B>::gpu_kernels && !std::same_as<First, Team>) {
-    EmbeddedModules::note_lambda();
+    EmbeddedModules::note_lambda<InternalsOf<B>::entry.format>();
   }
   return description;
 }

@@ -68,15 +68,20 @@ struct [[gnu::visibility("hidden")]] EmbeddedModules {
     return false;
   }
 
-  /// Puts on record that this binary may give a GPU a lambda, for which no module has code. It does nothing at run
-  /// time.
-  static void note_lambda() noexcept { asm(".pushsection hetero_launched, \"aR\"\n.asciz \"(lambda)\"\n.popsection"); }
+  /// Puts on record that this binary may give a lambda, for which no module has code, to a GPU that takes `Format`. The
+  /// host's format stands for any GPU. The record is a digit, which is no kernel's name. It does nothing at run time.
+  template <CodeFormat Format>
+  static void note_lambda() noexcept {
+    asm(".pushsection hetero_launched, \"aR\"\n.asciz \"%c0\"\n.popsection" : : "i"(static_cast<int>(Format)));
+  }
 
   /// Whether each kernel that this binary may launch on a GPU has a module in `format`.
   static bool cover_launches(CodeFormat format) noexcept {
     for (const char* name = __start_hetero_launched; name != __stop_hetero_launched;
          name += __builtin_strlen(name) + 1) {
-      if (!has_kernel(format, name)) {
+      const auto is_lambda_for = [&](CodeFormat taken) { return *name == '0' + static_cast<int>(taken); };
+      const bool lambda = *name >= '0' && *name <= '9';
+      if (lambda ? is_lambda_for(format) || is_lambda_for(CodeFormat::host) : !has_kernel(format, name)) {
         return false;
       }
     }
