@@ -90,6 +90,9 @@ TEST_CASE("every way to open a backend takes the same options") {
   expect_error(Errc::invalid_argument, {"\"Checked\"", "opens cpu"},
                [&] { (void)hetero::Manager<hetero::Cpu>{options}; });
   expect_error(Errc::invalid_argument, {"loader", "option backend"}, [] { chosen("cpu", {.loader = "libabsent.so"}); });
+  std::array ordinals{2, 0, 1};
+  CHECK(hetero::ManagerOptions{.native_devices = {ordinals.begin(), ordinals.end()}}.native_devices.size() == 3);
+  CHECK(hetero::ManagerOptions{.native_devices = std::vector{2, 0}}.native_devices.at(0).ordinal == 2);
   expect_error(Errc::no_device, {"libabsent.so"}, [] { chosen("cpu", {.backend = "cuda", .loader = "libabsent.so"}); });
 }
 

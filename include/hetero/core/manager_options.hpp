@@ -8,6 +8,7 @@
 #include <hetero/core/error.hpp>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace hetero {
@@ -16,7 +17,10 @@ namespace detail::bases {
 /// A device as its driver names it: by an ordinal, or by a handle.
 struct NativeDevice {
   NativeDevice(int number) noexcept : ordinal{number} {}
-  NativeDevice(void* pointer) noexcept : handle{pointer} {}
+  // Not any pointer, so that a pair of iterators is no list of two devices.
+  template <class Opaque>
+    requires std::is_class_v<Opaque>
+  NativeDevice(Opaque* pointer) noexcept : handle{pointer} {}
 
   int ordinal = -1;
   void* handle = nullptr;

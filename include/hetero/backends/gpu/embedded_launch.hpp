@@ -141,7 +141,7 @@ class EmbeddedLaunch final : public Launch {
       words_.back() = scratch_bytes;
       in_scratch_[pointer] = true;
       scratch_bytes = checked_sum(scratch_bytes, round_up(argument.bytes, sizeof(Word)), request.call);
-    } else if (argument.type->role == Role::plain && argument.writes && atomic_target) {
+    } else if (argument.type->role == Role::plain && argument.type->mutable_memory && atomic_target) {
       request.call.fail(Errc::unsupported, "argument ", index, " of ", name, " is host memory, on which device ",
                         request.device.index, " has no atomics; use a Buffer");
     }

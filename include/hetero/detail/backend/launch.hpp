@@ -56,6 +56,8 @@ struct ParameterType {
 
   ParameterLayout layout;
   Role role = Role::plain;
+  /// It is a pointer to, or a span of, elements that are not constant.
+  bool mutable_memory = false;
   /// What a reducer keeps for each tile on a GPU.
   std::size_t record_bytes = 0;
 };

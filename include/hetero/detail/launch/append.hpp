@@ -53,9 +53,13 @@ template <class Value>
 constexpr ParameterType parameter_type_of() noexcept {
   if constexpr (AnyOutput<Value>) {
     using enum ParameterType::Role;
-    return {layout_of<Value>(), FoldOutput<Value> ? fold : histogram, record_bytes<Value>};
+    return {layout_of<Value>(), FoldOutput<Value> ? fold : histogram, true, record_bytes<Value>};
+  } else if constexpr (SpanParameter<Value>) {
+    return {.layout = layout_of<Value>(), .mutable_memory = !std::is_const_v<typename Value::element_type>};
+  } else if constexpr (DataPointer<Value>) {
+    return {.layout = layout_of<Value>(), .mutable_memory = !std::is_const_v<std::remove_pointer_t<Value>>};
   } else {
-    return {layout_of<std::conditional_t<std::is_pointer_v<Value> && !DataPointer<Value>, std::uintptr_t, Value>>()};
+    return {layout_of<std::conditional_t<std::is_pointer_v<Value>, std::uintptr_t, Value>>()};
   }
 }
 

@@ -13,7 +13,7 @@ namespace hetero::detail::cpu {
 
 /// The smallest part of `bytes` that is worth a thread. In a large command it is a huge page, so that no two threads
 /// wait for the same page fault.
-inline std::size_t unit_for(std::size_t bytes) noexcept { return bytes >= 64 * mib ? 2 * mib : 128 * kib; }
+constexpr std::size_t unit_for(std::size_t bytes) noexcept { return bytes >= 64 * mib ? 2 * mib : 128 * kib; }
 
 /// Rows of `Width` to 2 * `Width` bytes, as moves of a fixed size. A call to `memcpy` would cost more than the row.
 template <std::size_t Width>

@@ -3,6 +3,7 @@
 
 #include <hetero/backends/cpu/detail/fill.hpp>
 #include <hetero/detail/list/parallel_loop.hpp>
+#include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/observe/probe.hpp>
 
 namespace hetero::detail::cpu {
@@ -18,6 +19,8 @@ inline HostWork plan(const Command& command, Scratch scratch) {
       return command.as<LaunchCommand>().plan(scratch, nullptr);
   }
 }
+
+static_assert(unit_for(Sink::small_bytes) >= Sink::small_bytes, "a command that skips the queue opens no loop");
 
 /// Runs each command as one loop or several. A loop of one item runs at once, and any other is shared among threads.
 class HostEngine : public Engine {

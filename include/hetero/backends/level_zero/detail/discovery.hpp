@@ -71,6 +71,9 @@ inline std::vector<DriverPort> find_devices(const ManagerOptions& options, const
   for (std::size_t index = 0; index < handles.size(); ++index) {
     std::vector<ze_device_handle_t> devices;
     for (const auto& named : options.native_devices) {
+      if (named.handle == nullptr) {
+        call.fail(Errc::invalid_argument, "native_devices must be Level Zero's handles, and not null");
+      }
       devices.push_back(static_cast<ze_device_handle_t>(named.handle));
     }
     if (devices.empty()) {
