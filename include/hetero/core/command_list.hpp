@@ -8,7 +8,7 @@
 #include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
 #include <hetero/detail/core/append_call.hpp>
-#include <hetero/detail/core/copy_source.hpp>
+#include <hetero/detail/core/append_copy.hpp>
 #include <hetero/detail/core/read.hpp>
 #include <hetero/detail/launch/append.hpp>
 #include <hetero/detail/launch/wrong_argument.hpp>
@@ -50,9 +50,7 @@ class CommandList {
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, detail::Site site = {}) {
     const detail::Call call{"copy", site};
-    detail::with_source<From>(source, call, [&](const detail::Operand& from, const detail::SourceOwner* owner) {
-      state(call).copy(detail::writable<To, From>(destination, call), from, sizeof(detail::ElementOf<To>), call, owner);
-    });
+    detail::append_copy<To, From>(state(call), destination, source, nullptr, call);
   }
 
   /// Copies a rectangle or a box. Throws `out_of_range` if it does not fit a side, `invalid_argument` if a pitch is too
@@ -60,10 +58,7 @@ class CommandList {
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, const Region& region, detail::Site site = {}) {
     const detail::Call call{"copy", site};
-    detail::with_source<From>(source, call, [&](const detail::Operand& from, const detail::SourceOwner* owner) {
-      state(call).copy(detail::writable<To, From>(destination, call), from, region, sizeof(detail::ElementOf<To>), call,
-                       owner);
-    });
+    detail::append_copy<To, From>(state(call), destination, source, &region, call);
   }
 
   /// Sets every element to `value`, which is copied now.

@@ -87,9 +87,9 @@ class FunctionOf {
     auto bound = [function =
                       Stored(std::forward<Function>(*reinterpret_cast<std::remove_reference_t<Function>*>(erased))),
                   ... values = pass<Args, as_spans>(views)]() mutable { function(values...); };
-    sink.writing(written, [&] {
-      sink.append<FunctionWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
-    });
+    sink.begin_writes(written);
+    sink.append<FunctionWithMemory<decltype(bound), sizeof...(Args)>>(call.site, std::move(bound), held);
+    sink.end_writes(written);
   }
 
   void* function_;

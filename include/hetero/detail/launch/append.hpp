@@ -135,6 +135,7 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel,
   const LaunchRequest request{
       *sink.device(), range.call(), range.size, range.items(), describe_kernel<B, First, Stored>(kernel, range.call()),
       taken.arguments};
+  // A `HETERO_KERNEL`'s arguments are described as its parameters' types, and live only during this call.
   const auto prepare = [&](const auto&... received) {
     [[maybe_unused]] std::size_t index = 0;
     (detail::describe_value(taken.arguments[index++], received), ...);
@@ -153,10 +154,10 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel,
   Expects(size.wanted == 0 || taken.scratch_end == 0);  // both would start at offset 0
   size.cover({taken.scratch_end});
   const ScratchClaim scratch{sink, size, request.call};
-  sink.writing(taken.written, [&] {
-    sink.append<Launch>(sink.port, request, prepared, scratch.block(), taken.blocks, std::forward<Kernel>(kernel),
-                        values...);
-  });
+  sink.begin_writes(taken.written);
+  sink.append<Launch>(sink.port, request, prepared, scratch.block(), taken.blocks, std::forward<Kernel>(kernel),
+                      values...);
+  sink.end_writes(taken.written);
 }
 
 template <Backend B, AnyIndex Item, class Kernel, class... Args>

@@ -24,7 +24,7 @@ struct WrittenRange {
   std::size_t bytes;
 };
 
-/// Those of one command.
+/// The borrowed memory that one command writes.
 template <std::size_t Most>
 class WrittenRanges {
  public:
@@ -67,23 +67,23 @@ class Sink : Immovable {
     publish(commands_.push<C>(std::forward<Args>(args)...));
   }
 
-  /// Calls `append`, which appends commands that may write `written`.
-  template <std::invocable Append>
-  void writing(std::span<const WrittenRange> written, const Append& append) {
+  /// Before commands that may write `written` are appended. `end_writes` follows, unless appending throws.
+  void begin_writes(std::span<const WrittenRange> written) {
     if (!written.empty()) {
       prepare_writes(written);
     }
-    append();
+  }
+
+  void end_writes(std::span<const WrittenRange> written) noexcept {
     if (!written.empty()) {
       commit_writes();
     }
   }
 
-  /// `element` is the size of one. Without an `owner`, a source that is not ours is borrowed.
+  /// `element` is the size of one. Without an `owner`, a source that is not ours is borrowed. Without a `region`, all
+  /// of `from` is copied.
   void copy(const Operand& to, const Operand& from, std::size_t element, const Call& call,
-            const SourceOwner* owner = nullptr);
-  void copy(const Operand& to, const Operand& from, const Region& region, std::size_t element, const Call& call,
-            const SourceOwner* owner = nullptr);
+            const SourceOwner* owner = nullptr, const Region* region = nullptr);
 
   template <std::size_t PatternBytes>
   void fill(const Operand& to, const void* pattern, const Call& call) {
@@ -100,7 +100,9 @@ class Sink : Immovable {
     Ref<Allocation> block = hold(to, call);
     WrittenRanges<1> written;
     written.add_if_borrowed(to.data, to.bytes, block.get());
-    writing(written, [&] { append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, std::move(block), pattern); });
+    begin_writes(written);
+    append<FillWith<PatternBytes>>(call.site, to.data, to.bytes, std::move(block), pattern);
+    end_writes(written);
   }
 
   void wait(const Point& point, const Call& call);
@@ -115,7 +117,7 @@ class Sink : Immovable {
   /// The handle lets go, and must not use it again.
   virtual void close() noexcept = 0;
 
-  /// That of the device.
+  /// The backend's side of the device.
   DevicePort& port;
   const bool on_host;
 
@@ -123,11 +125,10 @@ class Sink : Immovable {
   explicit Sink(const DeviceState& device);
   ~Sink() = default;
 
-  /// Counts the command that was just pushed.
+  /// Counts the command that was just pushed. A list then issues the command, or finds a thread that will.
   virtual void publish(const Command& command) noexcept = 0;
   virtual void note_use(Allocation& block) = 0;
   virtual void note_replay(RecordingState& recording) = 0;
-  /// Before and after commands that write borrowed memory. If those throw, the second call is left out.
   virtual void prepare_writes(std::span<const WrittenRange> written) = 0;
   virtual void commit_writes() noexcept {}
 

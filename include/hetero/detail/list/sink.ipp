@@ -34,9 +34,15 @@ HETERO_DETAIL_INLINE Ref<Allocation> Sink::hold(const Operand& memory, const Cal
 }
 
 HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std::size_t element, const Call& call,
-                                     const SourceOwner* owner) {
+                                     const SourceOwner* owner, const Region* region) {
   check(to, call);
   check(from, call);
+  if (region != nullptr) {
+    if (region->width != 0 && region->height != 0 && region->depth != 0) {
+      queue_copy(shape_of(to, from, *region, element, call), to, from, owner, call);
+    }
+    return;
+  }
   if (to.bytes != from.bytes) {
     call.fail(Errc::size_mismatch, "the destination has ", to.bytes / element, " elements and the source ",
               from.bytes / element);
@@ -52,15 +58,6 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std
   }
 }
 
-HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, const Region& region, std::size_t element,
-                                     const Call& call, const SourceOwner* owner) {
-  check(to, call);
-  check(from, call);
-  if (region.width != 0 && region.height != 0 && region.depth != 0) {
-    queue_copy(shape_of(to, from, region, element, call), to, from, owner, call);
-  }
-}
-
 // Apart, so that a copy which skips the queue stays small.
 [[gnu::noinline]] HETERO_DETAIL_INLINE void Sink::queue_copy(const CopyShape& shape, const Operand& to,
                                                              const Operand& from, const SourceOwner* owner,
@@ -69,14 +66,14 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, con
   Ref<Allocation> from_block = hold(from, call);
   WrittenRanges<1> written;
   written.add_if_borrowed(shape.to.data, shape.to.extent(), to_block.get());
-  writing(written, [&] {
-    // A container in one of our blocks need not be kept, and its memory resource may be gone by the end.
-    if (owner != nullptr && !from_block) {
-      append<OwningCopy>(call.site, shape, std::move(to_block), *owner, pool_->runtime().host);
-    } else {
-      append<CopyCommand>(call.site, shape, std::move(to_block), std::move(from_block));
-    }
-  });
+  begin_writes(written);
+  // A container in one of our blocks need not be kept, and its memory resource may be gone by the end.
+  if (owner != nullptr && !from_block) {
+    append<OwningCopy>(call.site, shape, std::move(to_block), *owner, pool_->runtime().host);
+  } else {
+    append<CopyCommand>(call.site, shape, std::move(to_block), std::move(from_block));
+  }
+  end_writes(written);
 }
 
 HETERO_DETAIL_INLINE SourceOwner snapshot(Operand& memory) {
@@ -102,7 +99,9 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
   const ScratchClaim scratch{*this, recorded.scratch, call};
   commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
   note_replay(recorded);
-  writing(recorded.writes, [&] { forward(recorded, scratch.block()); });
+  begin_writes(recorded.writes);
+  forward(recorded, scratch.block());
+  end_writes(recorded.writes);
 }
 
 HETERO_DETAIL_INLINE void Sink::forward(RecordingState& recorded, const Ref<Allocation>& scratch) {
