@@ -12,7 +12,7 @@
 namespace hetero::detail {
 
 /// Its timeline reaches 1 when it has finished. Somebody must hold a reference until then.
-class Activity : public Timeline, private Task, private Continuation {
+class Activity : public Timeline {
  public:
   Point end() noexcept { return {Ref<Timeline>{this}, 1, probe_}; }
 
@@ -60,7 +60,7 @@ class Activity : public Timeline, private Task, private Continuation {
 
  protected:
   Activity(Ref<Runtime> runtime, const Call& call) noexcept
-      : Timeline{*runtime}, Task{static_cast<RefCounted&>(*this)}, runtime_{std::move(runtime)}, call_{call} {}
+      : Timeline{*runtime}, runtime_{std::move(runtime)}, call_{call} {}
 
   const Call& call() const noexcept { return call_; }
 
@@ -78,15 +78,22 @@ class Activity : public Timeline, private Task, private Continuation {
   virtual void after_completion() noexcept {}
 
  private:
-  void run(std::size_t /*unit*/) noexcept override { drive(); }
+  /// Has a worker, or the scheduler, drive the activity once what it waits for has been reached.
+  struct Waker final : Task, Continuation {
+    explicit Waker(Activity& owner) noexcept : Task{owner}, activity{owner} {}
 
-  void fire() noexcept override {
-    if (runtime_->scheduler != nullptr) [[unlikely]] {
-      runtime_->scheduler->post(*this);
-    } else {
-      runtime_->workers.post(*this);
+    void run(std::size_t /*unit*/) noexcept override { activity.drive(); }
+
+    void fire() noexcept override {
+      if (Runtime& runtime = activity.runtime(); runtime.scheduler != nullptr) [[unlikely]] {
+        runtime.scheduler->post(activity);
+      } else {
+        runtime.workers.post(*this);
+      }
     }
-  }
+
+    Activity& activity;
+  };
 
   void step() noexcept {
     Ref<Failure> failure =
@@ -116,7 +123,8 @@ class Activity : public Timeline, private Task, private Continuation {
   const Call call_;
   Probe probe_;
   std::mutex driving_;
-  Blocker blocker_{*this};
+  Waker waker_{*this};
+  Blocker blocker_{waker_};
   std::atomic<bool> cancelled_{false};
 };
 
