@@ -54,7 +54,7 @@ class Manager {
 
   Manager(detail::Access /*tag*/, std::vector<detail::OpenDriver> opened);
 
-  /// A constant in the caller's code, as the dynamic linker may take a variable from another binary.
+  /// Copies the entry when compiling. At run time, the dynamic linker might give another binary's variable.
   static consteval detail::BackendEntry entry() noexcept { return detail::InternalsOf<B>::entry; }
 
   const detail::DeviceState& first_device(const detail::Call& call) const {

@@ -26,13 +26,12 @@ namespace detail {
 /// Every backend. Where two have GPUs, the earlier one comes first.
 using Registry = Types<Cpu, Cuda, LevelZero, Checked>;
 
-// These are hidden, as they look at the modules of their own binary. Each opens only the backend that is named, if one
-// is.
+// These are hidden, as they look at the modules of their own binary.
 
-/// Otherwise every GPU, and the CPU.
+/// Opens the backend that is named; or else every GPU, and the CPU.
 [[gnu::visibility("hidden")]] std::vector<DriverPort> open_every_backend(const ManagerOptions& options,
                                                                          Runtime& runtime, const Call& call);
-/// Otherwise the first backend that has a GPU with code for every kernel, or else the CPU.
+/// Opens the backend that is named; or else the first that has a GPU with code for every kernel; or else the CPU.
 [[gnu::visibility("hidden")]] std::vector<DriverPort> open_one_backend(const ManagerOptions& options, Runtime& runtime,
                                                                        const Call& call);
 

@@ -31,7 +31,7 @@ class EmbeddedLaunch final : public Launch {
       most_bins_ = std::max(most_bins_, type.role == Role::histogram ? argument.elements : 0);
     }
     const Index tiles = has_groups_ ? request.items : tiles_for(request.items);
-    checked_product(tiles, 2 * record_bytes_, request.call);  // which is more than the records
+    checked_product(tiles, 2 * record_bytes_, request.call);  // throws unless the next line fits
     scratch_bytes = records_for(tiles) * record_bytes_;
 
     words_.reserve(values_ + pointers);
@@ -115,7 +115,7 @@ class EmbeddedLaunch final : public Launch {
     void* result;
   };
 
-  /// Among the values, where a span has its size.
+  /// The words that `argument` takes among the values: none for a pointer, and one for a span's size.
   static std::size_t words_in(const LaunchArgument& argument) noexcept {
     const ParameterLayout& layout = argument.type->layout;
     return layout.sized ? 1 : layout.pointer ? 0 : divide_up(argument.value.bytes, sizeof(Word));

@@ -65,7 +65,7 @@ class GpuEngine final : public Engine {
   Call last_;  // a device's failure is reported at the last command that it was given
 };
 
-/// That of a GPU's `CommandList`.
+/// The stream behind a GPU's `CommandList`.
 inline const Stream& stream_of(Sink& list) noexcept {
   return static_cast<const GpuEngine&>(ListState::of(list).engine()).stream();
 }

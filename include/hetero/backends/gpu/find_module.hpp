@@ -33,7 +33,7 @@ inline void check_layouts(const EmbeddedModule& module, const LaunchRequest& req
 
 [[gnu::cold]] inline const EmbeddedModule& search_modules(CodeFormat format, const LaunchRequest& request) {
   const std::string_view key = request.kernel.embedded->key;
-  // Every kernel's body has one, so a second is the user's.
+  // `HETERO_KERNEL` adds one unnamed namespace, so a second in the name is the user's.
   const bool in_unnamed_namespace = key.find("_GLOBAL__N") != key.rfind("_GLOBAL__N");
   bool tools_were_missing = false;
   const EmbeddedModule* found = nullptr;

@@ -70,7 +70,7 @@ using OpenBackend = std::vector<DriverPort> (*)(const ManagerOptions& options, R
 
 /// A backend, as the registry lists it.
 struct BackendEntry {
-  /// As the option `backend` gives it. Empty for what opens other entries.
+  /// As the option `backend` gives it. Empty for `Auto` and `dispatch`, which open other backends' entries.
   std::string_view name;
   OpenBackend open;
   CodeFormat format = CodeFormat::host;

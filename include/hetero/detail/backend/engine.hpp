@@ -28,7 +28,7 @@ struct Submission {
 };
 
 /// The list hands over its commands in order, from one thread at a time. An exception fails the list. The host's engine
-/// runs a command inside `submit`, and needs none of the other functions; a GPU's engine only starts the command there.
+/// runs a command inside `submit`, and needs no markers; a GPU's engine only starts the command there.
 /// An engine is destroyed once its last marker has been reached or has thrown.
 class Engine : Immovable {
  public:

@@ -84,7 +84,8 @@ class ListState final : public Timeline, public Sink {
   void resume_after(Position point, std::size_t own_references);
   /// Whether the `synchronize` of a device or a Manager has already thrown this thread the failure at `end`.
   bool was_thrown(Position end) noexcept { return recovery_.was_thrown(end); }
-  /// Such a `synchronize` is about to throw it. The list works again if this thread uses it, or once it does.
+  /// Such a `synchronize` is about to throw this thread the failure at `end`. The list works again now if this thread
+  /// is its user, and otherwise when this thread next appends.
   void note_thrown(Position end);
 
   /// Whether `point` lies ahead, and the list will get there without anybody updating a counter.

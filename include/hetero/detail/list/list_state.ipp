@@ -47,7 +47,7 @@ HETERO_DETAIL_INLINE void ListState::publish(const Command& command) noexcept {
 [[gnu::noinline]] HETERO_DETAIL_INLINE void ListState::limit_backlog() noexcept {
   constexpr Position longest_backlog = 256 * kib;
   for (Backoff backoff; count_ - position() > longest_backlog && !WorkScope::active() && is_progressing(count_);) {
-    if (runtime().scheduler != nullptr) {
+    if (runtime().scheduler != nullptr) {  // which runs only what somebody waits for
       wait(count_ - longest_backlog, Clock::now() + Poller::longest_delay);
     }
     runtime().caller_polls.run();

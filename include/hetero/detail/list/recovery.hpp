@@ -35,7 +35,7 @@ class Recovery {
     thrown_at_ = end;
   }
 
-  /// Whether that has happened to the calling thread.
+  /// Whether the calling thread was the last to call `note_thrown`, and gave `end`.
   bool was_thrown(Position end) noexcept {
     const std::lock_guard lock{lock_};
     return thrown_to_ == this_thread_key() && thrown_at_ == end;

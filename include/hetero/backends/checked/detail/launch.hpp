@@ -18,7 +18,7 @@ struct KernelArgument {
   bool span = false;
   /// The library writes it, for a reducer or an algorithm.
   bool combined = false;
-  /// It is all that the host may use of its block.
+  /// The host may touch no other part of the block while the kernel runs.
   bool alone = false;
   std::size_t element = 1;
   /// The widest that a single number in an element may be taken to be.
@@ -38,7 +38,7 @@ struct DescribedLaunch final : PreparedLaunch {
       const LaunchArgument& given = request.arguments[index];
       const ParameterLayout& layout = given.type->layout;
       if (given.in_scratch || !(given.range || layout.pointer)) {
-        continue;  // no other work can meet it
+        continue;  // a value, or the list's own memory, cannot conflict with other work
       }
       refuse_pageable(given, request.device.memory->addresses(), request.call);
       const bool reducer = given.type->role != ParameterType::Role::plain;
