@@ -24,7 +24,7 @@ class Launch final : public Runnable {
 
   Event submit() {
     context->add(*this, true);
-    pass_event(fiber(0).blocker);
+    pass_event(fiber(0).blocker, 0);
     std::size_t none = 0;
     started_.compare_exchange_strong(none, 1);  // unless all have been started
     return Access::make<Event>(end());
@@ -81,16 +81,21 @@ class Launch final : public Runnable {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has made them all
   Fiber& fiber(std::size_t index) noexcept { return *fibers_[index]; }
 
-  void wake_fibers() noexcept {
-    for (std::size_t index = 0; index < started_.load(); ++index) {
+  void wake_fibers(std::size_t first = 0) noexcept {
+    for (std::size_t index = first; index < started_.load(); ++index) {
       fiber(index).wake();
     }
   }
 
   void step(Fiber& fiber, std::size_t unit) noexcept {
     if (!event_passed_) {
-      pass_event(fiber.blocker);
-      return;
+      // Unless the workers are busy, the kernel gets a step of its own. That lets an idle worker take over a chain of
+      // launches, which otherwise stalls whenever a thread that it wakes displaces this one.
+      const bool goes_on = runtime().workers.backlog();
+      pass_event(fiber.blocker, goes_on ? 1 : 0);
+      if (!goes_on || !event_passed_) {
+        return;
+      }
     }
     if (fiber.ended.load() || !wait_is_over(fiber.blocker)) {
       return;
@@ -118,8 +123,8 @@ class Launch final : public Runnable {
     }
   }
 
-  /// Starts the fibers if the wait for the launch's event is over.
-  void pass_event(Blocker& blocker) noexcept {
+  /// Starts the launch, and wakes the fibers from `first` on, if the wait for its event is over.
+  void pass_event(Blocker& blocker, std::size_t first) noexcept {
     if (!failed() && !blocker.poll(context->closing.load())) {
       return;
     }
@@ -133,7 +138,7 @@ class Launch final : public Runnable {
     set_watched(true);
     event_passed_ = true;
     started_.store(fibers_.size());
-    wake_fibers();
+    wake_fibers(first);
   }
 
   /// A wait for a counter is given up when the launch or its context ends. The awaited work may write into the frame,
