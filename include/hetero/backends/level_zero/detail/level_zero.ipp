@@ -46,7 +46,7 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
   const bool indirect_access =
       module.casts_to_pointer ||
       std::ranges::any_of(std::span{module.layouts, module.parameters},
-                          [](std::uint64_t code) { return ParameterLayout::decode(code).may_hold_pointer(); });
+                          [](std::uint64_t layout) { return ParameterLayout::decode(layout).may_hold_pointer(); });
   return std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, indirect_access, call);
 }
 
