@@ -52,6 +52,14 @@ add_job("an MPI that takes CUDA's memory" ${two_hosts} 1 $<TARGET_FILE:cuda_awar
 
 # The sanitizers have an allocator of their own.
 if(NOT HETERO_SANITIZE)
+  hetero_add_test_program(mpi_unkind LONG unkind.cpp)
+  target_link_libraries(mpi_unkind PRIVATE hetero::mpi)
+  add_job("the last update arrives, though MPI is slow" ${one_host} 2 $<TARGET_FILE:mpi_unkind> slow)
+  add_job("a start sends, though MPI is funneled" ${two_hosts} 1 $<TARGET_FILE:mpi_unkind> funneled)
+  add_job("MPI_Finalize ends, though MPI buffers nothing" ${two_hosts} 1 $<TARGET_FILE:mpi_unkind> unbuffered)
+  set_tests_properties("mpi/the last update arrives, though MPI is slow" "mpi/a start sends, though MPI is funneled"
+    "mpi/MPI_Finalize ends, though MPI buffers nothing" PROPERTIES LABELS long)
+
   hetero_add_test_program(mpi_shortage LONG shortage.cpp ../guest/failing_resources.cpp)
   target_link_libraries(mpi_shortage PRIVATE hetero::mpi)
   add_job("any one allocation may fail" ${one_host} 2 $<TARGET_FILE:mpi_shortage>)

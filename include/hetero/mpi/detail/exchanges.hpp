@@ -31,6 +31,9 @@ class Exchanges final : public Timeline, private Continuation {
     if (const Ref<Failure> failure = fabric_->failure()) {
       failure->rethrow();
     }
+    // Below `MPI_THREAD_MULTIPLE` only the program's threads reach other hosts, and this one may go on to block in MPI.
+    const bool sends_now = fabric_->link && runtime().caller_polls.any();
+    const bool waits_for_device = pattern->send.back().on_device() || pattern->receive.back().on_device();
     std::unique_lock lock{lock_, std::try_to_lock};
     if (!lock) {
       ++helpers_;  // which makes the communicator's thread give way
@@ -45,7 +48,13 @@ class Exchanges final : public Timeline, private Continuation {
     Point end{Ref<Timeline>{this}, started() + 1, last_probe_};
     started_.store(end.position);
     writes_.commit(*fabric_->device->state->writes, end.position, *finished_);
+    if (sends_now && !waits_for_device && queue_.size() == 1) {
+      step();
+    }
     lock.unlock();
+    if (sends_now) {
+      fabric_->poll_link();
+    }
     if (fabric_->thread_sleeps.load() || then.owner) {
       fabric_->wake();
     }

@@ -264,22 +264,29 @@ class HostLink final : public PrivateComm {
   void hear_out() noexcept override {
     std::array<std::byte, header_bytes + Ring::max_payload> room{};
     const auto deadline = Clock::now() + std::chrono::seconds{10};
-    for (Lane& lane : lanes_) {
-      for (Backoff backoff; lane.listens() ? !lane.ended : lane.busy != decltype(lane.busy){};) {
+    // All lanes together, as a farewell need not leave before the other rank receives it.
+    for (Backoff backoff; !ranks_in_doubt.load() || Clock::now() < deadline;) {
+      test();
+      bool finished = true;
+      int received = 0;
+      for (Lane& lane : lanes_) {
         MPI_Status status{};
         int found = 0;
-        test();
-        if (lane.listens()) {
+        if (lane.listens() && !lane.ended) {
           check(MPI_Iprobe(lane.rank, static_cast<int>(lane.tag), comm(), &found, &status), lane);
         }
         if (found != 0) {
           MPI_Recv(room.data(), static_cast<int>(room.size()), MPI_BYTE, lane.rank, status.MPI_TAG, comm(), &status);
           note_receipt(lane, status);
-        } else if (ranks_in_doubt.load() && Clock::now() > deadline) {
-          return;
-        } else {
-          backoff.pause();
+          ++received;
         }
+        finished = finished && (lane.listens() ? lane.ended : lane.busy == decltype(lane.busy){});
+      }
+      if (finished) {
+        return;
+      }
+      if (received == 0) {
+        backoff.pause();
       }
     }
   }

@@ -171,6 +171,7 @@ class Progress : private CallerPoll {
       }
     }
     services.abort_if_failed();
+    services.report_watches();
     // This also tells other hosts of a failure that has only just come.
     services.step(runtime().failures.cancellation(fabric->call, "the communicator was destroyed"));
     fabric->own().liveness.unlock();

@@ -14,6 +14,19 @@
 
 namespace hetero::detail {
 
+/// Merges the groups of `inter` so that one follows the other, which MPI promises only if they agree on which is high.
+/// So a first merge chooses. Returns MPI's status.
+inline int merge_in_order(MPI_Comm inter, MPI_Comm& merged) {
+  if (const int status = MPI_Intercomm_merge(inter, 0, &merged); status != MPI_SUCCESS) {
+    return status;
+  }
+  const int first = number_of(MPI_Comm_rank, merged) == 0 ? 1 : 0;
+  MPI_Comm_free(&merged);
+  int high = 0;
+  const int status = MPI_Allreduce(&first, &high, 1, MPI_INT, MPI_MAX, inter);  // gives the other group's result
+  return status != MPI_SUCCESS ? status : MPI_Intercomm_merge(inter, high, &merged);
+}
+
 /// Handles, domains, plans, imported counters and connections share it. When the last goes, it cancels what waits for a
 /// counter, waits for the rest, and tells the other ranks; it never waits for them to do the same.
 class Session final : public Progress, private Closable {
@@ -29,10 +42,10 @@ class Session final : public Progress, private Closable {
     });
     int inter = 0;
     MPI_Comm_test_inter(given, &inter);
-    check_mpi(inter != 0 ? MPI_Intercomm_merge(given, 0, &own) : MPI_Comm_dup(given, &own), call);
-    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
     check_mpi(MPI_Comm_dup(given, &for_calls), call);
     MPI_Comm_set_errhandler(for_calls, MPI_ERRORS_RETURN);
+    check_mpi(inter != 0 ? merge_in_order(for_calls, own) : MPI_Comm_dup(given, &own), call);
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
     Ref<Fabric> ranks;
     on_every_rank(own, call, [&] {
       device->runtime().host.name_process(concat("rank ", number_of(MPI_Comm_rank, MPI_COMM_WORLD)));
@@ -49,7 +62,7 @@ class Session final : public Progress, private Closable {
     unstarted->start_thread();
     std::shared_ptr<Session> session{unstarted.release(), close};
     session->partners = number_of(inter != 0 ? MPI_Comm_remote_size : MPI_Comm_size, given);
-    // A merge puts one group after the other, and this rank has kept its number if its own group comes first.
+    // This rank has kept its number if its own group comes first.
     session->first_partner = ranks->rank == number_of(MPI_Comm_rank, given) ? ranks->size() - session->partners : 0;
     session->identity = session->allgather(AddressSpace::fresh_serial(), call).front();
     return session;
