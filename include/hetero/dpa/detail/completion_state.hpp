@@ -21,9 +21,9 @@ struct CompletionSource : ContextMember, Wakeable {
 };
 
 struct CompletionState final : ContextMember {
-  CompletionState(const ContextBinding& home, std::size_t slots, const Call& call)
+  CompletionState(const ContextBinding& home, std::size_t slot_count, const Call& call)
       : ContextMember{home},
-        capacity{checked_capacity(slots, call)},
+        capacity{checked_capacity(slot_count, call)},
         site{call.site},
         pushed{make_ref<CounterState>(context->runtime, 0U, site)} {}
 

@@ -146,14 +146,14 @@ class Messenger : Immovable {
   /// While an exception is being handled.
   void stop(RemoteRequest& request) const noexcept {
     request.failure = fabric.runtime().failures.make(std::current_exception(), request.call.site);
-    request.slots = request.sent;
+    request.slot_count = request.sent;
   }
 
   bool send(std::size_t rank) noexcept {
     Channel& channel = channels_[rank];
     Peer& peer = fabric.peers[rank];
     const auto next = std::find_if(channel.requests.lower_bound(channel.last_sent), channel.requests.end(),
-                                   [](const auto& entry) { return entry.second.sent != entry.second.slots; });
+                                   [](const auto& entry) { return entry.second.sent != entry.second.slot_count; });
     const bool failed = static_cast<bool>(fabric.failure());
     const bool has_news = failed ? peer.control == nullptr && !channel.told_of_failure
                                  : next != channel.requests.end() && channel.slots_unanswered < Ring::capacity / 2;
@@ -223,7 +223,7 @@ class Messenger : Immovable {
   }
 
   void end_if_answered(RemoteRequest& request) noexcept {
-    if (request.answered == request.slots) {
+    if (request.answered == request.slot_count) {
       if (request.failure || !is_settled_later(request)) {
         end(request, request.failure);
       }
@@ -247,7 +247,7 @@ class Messenger : Immovable {
     const bool any = !requests.empty() && (abort || fabric.peers[rank].has_left());
     while (any && !requests.empty()) {
       RemoteRequest& request = requests.begin()->second;
-      unanswered_ -= request.answered != request.slots ? 1 : 0;
+      unanswered_ -= request.answered != request.slot_count ? 1 : 0;
       end(request, abort || !request.promise ? abort : fabric.failure_from(WireError::peer_left(rank), request.call));
     }
     return any;

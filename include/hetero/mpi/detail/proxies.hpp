@@ -38,7 +38,7 @@ class RemoteMemory final : public Transport {
         request.rank = (put ? move.to : move.from).remote.area.process;
         request.envelope.kind = put ? Kind::put : Kind::get;
       }
-      request.slots = move.shape.to.height * divide_up(move.shape.to.width, session_->services.data_bytes());
+      request.slot_count = move.shape.to.height * divide_up(move.shape.to.width, session_->services.data_bytes());
       requests.emplace(requests.size(), std::move(request));
     }
     session_->services.post(requests);

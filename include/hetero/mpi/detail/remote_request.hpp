@@ -118,7 +118,7 @@ struct RemoteRequest {
   /// no bytes.
   Move move = {};
 
-  std::size_t slots = 1;
+  std::size_t slot_count = 1;
   std::size_t sent = 0;
   std::size_t answered = 0;
   /// After its first failure it sends no more, and only waits for the answers that are due.

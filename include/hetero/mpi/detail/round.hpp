@@ -112,14 +112,14 @@ class Round {
       fabric_.link->abandons_pieces.store(true);
     }
     for (Flow& flow : flows_) {
-      for (std::optional<FarBlock>* far : {&flow.far_out, &flow.far_in}) {
-        if (!is_idle(*far) && !fabric_.link->finalized()) {
+      for (std::optional<FarBlock>* distant : {&flow.far_out, &flow.far_in}) {
+        if (!is_idle(*distant) && !fabric_.link->finalized()) {
           return false;
         }
-        if (*far && fabric_.link->gave_up.load()) {
-          (*far)->leak();
+        if (*distant && fabric_.link->gave_up.load()) {
+          (*distant)->leak();
         }
-        far->reset();
+        distant->reset();
       }
     }
     return true;
@@ -154,7 +154,7 @@ class Round {
     std::optional<FarBlock> far_in;
   };
 
-  static bool is_idle(const std::optional<FarBlock>& far) noexcept { return !far || far->idle(); }
+  static bool is_idle(const std::optional<FarBlock>& distant) noexcept { return !distant || distant->idle(); }
 
   void check_size(std::size_t from, std::size_t to, std::uint64_t sent, std::uint64_t expected) const {
     if (sent != expected) {
@@ -195,17 +195,17 @@ class Round {
     }
   }
 
-  bool step_far(std::optional<FarBlock>& far, Cursor& cursor, std::size_t writable) {
-    if (!far) {
+  bool step_far(std::optional<FarBlock>& distant, Cursor& cursor, std::size_t writable) {
+    if (!distant) {
       return false;  // the other rank's first slot has yet to come
     }
-    const bool moved = far->step(writable, *fabric_.device, *call_);
+    const bool moved = distant->step(writable, *fabric_.device, *call_);
     if (const int lost = fabric_.link->lost_rank.load(); lost >= 0) {
       call_->fail(Errc::peer_lost, "MPI cannot reach rank ", lost);
     }
-    cursor.bytes = far->bytes_read();
-    if (far->done()) {
-      far.reset();
+    cursor.bytes = distant->bytes_read();
+    if (distant->done()) {
+      distant.reset();
       close(cursor);
     }
     return moved;
@@ -215,8 +215,8 @@ class Round {
     const Block& block = pattern_->send[rank];
     Peer& peer = fabric_.peers[rank];
     Cursor& cursor = flows_[rank].out;
-    const bool far = is_far(peer, block);
-    if (cursor.begun && far) {
+    const bool distant = is_far(peer, block);
+    if (cursor.begun && distant) {
       return step_far(flows_[rank].far_out, cursor, SIZE_MAX);
     }
     if (cursor.begun && cursor.bytes == block.bytes()) {
@@ -229,7 +229,7 @@ class Round {
     }
     const bool fetched =
         pattern_->shared && peer.control != nullptr && block.bytes() >= least_fetched && block.map.contiguous();
-    const std::size_t length = fetched || far ? 0 : std::min(block.bytes() - cursor.bytes, fabric_.payload);
+    const std::size_t length = fetched || distant ? 0 : std::min(block.bytes() - cursor.bytes, fabric_.payload);
     block.copy(true, cursor.bytes, {slot->payload(), length}, *fabric_.device, *call_);
     slot->total = block.bytes();
     slot->length = static_cast<std::uint16_t>(length);
