@@ -9,8 +9,8 @@
 
 namespace test {
 
-CONFORMANCE("data survives a copy between every two kinds of memory", "[copy]") {
-  Bench<TestType> bench{{.devices = 2}};
+TEST_CASE("data survives a copy between every two kinds of memory", "[copy]") {
+  Bench bench{{.devices = 2}};
   const auto far = bench.manager.device(bench.manager.device_count() - 1);
   auto list = bench.device.create_command_list({.copy_engine = GENERATE(false, true)});
   for (const std::size_t size : {std::size_t{1}, std::size_t{1000}, std::size_t{300'001}}) {
@@ -38,8 +38,8 @@ CONFORMANCE("data survives a copy between every two kinds of memory", "[copy]") 
   }
 }
 
-CONFORMANCE("any contiguous host range can be copied", "[copy]") {
-  Bench<TestType> bench;
+TEST_CASE("any contiguous host range can be copied", "[copy]") {
+  Bench bench;
   const std::string text = "abcd";
   const std::array<char, 4> array{'a', 'b', 'c', 'd'};
   const char plain[] = {'a', 'b', 'c', 'd'};
@@ -57,8 +57,8 @@ CONFORMANCE("any contiguous host range can be copied", "[copy]") {
   CHECK(result == text);
 }
 
-CONFORMANCE("a read-only mapped file can be copied", "[copy]") {
-  Bench<TestType> bench;
+TEST_CASE("a read-only mapped file can be copied", "[copy]") {
+  Bench bench;
   const Bytes content = random_values<std::uint8_t>(mib + 5);
   std::FILE* file = std::tmpfile();
   REQUIRE(std::fwrite(content.data(), 1, content.size(), file) == content.size());
@@ -71,8 +71,8 @@ CONFORMANCE("a read-only mapped file can be copied", "[copy]") {
   std::fclose(file);
 }
 
-CONFORMANCE("a bad copy moves nothing, and the list still works", "[copy]") {
-  Bench<TestType> bench;
+TEST_CASE("a bad copy moves nothing, and the list still works", "[copy]") {
+  Bench bench;
   auto& list = bench.list;
   const Words values = random_values<std::uint32_t>(100);
   Words host(99);
@@ -96,8 +96,8 @@ CONFORMANCE("a bad copy moves nothing, and the list still works", "[copy]") {
   CHECK(same(read(list, buffer.subspan(0, 10)), std::span{values}.subspan(10, 10)));
 }
 
-CONFORMANCE("random regions of one buffer copy as a loop does, or overlap", "[copy]") {
-  Bench<TestType> bench;
+TEST_CASE("random regions of one buffer copy as a loop does, or overlap", "[copy]") {
+  Bench bench;
   std::mt19937_64 random{7};
   Bytes model = random_values<std::uint8_t>(12'000);
   hetero::Buffer buffer{bench.list, model};
@@ -132,8 +132,8 @@ CONFORMANCE("random regions of one buffer copy as a loop does, or overlap", "[co
   CHECK((overlaps > 20 && overlaps < 200));
 }
 
-CONFORMANCE("a region is counted in elements, and crosses devices", "[copy]") {
-  Bench<TestType> bench{{.devices = 2}};
+TEST_CASE("a region is counted in elements, and crosses devices", "[copy]") {
+  Bench bench{{.devices = 2}};
   const Words image{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
   Words result(6);
   hetero::Buffer<std::uint32_t> tile{bench.device, 4};
@@ -145,8 +145,8 @@ CONFORMANCE("a region is counted in elements, and crosses devices", "[copy]") {
   CHECK(result == Words{6, 7, 0, 10, 11, 0});
 }
 
-CONFORMANCE("fills and copies work above 4 GiB", "[copy][huge]") {
-  Bench<TestType> bench;
+TEST_CASE("fills and copies work above 4 GiB", "[copy][huge]") {
+  Bench bench;
   constexpr std::size_t size = 4 * gib + 3 * mib + 1;
   hetero::Buffer<std::uint8_t> from{bench.device, size};
   hetero::Buffer<std::uint8_t> to{bench.device, size};

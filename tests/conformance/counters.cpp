@@ -4,8 +4,8 @@
 
 namespace test {
 
-CONFORMANCE("a counter's events finish exactly when their condition holds", "[counters]") {
-  const Bench<TestType> bench;
+TEST_CASE("a counter's events finish exactly when their condition holds", "[counters]") {
+  const Bench bench;
   constexpr auto most = std::numeric_limits<std::uint64_t>::max();
   const hetero::Counter counter{bench.device, 4};
   const std::vector events{
@@ -28,8 +28,8 @@ CONFORMANCE("a counter's events finish exactly when their condition holds", "[co
   CHECK(finished() == "1111110");
 }
 
-CONFORMANCE("a list does not miss a value that lasts only a moment", "[counters]") {
-  Bench<TestType> bench;
+TEST_CASE("a list does not miss a value that lasts only a moment", "[counters]") {
+  Bench bench;
   const hetero::Counter pulse{bench.device};
   bench.hold(bench.list);
   bench.list.wait(pulse.at_least(1));
@@ -39,14 +39,14 @@ CONFORMANCE("a list does not miss a value that lasts only a moment", "[counters]
   CHECK(bench.list.record_event().wait_for(patience));
 }
 
-CONFORMANCE("lists pass a token through a counter", "[counters]") {
-  const Bench<TestType> bench{{.workers = GENERATE(1U, 6U)}};
+TEST_CASE("lists pass a token through a counter", "[counters]") {
+  const Bench bench{{.workers = GENERATE(1U, 6U)}};
   constexpr std::uint32_t hops = 600;
-  const auto kernel = kernels(bench.device);
+  const auto kernel = kernels;
   const hetero::Counter turn{bench.device};
   hetero::HostBuffer<std::uint32_t> token{bench.device, 1};
   std::uint32_t expected = token[0] = 0;
-  std::vector<hetero::CommandList<TestType>> lists(20);
+  std::vector<hetero::CommandList<>> lists(20);
   std::ranges::generate(lists, [&] { return bench.device.create_command_list(); });
   for (std::uint32_t hop = 1; hop <= hops; ++hop) {
     auto& list = lists[hop % lists.size()];
@@ -60,8 +60,8 @@ CONFORMANCE("lists pass a token through a counter", "[counters]") {
   CHECK(token[0] == expected);
 }
 
-CONFORMANCE("threads hand a turn round without losing a wake-up", "[counters]") {
-  const Bench<TestType> bench;
+TEST_CASE("threads hand a turn round without losing a wake-up", "[counters]") {
+  const Bench bench;
   constexpr std::size_t threads = 4;
   const hetero::Counter turn{bench.device};
   std::size_t guarded_by_turn = 0;
@@ -76,8 +76,8 @@ CONFORMANCE("threads hand a turn round without losing a wake-up", "[counters]") 
   CHECK(guarded_by_turn == 2000);
 }
 
-CONFORMANCE("a list held by a counter grows rather than block its producer", "[counters]") {
-  Bench<TestType> bench;
+TEST_CASE("a list held by a counter grows rather than block its producer", "[counters]") {
+  Bench bench;
   constexpr std::uint64_t commands = 300'000;
   const hetero::Counter count{bench.device};
   bench.hold(bench.list);
@@ -90,8 +90,8 @@ CONFORMANCE("a list held by a counter grows rather than block its producer", "[c
   CHECK(count.value() == commands);
 }
 
-CONFORMANCE("a counter that nobody can update fails its waiters", "[counters]") {
-  Bench<TestType> bench;
+TEST_CASE("a counter that nobody can update fails its waiters", "[counters]") {
+  Bench bench;
   auto waiter = bench.device.create_command_list();
   hetero::Counter counter{bench.device};
   const hetero::Event one = counter.at_least(1);

@@ -5,15 +5,15 @@
 namespace test {
 
 // Otherwise a run that was meant for a GPU would pass on the CPU if its driver were not found.
-CONFORMANCE("the first device is a GPU", "[devices][not-on-cpu][not-on-checked]") {
+TEST_CASE("the first device is a GPU", "[devices][not-on-cpu][not-on-checked]") {
   CHECK(open({}).device(0).properties().type == hetero::DeviceType::gpu);
 }
 
-CONFORMANCE("the drivers list every device once", "[devices]") {
-  const hetero::Manager<TestType> manager = open({.devices = 2});
+TEST_CASE("the drivers list every device once", "[devices]") {
+  const hetero::Manager<> manager = open({.devices = 2});
   REQUIRE(manager.device_count() >= 2);
   std::size_t seen = 0;
-  for (const hetero::Driver<TestType>& driver : manager.drivers()) {
+  for (const hetero::Driver<>& driver : manager.drivers()) {
     CHECK_FALSE(driver.name().empty());
     for (const auto& device : driver.devices()) {
       CHECK(device == manager.device(device.index()));
@@ -28,8 +28,8 @@ CONFORMANCE("the drivers list every device once", "[devices]") {
   CHECK(manager.device(1).create_command_list().device() == manager.device(1));
 }
 
-CONFORMANCE("a wrong index is an error that names the call and its line", "[devices]") {
-  const hetero::Manager<TestType> manager = open({});
+TEST_CASE("a wrong index is an error that names the call and its line", "[devices]") {
+  const hetero::Manager<> manager = open({});
   const std::string line = "devices.cpp:" + std::to_string(__LINE__ + 1);
   expect_error(Errc::out_of_range, {"device", "77", line}, [&] { manager.device(77); });
   expect_error(Errc::out_of_range, {"drivers", "77", "devices.cpp"}, [&] { manager.drivers()[77]; });
@@ -37,8 +37,8 @@ CONFORMANCE("a wrong index is an error that names the call and its line", "[devi
   expect_error(Errc::invalid_argument, {"1000000", "8192"}, [] { open({.workers = 1'000'000}); });
 }
 
-CONFORMANCE("empty and moved-from objects refuse to be used", "[devices]") {
-  Bench<TestType> bench;
+TEST_CASE("empty and moved-from objects refuse to be used", "[devices]") {
+  Bench bench;
   const auto refuses = [](auto object, auto use) {
     auto taken = std::move(object);
     // NOLINTNEXTLINE(bugprone-use-after-move): that use is under test
@@ -59,25 +59,25 @@ CONFORMANCE("empty and moved-from objects refuse to be used", "[devices]") {
   refuses(bench.device.record([](auto& /*recorder*/) {}), [&](auto& recording) { list.replay(recording); });
   list.synchronize();
 
-  CHECK_FALSE(hetero::Device<TestType>{});
-  CHECK_FALSE(hetero::Driver<TestType>{});
-  CHECK_FALSE(hetero::CommandList<TestType>{});
-  CHECK_FALSE(hetero::Recording<TestType>{});
+  CHECK_FALSE(hetero::Device<>{});
+  CHECK_FALSE(hetero::Driver<>{});
+  CHECK_FALSE(hetero::CommandList<>{});
+  CHECK_FALSE(hetero::Recording<>{});
   CHECK_FALSE(hetero::Buffer<int>{});
   CHECK_FALSE(hetero::Counter{});
   CHECK(hetero::Event{}.ready());
 }
 
-CONFORMANCE("a buffer of another manager is refused", "[devices]") {
-  Bench<TestType> ours;
-  Bench<TestType> theirs;
+TEST_CASE("a buffer of another manager is refused", "[devices]") {
+  Bench ours;
+  Bench theirs;
   hetero::Buffer<std::uint32_t> own{ours.device, 8};
   hetero::Buffer<std::uint32_t> alien{theirs.device, 8};
   const auto refused = [](auto action) { expect_error(Errc::invalid_argument, {"another Manager"}, action); };
   refused([&] { ours.list.fill(alien, 1); });
   refused([&] { ours.list.copy(own, alien); });
   refused([&] { ours.list.copy(alien.subspan(0), own, {.width = 1}); });
-  refused([&] { ours.list.launch(8, kernels(ours.device).add, own, alien); });
+  refused([&] { ours.list.launch(8, kernels.add, own, alien); });
   refused([&] { ours.list.replay(theirs.device.record([](auto& /*recorder*/) {})); });
   ours.list.fill(own, 3);
   CHECK(read(ours.list, own) == Words(8, 3));

@@ -6,8 +6,8 @@
 
 namespace test {
 
-CONFORMANCE("work proceeds while the caller does something else", "[events]") {
-  Bench<TestType> bench;
+TEST_CASE("work proceeds while the caller does something else", "[events]") {
+  Bench bench;
   hetero::Buffer<int> buffer{bench.device, mib};
   std::atomic<std::thread::id> ran_on;
   bench.list.fill(buffer, 1);
@@ -16,9 +16,9 @@ CONFORMANCE("work proceeds while the caller does something else", "[events]") {
   CHECK(ran_on.load() != std::this_thread::get_id());
 }
 
-CONFORMANCE("an event orders lists, also across devices and managers", "[events]") {
-  Bench<TestType> bench{{.devices = 2}};
-  const Bench<TestType> stranger;
+TEST_CASE("an event orders lists, also across devices and managers", "[events]") {
+  Bench bench{{.devices = 2}};
+  const Bench stranger;
   const auto devices = {bench.device, bench.manager.device(bench.manager.device_count() - 1), stranger.device};
   auto other = devices.begin()[GENERATE(0, 1, 2)].create_command_list();
   const bool held = GENERATE(true, false);
@@ -41,8 +41,8 @@ CONFORMANCE("an event orders lists, also across devices and managers", "[events]
   CHECK(all_are(result, 9U));
 }
 
-CONFORMANCE("an event does not wait for later commands", "[events]") {
-  Bench<TestType> bench;
+TEST_CASE("an event does not wait for later commands", "[events]") {
+  Bench bench;
   hetero::Buffer<int> buffer{bench.device, mib};
   bench.list.fill(buffer, 1);
   const hetero::Event filled = bench.list.record_event();
@@ -51,8 +51,8 @@ CONFORMANCE("an event does not wait for later commands", "[events]") {
   CHECK_FALSE(bench.list.record_event().ready());
 }
 
-CONFORMANCE("any duration is a valid timeout", "[events]") {
-  Bench<TestType> bench;
+TEST_CASE("any duration is a valid timeout", "[events]") {
+  Bench bench;
   const hetero::Event event = bench.gate.at_least(1);
   CHECK_FALSE(event.wait_for(0s));
   CHECK_FALSE(event.wait_for(std::chrono::hours::min()));
@@ -64,8 +64,8 @@ CONFORMANCE("any duration is a valid timeout", "[events]") {
   CHECK(event.wait_for(std::chrono::hours::max()));
 }
 
-CONFORMANCE("the host waits for all or any of several events", "[events]") {
-  Bench<TestType> bench;
+TEST_CASE("the host waits for all or any of several events", "[events]") {
+  Bench bench;
   const hetero::Counter counter{bench.device};
   const std::vector events{counter.at_least(3), counter.at_least(1), counter.at_least(2)};
   const auto add_soon = [&](std::uint64_t amount) {
@@ -83,8 +83,8 @@ CONFORMANCE("the host waits for all or any of several events", "[events]") {
   expect_error(Errc::invalid_argument, {"wait_any"}, [] { hetero::wait_any({}); });
 }
 
-CONFORMANCE("the time between two points covers the work between them", "[events]") {
-  Bench<TestType> bench{{.devices = 2}};
+TEST_CASE("the time between two points covers the work between them", "[events]") {
+  Bench bench{{.devices = 2}};
   const auto host_start = std::chrono::steady_clock::now();
   const hetero::Timestamp start = bench.list.record_time();
   bench.list.call([] { std::this_thread::sleep_for(10ms); });
@@ -98,8 +98,8 @@ CONFORMANCE("the time between two points covers the work between them", "[events
   expect_error(Errc::invalid_argument, {"two devices"}, [&] { (void)hetero::elapsed(start, far.record_time()); });
 }
 
-CONFORMANCE("a device synchronizes its own lists, and a manager all", "[events]") {
-  Bench<TestType> bench{{.devices = 2}};
+TEST_CASE("a device synchronizes its own lists, and a manager all", "[events]") {
+  Bench bench{{.devices = 2}};
   auto second = bench.device.create_command_list();
   auto far = bench.manager.device(1).create_command_list();
   std::atomic<int> calls{0};
@@ -117,10 +117,10 @@ CONFORMANCE("a device synchronizes its own lists, and a manager all", "[events]"
   CHECK(calls == 3);
 }
 
-CONFORMANCE("blocked host functions hold no worker", "[events]") {
-  Bench<TestType> bench{{.workers = 1}};
+TEST_CASE("blocked host functions hold no worker", "[events]") {
+  Bench bench{{.workers = 1}};
   std::latch all_here{9};
-  std::vector<hetero::CommandList<TestType>> lists;
+  std::vector<hetero::CommandList<>> lists;
   for (int i = 0; i < 8; ++i) {
     lists.emplace_back(bench.device.create_command_list()).call([&, move_only = std::make_unique<int>()] {
       all_here.arrive_and_wait();
@@ -132,8 +132,8 @@ CONFORMANCE("blocked host functions hold no worker", "[events]") {
   all_here.arrive_and_wait();
 }
 
-CONFORMANCE("a host function may not wait for queued work", "[events]") {
-  Bench<TestType> bench;
+TEST_CASE("a host function may not wait for queued work", "[events]") {
+  Bench bench;
   auto held = bench.device.create_command_list();
   bench.hold(held);
   const hetero::Event event = held.record_event();

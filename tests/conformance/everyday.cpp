@@ -3,19 +3,19 @@
 
 namespace test {
 
-CONFORMANCE("read gives the elements, or one, after the commands so far", "[everyday]") {
+TEST_CASE("read gives the elements, or one, after the commands so far", "[everyday]") {
   struct Pair {
     explicit Pair(int both) : first{both}, second{both} {}
     int first;
     int second;
   };
-  Bench<TestType> bench;
+  Bench bench;
   auto& list = bench.list;
   hetero::Buffer<std::uint32_t> values{bench.device, 3};
   hetero::Buffer<bool> flags{bench.device, 2};
   hetero::HostBuffer<Pair> pairs{bench.device, 2};
   list.fill(values, 1);
-  list.launch(2, kernels(bench.device).affine, 2U, 3U, values);
+  list.launch(2, kernels.affine, 2U, 3U, values);
   CHECK(list.read(values) == Words{5, 5, 1});
   CHECK(list.read(std::as_const(values), 2) == 1);
   CHECK(list.read(values.subspan(3)).empty());
@@ -27,8 +27,8 @@ CONFORMANCE("read gives the elements, or one, after the commands so far", "[ever
   expect_error(Errc::out_of_range, {"read"}, [&] { (void)list.read(values, SIZE_MAX); });
 }
 
-CONFORMANCE("read throws the list's failure, and is refused inside queued work", "[everyday]") {
-  Bench<TestType> bench;
+TEST_CASE("read throws the list's failure, and is refused inside queued work", "[everyday]") {
+  Bench bench;
   auto other = bench.device.create_command_list();
   hetero::HostBuffer<int> value{bench.device, 1};
   value[0] = 2;
@@ -39,8 +39,8 @@ CONFORMANCE("read throws the list's failure, and is refused inside queued work",
   expect_error(Errc::invalid_state, {"read"}, [&] { bench.list.synchronize(); });
 }
 
-CONFORMANCE("a host function is passed its memory, which lives until it has run", "[everyday]") {
-  Bench<TestType> bench{{.cache_limit = 0}};
+TEST_CASE("a host function is passed its memory, which lives until it has run", "[everyday]") {
+  Bench bench{{.cache_limit = 0}};
   Words seen;
   std::size_t device_size = 0;
   Words pageable{1, 2};
@@ -70,9 +70,9 @@ CONFORMANCE("a host function is passed its memory, which lives until it has run"
   expect_error(Errc::invalid_state, {"call", line}, [&] { bench.list.call([](int*) {}, empty); });
 }
 
-CONFORMANCE("launches and host functions in turn keep their order, off the caller's thread", "[everyday]") {
-  Bench<TestType> bench;
-  const auto affine = kernels(bench.device).affine;
+TEST_CASE("launches and host functions in turn keep their order, off the caller's thread", "[everyday]") {
+  Bench bench;
+  const auto affine = kernels.affine;
   hetero::HostBuffer<std::uint32_t> value{bench.device, 1};
   std::uint32_t expected = value[0] = 1;
   bool elsewhere = true;

@@ -6,8 +6,8 @@ namespace test {
 
 inline constexpr auto explode = [] { throw Boom{}; };
 
-CONFORMANCE("a failed list skips commands until a synchronize has thrown", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("a failed list skips commands until a synchronize has thrown", "[failures]") {
+  Bench bench;
   auto& list = bench.list;
   hetero::HostBuffer<int> value{bench.device, 1};
   list.fill(value, 1);
@@ -35,8 +35,8 @@ CONFORMANCE("a failed list skips commands until a synchronize has thrown", "[fai
   CHECK_THROWS_AS(skipped.wait(), Boom);
 }
 
-CONFORMANCE("a failure spreads through events and counters", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("a failure spreads through events and counters", "[failures]") {
+  Bench bench;
   auto by_event = bench.device.create_command_list();
   auto by_counter = bench.device.create_command_list();
   const hetero::Counter counter{bench.device, 1};
@@ -65,8 +65,8 @@ CONFORMANCE("a failure spreads through events and counters", "[failures]") {
   CHECK(ran == 0);
 }
 
-CONFORMANCE("wait_all waits for every event before it throws", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("wait_all waits for every event before it throws", "[failures]") {
+  Bench bench;
   auto slow = bench.device.create_command_list();
   bench.list.call(explode);
   slow.call([] { std::this_thread::sleep_for(10ms); });
@@ -75,9 +75,9 @@ CONFORMANCE("wait_all waits for every event before it throws", "[failures]") {
   CHECK(events[1].ready());
 }
 
-CONFORMANCE("only a failure that nobody saw goes to the handler, once", "[failures]") {
+TEST_CASE("only a failure that nobody saw goes to the handler, once", "[failures]") {
   std::atomic<int> reports{0};
-  Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& failure) {
+  Bench bench{{.on_failure = [&](const std::exception_ptr& failure) {
     try {
       std::rethrow_exception(failure);
     } catch (const Boom&) {
@@ -97,8 +97,8 @@ CONFORMANCE("only a failure that nobody saw goes to the handler, once", "[failur
   CHECK(reports == 1);
 }
 
-CONFORMANCE("each synchronize of a device throws one failure, until none is left", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("each synchronize of a device throws one failure, until none is left", "[failures]") {
+  Bench bench;
   auto second = bench.device.create_command_list();
   bench.list.call(explode);
   second.call([] { throw std::domain_error{"another"}; });
@@ -108,8 +108,8 @@ CONFORMANCE("each synchronize of a device throws one failure, until none is left
   second.synchronize();
 }
 
-CONFORMANCE("failures that no event can ask for are not kept", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("failures that no event can ask for are not kept", "[failures]") {
+  Bench bench;
   const auto token = std::make_shared<int>();
   const bool by_manager = GENERATE(true, false);
   for (int round = 0; round < 20; ++round) {
@@ -119,8 +119,8 @@ CONFORMANCE("failures that no event can ask for are not kept", "[failures]") {
   CHECK(token.use_count() < 10);
 }
 
-CONFORMANCE("another thread's synchronize does not take a failure from the list's user", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("another thread's synchronize does not take a failure from the list's user", "[failures]") {
+  Bench bench;
   hetero::HostBuffer<int> value{bench.device, 1};
   value[0] = 0;
   bench.list.call(explode);
@@ -141,8 +141,8 @@ CONFORMANCE("another thread's synchronize does not take a failure from the list'
   CHECK(value[0] == 3);
 }
 
-CONFORMANCE("a thread that has been thrown a list's failure can take the list over", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("a thread that has been thrown a list's failure can take the list over", "[failures]") {
+  Bench bench;
   on_threads(1, [&](std::size_t /*index*/) { bench.list.call(explode); });
   CHECK_THROWS_AS(bench.manager.synchronize(), Boom);
   Words words(3);
@@ -151,8 +151,8 @@ CONFORMANCE("a thread that has been thrown a list's failure can take the list ov
   CHECK(all_are(words, 7U));
 }
 
-CONFORMANCE("an exception that only carries device_lost does not lose the device", "[failures]") {
-  Bench<TestType> bench;
+TEST_CASE("an exception that only carries device_lost does not lose the device", "[failures]") {
+  Bench bench;
   bench.list.call([] { throw hetero::Error{Errc::device_lost, "of another Manager"}; });
   expect_error(Errc::device_lost, {"another"}, [&] { bench.list.synchronize(); });
   Words words(3);

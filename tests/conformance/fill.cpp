@@ -6,8 +6,8 @@ namespace test {
 namespace {
 
 /// Fills `count` patterns of `Size` bytes at an odd offset, and checks them and the bytes on both sides.
-template <std::size_t Size, class B>
-void check_fill(Bench<B>& bench, std::size_t count, std::size_t offset) {
+template <std::size_t Size>
+void check_fill(Bench& bench, std::size_t count, std::size_t offset) {
   CAPTURE(Size, count, offset);
   using Pattern = std::array<std::uint8_t, Size>;
   Pattern pattern{};
@@ -25,8 +25,8 @@ void check_fill(Bench<B>& bench, std::size_t count, std::size_t offset) {
 
 }  // namespace
 
-CONFORMANCE("a pattern of any size fills exactly its range", "[fill]") {
-  Bench<TestType> bench;
+TEST_CASE("a pattern of any size fills exactly its range", "[fill]") {
+  Bench bench;
   for (const std::size_t count : {1U, 2U, 37U, 20'001U}) {
     for (const std::size_t offset : {0U, 1U, 64U}) {
       check_fill<1>(bench, count, offset);
@@ -40,8 +40,8 @@ CONFORMANCE("a pattern of any size fills exactly its range", "[fill]") {
   }
 }
 
-CONFORMANCE("host memory of every kind can be filled", "[fill]") {
-  Bench<TestType> bench;
+TEST_CASE("host memory of every kind can be filled", "[fill]") {
+  Bench bench;
   const std::size_t size = GENERATE(5U, 100'000U);
   std::vector<double> pageable(size);
   hetero::HostBuffer<double> pinned{bench.device, size};

@@ -10,8 +10,8 @@ namespace test {
 
 using hetero::Index;
 
-CONFORMANCE("a kernel's exception fails its event, and stops the launch", "[host kernels]") {
-  Bench<TestType> bench{{.workers = GENERATE(1U, 4U)}};
+TEST_CASE("a kernel's exception fails its event, and stops the launch", "[host kernels]") {
+  Bench bench{{.workers = GENERATE(1U, 4U)}};
   for (const std::size_t size : {1U, 5U, 100'000U}) {
     bench.list.launch(size, [size](Index i) {
       if (i % 1000 == size / 2 % 1000) {
@@ -27,8 +27,8 @@ CONFORMANCE("a kernel's exception fails its event, and stops the launch", "[host
   }
 }
 
-CONFORMANCE("neither an append nor a timed wait runs a kernel", "[host kernels]") {
-  Bench<TestType> bench;
+TEST_CASE("neither an append nor a timed wait runs a kernel", "[host kernels]") {
+  Bench bench;
   std::atomic<int> on_caller{0};
   const auto kernel = [&, caller = std::this_thread::get_id()](Index /*i*/) {
     on_caller += std::this_thread::get_id() == caller ? 1 : 0;
@@ -66,7 +66,7 @@ TEMPLATE_TEST_CASE("a kernel's closure stays where it is, whatever its size and 
   CHECK(sound == 4000);
 }
 
-CONFORMANCE("a closure that cannot be copied in leaves the list as it was", "[host kernels]") {
+TEST_CASE("a closure that cannot be copied in leaves the list as it was", "[host kernels]") {
   struct Fragile {
     Fragile() = default;
     Fragile(const Fragile& /*other*/) { throw Boom{}; }
@@ -74,7 +74,7 @@ CONFORMANCE("a closure that cannot be copied in leaves the list as it was", "[ho
 
     std::array<char, 1000> ballast{};
   };
-  Bench<TestType> bench;
+  Bench bench;
   int sum = 0;
   for (int i = 0; i < 600; ++i) {
     bench.list.launch(1, [&](Index /*i*/) { ++sum; });
@@ -85,13 +85,14 @@ CONFORMANCE("a closure that cannot be copied in leaves the list as it was", "[ho
   CHECK(bench.device.memory_stats().in_use == 0);
 }
 
-CONFORMANCE("arguments are copied at the call", "[host kernels]") {
-  Bench<TestType> bench;
+TEST_CASE("arguments are copied at the call", "[host kernels]") {
+  Bench bench;
   std::array<int, 3> weights{1, 2, 3};
   hetero::HostBuffer<int> result{bench.device, 3};
   const auto kernel = [](Index i, const std::array<int, 3>& w, int* out) { out[i] = w[i]; };
-  STATIC_REQUIRE(hetero::Launchable<TestType, decltype(kernel), Index, decltype(weights), decltype(result)&>);
-  STATIC_REQUIRE(!hetero::Launchable<TestType, decltype(kernel), Index, decltype(weights), const decltype(result)&>);
+  STATIC_REQUIRE(hetero::Launchable<hetero::Auto, decltype(kernel), Index, decltype(weights), decltype(result)&>);
+  STATIC_REQUIRE(
+      !hetero::Launchable<hetero::Auto, decltype(kernel), Index, decltype(weights), const decltype(result)&>);
   bench.hold(bench.list);
   bench.list.launch(3, kernel, weights, result);
   weights = {};
@@ -100,8 +101,8 @@ CONFORMANCE("arguments are copied at the call", "[host kernels]") {
   CHECK(same(result, std::array{1, 2, 3}));
 }
 
-CONFORMANCE("a kernel may signal, allocate and destroy, but not wait", "[host kernels]") {
-  Bench<TestType> bench;
+TEST_CASE("a kernel may signal, allocate and destroy, but not wait", "[host kernels]") {
+  Bench bench;
   const hetero::Counter done{bench.device};
   bench.list.launch(4, [&](Index /*i*/) {
     auto inner = bench.device.create_command_list();
@@ -113,8 +114,8 @@ CONFORMANCE("a kernel may signal, allocate and destroy, but not wait", "[host ke
   expect_error(Errc::invalid_state, {"must not wait"}, [&] { bench.list.synchronize(); });
 }
 
-CONFORMANCE("a long kernel does not lift the bound on dropped buffers", "[host kernels]") {
-  Bench<TestType> bench;
+TEST_CASE("a long kernel does not lift the bound on dropped buffers", "[host kernels]") {
+  Bench bench;
   bench.list.launch(1, [](Index /*i*/) { std::this_thread::sleep_for(1200ms); });
   for (int round = 0; round < 20; ++round) {
     bench.list.launch(1, [](Index /*i*/, char* /*bytes*/) {}, hetero::Buffer<char>{bench.device, 64 * mib});
@@ -122,8 +123,8 @@ CONFORMANCE("a long kernel does not lift the bound on dropped buffers", "[host k
   CHECK(bench.device.memory_stats().peak <= 320 * mib);
 }
 
-CONFORMANCE("a range may exceed 32 bits", "[host kernels][huge]") {
-  Bench<TestType> bench;
+TEST_CASE("a range may exceed 32 bits", "[host kernels][huge]") {
+  Bench bench;
   constexpr std::size_t size = 4 * gib + 11;
   hetero::Buffer<std::uint8_t> bytes{bench.device, size};
   bench.list.launch(

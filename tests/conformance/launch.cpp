@@ -4,9 +4,9 @@
 
 namespace test {
 
-CONFORMANCE("a kernel runs once for each index", "[launch]") {
-  Bench<TestType> bench{{.workers = GENERATE(1U, 2U, 5U)}};
-  const auto kernel = kernels(bench.device);
+TEST_CASE("a kernel runs once for each index", "[launch]") {
+  Bench bench{{.workers = GENERATE(1U, 2U, 5U)}};
+  const auto kernel = kernels;
   for (const std::size_t size : {1U, 2U, 63U, 64U, 129U, 100'003U}) {
     Words values = random_values<std::uint32_t>(size + 1);
     hetero::Buffer buffer{bench.list, values};
@@ -17,9 +17,9 @@ CONFORMANCE("a kernel runs once for each index", "[launch]") {
   }
 }
 
-CONFORMANCE("ranges have two and three dimensions, x fastest", "[launch]") {
-  Bench<TestType> bench;
-  const auto kernel = kernels(bench.device);
+TEST_CASE("ranges have two and three dimensions, x fastest", "[launch]") {
+  Bench bench;
+  const auto kernel = kernels;
   for (const auto size : {hetero::Index3{1, 1, 1}, {7, 5, 3}, {1, 301, 2}, {131, 67, 11}}) {
     const auto width = static_cast<std::uint32_t>(size.x);
     const auto height = static_cast<std::uint32_t>(size.y);
@@ -36,9 +36,9 @@ CONFORMANCE("ranges have two and three dimensions, x fastest", "[launch]") {
   }
 }
 
-CONFORMANCE("a kernel takes every kind of buffer", "[launch]") {
-  Bench<TestType> bench;
-  const auto kernel = kernels(bench.device);
+TEST_CASE("a kernel takes every kind of buffer", "[launch]") {
+  Bench bench;
+  const auto kernel = kernels;
   const Words ones(100, 1);
   const hetero::Buffer constant{bench.list, ones};
   hetero::HostBuffer pinned{bench.list, ones};
@@ -50,9 +50,9 @@ CONFORMANCE("a kernel takes every kind of buffer", "[launch]") {
   CHECK(same(shared.subspan(49, 2), Words{1, 3}));
 }
 
-CONFORMANCE("a negative or overflowing range is refused", "[launch]") {
-  Bench<TestType> bench;
-  const auto kernel = kernels(bench.device);
+TEST_CASE("a negative or overflowing range is refused", "[launch]") {
+  Bench bench;
+  const auto kernel = kernels;
   hetero::Buffer<std::uint32_t> buffer{bench.device, 1};
   const std::string line = "launch.cpp:" + std::to_string(__LINE__ + 1);
   expect_error(Errc::invalid_argument, {"-1", line}, [&] { bench.list.launch(-1, kernel.affine, 1U, 1U, buffer); });

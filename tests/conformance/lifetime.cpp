@@ -9,8 +9,8 @@
 
 namespace test {
 
-CONFORMANCE("a command keeps its buffers alive, whole or as spans", "[lifetime]") {
-  Bench<TestType> bench;
+TEST_CASE("a command keeps its buffers alive, whole or as spans", "[lifetime]") {
+  Bench bench;
   constexpr std::size_t size = 1000;
   Words result(size);
   bench.hold(bench.list);
@@ -21,7 +21,7 @@ CONFORMANCE("a command keeps its buffers alive, whole or as spans", "[lifetime]"
     std::ranges::fill(pinned, 2);
     std::ranges::fill(shared, 3);
     bench.list.copy(buffer.subspan(0), std::span{pinned});
-    bench.list.launch(size, kernels(bench.device).add, buffer, shared.subspan(0));
+    bench.list.launch(size, kernels.add, buffer, shared.subspan(0));
     bench.list.copy(result, buffer);
   }
   CHECK(bench.device.memory_stats().in_use == 8 * size);
@@ -34,11 +34,11 @@ CONFORMANCE("a command keeps its buffers alive, whole or as spans", "[lifetime]"
   CHECK(bench.device.memory_stats().in_use == 0);
 }
 
-CONFORMANCE("objects can be destroyed in any order", "[lifetime]") {
+TEST_CASE("objects can be destroyed in any order", "[lifetime]") {
   std::mt19937_64 random{3};
   for (int round = 0; round < 40; ++round) {
     Words result(50'000);
-    std::optional<hetero::Manager<TestType>> manager{open({})};
+    std::optional<hetero::Manager<>> manager{open({})};
     auto device = manager->device(0);
     auto list = device.create_command_list();
     hetero::Buffer<std::uint32_t> buffer{device, result.size()};
@@ -61,9 +61,9 @@ CONFORMANCE("objects can be destroyed in any order", "[lifetime]") {
   }
 }
 
-CONFORMANCE("destroying a list cancels what waits for a counter, and waits for the rest", "[lifetime]") {
+TEST_CASE("destroying a list cancels what waits for a counter, and waits for the rest", "[lifetime]") {
   std::atomic<int> reports{0};
-  Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+  Bench bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
   const hetero::Counter after{bench.device};
   int ran = 0;
   auto doomed = bench.device.create_command_list();
@@ -89,13 +89,13 @@ CONFORMANCE("destroying a list cancels what waits for a counter, and waits for t
   CHECK(reports == 0);
 }
 
-CONFORMANCE("work that is dropped unrun is reported once, unless that is seen or an exception unwinds", "[lifetime]") {
+TEST_CASE("work that is dropped unrun is reported once, unless that is seen or an exception unwinds", "[lifetime]") {
   enum class Case { unseen, seen, unwinding, no_work, counter_gone };
   const Case which = GENERATE(Case::unseen, Case::seen, Case::unwinding, Case::no_work, Case::counter_gone);
   CAPTURE(which);
   std::vector<std::exception_ptr> reports;
   {
-    Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& failure) { reports.push_back(failure); }}};
+    Bench bench{{.on_failure = [&](const std::exception_ptr& failure) { reports.push_back(failure); }}};
     hetero::Event end;
     const bool threw = throws([&] {
       auto list = bench.device.create_command_list();
@@ -119,8 +119,8 @@ CONFORMANCE("work that is dropped unrun is reported once, unless that is seen or
   }
 }
 
-CONFORMANCE("a list that waits for ordinary work is not cancelled", "[lifetime]") {
-  Bench<TestType> bench;
+TEST_CASE("a list that waits for ordinary work is not cancelled", "[lifetime]") {
+  Bench bench;
   bool ran = false;
   bench.list.call([] { std::this_thread::sleep_for(10ms); });
   {
@@ -131,10 +131,10 @@ CONFORMANCE("a list that waits for ordinary work is not cancelled", "[lifetime]"
   CHECK(ran);
 }
 
-CONFORMANCE("a host function can destroy its own list and the last handle of its manager", "[lifetime]") {
+TEST_CASE("a host function can destroy its own list and the last handle of its manager", "[lifetime]") {
   auto manager_alive = std::make_shared<int>();
   const std::weak_ptr watch = manager_alive;
-  auto bench = std::make_shared<Bench<TestType>>(
+  auto bench = std::make_shared<Bench>(
       Setup{.on_failure = [token = std::move(manager_alive)](const std::exception_ptr& /*failure*/) {}});
   const hetero::Counter gate = bench->gate;
   std::atomic<bool> later_command_ran{false};
@@ -147,10 +147,10 @@ CONFORMANCE("a host function can destroy its own list and the last handle of its
   CHECK(later_command_ran);
 }
 
-CONFORMANCE("a deferred wait has happened by the time the outer list is gone", "[lifetime]") {
+TEST_CASE("a deferred wait has happened by the time the outer list is gone", "[lifetime]") {
   bool ran = false;
   {
-    Bench<TestType> bench;
+    Bench bench;
     bench.list.call([&] {
       bench.device.create_command_list().call([&] {
         std::this_thread::sleep_for(20ms);
@@ -161,8 +161,8 @@ CONFORMANCE("a deferred wait has happened by the time the outer list is gone", "
   CHECK(ran);
 }
 
-CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
-  Bench<TestType> bench;
+TEST_CASE("a closure is destroyed before its wait returns", "[lifetime]") {
+  Bench bench;
   const auto token = std::make_shared<int>();
   bench.list.call([token] {});
   bench.list.call([token, too_large_for_the_queue = std::array<char, 50'000>{}] { return too_large_for_the_queue[0]; });
@@ -170,8 +170,8 @@ CONFORMANCE("a closure is destroyed before its wait returns", "[lifetime]") {
   CHECK(token.use_count() == 1);
 }
 
-CONFORMANCE("commands keep a layer's pageable block alive, and then let go of it", "[lifetime]") {
-  Bench<TestType> bench;
+TEST_CASE("commands keep a layer's pageable block alive, and then let go of it", "[lifetime]") {
+  Bench bench;
   auto owner = std::make_shared<Words>(100'000);
   const std::weak_ptr watcher = owner;
   const std::span memory{*owner};
@@ -189,8 +189,8 @@ CONFORMANCE("commands keep a layer's pageable block alive, and then let go of it
   CHECK(watcher.expired());
 }
 
-CONFORMANCE("a long run of copies keeps each of its buffers alive until it has finished", "[lifetime]") {
-  Bench<TestType> bench;
+TEST_CASE("a long run of copies keeps each of its buffers alive until it has finished", "[lifetime]") {
+  Bench bench;
   const Words values = random_values<std::uint32_t>(20'000);
   hetero::Buffer last{bench.list, values};
   for (int round = 0; round < 40; ++round) {

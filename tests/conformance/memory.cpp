@@ -11,12 +11,12 @@ static_assert(std::ranges::contiguous_range<hetero::HostBuffer<int>>);
 static_assert(std::ranges::contiguous_range<const hetero::SharedBuffer<int>>);
 static_assert(!std::ranges::range<hetero::Buffer<int>> && !std::ranges::range<hetero::DeviceSpan<int>>);
 static_assert(!std::copyable<hetero::Buffer<int>> && std::is_nothrow_move_constructible_v<hetero::Buffer<int>>);
-static_assert(!std::copyable<hetero::CommandList<Backend>> && !std::copyable<hetero::Recording<Backend>>);
+static_assert(!std::copyable<hetero::CommandList<>> && !std::copyable<hetero::Recording<>>);
 static_assert(std::is_trivially_copyable_v<hetero::DeviceSpan<int>>);
 static_assert(!std::convertible_to<const hetero::Buffer<int>&, hetero::DeviceSpan<int>>);
 
-CONFORMANCE("every kind of buffer has the alignment that was asked for", "[memory]") {
-  const Bench<TestType> bench;
+TEST_CASE("every kind of buffer has the alignment that was asked for", "[memory]") {
+  const Bench bench;
   const auto aligned = [](const auto& buffer, std::size_t to) {
     return hetero::detail::address_of(buffer.data()) % to == 0;
   };
@@ -34,8 +34,8 @@ CONFORMANCE("every kind of buffer has the alignment that was asked for", "[memor
   CHECK(aligned(hetero::Buffer<Wide>{bench.device, 3}, 1024));
 }
 
-CONFORMANCE("a bad size or alignment allocates nothing", "[memory]") {
-  const Bench<TestType> bench;
+TEST_CASE("a bad size or alignment allocates nothing", "[memory]") {
+  const Bench bench;
   constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
   for (const std::size_t alignment : {std::size_t{0}, std::size_t{3}, std::size_t{96}, 2 * gib}) {
     expect_error(Errc::invalid_argument, {"alignment", std::to_string(alignment)},
@@ -48,8 +48,8 @@ CONFORMANCE("a bad size or alignment allocates nothing", "[memory]") {
   CHECK(bench.device.pinned_stats().reserved == 0);
 }
 
-CONFORMANCE("a subspan is checked", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("a subspan is checked", "[memory]") {
+  Bench bench;
   hetero::Buffer<int> buffer{bench.device, 100};
   hetero::HostBuffer<int> pinned{bench.device, 100};
   const hetero::DeviceSpan<const int> whole = buffer;
@@ -61,8 +61,8 @@ CONFORMANCE("a subspan is checked", "[memory]") {
   expect_error(Errc::out_of_range, {}, [&] { pinned.subspan(2, std::numeric_limits<std::size_t>::max() - 1); });
 }
 
-CONFORMANCE("a span of a destroyed buffer is refused", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("a span of a destroyed buffer is refused", "[memory]") {
+  Bench bench;
   hetero::Buffer<int> buffer{bench.device, 100};
   const auto span = buffer.subspan(1, 2);
   buffer = {};
@@ -70,8 +70,8 @@ CONFORMANCE("a span of a destroyed buffer is refused", "[memory]") {
   expect_error(Errc::invalid_state, {"destroyed"}, [&] { bench.list.fill(span, 1); });
 }
 
-CONFORMANCE("typed columns can be cast out of a byte slab", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("typed columns can be cast out of a byte slab", "[memory]") {
+  Bench bench;
   hetero::Buffer<std::byte> slab{bench.device, 120};
   const hetero::DeviceSpan<double> prices = hetero::span_cast<double>(slab.subspan(0, 80));
   const hetero::DeviceSpan<int> counts = hetero::span_cast<int>(slab.subspan(80));
@@ -85,26 +85,26 @@ CONFORMANCE("typed columns can be cast out of a byte slab", "[memory]") {
   expect_error(Errc::size_mismatch, {"12 bytes", "8-byte"}, [&] { hetero::span_cast<double>(slab.subspan(0, 12)); });
 }
 
-CONFORMANCE("memory from elsewhere can be viewed", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("memory from elsewhere can be viewed", "[memory]") {
+  Bench bench;
   hetero::Buffer<std::uint32_t> owner{bench.device, 50};
   const hetero::DeviceSpan view{bench.device, owner.data(), 50};
   bench.list.fill(view, 4);
-  bench.list.launch(10, kernels(bench.device).affine, 2U, 1U, view.subspan(40));
+  bench.list.launch(10, kernels.affine, 2U, 1U, view.subspan(40));
   CHECK(read(bench.list, owner.subspan(39, 2)) == Words{4, 9});
   expect_error(Errc::invalid_argument, {"null"}, [&] { hetero::DeviceSpan<int>{bench.device, nullptr, 1}; });
   expect_error(Errc::invalid_argument, {"overflows"},
                [&] { hetero::DeviceSpan{bench.device, owner.data(), ~std::size_t{0}}; });
 }
 
-CONFORMANCE("containers can live in pinned memory", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("containers can live in pinned memory", "[memory]") {
+  Bench bench;
   hetero::PinnedResource resource{bench.device};
   hetero::Buffer<std::uint32_t> buffer{bench.device, 1000};
   bench.hold(bench.list);
   {
     std::pmr::vector<std::uint32_t> values(1000, 5, &resource);
-    bench.list.launch(values.size(), kernels(bench.device).affine, 2U, 0U, values);
+    bench.list.launch(values.size(), kernels.affine, 2U, 0U, values);
     bench.list.copy(buffer, values);
   }
   CHECK(bench.device.pinned_stats().in_use == 4000);
@@ -115,8 +115,8 @@ CONFORMANCE("containers can live in pinned memory", "[memory]") {
   CHECK_FALSE(resource.is_equal(*std::pmr::new_delete_resource()));
 }
 
-CONFORMANCE("a size of zero moves nothing, but still orders and signals", "[memory]") {
-  Bench<TestType> bench{{.memory_limit = mib}};
+TEST_CASE("a size of zero moves nothing, but still orders and signals", "[memory]") {
+  Bench bench{{.memory_limit = mib}};
   const hetero::Buffer<char> all_there_is{bench.device, mib};
   hetero::Buffer<std::uint32_t> empty{bench.device, 0};
   Words none;
@@ -125,7 +125,7 @@ CONFORMANCE("a size of zero moves nothing, but still orders and signals", "[memo
   bench.list.copy(empty, none);
   bench.list.copy(empty, none, {.width = 0, .height = 5});
   bench.list.fill(hetero::DeviceSpan<int>{}, 1);
-  bench.list.launch(0, kernels(bench.device).affine, 1U, 1U, empty);
+  bench.list.launch(0, kernels.affine, 1U, 1U, empty);
   bench.list.signal(hetero::add_to(done, 1));
   CHECK_FALSE(bench.list.record_event().wait_for(2ms));
   bench.release();
@@ -140,8 +140,8 @@ int data_of(R& /*range*/) {
 }
 }  // namespace
 
-CONFORMANCE("a user's function is not hidden by one of the library's with the same name", "[memory]") {
-  Bench<TestType> bench;
+TEST_CASE("a user's function is not hidden by one of the library's with the same name", "[memory]") {
+  Bench bench;
   hetero::Buffer<int> on_device{bench.device, 1};
   hetero::HostBuffer<int> pinned{bench.device, 1};
   hetero::DeviceSpan<int> span = on_device;
@@ -150,7 +150,7 @@ CONFORMANCE("a user's function is not hidden by one of the library's with the sa
   CHECK(data_of(span) == 1);
 }
 
-CONFORMANCE("AnyDevice serves code that does not know the backend", "[memory]") {
+TEST_CASE("AnyDevice serves code that does not know the backend", "[memory]") {
   hetero::AnyDevice device;
   CHECK(!device);
   expect_error(Errc::invalid_state, {"default-constructed"}, [&] { device.synchronize(); });

@@ -6,8 +6,8 @@ namespace test {
 
 using Block = hetero::Buffer<std::uint8_t>;
 
-CONFORMANCE("the statistics are exact, and blocks are used again", "[pool]") {
-  const Bench<TestType> bench;
+TEST_CASE("the statistics are exact, and blocks are used again", "[pool]") {
+  const Bench bench;
   const auto& device = bench.device;
   const void* address = nullptr;
   {
@@ -29,8 +29,8 @@ CONFORMANCE("the statistics are exact, and blocks are used again", "[pool]") {
   CHECK(device.pinned_stats().reserved == 0);
 }
 
-CONFORMANCE("every byte of the limit can be used, and no more", "[pool]") {
-  const Bench<TestType> bench{{.devices = 2, .memory_limit = 1'000'003}};
+TEST_CASE("every byte of the limit can be used, and no more", "[pool]") {
+  const Bench bench{{.devices = 2, .memory_limit = 1'000'003}};
   const auto& device = bench.device;
   CHECK(Block{device, 900'000});  // idle from here on, and in the way
   const Block a{device, 333'333};
@@ -42,8 +42,8 @@ CONFORMANCE("every byte of the limit can be used, and no more", "[pool]") {
   CHECK(Block{bench.manager.device(1), 1'000'003}.size() == 1'000'003);
 }
 
-CONFORMANCE("the cache is bounded", "[pool]") {
-  const Bench<TestType> bench{{.cache_limit = mib}};
+TEST_CASE("the cache is bounded", "[pool]") {
+  const Bench bench{{.cache_limit = mib}};
   for (std::size_t size = kib; size < 4 * mib; size += size / 3) {
     REQUIRE(Block{bench.device, size});
     REQUIRE(bench.device.memory_stats().reserved <= mib);
@@ -52,15 +52,15 @@ CONFORMANCE("the cache is bounded", "[pool]") {
   CHECK(bench.device.memory_stats().reserved <= 100 * kib);
 }
 
-CONFORMANCE("allocation waits for a free that will come by itself", "[pool]") {
-  Bench<TestType> bench{{.memory_limit = mib}};
+TEST_CASE("allocation waits for a free that will come by itself", "[pool]") {
+  Bench bench{{.memory_limit = mib}};
   bench.list.call([] { std::this_thread::sleep_for(30ms); });
   bench.list.fill(Block{bench.device, mib}, 1);
   CHECK(Block{bench.device, mib - 1}.size() == mib - 1);
 }
 
-CONFORMANCE("allocation never waits behind a counter", "[pool]") {
-  Bench<TestType> bench{{.memory_limit = mib}};
+TEST_CASE("allocation never waits behind a counter", "[pool]") {
+  Bench bench{{.memory_limit = mib}};
   auto behind = bench.device.create_command_list();
   auto unrelated = bench.device.create_command_list();
   std::atomic<bool> go{false};
@@ -77,8 +77,8 @@ CONFORMANCE("allocation never waits behind a counter", "[pool]") {
   CHECK(Block{bench.device, mib}.size() == mib);
 }
 
-CONFORMANCE("allocation waits only where that can help", "[pool]") {
-  Bench<TestType> bench{{.memory_limit = 10 * mib}};
+TEST_CASE("allocation waits only where that can help", "[pool]") {
+  Bench bench{{.memory_limit = 10 * mib}};
   std::atomic<bool> go{false};
   auto recording = bench.device.record([&](auto& recorder) { recorder.fill(Block{bench.device, 6 * mib}, 1); });
   bench.list.call([&] { go.wait(false); });
@@ -93,8 +93,8 @@ CONFORMANCE("allocation waits only where that can help", "[pool]") {
   CHECK(Block{bench.device, 10 * mib}.size() == 10 * mib);
 }
 
-CONFORMANCE("a loop that never synchronizes holds bounded memory", "[pool]") {
-  Bench<TestType> bench;
+TEST_CASE("a loop that never synchronizes holds bounded memory", "[pool]") {
+  Bench bench;
   for (int round = 0; round < 100; ++round) {
     Block block{bench.device, 32 * mib};
     bench.list.call([] { std::this_thread::sleep_for(1ms); });
@@ -103,8 +103,8 @@ CONFORMANCE("a loop that never synchronizes holds bounded memory", "[pool]") {
   CHECK(bench.device.memory_stats().peak <= 320 * mib);
 }
 
-CONFORMANCE("that bound yields to a list that waits for the allocating thread", "[pool]") {
-  Bench<TestType> bench;
+TEST_CASE("that bound yields to a list that waits for the allocating thread", "[pool]") {
+  Bench bench;
   std::atomic<bool> go{false};
   if (GENERATE(true, false)) {
     bench.hold(bench.list);
@@ -123,9 +123,9 @@ CONFORMANCE("that bound yields to a list that waits for the allocating thread", 
   CHECK(bench.device.memory_stats().in_use == 0);
 }
 
-CONFORMANCE("threads that share a tight limit all get their turn", "[pool]") {
+TEST_CASE("threads that share a tight limit all get their turn", "[pool]") {
   constexpr std::size_t threads = 4;
-  const Bench<TestType> bench{{.memory_limit = threads * 300 * kib}};
+  const Bench bench{{.memory_limit = threads * 300 * kib}};
   std::atomic<std::size_t> wrong{0};
   on_threads(threads, [&](std::size_t thread) {
     std::mt19937_64 random{thread};

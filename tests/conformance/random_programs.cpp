@@ -11,10 +11,9 @@ namespace {
 
 /// Threads take turns to append, so the order of their turns is the model's order. Only events order the lists: a
 /// command waits for the last write of what it reads, and for the last write and all reads of what it writes.
-template <class B>
 class Program {
  public:
-  Program(const Bench<B>& bench, std::uint64_t seed) : device_{bench.device}, random_{seed} {
+  Program(const Bench& bench, std::uint64_t seed) : device_{bench.device}, random_{seed} {
     auto list = device_.create_command_list();
     for (Variable& variable : variables_) {
       renew(list, variable);
@@ -22,7 +21,7 @@ class Program {
   }
 
   /// Appends one random command. Returns an event that the caller may wait for while others go on.
-  hetero::Event step(hetero::CommandList<B>& list) {
+  hetero::Event step(hetero::CommandList<>& list) {
     const std::lock_guard lock{mutex_};
     const std::size_t target = below(variables_.size());
     Variable& to = variables_[target];
@@ -42,7 +41,7 @@ class Program {
         std::ranges::fill(to_model, value);
         break;
       case 1:
-        write(list, to, [&] { list.launch(count, kernels_.affine, 5U, value, to_span); });
+        write(list, to, [&] { list.launch(count, kernels.affine, 5U, value, to_span); });
         std::ranges::transform(to_model, to_model.begin(), [&](std::uint32_t old) { return old * 5 + value; });
         break;
       case 2:
@@ -50,7 +49,7 @@ class Program {
         std::ranges::copy(from_model, to_model.begin());
         break;
       case 3:
-        use(list, from, [&] { write(list, to, [&] { list.launch(count, kernels_.add, to_span, from_span); }); });
+        use(list, from, [&] { write(list, to, [&] { list.launch(count, kernels.add, to_span, from_span); }); });
         std::ranges::transform(to_model, from_model, to_model.begin(), std::plus{});
         break;
       case 4:
@@ -67,7 +66,7 @@ class Program {
     return below(8) == 0 ? to.written : hetero::Event{};
   }
 
-  void observe_all(hetero::CommandList<B>& list) {
+  void observe_all(hetero::CommandList<>& list) {
     for (Variable& variable : variables_) {
       observe(list, variable);
     }
@@ -87,7 +86,7 @@ class Program {
   std::size_t below(std::size_t bound) { return random_() % bound; }
 
   /// The end of the list's commands so far, as its own event or through a counter.
-  hetero::Event end_of(hetero::CommandList<B>& list) {
+  hetero::Event end_of(hetero::CommandList<>& list) {
     if (below(4) != 0) {
       return list.record_event();
     }
@@ -97,14 +96,14 @@ class Program {
   }
 
   template <class Append>
-  void use(hetero::CommandList<B>& list, Variable& variable, Append append) {
+  void use(hetero::CommandList<>& list, Variable& variable, Append append) {
     list.wait(variable.written);
     append();
     variable.reads.push_back(end_of(list));
   }
 
   template <class Append>
-  void write(hetero::CommandList<B>& list, Variable& variable, Append append) {
+  void write(hetero::CommandList<>& list, Variable& variable, Append append) {
     list.wait(variable.written);
     for (const hetero::Event& event : std::exchange(variable.reads, {})) {
       list.wait(event);
@@ -114,13 +113,13 @@ class Program {
   }
 
   /// Frees the buffer while commands still use it. The sizes are few, so that a block freed too early is used again.
-  void renew(hetero::CommandList<B>& list, Variable& variable) {
+  void renew(hetero::CommandList<>& list, Variable& variable) {
     const std::size_t size = std::array<std::size_t, 5>{9, 9, 3000, 3000, 90'000}[below(5)];
     variable = {.buffer = {device_, size}, .model = Words(size, 1)};
     write(list, variable, [&] { list.fill(variable.buffer, 1); });
   }
 
-  void observe(hetero::CommandList<B>& list, Variable& variable) {
+  void observe(hetero::CommandList<>& list, Variable& variable) {
     hetero::HostBuffer<std::uint32_t> seen{device_, variable.model.size()};
     use(list, variable, [&] { list.copy(seen, variable.buffer); });
     list.call(
@@ -128,8 +127,7 @@ class Program {
     ++observations_;
   }
 
-  hetero::Device<B> device_;
-  decltype(kernels(device_)) kernels_ = kernels(device_);
+  hetero::Device<> device_;
   std::mutex mutex_;
   std::mt19937_64 random_;
   std::array<Variable, 6> variables_;
@@ -139,13 +137,13 @@ class Program {
 
 }  // namespace
 
-CONFORMANCE("random programs give the results of a sequential model", "[random]") {
+TEST_CASE("random programs give the results of a sequential model", "[random]") {
   const std::uint64_t seed = GENERATE(range(0U, sanitized ? 4U : 12U));
   CAPTURE(seed);
-  Bench<TestType> bench{{.workers = std::array<std::size_t, 3>{1, 2, 7}[seed % 3]}};
-  Program<TestType> program{bench, seed};
+  Bench bench{{.workers = std::array<std::size_t, 3>{1, 2, 7}[seed % 3]}};
+  Program program{bench, seed};
   const std::size_t threads = 1 + seed % 4;
-  std::vector<hetero::CommandList<TestType>> lists(2 * threads);
+  std::vector<hetero::CommandList<>> lists(2 * threads);
   std::ranges::generate(lists, [&] { return bench.device.create_command_list(); });
   on_threads(threads, [&](std::size_t thread) {
     std::mt19937_64 random{seed + thread};

@@ -127,10 +127,9 @@ class Graph {
 };
 
 /// One thread's objects, and what it does with them.
-template <hetero::Backend B>
 class Actor {
  public:
-  Actor(Graph& graph, const hetero::Device<B>& device, hetero::dma::Domain domain, std::uint64_t seed)
+  Actor(Graph& graph, const hetero::Device<>& device, hetero::dma::Domain domain, std::uint64_t seed)
       : graph_{graph}, device_{device}, domain_{std::move(domain)}, random_{seed} {}
 
   /// Returns false if a wait told a lie.
@@ -240,11 +239,11 @@ class Actor {
   }
 
   Graph& graph_;
-  hetero::Device<B> device_;
+  hetero::Device<> device_;
   hetero::dma::Domain domain_;
   std::mt19937_64 random_;
   std::array<Owner*, 3> owners_{};
-  hetero::CommandList<B> list_;
+  hetero::CommandList<> list_;
   hetero::dma::Endpoint endpoint_;
   hetero::dpa::Context context_;
   const Node* last_on_list_ = nullptr;
@@ -254,7 +253,7 @@ class Actor {
 
 }  // namespace
 
-CONFORMANCE("random work from several threads keeps the promises", "[random]") {
+TEST_CASE("random work from several threads keeps the promises", "[random]") {
   constexpr std::size_t threads = 3;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet
   const char* asked = std::getenv("HETERO_TEST_SEEDS");
@@ -269,7 +268,7 @@ CONFORMANCE("random work from several threads keeps the promises", "[random]") {
     Graph graph;
     std::atomic<std::size_t> truthful{0};
     on_threads(threads, [&](std::size_t index) {
-      truthful += Actor<TestType>{graph, device, domain, seed * threads + index}.play(150) ? 1 : 0;
+      truthful += Actor{graph, device, domain, seed * threads + index}.play(150) ? 1 : 0;
     });
     REQUIRE(truthful == threads);
     const std::string verdict = graph.verdict();

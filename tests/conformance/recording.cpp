@@ -5,9 +5,9 @@
 
 namespace test {
 
-CONFORMANCE("a recording runs at each replay, and not before", "[recording]") {
-  Bench<TestType> bench;
-  const auto kernel = kernels(bench.device);
+TEST_CASE("a recording runs at each replay, and not before", "[recording]") {
+  Bench bench;
+  const auto kernel = kernels;
   const hetero::Counter replays{bench.device};
   hetero::HostBuffer<std::uint32_t> input{bench.device, 100};
   hetero::Buffer<std::uint32_t> sum{bench.device, 100};
@@ -19,7 +19,7 @@ CONFORMANCE("a recording runs at each replay, and not before", "[recording]") {
     recorder.call([&] { ++calls; });
     recorder.signal(hetero::add_to(replays, 1));
   });
-  const auto twice = bench.device.record([&](hetero::Recorder<TestType>& recorder) {
+  const auto twice = bench.device.record([&](hetero::Recorder<>& recorder) {
     recorder.replay(step);
     recorder.replay(step);
   });
@@ -36,8 +36,8 @@ CONFORMANCE("a recording runs at each replay, and not before", "[recording]") {
   CHECK(replays.value() == 4);
 }
 
-CONFORMANCE("replays on several lists keep the recording and its buffers alive", "[recording]") {
-  Bench<TestType> bench;
+TEST_CASE("replays on several lists keep the recording and its buffers alive", "[recording]") {
+  Bench bench;
   auto second = bench.device.create_command_list();
   std::atomic<int> calls{0};
   auto recording = bench.device.record([&](auto& recorder) {
@@ -57,8 +57,8 @@ CONFORMANCE("replays on several lists keep the recording and its buffers alive",
   CHECK(bench.device.memory_stats().in_use == 0);
 }
 
-CONFORMANCE("mistakes are found while recording, and a recording stays on its device", "[recording]") {
-  Bench<TestType> bench{{.devices = 2}};
+TEST_CASE("mistakes are found while recording, and a recording stays on its device", "[recording]") {
+  Bench bench{{.devices = 2}};
   Words host(3);
   expect_error(Errc::size_mismatch, {}, [&] {
     (void)bench.device.record([&](auto& recorder) {
@@ -72,8 +72,8 @@ CONFORMANCE("mistakes are found while recording, and a recording stays on its de
   expect_error(Errc::invalid_argument, {"device 1", "device 0"}, [&] { bench.list.replay(far); });
 }
 
-CONFORMANCE("a chain of recordings of any length can be destroyed", "[recording]") {
-  Bench<TestType> bench;
+TEST_CASE("a chain of recordings of any length can be destroyed", "[recording]") {
+  Bench bench;
   const auto token = std::make_shared<int>();
   auto step = bench.device.record([&](auto& recorder) { recorder.call([token] { ++*token; }); });
   const bool by_closures = GENERATE(false, true);
@@ -93,8 +93,8 @@ CONFORMANCE("a chain of recordings of any length can be destroyed", "[recording]
   CHECK(token.use_count() == 1);
 }
 
-CONFORMANCE("replays take turns at a mutable closure", "[recording]") {
-  Bench<TestType> bench;
+TEST_CASE("replays take turns at a mutable closure", "[recording]") {
+  Bench bench;
   auto second = bench.device.create_command_list();
   std::atomic<int> total{0};
   const auto step = bench.device.record([&](auto& recorder) {

@@ -7,8 +7,8 @@
 
 namespace test {
 
-CONFORMANCE("a constructor is done with its range when it returns, whatever holds its list", "[sources]") {
-  Bench<TestType> bench;
+TEST_CASE("a constructor is done with its range when it returns, whatever holds its list", "[sources]") {
+  Bench bench;
   const std::size_t size = GENERATE(std::size_t{1000}, 100'000U, 1'100'000U);
   const Words expected = random_values<std::uint32_t>(size);
   Words values = expected;
@@ -30,8 +30,8 @@ CONFORMANCE("a constructor is done with its range when it returns, whatever hold
   CHECK((same(pinned, expected) && same(shared, expected)));
 }
 
-CONFORMANCE("a constructor inside queued work is done with its range too", "[sources]") {
-  Bench<TestType> bench;
+TEST_CASE("a constructor inside queued work is done with its range too", "[sources]") {
+  Bench bench;
   auto other = bench.device.create_command_list();
   hetero::Buffer<std::uint32_t> made;
   bench.hold(other);
@@ -44,8 +44,8 @@ CONFORMANCE("a constructor inside queued work is done with its range too", "[sou
   CHECK(all_are(read(other, made), 3U));
 }
 
-CONFORMANCE("a constructor reads in order what earlier work was given to write", "[sources]") {
-  Bench<TestType> bench;
+TEST_CASE("a constructor reads in order what earlier work was given to write", "[sources]") {
+  Bench bench;
   auto other = bench.device.create_command_list();
   Words values(1000, 1);
   Words expected(1000, 7);
@@ -85,8 +85,8 @@ CONFORMANCE("a constructor reads in order what earlier work was given to write",
   CHECK(read(bench.list, made) == expected);
 }
 
-CONFORMANCE("a constructor reads our buffers in order, and a write next door changes nothing", "[sources]") {
-  Bench<TestType> bench;
+TEST_CASE("a constructor reads our buffers in order, and a write next door changes nothing", "[sources]") {
+  Bench bench;
   hetero::HostBuffer<std::uint32_t> pinned{bench.device, 100};
   Words values(300, 1);
   bench.hold(bench.list);
@@ -101,13 +101,13 @@ CONFORMANCE("a constructor reads our buffers in order, and a write next door cha
   CHECK(read(bench.list, between) == Words(100, 1));
 }
 
-CONFORMANCE("a temporary is read at once by a constructor, unless it views one of our buffers", "[sources]") {
+TEST_CASE("a temporary is read at once by a constructor, unless it views one of our buffers", "[sources]") {
   struct OwnSpan {
     const std::uint32_t* begin() const { return first; }
     const std::uint32_t* end() const { return first + 4; }
     const std::uint32_t* first;
   };
-  Bench<TestType> bench;
+  Bench bench;
   Words arena(100);
   std::pmr::monotonic_buffer_resource resource{arena.data(), 400};
   hetero::HostBuffer<std::uint32_t> pinned{bench.device, 4};
@@ -123,8 +123,8 @@ CONFORMANCE("a temporary is read at once by a constructor, unless it views one o
   CHECK((read(bench.list, of_view) == Words(4, 7) && read(bench.list, copied) == Words(4, 7)));
 }
 
-CONFORMANCE("a copy owns a source that is moved into it, and gives it back if it throws", "[sources]") {
-  Bench<TestType> bench;
+TEST_CASE("a copy owns a source that is moved into it, and gives it back if it throws", "[sources]") {
+  Bench bench;
   hetero::Buffer<std::uint32_t> buffer{bench.device, 12};
   Words kept(3, 5);
   expect_error(Errc::size_mismatch, {}, [&] { bench.list.copy(buffer, std::move(kept)); });

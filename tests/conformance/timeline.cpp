@@ -79,11 +79,11 @@ class Trace {
 
 }  // namespace
 
-CONFORMANCE("the timeline has each command on its list's track, and arrows for events", "[timeline]") {
+TEST_CASE("the timeline has each command on its list's track, and arrows for events", "[timeline]") {
   Trace trace;
   std::string line;
   {
-    Bench<TestType> bench;
+    Bench bench;
     auto other = bench.device.create_command_list();
     auto third = bench.device.create_command_list();
     hetero::Buffer<std::uint32_t> buffer{bench.device, 100};
@@ -91,7 +91,7 @@ CONFORMANCE("the timeline has each command on its list's track, and arrows for e
     line = "timeline.cpp:" + std::to_string(__LINE__ + 1);
     bench.list.fill(buffer, 1);
     bench.list.set_label("scale");
-    bench.list.launch(70, kernels(bench.device).affine, 2U, 0U, buffer);
+    bench.list.launch(70, kernels.affine, 2U, 0U, buffer);
     bench.list.set_label("");
     other.wait(bench.list.record_event());
     other.copy(pinned, buffer.subspan(50));
@@ -119,10 +119,10 @@ CONFORMANCE("the timeline has each command on its list's track, and arrows for e
   CHECK(trace.has_arrow(trace.command("signal"), trace.command("gated")));
 }
 
-CONFORMANCE("the timeline names a kernel, and a recording's labels end with it", "[timeline]") {
+TEST_CASE("the timeline names a kernel, and a recording's labels end with it", "[timeline]") {
   Trace trace;
   {
-    Bench<TestType> bench;
+    Bench bench;
     hetero::Buffer<std::uint32_t> buffer{bench.device, 4};
     const auto inner = bench.device.record([&](auto& recorder) {
       recorder.set_label("inner");
@@ -134,7 +134,7 @@ CONFORMANCE("the timeline names a kernel, and a recording's labels end with it",
       recorder.replay(inner);
       recorder.fill(buffer, 3);
     });
-    bench.list.launch(4, kernels(bench.device).affine, 2U, 0U, buffer);
+    bench.list.launch(4, kernels.affine, 2U, 0U, buffer);
     bench.list.set_label("list");
     bench.list.replay(outer);
     bench.list.fill(buffer, 4);
@@ -154,10 +154,10 @@ TEST_CASE("the timeline calls a lambda a launch", "[timeline]") {
   CHECK(trace.command("launch")["args"]["items"].text == "4");
 }
 
-CONFORMANCE("the timeline has transfers, and what each execution unit ran", "[timeline]") {
+TEST_CASE("the timeline has transfers, and what each execution unit ran", "[timeline]") {
   Trace trace;
   {
-    const Bench<TestType> bench{{.workers = 2}};
+    const Bench bench{{.workers = 2}};
     const hetero::dma::Domain domain{bench.device, {.store_bytes = 8}};
     const Words values{1, 2};
     domain.create_endpoint().iput(domain.effective(0, {}), values).wait();
@@ -170,7 +170,7 @@ CONFORMANCE("the timeline has transfers, and what each execution unit ran", "[ti
   CHECK(trace.all("X", "kernel", "hetero-worker").size() == 3);
 }
 
-CONFORMANCE("any label stays text", "[timeline]") {
+TEST_CASE("any label stays text", "[timeline]") {
   const std::vector<std::pair<std::string, std::string>> labels{
       {R"("}],\)", R"(\"}],\\)"},
       {std::string{"a\0\n\x7f", 4}, R"(a\u0000\u000a\u007f)"},
@@ -179,7 +179,7 @@ CONFORMANCE("any label stays text", "[timeline]") {
       {"\xed\xa0\x80", R"(\ufffd\ufffd\ufffd)"},
       {"\xf4\x90\x80\x80", R"(\ufffd\ufffd\ufffd\ufffd)"}};
   Trace trace;
-  Bench<TestType> bench;
+  Bench bench;
   for (const auto& [label, written] : labels) {
     bench.list.set_label(label);
     bench.list.signal(hetero::add_to(bench.gate, 1));
@@ -194,9 +194,9 @@ CONFORMANCE("any label stays text", "[timeline]") {
   }
 }
 
-CONFORMANCE("a long trace does not stay in memory", "[timeline][not-sanitized]") {
+TEST_CASE("a long trace does not stay in memory", "[timeline][not-sanitized]") {
   const Trace trace;
-  Bench<TestType> bench;
+  Bench bench;
   auto other = bench.device.create_command_list();
   const auto heap_after = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) {
@@ -213,16 +213,16 @@ CONFORMANCE("a long trace does not stay in memory", "[timeline][not-sanitized]")
   CHECK(std::filesystem::file_size(trace.path()) > 4 * mib);
 }
 
-CONFORMANCE("each Manager of a process has a trace of its own", "[timeline]") {
+TEST_CASE("each Manager of a process has a trace of its own", "[timeline]") {
   Trace trace;
   std::ofstream{trace.path()} << std::string(100'000, 'x');
-  const auto run = [](Bench<TestType>& bench, const char* label) {
+  const auto run = [](Bench& bench, const char* label) {
     bench.list.set_label(label);
     bench.list.call([] {});
   };
   for (const char* label : {"first", "second"}) {
-    Bench<TestType> bench;
-    Bench<TestType> meanwhile;
+    Bench bench;
+    Bench meanwhile;
     run(bench, label);
     run(meanwhile, "meanwhile");
   }
@@ -233,7 +233,7 @@ CONFORMANCE("each Manager of a process has a trace of its own", "[timeline]") {
   }
 }
 
-CONFORMANCE("a trace that cannot be written is an error at once", "[timeline]") {
+TEST_CASE("a trace that cannot be written is an error at once", "[timeline]") {
   const Trace trace;
   for (const std::string& path : {trace.path("missing/trace.json"), trace.path(""), std::string{"/dev/null"}}) {
     const ScopedVariable variable{"HETERO_TRACE", path};

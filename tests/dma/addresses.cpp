@@ -7,8 +7,8 @@ namespace test {
 static_assert(std::is_trivially_copyable_v<dma::EffectiveAddress> && sizeof(dma::EffectiveAddress) == 16);
 static_assert(std::copyable<dma::Domain> && std::copyable<dma::Mapping> && !std::copyable<dma::Endpoint>);
 
-CONFORMANCE("local and effective addresses translate both ways", "[dma]") {
-  DmaBench<TestType> bench{{.ranks = 4, .store_bytes = 1000}};
+TEST_CASE("local and effective addresses translate both ways", "[dma]") {
+  DmaBench bench{{.ranks = 4, .store_bytes = 1000}};
   const auto& domain = bench.domain;
   CHECK(domain.ranks() == 4);
   CHECK(domain.store_bytes() == 1000);
@@ -27,8 +27,8 @@ CONFORMANCE("local and effective addresses translate both ways", "[dma]") {
   CHECK(dma::store<dma::EffectiveAddress>(domain, 0, {}, 1)[0] == there);
 }
 
-CONFORMANCE("a bad address, rank or length gives the valid range, and moves no byte", "[dma]") {
-  DmaBench<TestType> bench{{.ranks = 2, .store_bytes = 1000, .device_stores = GENERATE(false, true)}};
+TEST_CASE("a bad address, rank or length gives the valid range, and moves no byte", "[dma]") {
+  DmaBench bench{{.ranks = 2, .store_bytes = 1000, .device_stores = GENERATE(false, true)}};
   auto& endpoint = bench.endpoint;
   const dma::Domain stranger{bench.device, {.ranks = 2, .store_bytes = 1000}};
   Bytes ones(10, 1);
@@ -61,12 +61,12 @@ CONFORMANCE("a bad address, rank or length gives the valid range, and moves no b
   CHECK(all_are(ones, 1));
 }
 
-CONFORMANCE("bad domains, handles and local sides are refused", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = 64}};
-  const Bench<TestType> stranger;
+TEST_CASE("bad domains, handles and local sides are refused", "[dma]") {
+  DmaBench bench{{.store_bytes = 64}};
+  const Bench stranger;
   expect_error(Errc::invalid_argument, {"65537", "65536"}, [&] { dma::Domain{bench.device, {.ranks = 65'537}}; });
   expect_error(Errc::out_of_memory, {}, [&] { dma::Domain{bench.device, {.ranks = 60'000, .store_bytes = gib}}; });
-  expect_error(Errc::invalid_argument, {"0 devices"}, [] { dma::Domain{std::vector<hetero::Device<TestType>>{}}; });
+  expect_error(Errc::invalid_argument, {"0 devices"}, [] { dma::Domain{std::vector<hetero::Device<>>{}}; });
   expect_error(Errc::invalid_argument, {"another Manager"},
                [&] { dma::Domain{std::vector{bench.device, stranger.device}}; });
   expect_error(Errc::invalid_argument, {"another Manager"},
@@ -79,8 +79,8 @@ CONFORMANCE("bad domains, handles and local sides are refused", "[dma]") {
   expect_error(Errc::invalid_state, {"mapping"}, [] { dma::Mapping{}.address(); });
 }
 
-CONFORMANCE("a mapping has bounds and permissions, and its addresses end with it", "[dma]") {
-  DmaBench<TestType> bench{{}};
+TEST_CASE("a mapping has bounds and permissions, and its addresses end with it", "[dma]") {
+  DmaBench bench{{}};
   Words memory{1, 2, 3, 4, 5};
   Words two(2);
   dma::Mapping mapping = bench.domain.map(memory);
@@ -106,8 +106,8 @@ CONFORMANCE("a mapping has bounds and permissions, and its addresses end with it
   CHECK(memory == Words{1, 2, 3, 4, 5});
 }
 
-CONFORMANCE("a domain spans devices, and lists can work on its device stores", "[dma]") {
-  const hetero::Manager<TestType> manager = open({.devices = 2});
+TEST_CASE("a domain spans devices, and lists can work on its device stores", "[dma]") {
+  const hetero::Manager<> manager = open({.devices = 2});
   const std::vector devices{manager.device(0), manager.device(manager.device_count() - 1)};
   const dma::Domain domain{devices, {.store_bytes = 400'000, .device_stores = true}};
   REQUIRE(domain.ranks() == 2);
@@ -116,7 +116,7 @@ CONFORMANCE("a domain spans devices, and lists can work on its device stores", "
   const auto first = dma::device_store<std::uint32_t>(domain, 0, {}, 100'000);
   auto list = devices[0].create_command_list();
   auto endpoint = domain.create_endpoint();
-  list.launch(first.size(), kernels(devices[0]).affine, 1U, 7U, first);
+  list.launch(first.size(), kernels.affine, 1U, 7U, first);
   const hetero::Event moved = endpoint.iput(domain.effective(1, {}), first, {.after = list.record_event()});
   Words result(100'000);
   endpoint.iget(result, domain.effective(1, {}), {.after = moved}).wait();

@@ -8,10 +8,9 @@ namespace test {
 
 namespace dma = hetero::dma;
 
-template <hetero::Backend B>
-struct DmaBench : Bench<B> {
+struct DmaBench : Bench {
   explicit DmaBench(const dma::DomainOptions& options, const Setup& setup = {})
-      : Bench<B>{setup}, domain{this->device, options} {}
+      : Bench{setup}, domain{device, options} {}
 
   dma::EffectiveAddress at(std::size_t rank, std::size_t offset = 0) const { return domain.effective(rank, {offset}); }
 

@@ -36,7 +36,7 @@ class Obstruction {
 
 TEST_CASE("the stores of a live domain do not count as dropped buffers", "[dma]") {
   Obstruction obstruction;
-  DmaBench<TestType> bench{{.ranks = 4, .store_bytes = 80 * mib, .device_stores = true}, {.backend = "cpu"}};
+  DmaBench bench{{.ranks = 4, .store_bytes = 80 * mib, .device_stores = true}, {.backend = "cpu"}};
   {
     hetero::Buffer<char> dropped{bench.device, 64};
     bench.list.launch(1, [block = obstruction.function()](hetero::Index /*i*/, char* /*data*/) { block(); }, dropped);
@@ -48,7 +48,7 @@ TEST_CASE("the stores of a live domain do not count as dropped buffers", "[dma]"
 
 TEST_CASE("making a domain does not wait for a list whose destructor has been deferred", "[dma]") {
   Obstruction obstruction;
-  Bench<TestType> bench{{.backend = "cpu"}};
+  Bench bench{{.backend = "cpu"}};
   auto slow = bench.device.create_command_list();
   slow.call(obstruction.function());
   obstruction.await_entry();

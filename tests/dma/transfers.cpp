@@ -5,10 +5,10 @@
 
 namespace test {
 
-CONFORMANCE("every size at every alignment moves exactly its bytes", "[dma]") {
+TEST_CASE("every size at every alignment moves exactly its bytes", "[dma]") {
   constexpr std::size_t alignments = 16;
   constexpr std::size_t cell = 384;  // one transfer, with guard bytes on both sides
-  DmaBench<TestType> bench{{.store_bytes = alignments * cell, .device_stores = GENERATE(false, true)}};
+  DmaBench bench{{.store_bytes = alignments * cell, .device_stores = GENERATE(false, true)}};
   const Bytes source = random_values<std::uint8_t>(cell);
   const Bytes guards(alignments * cell, 0xEE);
   for (std::size_t size = 0; size <= 320; size += sanitized && size >= 70 ? 7 : 1) {
@@ -34,9 +34,9 @@ CONFORMANCE("every size at every alignment moves exactly its bytes", "[dma]") {
   }
 }
 
-CONFORMANCE("strided transfers, gathers and scatters match a loop", "[dma]") {
+TEST_CASE("strided transfers, gathers and scatters match a loop", "[dma]") {
   const std::size_t block = GENERATE(3U, 20'001U);
-  DmaBench<TestType> bench{{.ranks = 2, .store_bytes = 20 * block, .device_stores = GENERATE(false, true)}};
+  DmaBench bench{{.ranks = 2, .store_bytes = 20 * block, .device_stores = GENERATE(false, true)}};
   const Bytes values = random_values<std::uint8_t>(5 * block);
   Bytes back(values.size());
   Bytes expected(20 * block);
@@ -67,9 +67,9 @@ CONFORMANCE("strided transfers, gathers and scatters match a loop", "[dma]") {
   CHECK(all_are(part(main_memory, 0, 1), 0));
 }
 
-CONFORMANCE("a put with a signal finishes by itself, its event dropped", "[dma]") {
+TEST_CASE("a put with a signal finishes by itself, its event dropped", "[dma]") {
   const std::size_t size = GENERATE(0U, 8U, 300'000U);
-  DmaBench<TestType> bench{{.store_bytes = size, .device_stores = GENERATE(false, true)}};
+  DmaBench bench{{.store_bytes = size, .device_stores = GENERATE(false, true)}};
   const hetero::Counter arrived{bench.device};
   for (std::uint8_t round = 1; round < 20; ++round) {
     hetero::HostBuffer<std::uint8_t> values{bench.device, size};
@@ -81,8 +81,8 @@ CONFORMANCE("a put with a signal finishes by itself, its event dropped", "[dma]"
   }
 }
 
-CONFORMANCE("a transfer that waits delays no other, but for a fence", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = 8, .device_stores = GENERATE(false, true)}};
+TEST_CASE("a transfer that waits delays no other, but for a fence", "[dma]") {
+  DmaBench bench{{.store_bytes = 8, .device_stores = GENERATE(false, true)}};
   auto& endpoint = bench.endpoint;
   const Words one{1};
   const Words two{2};
@@ -101,9 +101,9 @@ CONFORMANCE("a transfer that waits delays no other, but for a fence", "[dma]") {
   CHECK(result == Words{2, 1});
 }
 
-CONFORMANCE("any number may be in flight, and none is dropped", "[dma]") {
+TEST_CASE("any number may be in flight, and none is dropped", "[dma]") {
   constexpr std::size_t count = sanitized ? 5'000 : 50'000;
-  DmaBench<TestType> bench{{.store_bytes = 4 * count}};
+  DmaBench bench{{.store_bytes = 4 * count}};
   const bool chained = GENERATE(false, true);
   const hetero::Counter arrived{bench.device};
   const Words values = random_values<std::uint32_t>(count);
@@ -121,8 +121,8 @@ CONFORMANCE("any number may be in flight, and none is dropped", "[dma]") {
   CHECK(same(dma::store<std::uint32_t>(bench.domain, 0, {}, count), values));
 }
 
-CONFORMANCE("a failure skips the transfers that depend on it, until quiet has thrown", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = 12}};
+TEST_CASE("a failure skips the transfers that depend on it, until quiet has thrown", "[dma]") {
+  DmaBench bench{{.store_bytes = 12}};
   auto& endpoint = bench.endpoint;
   const hetero::Counter arrived{bench.device};
   const Words one{1};
@@ -143,8 +143,8 @@ CONFORMANCE("a failure skips the transfers that depend on it, until quiet has th
   CHECK(bench.template fetch<std::uint32_t>(bench.at(0), 3) == Words{0, 1, 1});
 }
 
-CONFORMANCE("a mapping, its buffer and the domain can go with transfers in flight", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = mib, .device_stores = GENERATE(false, true)}};
+TEST_CASE("a mapping, its buffer and the domain can go with transfers in flight", "[dma]") {
+  DmaBench bench{{.store_bytes = mib, .device_stores = GENERATE(false, true)}};
   const Bytes values = random_values<std::uint8_t>(mib);
   Bytes back(mib);
   Bytes back_from_store(mib);
@@ -166,8 +166,8 @@ CONFORMANCE("a mapping, its buffer and the domain can go with transfers in fligh
   CHECK(bench.device.memory_stats().in_use + bench.device.pinned_stats().in_use == 0);
 }
 
-CONFORMANCE("destroying an endpoint cancels what waits for a counter, also inside queued work", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = 2 * mib}};
+TEST_CASE("destroying an endpoint cancels what waits for a counter, also inside queued work", "[dma]") {
+  DmaBench bench{{.store_bytes = 2 * mib}};
   const Bytes ones(mib, 1);
   const hetero::Event held = bench.endpoint.iput(bench.at(0), ones, {.after = bench.gate.at_least(1)});
   const hetero::Event free = bench.endpoint.iput(bench.at(0, mib), ones);
@@ -185,8 +185,8 @@ CONFORMANCE("destroying an endpoint cancels what waits for a counter, also insid
   CHECK(bench.fetch(bench.at(0, mib - 1), 2) == Bytes{0, 1});
 }
 
-CONFORMANCE("queued work can block on host memory, but not on a device", "[dma]") {
-  DmaBench<TestType> bench{{.store_bytes = mib}};
+TEST_CASE("queued work can block on host memory, but not on a device", "[dma]") {
+  DmaBench bench{{.store_bytes = mib}};
   const Bytes ones(mib, 1);
   const hetero::Buffer<std::uint8_t> on_device{bench.device, 1};
   bench.list.call([&] { bench.endpoint.put(bench.at(0), ones); });
@@ -195,10 +195,10 @@ CONFORMANCE("queued work can block on host memory, but not on a device", "[dma]"
   CHECK(all_are(bench.fetch(bench.at(0), mib), 1));
 }
 
-CONFORMANCE("atomics return the old value, and are atomic among many endpoints", "[dma]") {
+TEST_CASE("atomics return the old value, and are atomic among many endpoints", "[dma]") {
   constexpr std::size_t threads = 4;
   constexpr std::size_t rounds = 100;
-  DmaBench<TestType> bench{{.store_bytes = 24, .device_stores = GENERATE(false, true)}};
+  DmaBench bench{{.store_bytes = 24, .device_stores = GENERATE(false, true)}};
   CHECK(bench.endpoint.exchange(bench.at(0, 16), 5) == 0);
   CHECK(bench.endpoint.compare_exchange(bench.at(0, 16), 4, 9) == 5);
   CHECK(bench.endpoint.compare_exchange(bench.at(0, 16), 5, 6) == 5);
@@ -218,11 +218,11 @@ CONFORMANCE("atomics return the old value, and are atomic among many endpoints",
   CHECK(bench.template fetch<std::uint64_t>(bench.at(0), 3) == std::vector<std::uint64_t>{400, 800, 6});
 }
 
-CONFORMANCE("many endpoints pass seeded messages round a ring, mapping as they go", "[dma]") {
+TEST_CASE("many endpoints pass seeded messages round a ring, mapping as they go", "[dma]") {
   constexpr std::size_t ranks = 6;
   constexpr std::size_t rounds = 60;
-  const DmaBench<TestType> bench{{.ranks = ranks, .store_bytes = 200'000, .device_stores = GENERATE(false, true)},
-                                 {.workers = 3}};
+  const DmaBench bench{{.ranks = ranks, .store_bytes = 200'000, .device_stores = GENERATE(false, true)},
+                       {.workers = 3}};
   std::vector<hetero::Counter> arrived(ranks);
   std::vector<hetero::Counter> taken(ranks);
   std::ranges::generate(arrived, [&] { return hetero::Counter{bench.device}; });
@@ -253,9 +253,9 @@ CONFORMANCE("many endpoints pass seeded messages round a ring, mapping as they g
   CHECK(intact == ranks * rounds);
 }
 
-CONFORMANCE("transfers and addresses work above 4 GiB", "[dma][huge]") {
+TEST_CASE("transfers and addresses work above 4 GiB", "[dma][huge]") {
   constexpr std::size_t size = 4 * gib + 5;
-  DmaBench<TestType> bench{{.store_bytes = size + 2}};
+  DmaBench bench{{.store_bytes = size + 2}};
   hetero::Buffer<std::uint8_t> buffer{bench.device, size};
   bench.list.fill(buffer, 1);
   bench.list.fill(buffer.subspan(size - 1), 2);
@@ -264,8 +264,8 @@ CONFORMANCE("transfers and addresses work above 4 GiB", "[dma][huge]") {
   CHECK(bench.fetch(bench.at(0, size - 1), 3) == Bytes{1, 2, 0});
 }
 
-CONFORMANCE("a buffer's constructor reads in order what a transfer may write", "[dma]") {
-  DmaBench<TestType> bench{{}};
+TEST_CASE("a buffer's constructor reads in order what a transfer may write", "[dma]") {
+  DmaBench bench{{}};
   const Words sevens(100, 7);
   Words values(100, 1);
   const bool mapped = GENERATE(false, true);

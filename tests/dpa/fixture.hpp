@@ -14,12 +14,11 @@ using dpa::Next;
 using dpa::Self;
 using dpa::Submit;
 
-template <hetero::Backend B>
-struct DpaBench : Bench<B> {
+struct DpaBench : Bench {
   explicit DpaBench(const Setup& setup = {}, const dpa::ContextOptions& options = {})
-      : Bench<B>{setup}, context{this->device, options} {}
+      : Bench{setup}, context{device, options} {}
 
-  hetero::Counter counter() const { return hetero::Counter{this->device}; }
+  hetero::Counter counter() const { return hetero::Counter{device}; }
 
   dpa::Context context;
 };
@@ -33,10 +32,9 @@ inline dpa::Completion next(const dpa::CompletionQueue& queue) {
 }
 
 /// Mapped memory, on the host or on the device.
-template <hetero::Backend B>
 class Mapped {
  public:
-  Mapped(DpaBench<B>& bench, const Bytes& content, bool on_device) : list_{&bench.list} {
+  Mapped(DpaBench& bench, const Bytes& content, bool on_device) : list_{&bench.list} {
     if (on_device) {
       device_ = {bench.list, content};
       mapping_ = bench.context.domain().map(device_);
@@ -52,7 +50,7 @@ class Mapped {
   Bytes content() const { return device_ ? read(*list_, device_) : read(*list_, host_); }
 
  private:
-  hetero::CommandList<B>* list_;
+  hetero::CommandList<>* list_;
   hetero::Buffer<std::uint8_t> device_;
   hetero::HostBuffer<std::uint8_t> host_;
   dma::Mapping mapping_;

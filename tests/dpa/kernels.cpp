@@ -18,8 +18,8 @@ dpa::Task fail_after(hetero::Event event) {
 
 }  // namespace
 
-CONFORMANCE("options can be returned, stored and changed, and let go of what they hold", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("options can be returned, stored and changed, and let go of what they hold", "[dpa]") {
+  DpaBench bench;
   hetero::Counter done = bench.counter();
   const auto launch_options = [&] {
     return dpa::LaunchOptions{
@@ -61,11 +61,11 @@ CONFORMANCE("options can be returned, stored and changed, and let go of what the
   expect_error(Errc::cancelled, {"last handle"}, [&] { never.wait_for(patience); });
 }
 
-CONFORMANCE("a layer's work that is dropped unrun is reported, unless an exception unwinds", "[dpa]") {
+TEST_CASE("a layer's work that is dropped unrun is reported, unless an exception unwinds", "[dpa]") {
   const bool unwinds = GENERATE(false, true);
   std::atomic<int> reports{0};
   {
-    const Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    const Bench bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
     const Words from{7};
     CHECK(unwinds == throws([&] {
             const dpa::Context context{bench.device};
@@ -88,8 +88,8 @@ CONFORMANCE("a layer's work that is dropped unrun is reported, unless an excepti
   CHECK(reports == (unwinds ? 0 : 3));
 }
 
-CONFORMANCE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = GENERATE(1U, 5U)}};
+TEST_CASE("a launch starts after its event, runs each rank once, and then signals", "[dpa]") {
+  DpaBench bench{{.workers = GENERATE(1U, 5U)}};
   const std::size_t threads = GENERATE(0U, 1U, 1000U);
   const hetero::Counter done = bench.counter();
   std::vector<std::size_t> runs(threads);
@@ -109,8 +109,8 @@ CONFORMANCE("a launch starts after its event, runs each rank once, and then sign
                [&] { bench.context.launch({.threads = bench.context.limits().max_threads + 1}, [](Self) {}); });
 }
 
-CONFORMANCE("16,384 threads wait at once, and pass a token in order", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = GENERATE(1U, 7U)}};
+TEST_CASE("16,384 threads wait at once, and pass a token in order", "[dpa]") {
+  const DpaBench bench{{.workers = GENERATE(1U, 7U)}};
   constexpr std::size_t threads = 16'384;
   const hetero::Counter arrived = bench.counter();
   const hetero::Counter turn = bench.counter();
@@ -129,8 +129,8 @@ CONFORMANCE("16,384 threads wait at once, and pass a token in order", "[dpa]") {
   CHECK(std::ranges::is_sorted(order, std::greater{}));
 }
 
-CONFORMANCE("a kernel awaits transfers, lists, launches and tasks", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = 1}};
+TEST_CASE("a kernel awaits transfers, lists, launches and tasks", "[dpa]") {
+  DpaBench bench{{.workers = 1}};
   const dma::Domain domain{bench.device, {.store_bytes = mib, .device_stores = true}};
   const hetero::Counter sum = bench.counter();
   const Bytes out = random_values<std::uint8_t>(mib);
@@ -158,8 +158,8 @@ CONFORMANCE("a kernel awaits transfers, lists, launches and tasks", "[dpa]") {
   CHECK(sum.value() == 10'000'012);
 }
 
-CONFORMANCE("threads that yield let each other run on one unit", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = 1}};
+TEST_CASE("threads that yield let each other run on one unit", "[dpa]") {
+  const DpaBench bench{{.workers = 1}};
   std::atomic<std::size_t> turn{0};
   bench.context
       .launch({.threads = 8},
@@ -173,8 +173,8 @@ CONFORMANCE("threads that yield let each other run on one unit", "[dpa]") {
   CHECK(turn == 8);
 }
 
-CONFORMANCE("a woken thread runs elsewhere if its waker does not end", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = 2}};
+TEST_CASE("a woken thread runs elsewhere if its waker does not end", "[dpa]") {
+  const DpaBench bench{{.workers = 2}};
   for (int round = 0; round < 50; ++round) {
     const hetero::Counter stage = bench.counter();
     std::latch answered{1};
@@ -193,8 +193,8 @@ CONFORMANCE("a woken thread runs elsewhere if its waker does not end", "[dpa]") 
   }
 }
 
-CONFORMANCE("an rpc runs on a unit and returns its value", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("an rpc runs on a unit and returns its value", "[dpa]") {
+  DpaBench bench;
   CHECK(bench.context.rpc([](Self /*self*/) { return std::this_thread::get_id(); }) != std::this_thread::get_id());
   CHECK(*bench.context.rpc([](Self self) { return std::make_unique<std::size_t>(self.size()); }) == 1);
   bench.list.call([&] { bench.context.rpc([](Self /*self*/) {}); });
@@ -204,8 +204,8 @@ CONFORMANCE("an rpc runs on a unit and returns its value", "[dpa]") {
                [&] { bench.context.rpc([](Self self) { return self.local_storage(); }); });
 }
 
-CONFORMANCE("a failed event skips a launch, but only a kernel's exception fails the context", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = GENERATE(1U, 4U)}};
+TEST_CASE("a failed event skips a launch, but only a kernel's exception fails the context", "[dpa]") {
+  DpaBench bench{{.workers = GENERATE(1U, 4U)}};
   const hetero::Counter never = bench.counter();
   const hetero::Counter done = bench.counter();
   bench.list.call([] { throw std::domain_error{"upstream"}; });
@@ -240,11 +240,10 @@ CONFORMANCE("a failed event skips a launch, but only a kernel's exception fails 
   CHECK_THROWS_AS(interrupt.clear(), Boom);
 }
 
-CONFORMANCE("a kernel's exception that nobody saw goes to the handler", "[dpa]") {
+TEST_CASE("a kernel's exception that nobody saw goes to the handler", "[dpa]") {
   std::atomic<int> reports{0};
   {
-    const DpaBench<TestType> bench{
-        {.workers = 2, .on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    const DpaBench bench{{.workers = 2, .on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
     const dpa::CompletionQueue queue{bench.context};
     const hetero::Counter polling = bench.counter();
     const hetero::Event poller = bench.context.launch({}, [=](Self /*self*/) {
@@ -257,8 +256,8 @@ CONFORMANCE("a kernel's exception that nobody saw goes to the handler", "[dpa]")
   CHECK(reports == 1);
 }
 
-CONFORMANCE("destroying a context cancels what is parked, and waits for the rest", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = GENERATE(1U, 4U)}};
+TEST_CASE("destroying a context cancels what is parked, and waits for the rest", "[dpa]") {
+  DpaBench bench{{.workers = GENERATE(1U, 4U)}};
   const hetero::Counter sum = bench.counter();
   const auto token = std::make_shared<int>();
   const dpa::Thread thread = bench.context.create_thread([token](Self /*self*/) { return Next::reschedule; });
@@ -294,8 +293,8 @@ CONFORMANCE("destroying a context cancels what is parked, and waits for the rest
   expect_error(Errc::cancelled, {}, [&] { thread.notify(); });
 }
 
-CONFORMANCE("a cancelled kernel's frame outlives the transfers into it", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = 2}};
+TEST_CASE("a cancelled kernel's frame outlives the transfers into it", "[dpa]") {
+  DpaBench bench{{.workers = 2}};
   const Bytes ones(16 * mib, 1);
   const dma::Mapping source = bench.context.domain().map(ones);
   const dpa::CompletionQueue queue{bench.context};
@@ -327,8 +326,8 @@ CONFORMANCE("a cancelled kernel's frame outlives the transfers into it", "[dpa]"
   CHECK(complete_at_the_end);
 }
 
-CONFORMANCE("a transfer that has been awaited is no longer in flight", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = 2}};
+TEST_CASE("a transfer that has been awaited is no longer in flight", "[dpa]") {
+  const DpaBench bench{{.workers = 2}};
   const dma::Domain domain{bench.device};
   const Bytes values(100'000);
   CHECK_NOTHROW(bench.context
@@ -343,9 +342,9 @@ CONFORMANCE("a transfer that has been awaited is no longer in flight", "[dpa]") 
                     .wait());
 }
 
-CONFORMANCE("the watchdog names the kernel, and wakes every waiter while it still runs", "[dpa]") {
+TEST_CASE("the watchdog names the kernel, and wakes every waiter while it still runs", "[dpa]") {
   std::latch let_go{1};
-  const DpaBench<TestType> bench{{.workers = 1}, {.max_run_time = 50ms}};
+  const DpaBench bench{{.workers = 1}, {.max_run_time = 50ms}};
   const dpa::CompletionQueue queue{bench.context};
   const hetero::Event queued = bench.context.launch({.after = bench.gate.at_least(1)}, [](Self /*self*/) {});
   const dpa::Thread thread =
@@ -370,8 +369,8 @@ CONFORMANCE("the watchdog names the kernel, and wakes every waiter while it stil
   let_go.count_down();
 }
 
-CONFORMANCE("destroying a context ends what waits for a kernel that it cancels", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("destroying a context ends what waits for a kernel that it cancels", "[dpa]") {
+  DpaBench bench;
   const hetero::Event endless = bench.context.launch({}, [&](Self self) -> dpa::Task {
     for (bench.release();;) {
       co_await self.yield();
@@ -389,8 +388,8 @@ CONFORMANCE("destroying a context ends what waits for a kernel that it cancels",
   }
 }
 
-CONFORMANCE("a kernel that captures its own context does not keep it open", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("a kernel that captures its own context does not keep it open", "[dpa]") {
+  DpaBench bench;
   const hetero::Counter stage = bench.counter();
   const auto kernel = [stage](const dpa::Context& context) -> dpa::Task {
     co_await context.launch({.then = hetero::add_to(stage, 1)}, [context](Self /*self*/) {});

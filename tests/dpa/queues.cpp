@@ -11,8 +11,8 @@ static_assert(static_cast<int>(CompletionType::send) == 0 &&
               static_cast<int>(CompletionType::send_error) == 0xD &&
               static_cast<int>(CompletionType::receive_error) == 0xE);
 
-CONFORMANCE("async copies and waits complete in order, with their queue's id", "[dpa]") {
-  DpaBench<TestType> bench{{.devices = 2}};
+TEST_CASE("async copies and waits complete in order, with their queue's id", "[dpa]") {
+  DpaBench bench{{.devices = 2}};
   const Bytes values = random_values<std::uint8_t>(GENERATE(5U, 300'000U));
   const Mapped from{bench, values, false};
   const Mapped to{bench, Bytes(values.size()), GENERATE(false, true)};
@@ -33,8 +33,8 @@ CONFORMANCE("async copies and waits complete in order, with their queue's id", "
   CHECK(same(to.content(), values));
 }
 
-CONFORMANCE("flags hold operations back and merge their reports, but never an error's", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("flags hold operations back and merge their reports, but never an error's", "[dpa]") {
+  DpaBench bench;
   const dpa::CompletionQueue queue{bench.context};
   const dpa::AsyncOps ops{bench.context, {.completions = queue}};
   ops.wait({}, Submit::none);
@@ -58,8 +58,8 @@ CONFORMANCE("flags hold operations back and merge their reports, but never an er
   CHECK(memory.content() == Bytes{1, 2});
 }
 
-CONFORMANCE("a full completion queue holds its producers back until an ack", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("a full completion queue holds its producers back until an ack", "[dpa]") {
+  const DpaBench bench;
   const dpa::CompletionQueue queue{bench.context, {.capacity = 2}};
   const dpa::AsyncOps ops{bench.context, {.completions = queue, .capacity = 3}};
   for (int i = 0; i < 5; ++i) {
@@ -82,8 +82,8 @@ CONFORMANCE("a full completion queue holds its producers back until an ack", "[d
   expect_error(Errc::invalid_state, {"default-constructed"}, [] { dpa::AsyncOps{}.wait({}); });
 }
 
-CONFORMANCE("arming lasts for one wake-up, and fires at once on an unread element", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("arming lasts for one wake-up, and fires at once on an unread element", "[dpa]") {
+  const DpaBench bench;
   const hetero::Counter wakes = bench.counter();
   const dpa::CompletionQueue queue{bench.context};
   const dpa::AsyncOps ops{bench.context, {.completions = queue}};
@@ -104,8 +104,8 @@ CONFORMANCE("arming lasts for one wake-up, and fires at once on an unread elemen
   CHECK(wakes.at_least(3).wait_for(patience));
 }
 
-CONFORMANCE("a polling loop on the only unit does not starve transfers, even another context's", "[dpa]") {
-  DpaBench<TestType> bench{{.workers = 1}};
+TEST_CASE("a polling loop on the only unit does not starve transfers, even another context's", "[dpa]") {
+  DpaBench bench{{.workers = 1}};
   const Bytes values = random_values<std::uint8_t>(3 * mib);
   const Mapped from{bench, values, GENERATE(false, true)};
   const Mapped to{bench, Bytes(values.size()), false};
@@ -129,8 +129,8 @@ CONFORMANCE("a polling loop on the only unit does not starve transfers, even ano
   CHECK(same(to.content(), values));
 }
 
-CONFORMANCE("an access outside a mapping or its permissions is refused at the call", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("an access outside a mapping or its permissions is refused at the call", "[dpa]") {
+  DpaBench bench;
   const Mapped memory{bench, Bytes(10), false};
   const Bytes constant(10);
   const dma::Mapping read_only = bench.context.domain().map(constant);
@@ -143,8 +143,8 @@ CONFORMANCE("an access outside a mapping or its permissions is refused at the ca
   CHECK_FALSE(queue.poll());
 }
 
-CONFORMANCE("destroying a queue flushes it, and cancels what waits for a counter", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("destroying a queue flushes it, and cancels what waits for a counter", "[dpa]") {
+  DpaBench bench;
   const Mapped memory{bench, {1, 2, 3}, true};
   const dpa::CompletionQueue queue{bench.context};
   {
@@ -158,8 +158,8 @@ CONFORMANCE("destroying a queue flushes it, and cancels what waits for a counter
   expect_error(Errc::cancelled, {}, [&] { next(queue).rethrow(); });
 }
 
-CONFORMANCE("messages need credits, name their producer, and follow their copy", "[dpa]") {
-  DpaBench<TestType> bench;
+TEST_CASE("messages need credits, name their producer, and follow their copy", "[dpa]") {
+  DpaBench bench;
   const Bytes values = random_values<std::uint8_t>(200'000);
   const Mapped from{bench, values, true};
   const Mapped to{bench, Bytes(values.size()), false};
@@ -186,8 +186,8 @@ CONFORMANCE("messages need credits, name their producer, and follow their copy",
   expect_error(Errc::peer_lost, {}, [&] { on_host.send(longest); });
 }
 
-CONFORMANCE("neither a full queue of unflushed work nor a destroyed producer loses anything", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("neither a full queue of unflushed work nor a destroyed producer loses anything", "[dpa]") {
+  const DpaBench bench;
   const dpa::CompletionQueue messages{bench.context, {.capacity = 1}};
   const dpa::Consumer consumer{bench.context, messages};
   dpa::Producer producer{bench.context, consumer, {.capacity = 4}};
@@ -203,8 +203,8 @@ CONFORMANCE("neither a full queue of unflushed work nor a destroyed producer los
   }
 }
 
-CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("a doorbell keeps the last value, and has one pending element", "[dpa]") {
+  const DpaBench bench;
   const dpa::CompletionQueue queue{bench.context};
   const dpa::Doorbell bell{bench.context, queue, {.user_data = 4}};
   bell.ring(1);
@@ -221,8 +221,8 @@ CONFORMANCE("a doorbell keeps the last value, and has one pending element", "[dp
   CHECK(queue.poll());
 }
 
-CONFORMANCE("an interrupt wakes poll, until it is cleared", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("an interrupt wakes poll, until it is cleared", "[dpa]") {
+  const DpaBench bench;
   const dpa::Interrupt interrupt{bench.context};
   pollfd watch{.fd = interrupt.file_descriptor(), .events = POLLIN, .revents = 0};
   CHECK(poll(&watch, 1, 0) == 0);

@@ -3,9 +3,8 @@
 namespace test {
 namespace {
 
-template <class B>
-struct Connected : DpaBench<B> {
-  explicit Connected(const Setup& setup = {}) : DpaBench<B>{setup} { a.connect(b); }
+struct Connected : DpaBench {
+  explicit Connected(const Setup& setup = {}) : DpaBench{setup} { a.connect(b); }
 
   dpa::CompletionQueue at_a{this->context};
   dpa::CompletionQueue at_b{this->context};
@@ -15,14 +14,14 @@ struct Connected : DpaBench<B> {
 
 }  // namespace
 
-CONFORMANCE("writes, reads, additions and signals keep their order", "[dpa]") {
-  Connected<TestType> bench;
+TEST_CASE("writes, reads, additions and signals keep their order", "[dpa]") {
+  Connected bench;
   const Bytes values = random_values<std::uint8_t>(GENERATE(16U, 300'000U));
   const bool on_device = GENERATE(false, true);
-  const Mapped<TestType> local{bench, values, false};
-  const Mapped<TestType> remote{bench, Bytes(values.size()), on_device};
-  const Mapped<TestType> back{bench, Bytes(values.size()), false};
-  const Mapped<TestType> words{bench, Bytes(16), on_device};
+  const Mapped local{bench, values, false};
+  const Mapped remote{bench, Bytes(values.size()), on_device};
+  const Mapped back{bench, Bytes(values.size()), false};
+  const Mapped words{bench, Bytes(16), on_device};
   const hetero::Counter done = bench.counter();
   bench.a.write(remote.all(), local.all());
   bench.a.read(back.all(), remote.all());
@@ -41,10 +40,10 @@ CONFORMANCE("writes, reads, additions and signals keep their order", "[dpa]") {
   CHECK_FALSE(bench.at_b.poll());
 }
 
-CONFORMANCE("a send waits for a receive, and immediates arrive with their types", "[dpa]") {
-  Connected<TestType> bench;
-  const Mapped<TestType> out{bench, {1, 2, 3, 4}, false};
-  const Mapped<TestType> in{bench, Bytes(8), GENERATE(false, true)};
+TEST_CASE("a send waits for a receive, and immediates arrive with their types", "[dpa]") {
+  Connected bench;
+  const Mapped out{bench, {1, 2, 3, 4}, false};
+  const Mapped in{bench, Bytes(8), GENERATE(false, true)};
   bench.a.send(out.at(0, 2));
   bench.a.send_immediate(out.at(2, 1), 70);
   bench.a.write_immediate(in.at(7, 1), out.at(3, 1), 80);
@@ -63,10 +62,10 @@ CONFORMANCE("a send waits for a receive, and immediates arrive with their types"
   CHECK(in.content() == Bytes{1, 2, 0, 0, 3, 0, 0, 4});
 }
 
-CONFORMANCE("a send that is too long is an error at both ends, and the connection goes on", "[dpa]") {
-  Connected<TestType> bench;
-  const Mapped<TestType> out{bench, {1, 2, 3}, false};
-  const Mapped<TestType> in{bench, Bytes(4), false};
+TEST_CASE("a send that is too long is an error at both ends, and the connection goes on", "[dpa]") {
+  Connected bench;
+  const Mapped out{bench, {1, 2, 3}, false};
+  const Mapped in{bench, Bytes(4), false};
   bench.b.receive(in.at(0, 2));
   bench.b.receive(in.at(2, 2));
   bench.a.send(out.all(), Submit::optimize_reports);
@@ -79,8 +78,8 @@ CONFORMANCE("a send that is too long is an error at both ends, and the connectio
   CHECK(in.content() == Bytes{0, 0, 1, 2});
 }
 
-CONFORMANCE("a connection needs one other end, and notices when it goes", "[dpa]") {
-  Connected<TestType> bench;
+TEST_CASE("a connection needs one other end, and notices when it goes", "[dpa]") {
+  Connected bench;
   const dpa::Connection lonely{bench.context, {.capacity = 1}};
   const hetero::Counter done = bench.counter();
   expect_error(Errc::invalid_state, {"no other end"}, [&] { lonely.send({}); });
@@ -100,12 +99,12 @@ CONFORMANCE("a connection needs one other end, and notices when it goes", "[dpa]
   expect_error(Errc::peer_lost, {"receive"}, [&] { bench.a.receive(); });
 }
 
-CONFORMANCE("seeded stress: two kernels exchange messages through small queues", "[dpa]") {
+TEST_CASE("seeded stress: two kernels exchange messages through small queues", "[dpa]") {
   const std::uint64_t seed = GENERATE(0U, 1U);
-  Connected<TestType> bench{{.workers = seed == 0 ? 1U : 9U}};
+  Connected bench{{.workers = seed == 0 ? 1U : 9U}};
   constexpr std::uint32_t rounds = 400;
   const Bytes values = random_values<std::uint8_t>(200'000);
-  const Mapped<TestType> out{bench, values, false};
+  const Mapped out{bench, values, false};
   std::array<Bytes, 2> in{Bytes(values.size()), Bytes(values.size())};
   std::atomic<std::uint32_t> intact{0};
   bench.context

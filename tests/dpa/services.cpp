@@ -27,8 +27,8 @@ struct ScratchFile {
 
 }  // namespace
 
-CONFORMANCE("a hash table has a fixed capacity, and many threads can use it", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = 4}};
+TEST_CASE("a hash table has a fixed capacity, and many threads can use it", "[dpa]") {
+  const DpaBench bench{{.workers = 4}};
   const dpa::HashTable table{bench.context, 1000};
   bench.context
       .launch({.threads = 1000},
@@ -50,10 +50,10 @@ CONFORMANCE("a hash table has a fixed capacity, and many threads can use it", "[
   CHECK(table.find(5) == 6U);
 }
 
-CONFORMANCE("the log has whole lines, filtered by level, and text stays text", "[dpa]") {
+TEST_CASE("the log has whole lines, filtered by level, and text stays text", "[dpa]") {
   using enum dpa::LogLevel;
   const ScratchFile file;
-  const DpaBench<TestType> bench{{.workers = 4}, {.log_file = file.path}};
+  const DpaBench bench{{.workers = 4}, {.log_file = file.path}};
   const std::string long_text(9000, 'x');
   bench.context
       .launch({.threads = 100},
@@ -80,9 +80,9 @@ CONFORMANCE("the log has whole lines, filtered by level, and text stays text", "
                [&] { dpa::Context{bench.device, {.log_file = file.path + "/x"}}; });
 }
 
-CONFORMANCE("a context starts at the log level of its options, and tells its limits", "[dpa]") {
+TEST_CASE("a context starts at the log level of its options, and tells its limits", "[dpa]") {
   const ScratchFile file;
-  const DpaBench<TestType> bench{{.workers = 2}, {.log_level = dpa::LogLevel::warning, .log_file = file.path}};
+  const DpaBench bench{{.workers = 2}, {.log_level = dpa::LogLevel::warning, .log_file = file.path}};
   bench.context.rpc([](Self self) {
     self.log(dpa::LogLevel::info, "hidden");
     self.log(dpa::LogLevel::warning, "shown");
@@ -95,9 +95,9 @@ CONFORMANCE("a context starts at the log level of its options, and tells its lim
   CHECK(limits.max_message_bytes >= 32);
 }
 
-CONFORMANCE("the trace is written when full, on flush, and at the end", "[dpa]") {
+TEST_CASE("the trace is written when full, on flush, and at the end", "[dpa]") {
   const ScratchFile file;
-  DpaBench<TestType> bench{{}, {.trace_file = file.path}};
+  DpaBench bench{{}, {.trace_file = file.path}};
   const auto trace = [&](std::size_t records) {
     bench.context.launch({.threads = records}, [](Self self) { self.trace({self.size(), 2, 3, 4, ~std::uint64_t{0}}); })
         .wait();

@@ -4,8 +4,8 @@
 
 namespace test {
 
-CONFORMANCE("a thread runs only when notified, loses no notification, and finishes for good", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("a thread runs only when notified, loses no notification, and finishes for good", "[dpa]") {
+  const DpaBench bench;
   const hetero::Counter runs = bench.counter();
   std::latch notified_meanwhile{1};
   int storage = 0;
@@ -39,8 +39,8 @@ CONFORMANCE("a thread runs only when notified, loses no notification, and finish
   CHECK(storage == 3);
 }
 
-CONFORMANCE("a group gives rank and size, and a thread can be tied to a unit", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = 3}};
+TEST_CASE("a group gives rank and size, and a thread can be tied to a unit", "[dpa]") {
+  const DpaBench bench{{.workers = 3}};
   const std::size_t unit = GENERATE(0U, 2U);
   std::vector<std::size_t> seen(20);
   const auto handler = [&](Self self) {
@@ -66,8 +66,8 @@ CONFORMANCE("a group gives rank and size, and a thread can be tied to a unit", "
   expect_error(Errc::invalid_state, {"only for a launched kernel"}, [&] { yields.finished().wait(); });
 }
 
-CONFORMANCE("destroying a thread waits for its handler, which may also do it", "[dpa]") {
-  const DpaBench<TestType> bench;
+TEST_CASE("destroying a thread waits for its handler, which may also do it", "[dpa]") {
+  const DpaBench bench;
   const bool from_inside = GENERATE(true, false);
   const hetero::Counter stage = bench.counter();
   dpa::Thread thread;
@@ -93,8 +93,8 @@ CONFORMANCE("destroying a thread waits for its handler, which may also do it", "
   expect_error(Errc::cancelled, {"last handle"}, [&] { finished.wait(); });
 }
 
-CONFORMANCE("16,384 threads wait at once, and each wakes the next", "[dpa]") {
-  const DpaBench<TestType> bench{{.workers = GENERATE(1U, 7U)}};
+TEST_CASE("16,384 threads wait at once, and each wakes the next", "[dpa]") {
+  const DpaBench bench{{.workers = GENERATE(1U, 7U)}};
   std::size_t hops = 0;
   std::vector<dpa::Thread> group;
   group = bench.context.create_thread_group(16'384, [&](Self self) {
@@ -112,10 +112,10 @@ CONFORMANCE("16,384 threads wait at once, and each wakes the next", "[dpa]") {
 }
 
 /// Each source waits for its own answer, so one lost wake-up stops it for good.
-CONFORMANCE("seeded stress: no notification, arming, ack or ring is lost", "[dpa]") {
+TEST_CASE("seeded stress: no notification, arming, ack or ring is lost", "[dpa]") {
   const std::uint64_t seed = GENERATE(range(0U, 4U));
   CAPTURE(seed);
-  const DpaBench<TestType> bench{{.workers = seed % 2 == 0 ? 1U : 9U}};
+  const DpaBench bench{{.workers = seed % 2 == 0 ? 1U : 9U}};
   constexpr std::uint64_t rounds = 1500;
   const dpa::CompletionQueue queue{bench.context, {.capacity = 1 + seed}};
   const std::array bells{dpa::Doorbell{bench.context, queue, {.user_data = 0}},

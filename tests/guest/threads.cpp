@@ -14,7 +14,7 @@ namespace {
 
 /// Runs `probe` as a kernel, a host function, a DPA kernel and a handler. Returns whether it held in all of them.
 template <class Probe>
-bool holds_everywhere(Bench<Backend>& bench, bool caller_helps, Probe probe) {
+bool holds_everywhere(Bench& bench, bool caller_helps, Probe probe) {
   std::atomic<bool> held{true};
   const auto check = [&] {
     if (!probe()) {
@@ -55,7 +55,7 @@ bool is_blocked(int signal) {
 TEST_CASE("the user's code runs in the floating-point mode in which the Manager was made", "[guest]") {
   const bool upward = GENERATE(true, false);
   std::fesetround(upward ? FE_UPWARD : FE_TONEAREST);
-  Bench<Backend> bench{{.backend = "cpu"}};
+  Bench bench{{.backend = "cpu"}};
   std::fesetround(upward ? FE_TONEAREST : FE_UPWARD);
   bool held = true;
   for (int round = 0; round < 20; ++round) {
@@ -68,7 +68,7 @@ TEST_CASE("the user's code runs in the floating-point mode in which the Manager 
 }
 
 TEST_CASE("a kernel that changes the floating-point mode does not change its caller's", "[guest]") {
-  Bench<Backend> bench{{.backend = "cpu"}};
+  Bench bench{{.backend = "cpu"}};
   for (int round = 0; round < 100; ++round) {
     bench.list.launch(1, [](hetero::Index /*i*/) { std::fesetround(FE_UPWARD); });
     bench.list.synchronize();
@@ -77,7 +77,7 @@ TEST_CASE("a kernel that changes the floating-point mode does not change its cal
 }
 
 TEST_CASE("the library's threads block every signal but those of faults", "[guest]") {
-  Bench<Backend> bench{{.backend = "cpu"}};
+  Bench bench{{.backend = "cpu"}};
   CHECK(holds_everywhere(bench, false, [] {
     return std::ranges::all_of(std::array{SIGTERM, SIGINT, SIGALRM, SIGCHLD, SIGUSR1, SIGRTMIN}, is_blocked) &&
            std::ranges::none_of(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL}, is_blocked);
@@ -91,7 +91,7 @@ TEST_CASE("the user's code has 8 MiB of stack, whatever the default for threads 
     pthread_attr_init(&as_under_no_limit);
     pthread_attr_setstacksize(&as_under_no_limit, 2 * mib);
     pthread_setattr_default_np(&as_under_no_limit);
-    Bench<Backend> bench{{.backend = "cpu"}};
+    Bench bench{{.backend = "cpu"}};
     const bool held = holds_everywhere(bench, false, [] {
       std::array<volatile char, 8 * mib> scratch;  // NOLINT(cppcoreguidelines-pro-type-member-init): set below
       for (std::size_t end = scratch.size(); end != 0; end -= 4 * kib) {

@@ -102,8 +102,8 @@ struct Layout {
 
 }  // namespace
 
-CONFORMANCE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
+  Ranks job;
   const Types types;
   for (std::uint64_t seed = 0; seed < (job.size > 4 || sanitized ? 24 : 120); ++seed) {
     CAPTURE(seed, job.rank);
@@ -162,8 +162,8 @@ CONFORMANCE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
   }
 }
 
-CONFORMANCE("predefined pairs, split communicators and intercommunicators work", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("predefined pairs, split communicators and intercommunicators work", "[.mpi]") {
+  const Ranks job;
   MPI_Comm half = MPI_COMM_NULL;
   const int colour = job.rank % 3 == 0 ? 0 : 1;
   MPI_Comm_split(MPI_COMM_WORLD, colour, 0, &half);
@@ -183,8 +183,8 @@ CONFORMANCE("predefined pairs, split communicators and intercommunicators work",
   }
 }
 
-CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("a plan is reused thousands of times, with ranks delayed at random", "[.mpi]") {
+  const Ranks job;
   const bool large = GENERATE(false, true);
   const std::size_t count = large ? 33'000 : 1;
   mpi::PeerBuffer<std::uint32_t> send{job.world, count * job.size};
@@ -208,8 +208,8 @@ CONFORMANCE("a plan is reused thousands of times, with ranks delayed at random",
   CHECK(wrong == 0);
 }
 
-CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sleeps", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("exchanges in flight chain on a list, and finish while the caller sleeps", "[.mpi]") {
+  Ranks job;
   const hetero::Counter done{job.device};
   constexpr int count = 20'000;
   hetero::Buffer<std::uint32_t> packed{job.device, count * job.size};
@@ -218,7 +218,7 @@ CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sl
   job.list.fill(packed, static_cast<std::uint32_t>(job.rank));
   for (Words& result : results) {
     hetero::HostBuffer<std::uint32_t> arrived{job.device, packed.size()};
-    job.list.launch(packed.size(), kernels(job.device).affine, 1U, 100U, packed);
+    job.list.launch(packed.size(), kernels.affine, 1U, 100U, packed);
     job.list.wait(job.world.ialltoall(packed.data(), count, MPI_UINT32_T, arrived.data(), count, MPI_UINT32_T,
                                       {.after = job.list.record_event()}));
     job.list.copy(result, arrived);
@@ -234,8 +234,8 @@ CONFORMANCE("exchanges in flight chain on a list, and finish while the caller sl
   }
 }
 
-CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("commands and transfers keep a PeerBuffer alive", "[.mpi]") {
+  Ranks job;
   const dma::Domain domain = job.world.create_domain();
   auto endpoint = domain.create_endpoint();
   Words result(5000);
@@ -256,8 +256,8 @@ CONFORMANCE("commands and transfers keep a PeerBuffer alive", "[.mpi]") {
   CHECK(dma::store<std::uint32_t>(domain, job.rank, {}, 1)[0] == 4);
 }
 
-CONFORMANCE("bad arguments are refused at the call, and the communicator still works", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("bad arguments are refused at the call, and the communicator still works", "[.mpi]") {
+  const Ranks job;
   const Types types;
   Words a(12 * job.size);
   hetero::Buffer<int> small{job.device, 1};
@@ -282,8 +282,8 @@ CONFORMANCE("bad arguments are refused at the call, and the communicator still w
   CHECK(job.from_all(job.rank).back() == job.size - 1);
 }
 
-CONFORMANCE("a total above 2 GiB needs no memory of its own", "[.][mpi-huge]") {
-  const Ranks<TestType> job;
+TEST_CASE("a total above 2 GiB needs no memory of its own", "[.][mpi-huge]") {
+  const Ranks job;
   const std::size_t count = 2 * gib / 8 / job.size + 1000;
   hetero::HostBuffer<std::uint64_t> values{job.device, count * job.size};
   std::iota(values.begin(), values.end(), job.rank << 40U);

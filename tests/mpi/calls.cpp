@@ -8,8 +8,8 @@
 
 namespace test::calls {
 
-CONFORMANCE("seeded collectives and messages equal MPI's, in every kind of memory", "[.mpi]") {
-  Ranks<TestType> job{{.stage_device_memory = GENERATE(false, true)}};
+TEST_CASE("seeded collectives and messages equal MPI's, in every kind of memory", "[.mpi]") {
+  Ranks job{{.stage_device_memory = GENERATE(false, true)}};
   const int ranks = static_cast<int>(job.size);
   for (std::uint64_t seed = 0; seed < (job.size > 4 ? 8 : 40); ++seed) {
     CAPTURE(seed, job.rank);
@@ -47,8 +47,8 @@ CONFORMANCE("seeded collectives and messages equal MPI's, in every kind of memor
   }
 }
 
-CONFORMANCE("collectives keep their order whatever their events do, and messages pass them", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("collectives keep their order whatever their events do, and messages pass them", "[.mpi]") {
+  const Ranks job;
   const int next = static_cast<int>(job.next);
   const int previous = static_cast<int>(job.previous);
   std::array<int, 2> sums{1, 100};
@@ -92,8 +92,8 @@ CONFORMANCE("collectives keep their order whatever their events do, and messages
   CHECK((sums == std::array{static_cast<int>(job.size), 100 * static_cast<int>(job.size)} && done.value() == 1));
 }
 
-CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
-  Ranks<TestType> job{{.stage_device_memory = true}};
+TEST_CASE("staging leaves messages in the order of their calls", "[.mpi]") {
+  Ranks job{{.stage_device_memory = true}};
   const std::array tags{7, 7, 9, 7, 9};
   const std::vector sent{0, 1, 2, 3, 4};
   const hetero::Buffer source{job.list, sent};
@@ -124,8 +124,8 @@ CONFORMANCE("staging leaves messages in the order of their calls", "[.mpi]") {
 namespace {
 
 /// Each call gives, in device memory, the bytes that MPI gives in a vector. `Value` is the first member of `type`.
-template <class Value, class B>
-void check_pairs(Ranks<B>& job, MPI_Datatype type, std::size_t count) {
+template <class Value>
+void check_pairs(Ranks& job, MPI_Datatype type, std::size_t count) {
   struct Pair {
     Value value;
     int index;
@@ -166,16 +166,16 @@ void check_pairs(Ranks<B>& job, MPI_Datatype type, std::size_t count) {
 
 }  // namespace
 
-CONFORMANCE("MPI's pair types work in device memory", "[.mpi]") {
-  Ranks<TestType> job{{.stage_device_memory = GENERATE(false, true)}};
+TEST_CASE("MPI's pair types work in device memory", "[.mpi]") {
+  Ranks job{{.stage_device_memory = GENERATE(false, true)}};
   const std::size_t count = GENERATE(false, true) ? 30'000 / job.size : 2;
   check_pairs<double>(job, MPI_DOUBLE_INT, count);
   check_pairs<short>(job, MPI_SHORT_INT, count);
   check_pairs<long>(job, MPI_LONG_INT, count);
 }
 
-CONFORMANCE("a receipt tells the source, tag and count of its message", "[.mpi]") {
-  Ranks<TestType> job{{.stage_device_memory = true}};
+TEST_CASE("a receipt tells the source, tag and count of its message", "[.mpi]") {
+  Ranks job{{.stage_device_memory = true}};
   const auto& world = job.world;
   const std::array sent{1, 2, 3};
   Memory room{job, Bytes(40), GENERATE(0U, 3U)};
@@ -224,8 +224,8 @@ CONFORMANCE("a receipt tells the source, tag and count of its message", "[.mpi]"
   CHECK((std::cmp_equal(first.source(), job.previous) && first.tag() == 40 + first.source() && first.count() == 3));
 }
 
-CONFORMANCE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("calls chain on a list, keep its buffers, and finish while the caller sleeps", "[.mpi]") {
+  Ranks job;
   constexpr int count = 50'000;
   const hetero::Counter done{job.device};
   Words result(count);
@@ -247,8 +247,8 @@ CONFORMANCE("calls chain on a list, keep its buffers, and finish while the calle
   CHECK(all_are(result, 2 * job.size));
 }
 
-CONFORMANCE("calls work between two groups, and thousands may be pending", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("calls work between two groups, and thousands may be pending", "[.mpi]") {
+  const Ranks job;
   std::vector<int> numbers(job.size > 4 ? 200 : 2000);
   std::vector<int> received(numbers.size());
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -277,8 +277,8 @@ CONFORMANCE("calls work between two groups, and thousands may be pending", "[.mp
   }
 }
 
-CONFORMANCE("a call's mistakes are refused, and a long message fails only its receive", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("a call's mistakes are refused, and a long message fails only its receive", "[.mpi]") {
+  const Ranks job;
   const auto& world = job.world;
   const int ranks = static_cast<int>(job.size);
   Words a(2 * job.size + 2);
@@ -306,8 +306,8 @@ CONFORMANCE("a call's mistakes are refused, and a long message fails only its re
   CHECK(job.from_all(job.rank).back() == job.size - 1);
 }
 
-CONFORMANCE("no count, rank or tag is narrowed", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("no count, rank or tag is narrowed", "[.mpi]") {
+  const Ranks job;
   const auto& world = job.world;
   constexpr std::size_t wraps = std::size_t{1} << 32U;  // to 0
   Words sent(job.size);
@@ -339,10 +339,10 @@ CONFORMANCE("no count, rank or tag is narrowed", "[.mpi]") {
   CHECK(received[0] == 7);
 }
 
-CONFORMANCE("a rank that is late, skips, throws or leaves ends the others' calls", "[.mpi]") {
+TEST_CASE("a rank that is late, skips, throws or leaves ends the others' calls", "[.mpi]") {
   const Errc fault = GENERATE(Errc::timeout, Errc::cancelled, Errc::peer_lost);
   const bool collective = GENERATE(false, true);
-  Ranks<TestType> job;
+  Ranks job;
   if (fault == Errc::timeout) {
     job.world = {job.device, MPI_COMM_WORLD, {.timeout = 200ms}};
   }
@@ -369,8 +369,8 @@ CONFORMANCE("a rank that is late, skips, throws or leaves ends the others' calls
   meet(job.gate.at_least(1));
 }
 
-CONFORMANCE("destroying a communicator cancels an unmatched receive, and a call that a counter holds", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("destroying a communicator cancels an unmatched receive, and a call that a counter holds", "[.mpi]") {
+  Ranks job;
   std::array<int, 2> values{};
   const hetero::Event unmatched = job.world.irecv(values.data(), 1, MPI_INT, MPI_ANY_SOURCE, 0);
   job.world = {job.device, MPI_COMM_WORLD};
@@ -390,8 +390,8 @@ CONFORMANCE("destroying a communicator cancels an unmatched receive, and a call 
   expect_error(Errc::cancelled, {"waited for a counter"}, [&] { held.wait(); });
 }
 
-CONFORMANCE("destroying a communicator also ends what waits for an unmatched receive", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("destroying a communicator also ends what waits for an unmatched receive", "[.mpi]") {
+  Ranks job;
   std::array<int, 2> values{};
   mpi::Communicator alone{job.device, MPI_COMM_SELF};
   const hetero::Event unmatched = alone.irecv(values.data(), 1, MPI_INT, MPI_ANY_SOURCE, 0);
@@ -400,8 +400,8 @@ CONFORMANCE("destroying a communicator also ends what waits for an unmatched rec
   expect_error(Errc::cancelled, {"before a message came"}, [&] { answer.wait(); });
 }
 
-CONFORMANCE("a list is cancelled if a counter holds any receive ahead of the one that it waits for", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("a list is cancelled if a counter holds any receive ahead of the one that it waits for", "[.mpi]") {
+  Ranks job;
   std::array<int, 3> values{};
   const mpi::Communicator alone{job.device, MPI_COMM_SELF};
   const hetero::Counter soon{job.device};
@@ -422,8 +422,8 @@ CONFORMANCE("a list is cancelled if a counter holds any receive ahead of the one
   CHECK(values == sent);
 }
 
-CONFORMANCE("a timeout counts from the start of its call", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("a timeout counts from the start of its call", "[.mpi]") {
+  const Ranks job;
   const mpi::Communicator alone{job.device, MPI_COMM_SELF, {.timeout = 90ms}};
   std::this_thread::sleep_for(120ms);
   int value = 0;
@@ -432,10 +432,10 @@ CONFORMANCE("a timeout counts from the start of its call", "[.mpi]") {
   CHECK(std::chrono::steady_clock::now() - start >= 90ms);
 }
 
-CONFORMANCE("a producer that is far ahead of a message does not wait for ever", "[.mpi]") {
+TEST_CASE("a producer that is far ahead of a message does not wait for ever", "[.mpi]") {
   const bool sent_first = GENERATE(true, false);
   const bool by_allocating = GENERATE(true, false);
-  Ranks<TestType> job;
+  Ranks job;
   // Elsewhere it would be slow, and show nothing more.
   const bool far = !job.device.properties().name.starts_with("Checked") && job.size <= 2;
   const mpi::Communicator alone{job.device, MPI_COMM_SELF};
@@ -461,8 +461,8 @@ CONFORMANCE("a producer that is far ahead of a message does not wait for ever", 
   CHECK(received == sent);
 }
 
-CONFORMANCE("a wait for a rank keeps the program's own MPI calls moving", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("a wait for a rank keeps the program's own MPI calls moving", "[.mpi]") {
+  const Ranks job;
   const bool on_counter = GENERATE(false, true);
   const hetero::Counter arrived = on_counter ? hetero::Counter{job.device} : hetero::Counter{};
   const hetero::Counter at_first =
@@ -492,8 +492,8 @@ CONFORMANCE("a wait for a rank keeps the program's own MPI calls moving", "[.mpi
   job.world.barrier();
 }
 
-CONFORMANCE("a buffer's constructor reads in order what MPI has yet to write", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("a buffer's constructor reads in order what MPI has yet to write", "[.mpi]") {
+  Ranks job;
   const Words sevens(job.size, 7);
   Words exchanged(job.size);
   Words received(job.size);
@@ -510,13 +510,13 @@ CONFORMANCE("a buffer's constructor reads in order what MPI has yet to write", "
   job.world.barrier();
 }
 
-CONFORMANCE("a call that is dropped unrun is reported, unless an exception unwinds", "[.mpi]") {
+TEST_CASE("a call that is dropped unrun is reported, unless an exception unwinds", "[.mpi]") {
   Job::get();
   const bool unwinds = GENERATE(false, true);
   const bool exchanges = GENERATE(false, true);
   std::atomic<int> reports{0};
   const bool threw = throws([&] {
-    const Bench<TestType> bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
+    const Bench bench{{.on_failure = [&](const std::exception_ptr& /*failure*/) { ++reports; }}};
     int value = 0;
     const mpi::Communicator alone{bench.device, MPI_COMM_SELF};
     if (exchanges) {
@@ -532,8 +532,8 @@ CONFORMANCE("a call that is dropped unrun is reported, unless an exception unwin
   CHECK(reports == (unwinds ? 0 : 1));
 }
 
-CONFORMANCE("communicators of one host give MPI's back", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("communicators of one host give MPI's back", "[.mpi]") {
+  const Ranks job;
   std::size_t sum = 0;
   for (std::size_t round = 0; round < (job.size == 1 ? 2100 : 3); ++round) {  // MPICH has 2,048
     std::size_t one = 1;

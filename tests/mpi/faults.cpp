@@ -8,8 +8,8 @@
 
 namespace test {
 
-CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("sizes that disagree fail every rank for good, and overrun nothing", "[.mpi]") {
+  const Ranks job;
   const int count = GENERATE(1, 50'000);
   const bool odd_one = job.rank == job.size - 1;
   const Words sent(job.size * static_cast<std::size_t>(count + 1), 1);
@@ -22,9 +22,9 @@ CONFORMANCE("sizes that disagree fail every rank for good, and overrun nothing",
   meet(job.gate.at_least(1));
 }
 
-CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is written afterwards", "[.mpi]") {
+TEST_CASE("a rank that is late, skips or leaves is named, and nothing is written afterwards", "[.mpi]") {
   const Errc fault = GENERATE(Errc::timeout, Errc::cancelled, Errc::peer_lost);
-  Ranks<TestType> job;
+  Ranks job;
   if (fault == Errc::timeout) {
     job.world = {job.device, MPI_COMM_WORLD, {.timeout = 500ms}};
   }
@@ -58,8 +58,8 @@ CONFORMANCE("a rank that is late, skips or leaves is named, and nothing is writt
   CHECK((job.rank == 0 || all_are(received, 0U)));
 }
 
-CONFORMANCE("destroying a communicator cancels an exchange that waits for a counter", "[.mpi]") {
-  Ranks<TestType> job;
+TEST_CASE("destroying a communicator cancels an exchange that waits for a counter", "[.mpi]") {
+  Ranks job;
   const hetero::Counter shared{job.device};
   job.world.share(shared);
   Words values(job.size);
@@ -73,8 +73,8 @@ CONFORMANCE("destroying a communicator cancels an exchange that waits for a coun
 }
 
 /// Needs a launcher that keeps survivors alive. Each of them prints a line, as none can finalize.
-CONFORMANCE("a rank that is killed is named, and leaves no memory behind", "[.][mpi-kill]") {
-  Ranks<TestType> job;
+TEST_CASE("a rank that is killed is named, and leaves no memory behind", "[.][mpi-kill]") {
+  Ranks job;
   const std::size_t victim = job.size - 1;
   mpi::PeerBuffer<char> buffer{job.world, mib};
   const hetero::Counter counter{job.device};
@@ -107,8 +107,8 @@ CONFORMANCE("a rank that is killed is named, and leaves no memory behind", "[.][
   _exit(0);
 }
 
-CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
-  const Ranks<TestType> job;
+TEST_CASE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
+  const Ranks job;
   Words values(job.size);
   const mpi::PeerBuffer<int> buffer{job.world, 10};
   const dma::Domain domain = job.world.create_domain();
@@ -130,8 +130,8 @@ CONFORMANCE("objects outlive MPI_Finalize", "[.][mpi-finalize]") {
 }
 
 /// Needs two hosts with a rank each.
-CONFORMANCE("a request to a host that has come to MPI_Finalize fails, as does an exchange", "[.][mpi-finalize-first]") {
-  const Ranks<TestType> job;
+TEST_CASE("a request to a host that has come to MPI_Finalize fails, as does an exchange", "[.][mpi-finalize-first]") {
+  const Ranks job;
   const hetero::Counter own{job.device};
   const hetero::Counter other = job.world.import(job.from_all(job.world.share(own))[job.next]);
   if (job.rank == 0) {

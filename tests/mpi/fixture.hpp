@@ -38,10 +38,8 @@ class Job {
   }
 };
 
-template <hetero::Backend B>
-struct Ranks : Bench<B> {
-  explicit Ranks(const mpi::CommunicatorOptions& options = {})
-      : world{this->device, (Job::get(), MPI_COMM_WORLD), options} {}
+struct Ranks : Bench {
+  explicit Ranks(const mpi::CommunicatorOptions& options = {}) : world{device, (Job::get(), MPI_COMM_WORLD), options} {}
 
   /// Every rank's `own`, by hetero's own exchange.
   template <class T>
@@ -59,10 +57,9 @@ struct Ranks : Bench<B> {
 };
 
 /// Bytes in ordinary, pinned, device or peer memory.
-template <class B>
 class Memory {
  public:
-  Memory(Ranks<B>& job, const Bytes& content, std::size_t kind)
+  Memory(Ranks& job, const Bytes& content, std::size_t kind)
       : list_{&job.list}, peer_{job.world, content.size()}, kind_{kind} {
     ordinary_ = content;
     std::copy_n(content.data(), content.size(), peer_.data());
@@ -75,7 +72,7 @@ class Memory {
   Bytes content() { return kind_ == 3 ? read(*list_, device_) : Bytes(data(), data() + ordinary_.size()); }
 
  private:
-  hetero::CommandList<B>* list_;
+  hetero::CommandList<>* list_;
   Bytes ordinary_;
   hetero::HostBuffer<std::uint8_t> pinned_;
   mpi::PeerBuffer<std::uint8_t> peer_;

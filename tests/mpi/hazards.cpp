@@ -91,14 +91,14 @@ TEST_CASE("a get from another process may write pinned memory, once it is that m
 }
 
 TEST_CASE("a kernel is not given a PeerBuffer, which a GPU could not reach", "[.mpi]") {
-  Ranks<Backend> job;
+  Ranks job;
   mpi::PeerBuffer<int> values{job.world, 10};
   expect_error(Errc::invalid_argument, {"pageable"}, [&] { job.list.launch(values.size(), increment, values); });
 }
 
 TEST_CASE("a peer may read what a list has written, however it has learnt that", "[.mpi]") {
   const int way = GENERATE(0, 1, 2);
-  Ranks<Backend> job;
+  Ranks job;
   const dma::Domain domain = job.world.create_domain();
   hetero::Buffer<int> values{job.device, 100};
   const dma::Mapping own = domain.map(values);
@@ -127,7 +127,7 @@ TEST_CASE("a peer may read what a list has written, however it has learnt that",
 }
 
 TEST_CASE("a blocking exchange that is given up fails the communicator, and writes nothing afterwards", "[.mpi]") {
-  const Ranks<Backend> job;
+  const Ranks job;
   const Stage stage{{.deadlock_timeout = job.rank == 0 ? 200ms : 60'000ms}};
   std::vector<int> values(job.size, 1);
   mpi::Communicator world;

@@ -4,8 +4,8 @@ namespace test {
 
 static_assert(std::is_trivially_copyable_v<mpi::Descriptor<dma::Mapping>>);
 
-CONFORMANCE("a halo exchange by put with a signal matches Open MPI's", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("a halo exchange by put with a signal matches Open MPI's", "[.mpi]") {
+  const Ranks job;
   const std::size_t halo = GENERATE(3U, 30'000U);
   const dma::Domain domain = job.world.create_domain({.store_bytes = 4 * halo, .device_stores = GENERATE(false, true)});
   const hetero::Counter arrived{job.device};
@@ -32,8 +32,8 @@ CONFORMANCE("a halo exchange by put with a signal matches Open MPI's", "[.mpi]")
   }
 }
 
-CONFORMANCE("mappings, atomics and counters work while their owner is busy elsewhere", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("mappings, atomics and counters work while their owner is busy elsewhere", "[.mpi]") {
+  const Ranks job;
   const dma::Domain domain = job.world.create_domain({.store_bytes = 100});
   const hetero::Counter finished{job.device};
   std::vector<std::uint64_t> memory(20'000);
@@ -73,8 +73,8 @@ CONFORMANCE("mappings, atomics and counters work while their owner is busy elsew
   job.world.barrier();
 }
 
-CONFORMANCE("RDMA connections carry sends, writes and errors between processes", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("RDMA connections carry sends, writes and errors between processes", "[.mpi]") {
+  const Ranks job;
   constexpr std::size_t size = 100'000;
   const dma::Domain domain = job.world.create_domain({.store_bytes = 2 * size});
   const Bytes values = random_values<std::uint8_t>(size, job.rank);
@@ -110,8 +110,8 @@ CONFORMANCE("RDMA connections carry sends, writes and errors between processes",
   job.world.barrier();
 }
 
-CONFORMANCE("destroying a context finishes its transfers, whatever the thread level", "[.mpi]") {
-  const Ranks<TestType> job;
+TEST_CASE("destroying a context finishes its transfers, whatever the thread level", "[.mpi]") {
+  const Ranks job;
   std::array<std::uint64_t, 2> words{job.rank + 1, 0};
   const dma::Domain domain = job.world.create_domain();
   const dma::Mapping own = domain.map(words);

@@ -9,16 +9,13 @@
 
 namespace test {
 
-using Backend = hetero::Auto;
-using TestType = Backend;
 using Setup = hetero::Manager<>::Options;
 
 inline hetero::Manager<> open(const Setup& setup) { return hetero::Manager<>{setup}; }
 
-inline portable::Kernels kernels(const hetero::Device<>& /*device*/) { return {}; }
+inline constexpr portable::Kernels kernels;
 
 /// A device and a list on it, with a gate that can hold lists back.
-template <hetero::Backend B>
 struct Bench {
   explicit Bench(const Setup& setup = {}) : manager{setup} {}
 
@@ -32,5 +29,3 @@ struct Bench {
 };
 
 }  // namespace test
-
-#define CONFORMANCE TEST_CASE
