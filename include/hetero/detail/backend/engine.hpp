@@ -37,7 +37,8 @@ class Engine : Immovable {
   /// Whether `submit` can take a copy, a fill, a launch or a native command without blocking.
   virtual bool takes(const Command& /*command*/) const noexcept { return true; }
 
-  /// Runs or starts a command that the engine takes. The command lives until a later marker has been reached.
+  /// Runs or starts a command that the engine takes. A fill or a launch lives until a later marker has been reached;
+  /// of a copy, only its memory does.
   virtual Submission submit(const Command& command, const ListResources& list) = 0;
 
   /// Carries out a command that the engine does not take, such as a staged copy, on a thread that may block. All

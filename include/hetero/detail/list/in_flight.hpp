@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/list/commands.hpp>
@@ -21,6 +22,23 @@ class InFlight {
     last_site_ = site;
   }
 
+  /// The device has been given `copy`, which keeps its blocks alive until the next marker has been reached.
+  void note_blocks(const CopyCommand& copy) noexcept {
+    held_ = {copy.to_block.get(), copy.from_block.get(), held_[0], held_[1]};
+    sharers_ = 0;
+  }
+
+  /// Whether one more copy may rely on the latest copies to keep its blocks alive. Only so many in a row may, so that
+  /// the list's positions still tell how far ahead of the device the appender is.
+  bool share_blocks(const Allocation* to, const Allocation* from) noexcept {
+    constexpr int most_sharers = 31;
+    const auto held = [&](const Allocation* block) {
+      return block != nullptr && std::find(held_.begin(), held_.end(), block) !=
+                                     held_.end();  // NOLINT(modernize-use-ranges): that form is slower to compile
+    };
+    return held(to) && held(from) && ++sharers_ <= most_sharers;
+  }
+
   /// Where an error of the device is reported.
   std::source_location last_site() const noexcept { return last_site_; }
 
@@ -35,6 +53,7 @@ class InFlight {
       throw;
     }
     last_given_ = last_marked_ = position;
+    held_ = {};
   }
 
   /// Markers are not free, so a run of commands gets one only when somebody looks for its end.
@@ -70,6 +89,7 @@ class InFlight {
       pop();
     }
     last_finished_ = last_marked_ = last_given_;
+    held_ = {};
   }
 
   Ref<Marker> marker_at(Position position) noexcept {
@@ -99,6 +119,8 @@ class InFlight {
   Position last_marked_ = 0;
   Position last_finished_ = 0;
   std::source_location last_site_;
+  std::array<const Allocation*, 4> held_{};  // by copies that no marker follows yet
+  int sharers_ = 0;
 };
 
 }  // namespace hetero::detail

@@ -116,6 +116,9 @@ inline bool ListState::issue(Role role, Position position) noexcept {
 inline bool ListState::submit(const Command& command, Position position) {
   if (!on_host) {
     in_flight_.add(position, command.site);  // first, as a submission that throws may have started in part
+    if (command.kind == Kind::copy) {
+      in_flight_.note_blocks(command.as<CopyCommand>());
+    }
   }
   while (!started_ || lock_.park_unless([&] { return runner_.loop.finished(); })) {
     const Submission submission = engine_->submit(command, {commands_.scratch(), runner_.loop, probe()});

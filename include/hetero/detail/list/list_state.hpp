@@ -164,7 +164,11 @@ class ListState final : public Timeline, public Sink {
   void label(std::string_view text, bool replayed) override;
   bool can_skip_queue(const Operand& to, const Operand& from) const noexcept override;
   void run_now(const Command& command) override;
+  bool join_last_copy(const Operand& to, const Operand& from, const Call& call) noexcept override;
   Ref<Allocation> claim_scratch(const ScratchSize& size, const Call& call) override;
+  /// The appender gives a GPU its commands itself.
+  bool lock_as_appender() noexcept { return !on_host && !lock_.parked() && lock_.try_lock(); }
+  inline void unlock_as_appender() noexcept;
   void limit_backlog() noexcept;
   void resume_for_new_user() noexcept;
   bool attempt_close(Clock::duration timeout) noexcept;

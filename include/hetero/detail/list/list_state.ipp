@@ -17,16 +17,10 @@ HETERO_DETAIL_INLINE void ListState::publish(const Command& command) noexcept {
     const Edge awaited = target.kind == Kind::wait ? target.as<WaitCommand>().point.edge() : Edge{};
     tools_.last_command = probe().append(target, awaited);
   }
-  // The appender gives a GPU its commands itself.
-  if (!on_host && !lock_.parked() && lock_.try_lock()) {
+  if (lock_as_appender()) {
     appended_.store(++count_, std::memory_order_release);  // pairs with the load in `appended`
     execute(Role::appender, endless);
-    if (issued() == count_) {
-      lock_.unlock_idle();
-    } else {
-      lock_.unlock();
-      runner_.schedule();
-    }
+    unlock_as_appender();
   } else {
     appended_.store(++count_);
     runner_.schedule_unless_running();
@@ -34,6 +28,43 @@ HETERO_DETAIL_INLINE void ListState::publish(const Command& command) noexcept {
   if (count_ % 1024 == 0) {
     limit_backlog();
   }
+}
+
+inline void ListState::unlock_as_appender() noexcept {
+  if (issued() == count_) {
+    lock_.unlock_idle();
+  } else {
+    lock_.unlock();
+    runner_.schedule();
+  }
+}
+
+/// A command, and counting references to its blocks, would be two thirds of what the append costs beyond the driver's
+/// own time. So a copy between the blocks of the latest copies becomes part of the last position, which no event stands
+/// for.
+HETERO_DETAIL_INLINE bool ListState::join_last_copy(const Operand& to, const Operand& from, const Call& call) noexcept {
+  if (recovery_.becomes_user()) [[unlikely]] {
+    resume_for_new_user();
+  }
+  if (probe() || !lock_as_appender()) {
+    return false;
+  }
+  CopyCommand copy{call.site, CopyShape::contiguous(to.data, from.data, to.bytes), Ref<Allocation>::adopt(to.block),
+                   Ref<Allocation>::adopt(from.block)};
+  const bool joins = issued() == count_ && failed_until() != endless && in_flight_.share_blocks(to.block, from.block) &&
+                     engine_->takes(copy);
+  try {
+    if (joins) {
+      in_flight_.add(count_, call.site);
+      engine_->submit(copy, {{}, runner_.loop, probe()});
+    }
+  } catch (...) {
+    fail(count_, std::current_exception(), call.site, true);
+  }
+  copy.to_block.leak();  // both were only borrowed
+  copy.from_block.leak();
+  unlock_as_appender();
+  return joins;
 }
 
 [[gnu::noinline]] HETERO_DETAIL_INLINE void ListState::resume_for_new_user() noexcept try {

@@ -136,6 +136,10 @@ class Sink : Immovable {
   virtual bool can_skip_queue(const Operand& /*to*/, const Operand& /*from*/) const noexcept { return false; }
   /// Runs a command that can skip the queue.
   virtual void run_now(const Command& /*command*/) {}
+  /// Gives a GPU a contiguous copy with no command of its own, or returns false.
+  virtual bool join_last_copy(const Operand& /*to*/, const Operand& /*from*/, const Call& /*call*/) noexcept {
+    return false;
+  }
 
   Pool* pool_;  // the device's
   std::shared_ptr<DeviceState> device_;

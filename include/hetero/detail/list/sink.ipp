@@ -51,9 +51,9 @@ HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std
   if (to.bytes == 0) {
     return;
   }
-  if (can_skip_queue(to, from)) {
+  if (on_host && can_skip_queue(to, from)) {
     copy_bytes(to.data, from.data, to.bytes);
-  } else {
+  } else if (on_host || !join_last_copy(to, from, call)) {
     queue_copy(CopyShape::contiguous(to.data, from.data, to.bytes), to, from, owner, call);
   }
 }
