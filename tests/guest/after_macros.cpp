@@ -33,6 +33,7 @@
 #define small char
 // NOLINTEND
 
+#include <hetero/algorithm.hpp>
 #include <hetero/auto.hpp>
 #include <hetero/checked.hpp>
 #include <hetero/cuda.hpp>

@@ -35,8 +35,9 @@ class SortJob final : public Job {
   Loop next() override { return (this->*std::exchange(then_, &SortJob::begin_range))(); }
 
  private:
-  static constexpr std::size_t small = std::clamp<std::size_t>(2 * mib / (sizeof(Key) + ValueBytes), 1024, 128 * kib);
-  static constexpr std::size_t chunk_items = small / 2;
+  static constexpr std::size_t serial_items =
+      std::clamp<std::size_t>(2 * mib / (sizeof(Key) + ValueBytes), 1024, 128 * kib);
+  static constexpr std::size_t chunk_items = serial_items / 2;
   static constexpr unsigned bucket_bits = 8;
   static constexpr std::size_t buckets = std::size_t{1} << bucket_bits;
 
@@ -69,7 +70,7 @@ class SortJob final : public Job {
     }
     range_ = waiting_.back();
     waiting_.pop_back();
-    if (range_.size <= small) {
+    if (range_.size <= serial_items) {
       return plain_loop<&SortJob::sort_whole>(*this, 1);
     }
     surveys_.resize(chunks());
@@ -138,7 +139,7 @@ class SortJob final : public Job {
     starts_[0] = range_.first;
     for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
       starts_[bucket + 1] = starts_[bucket] + sizes[bucket];
-      if (sizes[bucket] > small) {
+      if (sizes[bucket] > serial_items) {
         waiting_.push_back({starts_[bucket], sizes[bucket], 1 - range_.side});
       }
     }
@@ -173,7 +174,7 @@ class SortJob final : public Job {
   void sort_buckets(std::size_t begin, std::size_t end) noexcept {
     for (std::size_t bucket = begin; bucket < end; ++bucket) {
       const std::size_t first = starts_[bucket];
-      if (const std::size_t size = starts_[bucket + 1] - first; size <= small) {
+      if (const std::size_t size = starts_[bucket + 1] - first; size <= serial_items) {
         (sides_[0] + first).copy(sides_[1] + first, range_.side == 0 ? size : 0);
         const Key low = bucket_of_.least + (static_cast<Key>(bucket) << bucket_of_.shift);
         const typename Items::Survey bounds{low, low + (Key{1} << bucket_of_.shift) - 1, false};
