@@ -41,7 +41,7 @@ TEST_CASE("neither an append nor a timed wait runs a kernel", "[host kernels]") 
 }
 
 TEMPLATE_TEST_CASE("a kernel's closure stays where it is, whatever its size and alignment", "[closures]", hetero::Cpu,
-                   hetero::Checked) {
+                   hetero::Checked, hetero::Auto) {
   struct alignas(256) Probe {
     void operator()(Index /*i*/) const {
       *sound += self == this && hetero::detail::address_of(this) % 256 == 0 ? 1 : 0;

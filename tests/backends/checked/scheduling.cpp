@@ -35,12 +35,13 @@ std::string run_order(const Options& options) {
 }
 
 /// How many of the process's threads are not the library's. A sanitizer may have one of its own.
-std::size_t threads_of_program() {
+/// The library's threads, or else the others. A thread that has not run yet has no name of the library's.
+std::size_t count_threads(bool of_library) {
   std::size_t count = 0;
   for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
     std::string name;
     std::ifstream{thread.path() / "comm"} >> name;
-    count += name.empty() || name.starts_with("hetero-") ? 0U : 1U;
+    count += !name.empty() && name.starts_with("hetero-") == of_library ? 1U : 0U;
   }
   return count;
 }
@@ -148,11 +149,12 @@ TEST_CASE("a deadlock is reported at once only if no other thread could end it",
   wait_with_helper(patience, true);
   expect_error(Errc::deadlock, {"ms, and no other thread"}, [&] { wait_with_helper(20ms, false); });
 
-  const Stage s{{.deadlock_timeout = 1s}};
+  const Stage s{{.workers = 1, .deadlock_timeout = 1s}};
   const hetero::Counter gate{s.device};
   const auto wait = [&] { gate.at_least(1).wait(); };
-  expect_error(Errc::deadlock, {"no other thread"}, wait);  // by now, every thread has its name
-  expect_error(Errc::deadlock, {threads_of_program() == 1 ? "there is no other thread" : " ms"}, wait);
+  expect_error(Errc::deadlock, {"no other thread"}, wait);
+  REQUIRE(eventually([] { return count_threads(true) == 3; }));  // the timers', the worker and the device's
+  expect_error(Errc::deadlock, {count_threads(false) == 1 ? "there is no other thread" : " ms"}, wait);
   expect_error(Errc::invalid_argument, {"deadlock_timeout"}, [] { Stage{{.deadlock_timeout = 0s}}; });
 }
 
