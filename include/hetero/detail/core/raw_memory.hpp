@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/backend/allocation.hpp>
+#include <hetero/detail/base/call.hpp>
 
 namespace hetero::detail {
+
+struct DeviceState;
 
 void* allocate_raw(const DeviceState& device, MemoryKind kind, std::size_t bytes, std::size_t alignment,
                    const Call& call);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <cstdio>
+#include <cstring>
 #include <hetero/detail/base/json.hpp>
 #include <hetero/detail/os/file.hpp>
 #include <hetero/detail/os/machine.hpp>
