@@ -5,4 +5,5 @@
 #error "the tag must need no header of Level Zero"
 #endif
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): with_headers.cpp calls it
 std::size_t count_devices_without_headers() { return hetero::Manager<hetero::LevelZero>{}.device_count(); }

@@ -105,7 +105,7 @@ struct Layout {
 TEST_CASE("seeded random exchanges equal MPI's, byte for byte", "[.mpi]") {
   Ranks job;
   const Types types;
-  for (std::uint64_t seed = 0; seed < (job.size > 4 || sanitized ? 24 : 120); ++seed) {
+  for (std::uint64_t seed = 0; seed < (job.size > 4 || sanitized ? 24U : 120U); ++seed) {
     CAPTURE(seed, job.rank);
     std::mt19937_64 shared{seed};
     std::mt19937_64 own{seed * 1000 + job.rank + 1};

@@ -11,7 +11,7 @@ namespace test::calls {
 TEST_CASE("seeded collectives and messages equal MPI's, in every kind of memory", "[.mpi]") {
   Ranks job{{.stage_device_memory = GENERATE(false, true)}};
   const int ranks = static_cast<int>(job.size);
-  for (std::uint64_t seed = 0; seed < (job.size > 4 ? 8 : 40); ++seed) {
+  for (std::uint64_t seed = 0; seed < (job.size > 4 ? 8U : 40U); ++seed) {
     CAPTURE(seed, job.rank);
     std::mt19937_64 shared{seed};
     std::mt19937_64 own{(seed * 1000) + job.rank + 1};
@@ -535,12 +535,12 @@ TEST_CASE("a call that is dropped unrun is reported, unless an exception unwinds
 TEST_CASE("communicators of one host give MPI's back", "[.mpi]") {
   const Ranks job;
   std::size_t sum = 0;
-  for (std::size_t round = 0; round < (job.size == 1 ? 2100 : 3); ++round) {  // MPICH has 2,048
+  for (std::size_t round = 0; round < (job.size == 1 ? 2100U : 3U); ++round) {  // MPICH has 2,048
     std::size_t one = 1;
     mpi::Communicator{job.device, MPI_COMM_SELF}.iallreduce(MPI_IN_PLACE, &one, 1, MPI_UINT64_T, MPI_SUM).wait();
     sum += one;
   }
-  CHECK(sum == (job.size == 1 ? 2100 : 3));
+  CHECK(sum == (job.size == 1 ? 2100U : 3U));
 }
 
 }  // namespace test::calls

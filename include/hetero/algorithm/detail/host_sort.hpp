@@ -32,6 +32,7 @@ class SortJob final : public Job {
 
   SortJob(Items data, Items spare, std::size_t size) : sides_{data, spare}, waiting_{{0, size, 0}} {}
 
+  // NOLINTNEXTLINE(portability-template-virtual-member-function): it compiles for every argument
   Loop next() override { return (this->*std::exchange(then_, &SortJob::begin_range))(); }
 
  private:

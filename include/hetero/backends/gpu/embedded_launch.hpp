@@ -97,6 +97,7 @@ class EmbeddedLaunch final : public Launch {
     // An empty range takes one pass, which writes the result of no values.
     while (record_bytes_ != 0 && records != 1) {
       const Index tiles = records != 0 ? tiles_for(records) : 1;
+      // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): `arguments` points to it
       from = std::exchange(to, tiles > 1 ? to + (records * record_bytes_) : nullptr);
       run_pass(Pass::fold, {tiles, 1, 1}, {std::exchange(records, tiles), 1, 1});
     }

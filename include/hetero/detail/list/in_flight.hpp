@@ -33,8 +33,7 @@ class InFlight {
   bool share_blocks(const Allocation* to, const Allocation* from) noexcept {
     constexpr int most_sharers = 31;
     const auto held = [&](const Allocation* block) {
-      return block != nullptr && std::find(held_.begin(), held_.end(), block) !=
-                                     held_.end();  // NOLINT(modernize-use-ranges): that form is slower to compile
+      return block != nullptr && (block == held_[0] || block == held_[1] || block == held_[2] || block == held_[3]);
     };
     return held(to) && held(from) && ++sharers_ <= most_sharers;
   }
