@@ -32,9 +32,9 @@ jobs:
 
       - name: Install micromamba
         if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
-        run: >
-          curl --fail --location https://conda.anaconda.org/conda-forge/linux-64/micromamba-2.9.0-0.tar.bz2 |
-          tar --extract --bzip2 --directory /usr/local bin/micromamba
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Both tiers
         if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
         run: .ci/run all
