@@ -102,6 +102,7 @@ template <class Name, class Body>
 struct DefineItem {
   friend void hetero_item(typename Name::Tag /*name*/, const Word* packet, void* const* pointers, Index x, Index y,
                           Index z) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): `instantiate`, which passes null, never runs
     Unpack<Body>::call(*reinterpret_cast<const Packet*>(packet), pointers, {x, y, z}, typename Unpack<Body>::Each{});
   }
 };
