@@ -1,0 +1,175 @@
+// Makes one function of a kernel, which depends on no flag and no target.
+#pragma once
+
+#include "check.hpp"
+#include "failures.hpp"
+#include "print.hpp"
+#include "slice.hpp"
+#include "tables.hpp"
+#include "words.hpp"
+
+namespace kernelc {
+
+/// These passes make no instruction that the source could not have had.
+inline constexpr StringRef simplify = "function(sroa,early-cse,instsimplify,simplifycfg)";
+inline constexpr StringRef simplify_more =
+    "function(sroa,jump-threading,sccp,instsimplify,simplifycfg,memcpyopt,early-cse<memssa>,adce),globaldce";
+
+/// Inlines every call that can be. Each round may turn a call through a pointer into a direct one, or end a recursion.
+inline void inline_all(Module& module) {
+  const auto bodies = [&] { return count_if(module, [](const Function& function) { return !function.empty(); }); };
+  for (auto before = bodies() + 1; bodies() > 1 && bodies() < before;) {
+    before = bodies();
+    run_passes(module, "ipsccp,cgscc(devirt<4>(inline<only-mandatory>," + simplify + ")),globaldce");
+  }
+}
+
+/// How many instructions `function` will have once all is inlined, up to `most`.
+inline std::size_t inlined_size(Function& function, std::size_t most, DenseMap<Function*, std::size_t>& known) {
+  if (known.try_emplace(&function).second) {
+    std::size_t size = function.getInstructionCount();
+    for (const CallInst* call : all<CallInst>(function)) {
+      Function* callee = call->getCalledFunction();
+      size = std::min(most, size + (callee != nullptr ? inlined_size(*callee, most, known) : 0));
+    }
+    known[&function] = size;
+  }
+  return known[&function];
+}
+
+/// Removes what the host's flags have added for sanitizers, profiles and the optimiser.
+inline void strip_instrumentation(Function& copy) {
+  for (CallInst* call : all<CallInst>(copy)) {
+    StringRef name = callee_name(*call);
+    if (name.starts_with("__ubsan_handle") || name == "llvm.ubsantrap") {
+      for (BasicBlock* test : to_vector(predecessors(call->getParent()))) {
+        if (auto* branch = dyn_cast<BranchInst>(test->getTerminator()); branch != nullptr && branch->isConditional()) {
+          branch->setCondition(ConstantInt::getBool(copy.getContext(), branch->getSuccessor(0) != call->getParent()));
+        }
+      }
+    } else if (name.consume_front("llvm.") && call->use_empty() &&
+               is_contained({"instrprof", "lifetime", "assume", "prefetch", "dbg", "invariant"},
+                            name.split('.').first)) {
+      call->eraseFromParent();
+    }
+  }
+  removeUnreachableBlocks(copy);
+}
+
+class Kernel {
+ public:
+  explicit Kernel(const Request& asked) : request{asked}, module{std::make_unique<Module>("", host_.getContext())} {}
+
+  /// Throws a `Refusal` if a device cannot run the kernel.
+  void lower() {
+    module->setDataLayout(host_.getDataLayout());
+    Function& entry = copy_source();
+    std::vector<PassedWord> words = words_of(request, module->getDataLayout());
+    Function& kernel = take_words(entry, words);
+    for (Function& function : *module) {
+      if (!function.isIntrinsic() &&
+          (!function.empty() || function.getName() == "hetero.barrier" || function.getName() == "hetero.shuffle")) {
+        function.setConvergent();
+      }
+    }
+    run_passes(*module, "function(lower-expect)," + simplify + ",ipsccp,globaldce");
+    constexpr std::size_t most = 2'000'000;
+    if (DenseMap<Function*, std::size_t> known; inlined_size(kernel, most, known) >= most) {
+      throw Refusal{"has more than 2,000,000 instructions once its calls are inlined; use loops"};
+    }
+    inline_all(*module);
+    for (int depth = 0; depth < 8 && switch_over_tables(*module); ++depth) {
+      inline_all(*module);
+    }
+    AllocaInst* state = add_variable(kernel, ArrayType::get(Type::getInt64Ty(host_.getContext()), 2));
+    answer_calls(*module, "hetero.thread_state", [&](IRBuilder<>& /*builder*/, CallBase& /*call*/) { return state; });
+    run_passes(*module, "function(lower-constant-intrinsics)," + simplify_more);
+    failures = failures_.number(*module);
+    answer_question(*module, "hetero.may_fail", !failures.empty());
+    run_passes(*module, simplify_more);
+    strip_instrumentation(kernel);
+    check(kernel);
+    StripDebugInfo(*module);
+    find_atomic_targets(kernel, words);
+    indirect = follows_other_pointers(kernel);
+    for (const Argument& parameter : kernel.args()) {
+      if (!parameter.use_empty()) {
+        used.push_back(parameter.getArgNo());
+        passed.push_back(words[parameter.getArgNo()]);
+        passed.back().use = !indirect && is_only_stored(parameter) ? PassedWord::value : passed.back().use;
+      }
+    }
+  }
+
+  /// For messages and profilers. A lambda is known by its place.
+  std::string name() const {
+    return !request.name.empty() || source == nullptr
+               ? request.name.str()
+               : (sys::path::filename(source->getFilename()) + ":" + Twine{source->getLine()}).str();
+  }
+
+  const Request& request;
+
+ private:
+  Module& host_ = *request.entry->getParent();
+  Failures failures_{host_};
+
+ public:
+  /// Its one function is "kernel".
+  std::unique_ptr<Module> module;
+  /// The user's function, if it has a place.
+  DISubprogram* source = nullptr;
+  /// The parameters of "kernel" that it uses, and the word for each.
+  std::vector<unsigned> used;
+  std::vector<PassedWord> passed;
+  std::vector<FailureSite> failures;
+  bool indirect = false;
+
+ private:
+  void rewrite(Function& copy, const Function& original) {
+    DISubprogram* place = original.getSubprogram();
+    if (source == nullptr && place != nullptr && !is_machinery(place->getFilename()) &&
+        (place->getName().starts_with("operator()") || place->getName() == "hetero_run")) {
+      source = place;
+    }
+    make_canonical(copy, original, host_, true);
+    strip_instrumentation(copy);
+    failures_.cut(copy, original);
+    for (CallInst* call : all<CallInst>(copy)) {
+      if (callee_name(*call) == "printf" || callee_name(*call) == "__printf_chk") {
+        lower_printf(*call, host_);
+      }
+    }
+  }
+
+  Function& copy_source() {
+    Slice slice{host_, *module, Side::gpu,
+                [this](Function& copy, const Function& original) { rewrite(copy, original); }};
+    Function* entry = slice.take(*request.entry);
+    if (request.parts[1]->isPointerTy()) {
+      throw Refusal{"is a pointer to a function; call that function from a lambda"};
+    }
+    if (!request.copyable) {
+      throw Refusal{
+          "captures what cannot be copied as bytes, such as a std::vector; capture a buffer's data() instead"};
+    }
+    for (const Function* function : slice.copied) {
+      if (request.for_gpu && function->getSubprogram() != nullptr) {
+        check_device_macros(*function->getSubprogram());
+      }
+    }
+    // What only the CPU runs may call anything, and is not worth inlining to find that out.
+    for (const GlobalValue* global : slice.borrowed) {
+      const auto* function = dyn_cast<Function>(global);
+      if (!request.for_gpu && function != nullptr && !function->isIntrinsic() &&
+          !problem_with_callee(*module->getFunction(function->getName())).empty()) {
+        throw Refusal{};
+      }
+    }
+    Function* failed = slice.take(*host_.getFunction("hetero_gpu_failed"));
+    add_early_exits(*module, failed, slice.take(*host_.getFunction("hetero_gpu_group_failed")));
+    return *entry;
+  }
+};
+
+}  // namespace kernelc
