@@ -25,7 +25,7 @@ struct Type {
 
 // clang-format off
 enum class Op : std::uint8_t {
-  add, sub, mul, mad, fma, div, rem, rcp, sqrt, abs, neg, min, max, copysign,
+  add, sub, addc, subc, mul, mad, fma, div, rem, rcp, sqrt, abs, neg, min, max, copysign,
   bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, popc, clz, brev, bfe, bfi, prmt,
   setp, selp, mov, cvt, exch, cas,
   pack, unpack, ld, st, atom, bra, call, ret, exit, bar, shfl, trap
@@ -49,6 +49,7 @@ struct Instruction {
   bool wide = false;
   bool left = false;
   bool clamp = false;
+  bool sets_carry = false;
   bool negated = false;
   unsigned count = 1;  ///< Of a vector's elements.
   Slot guard = 0;

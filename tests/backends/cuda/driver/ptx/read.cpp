@@ -45,7 +45,7 @@ const Table<Op>& operations() {
       {"bfe", bfe},   {"bfi", bfi},           {"prmt", prmt},   {"setp", setp}, {"selp", selp},   {"mov", mov},
       {"cvta", mov},  {"cvt", cvt},           {"exch", exch},   {"cas", cas},   {"ld", ld},       {"st", st},
       {"atom", atom}, {"bra", bra},           {"call", call},   {"ret", ret},   {"exit", exit},   {"bar", bar},
-      {"shfl", shfl}, {"trap", trap}};
+      {"shfl", shfl}, {"trap", trap},         {"addc", addc},   {"subc", subc}};
   return table;
 }
 
@@ -56,8 +56,10 @@ void modify(Instruction& instruction, Text word, Text whole) {
   static const Table<bool Instruction::*> flags{{"hi", &Instruction::high},
                                                 {"wide", &Instruction::wide},
                                                 {"l", &Instruction::left},
-                                                {"clamp", &Instruction::clamp}};
-  constexpr std::array<Text, 10> implied{"idx", "rn", "lo", "uni", "nc", "volatile", "to", "sync", "r", "wrap"};
+                                                {"clamp", &Instruction::clamp},
+                                                {"cc", &Instruction::sets_carry}};
+  constexpr std::array<Text, 13> implied{"gpu", "sys",      "relaxed", "idx",  "rn", "lo",  "uni",
+                                         "nc",  "volatile", "to",      "sync", "r",  "wrap"};
   if (const Type type = type_named(word); type.bits != 0) {
     (instruction.type.bits == 0 ? instruction.type : instruction.from) = type;
   } else if (instruction.op == Op::setp && comparisons.contains(word)) {

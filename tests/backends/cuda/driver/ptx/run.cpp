@@ -22,6 +22,7 @@ enum class Stop { returned, exited, barrier, shuffle };
 
 struct Thread {
   Stop stop = Stop::returned;
+  bool carry = true;  // it starts undefined
   std::vector<Frame> frames;
   std::vector<Bits> slots;
   std::array<Chunk, stack_bytes / sizeof(Chunk)> stack;
@@ -241,12 +242,32 @@ class Machine {
     }
   }
 
+  /// A sum or a difference that takes the carry flag, or sets it. For a difference, the flag is the borrow.
+  static void carry(Thread& thread, const Instruction& instruction, Bits* slots) {
+    const Type type{'u', instruction.type.bits};
+    const Bits a = as(type, slots[instruction.slots[1]]);
+    const Bits b = as(type, slots[instruction.slots[2]]);
+    const Bits in = (instruction.op == Op::addc || instruction.op == Op::subc) && thread.carry ? 1 : 0;
+    const bool adds = instruction.op == Op::add || instruction.op == Op::addc;
+    if (!adds && instruction.op != Op::sub && instruction.op != Op::subc) {
+      throw Fault{715, "an instruction does not have a carry"};
+    }
+    const Bits result = slots[instruction.slots[0]] = as(type, adds ? a + b + in : a - b - in);
+    if (instruction.sets_carry) {
+      thread.carry = result == a ? in != 0 : adds == (result < a);
+    }
+  }
+
   Stop resume(Thread& thread) {
     while (!thread.frames.empty()) {
       Frame& frame = thread.frames.back();
       Bits* slots = &thread.slots[frame.first_slot];
       const Instruction& instruction = *frame.next++;
       if (((slots[instruction.guard] & 1U) != 0) == instruction.negated) {
+        continue;
+      }
+      if (instruction.sets_carry || instruction.op == Op::addc || instruction.op == Op::subc) {
+        carry(thread, instruction, slots);
         continue;
       }
       switch (const Slot* named = instruction.slots.data(); instruction.op) {
