@@ -17,7 +17,7 @@ class Hetero(ConanFile):
     options = {"with_level_zero": [True, False], "with_mpi": [True, False]}
     default_options = {"with_level_zero": False, "with_mpi": False}
     manual = "README.md", "CHANGELOG.md", "LICENSE", "docs/*.md", "docs/*.png", "examples/*pp"
-    exports_sources = "include/*", "cmake/compiled/*", "cmake/kernels/*", "cmake/conan.cmake", *manual
+    exports_sources = "include/*", "cmake/compiled/*", "cmake/algorithm/*", "tools/*", "cmake/conan.cmake", *manual
     no_copy_source = True
 
     def set_version(self) -> None:
@@ -44,6 +44,7 @@ class Hetero(ConanFile):
     def package(self) -> None:
         copy(self, "include/*", self.source_folder, self.package_folder)
         copy(self, "cmake/*", self.source_folder, self.package_folder)
+        copy(self, "tools/*", self.source_folder, self.package_folder)
         copy(self, "LICENSE", self.source_folder, f"{self.package_folder}/licenses")
         for pattern in self.manual:
             copy(self, pattern, self.source_folder, f"{self.package_folder}/share/doc/hetero")
@@ -60,6 +61,7 @@ class Hetero(ConanFile):
         self.cpp_info.set_property("cmake_target_name", "hetero::all")
         self.cpp_info.set_property("cmake_build_modules", ["cmake/conan.cmake"])
         self.add_target("hetero", ["ms-gsl::ms-gsl"], ["pthread", "dl"])
+        self.cpp_info.components["hetero"].bindirs = ["tools/kernelc"]  # for hetero-c++
         self.add_target("cuda", ["hetero"], [])
         if self.has("with_level_zero"):
             self.add_target("level_zero", ["hetero", "level-zero::level-zero"], [])

@@ -109,8 +109,7 @@ forbid '[Ll]evel[ _]?[Zz]ero|\b(ze_|ZE_|ze[A-Z]|ze::|cu[A-Z])|Intel|NVIDIA|CUDA|
 # A format says which code a device runs, and never whose device it is. So only a backend's entry names one, and nothing
 # compares the formats of two devices, as a cast would need.
 forbid --exclude=cuda.hpp --exclude=level_zero.hpp 'CodeFormat::(ptx|spirv)' "Only a backend's entry may name its format" .
-forbid --exclude=embedded.hpp --exclude=find_module.hpp '\bformat *[!=]=( *[^ C]| *C[^o])' \
-  "A format may be compared only with a module's, or with the host's" .
-forbid --exclude=embedded.hpp '^[^/]*(\bPTX\b|SPIR-V|\bptx\b|\bspirv\b)' 'These folders may not name a code format' \
+forbid '\bformat *[!=]=( *[^ C]| *C[^o])' "A format may be compared only with the host's" .
+forbid '^[^/]*(\bPTX\b|SPIR-V|\bptx\b|\bspirv\b)' 'These folders may not name a code format' \
   core detail algorithm dma dpa mpi backends/{auto,checked,cpu,gpu}
 exit "$status"

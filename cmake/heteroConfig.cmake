@@ -3,13 +3,13 @@ find_dependency(Threads)
 find_dependency(Microsoft.GSL 4 CONFIG)
 
 include("${CMAKE_CURRENT_LIST_DIR}/heteroTargets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/kernels/add.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/kernelc/add.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cuda.cmake")
 # A package that was made without one of these options lacks its file.
 include("${CMAKE_CURRENT_LIST_DIR}/level_zero.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/mpi.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/compiled/add.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/kernels/algorithm/add.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/algorithm/add.cmake")
 
 foreach(hetero_component IN LISTS hetero_FIND_COMPONENTS)
   if(TARGET hetero::${hetero_component})

@@ -1,4 +1,4 @@
-// Sums, scans, compaction and sorting, on every backend. For GPUs, link hetero::algorithm.
+// Sums, scans, compaction and sorting, on every backend. For GPUs, use the kernel compiler or hetero::algorithm.
 #pragma once
 
 #include <hetero/algorithm/algorithms.hpp>

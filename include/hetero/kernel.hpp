@@ -1,4 +1,4 @@
-// One kernel source for every backend. A file that `hetero_add_kernels` compiles includes this, and no other of ours.
+// One kernel source for every backend. A header of kernels needs no other of ours.
 #pragma once
 
 #include <hetero/kernel/assert.hpp>

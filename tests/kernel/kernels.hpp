@@ -134,7 +134,7 @@ HETERO_KERNEL(follow_integer, hetero::Index i, std::uintptr_t address) {
 HETERO_KERNEL(follow_table, hetero::Index i, int* const* table) { table[0][i] += 2; }
 
 // As if a definition had reached one compiler alone.
-#if defined(__SPIR__)
+#if defined(HETERO_DETAIL_KERNELC)
 using Disputed = int;
 #else
 using Disputed = long;

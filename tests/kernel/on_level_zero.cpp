@@ -149,10 +149,11 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
   const detail::DeviceState& state = *detail::Access::state(device, call);
   auto& gpu = detail::gpu::Device::of(state);
   std::string built;
-  for (const detail::EmbeddedModule* module : detail::EmbeddedModules{}) {
-    if (module->format == detail::CodeFormat::spirv) {
-      CHECK_NOTHROW(gpu.kernel_of(state, *module, module->key, call.site));
-      built += module->key;
+  for (const auto& of_one_name : detail::Embedded::listing()) {
+    for (const detail::ListedKernel& kernel : of_one_name.all()) {
+      INFO(kernel.name);
+      CHECK_NOTHROW(gpu.kernel_of(state, *kernel.code(), call.site));
+      built += kernel.key();
     }
   }
   // The kernels that ask the most of a compiler were among them.

@@ -42,13 +42,7 @@ TEST_CASE("ordinary C++: loops, classes and conversions") {
 }
 
 TEST_CASE("ordinary C++: algorithms and views") {
-  Comparison comparison;
-  comparison.of(sort, selection, heap, searches, moves, removal, sets, numerics, spans);
-  hetero::Buffer<int> version{comparison.list.device(), 1};
-  comparison.list.launch(1, clang_version, version);
-  if (const int clang = comparison.list.read(version, 0); clang == 0 || clang >= 16) {
-    comparison.of(views);
-  }
+  Comparison{}.of(sort, selection, heap, searches, moves, removal, sets, numerics, spans, views);
 }
 
 TEST_CASE("ordinary C++: bits and text") { Comparison{}.of(bits, overflow, memory, c_strings, string_views); }

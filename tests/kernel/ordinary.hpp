@@ -259,15 +259,12 @@ ORDINARY(comparisons) {
           std::tuple{n, 2} >= std::tuple{1, n}, std::is_lt(static_cast<float>(n) <=> 1.5F));
 }
 
-// Clang has had the views of GCC's library since version 16.
-#if !defined(__clang__) || __clang_major__ >= 16
 ORDINARY(views) {
   for (const int value : std::views::iota(n) | std::views::filter([](int x) { return x % 3 == 0; }) |
                              std::views::transform([](int x) { return x * x; }) | std::views::take(4)) {
     out.add(value);
   }
 }
-#endif
 
 ORDINARY(spans) {
   auto values = numbers(n);
@@ -384,12 +381,6 @@ ORDINARY(conversions) {
 }
 
 #undef ORDINARY
-
-#if defined(__clang__)
-HETERO_KERNEL(clang_version, hetero::Index i, int* version) { version[i] = __clang_major__; }
-#else
-HETERO_KERNEL(clang_version, hetero::Index i, int* version) { version[i] = 0; }
-#endif
 
 }  // namespace test::ordinary
 // NOLINTEND(modernize-use-ranges,bugprone-signed-char-misuse,concurrency-mt-unsafe)

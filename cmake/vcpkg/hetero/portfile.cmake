@@ -7,6 +7,11 @@ vcpkg_cmake_configure(SOURCE_PATH "${SOURCE_PATH}" OPTIONS ${features} -DHETERO_
 vcpkg_cmake_install()
 vcpkg_cmake_config_fixup(CONFIG_PATH share/cmake/hetero)
 
+# vcpkg keeps programs in tools.
+file(REMOVE_RECURSE "${CURRENT_PACKAGES_DIR}/bin")
+file(MAKE_DIRECTORY "${CURRENT_PACKAGES_DIR}/tools/${PORT}")
+file(CREATE_LINK "../../share/${PORT}/kernelc/hetero-c++" "${CURRENT_PACKAGES_DIR}/tools/${PORT}/hetero-c++" SYMBOLIC)
+
 file(RENAME "${CURRENT_PACKAGES_DIR}/share/doc/hetero" "${CURRENT_PACKAGES_DIR}/share/${PORT}/manual")
 file(REMOVE_RECURSE "${CURRENT_PACKAGES_DIR}/share/doc")
 file(INSTALL "${CMAKE_CURRENT_LIST_DIR}/usage" DESTINATION "${CURRENT_PACKAGES_DIR}/share/${PORT}")

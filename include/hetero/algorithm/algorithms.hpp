@@ -3,7 +3,8 @@
 // bytes; integers wrap. Results have the same bits on every backend.
 //
 // Each throws as `launch` does, and then has appended nothing; `size_mismatch` if sizes disagree; `overlap` if a result
-// shares a byte with any other argument; and on a GPU `unsupported`, unless the program links hetero::algorithm.
+// shares a byte with any other argument; and on a GPU `unsupported`, unless the kernel compiler builds the
+// file or the program links hetero::algorithm.
 #pragma once
 
 #include <hetero/algorithm/detail/launches.hpp>

@@ -71,9 +71,10 @@ class CommandList {
   /// Runs `kernel(index, args...)` for each index in `range`, in any order and on many threads at once. A range of
   /// memory arrives as a pointer to its first element, or as a `std::span` if the parameter is one; and any other
   /// argument as a copy. If the first parameter is a `Group`, the range counts groups. A reducer's argument is
-  /// overwritten with its result. Throws `invalid_argument` for a range that is negative or overflows, and for memory
-  /// that the device cannot reach; `size_mismatch` or `overlap` for a reducer's argument; and `out_of_memory` if the
-  /// pool has no room for a reducer's scratch memory.
+  /// overwritten with its result. A buffer that a capture or an argument points into is kept alive. Throws
+  /// `unsupported` on a GPU if the kernel has no code for it; `invalid_argument` for a range that is negative or
+  /// overflows, and for memory that the device cannot reach; `size_mismatch` or `overlap` for a reducer's argument; and
+  /// `out_of_memory` if the pool has no room for a reducer's scratch memory.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {

@@ -1,12 +1,8 @@
 // A kernel's assertions.
 #pragma once
 
-#if defined(HETERO_DETAIL_DEVICE)
-#include <hetero/kernel/detail/device_report.hpp>
-#else
 #include <cstddef>
 #include <exception>
-#endif
 
 /// Fails the launch unless `condition` holds, with `Errc::assertion` and this line. It works in any kernel and in what
 /// a kernel calls, on every backend, whatever NDEBUG says. The item ends there; others may still run. Outside a launch
@@ -18,8 +14,6 @@ namespace hetero::detail {
 
 /// In place of a failure's line, says that the size of a group's step has overflowed.
 inline constexpr unsigned step_overflow = ~0U;
-
-#if !defined(HETERO_DETAIL_DEVICE)
 
 /// With a `line` of 0 it is no assertion, but a `bin` that is outside a histogram's `bins`.
 struct KernelFailure : std::exception {
@@ -35,6 +29,8 @@ struct KernelFailure : std::exception {
   std::size_t bins;
 };
 
+// tools/kernelc/failures.hpp knows these two by name.
+
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_kernel(const char* text, const char* file, unsigned line) {
   throw KernelFailure{text, file, line};
 }
@@ -42,7 +38,5 @@ struct KernelFailure : std::exception {
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_bin(std::size_t bin, std::size_t bins) {
   throw KernelFailure{"an index is outside a histogram", "", 0, bin, bins};
 }
-
-#endif
 
 }  // namespace hetero::detail

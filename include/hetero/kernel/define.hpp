@@ -1,8 +1,7 @@
-// The macros that define a kernel. cmake/kernels/compile.cmake knows the prefix `hetero_kernel_`.
+// The macros that define a kernel.
 #pragma once
 
 #include <hetero/kernel/assert.hpp>
-#include <hetero/kernel/detail/entry.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses,misc-anonymous-namespace-in-header): the arguments are things to declare
@@ -10,22 +9,23 @@
 /// `HETERO_KERNEL(name, hetero::Index i, parameters...) { body }`, in any namespace, defines the kernel `name`.
 /// The first parameter is an `Index`, an `Index2`, an `Index3` or a `Group`. The others are pointers, `std::span`s,
 /// references to reducers, or trivially copyable values or `const` references to them, of at most 960 bytes in all. The
-/// body runs on many threads at once, and must not throw, allocate or recurse. A launch on a GPU throws `unsupported`
-/// unless the file was given to `hetero_add_kernels`. Each executable and shared library has its own copy of a kernel.
+/// body runs on many threads at once, and must not allocate or recurse. Unlike a lambda, it can be launched on a GPU
+/// from a file that any compiler builds, if its own header was given to `hetero_add_kernels`. Each executable and
+/// shared library has its own copy of a kernel.
 #define HETERO_KERNEL(name, ...)                                                                              \
   HETERO_DETAIL_BODY(, name, __VA_ARGS__)                                                                     \
   [[maybe_unused]] inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name::hetero_body> name{}; \
-  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_entries, hetero_kernel_##name::hetero_body)                     \
+  HETERO_DETAIL_EMIT(name, Listing<hetero_body>)                                                              \
   inline void hetero_kernel_##name::hetero_body::hetero_run(__VA_ARGS__)
 
 /// `HETERO_KERNEL_TEMPLATE(name, T, (int, float), hetero::Index i, T* x) { body }` defines `name<int>` and
 /// `name<float>`, each under the rules of `HETERO_KERNEL`. A type that is not listed does not compile.
-#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                                                  \
-  HETERO_DETAIL_BODY(template <class T>, name, __VA_ARGS__)                                                          \
-  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>                                       \
-  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name::hetero_body<T>> name{};                      \
-  HETERO_DETAIL_EMIT(__COUNTER__, instantiate_template, hetero_kernel_##name::hetero_body, HETERO_DETAIL_LIST types) \
-  template <class T>                                                                                                 \
+#define HETERO_KERNEL_TEMPLATE(name, T, types, ...)                                             \
+  HETERO_DETAIL_BODY(template <class T>, name, __VA_ARGS__)                                     \
+  template <::hetero::detail::OneOfTheListedTypes<HETERO_DETAIL_LIST types> T>                  \
+  inline constexpr ::hetero::detail::SourceKernel<hetero_kernel_##name::hetero_body<T>> name{}; \
+  HETERO_DETAIL_EMIT(name, TemplateListing<hetero_body, HETERO_DETAIL_LIST types>)              \
+  template <class T>                                                                            \
   inline void hetero_kernel_##name::hetero_body<T>::hetero_run(__VA_ARGS__)
 
 #define HETERO_DETAIL_LIST(...) __VA_ARGS__
@@ -45,18 +45,7 @@
     }                                                                                                        \
   }
 
-#if defined(HETERO_DETAIL_DEVICE)
-
-#define HETERO_DETAIL_HOST_MEMBERS(name)
-
-// A compiler emits an inline function only if something calls it. Nothing calls the caller, so no module holds it.
-#define HETERO_DETAIL_EMIT(number, ...) HETERO_DETAIL_EMIT_AS(number, __VA_ARGS__)
-#define HETERO_DETAIL_EMIT_AS(number, function, ...) \
-  extern "C" HETERO_DETAIL_EXPORT void hetero_emit_##number() { ::hetero::detail::function<number, __VA_ARGS__>(); }
-
-#else
-
-// Code that launches the kernel on a GPU calls the first, which leaves its name for `EmbeddedModules::cover_launches`.
+// Code that launches the kernel on a GPU calls the first, which leaves its name for `Embedded::covers_launches`.
 // The C library's `assert` calls the second by name, and the body finds it here first.
 #define HETERO_DETAIL_HOST_MEMBERS(name)                                                                 \
   [[maybe_unused]] static void hetero_note_launch() noexcept {                                           \
@@ -67,8 +56,7 @@
     ::hetero::detail::fail_kernel(hetero_text, hetero_path, hetero_line);                                \
   }
 
+// detail/launch/listing.hpp gives it a meaning.
 #define HETERO_DETAIL_EMIT(...)
-
-#endif
 
 // NOLINTEND(bugprone-macro-parentheses,misc-anonymous-namespace-in-header)

@@ -4,11 +4,19 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/kernel/assert.hpp>
-#include <hetero/kernel/detail/device_steps.hpp>
+#include <hetero/kernel/detail/gpu_steps.hpp>
 #include <hetero/kernel/detail/host_steps.hpp>
 #include <hetero/kernel/detail/reducer.hpp>
 #include <limits>
 #include <type_traits>
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the call of a member
+#if defined(HETERO_DETAIL_KERNELC)
+#define HETERO_DETAIL_STEPS(...) (detail::on_gpu() ? detail::GpuSteps::__VA_ARGS__ : steps_.__VA_ARGS__)
+#else
+#define HETERO_DETAIL_STEPS(...) steps_.__VA_ARGS__
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace hetero {
 namespace detail {
@@ -99,7 +107,7 @@ class Group {
   /// A step that calls `f()` once.
   template <std::invocable F>
   void once(const F& f) const {
-    steps_.each<Index>({1, 1, 1}, [&](Index /*only*/) { f(); });
+    step<Index>({1, 1, 1}, [&](Index /*only*/) { f(); });
   }
 
   /// A step that gives the whole group `f(0)` to `f(count - 1)`, combined with `op`, which is associative and
@@ -107,7 +115,7 @@ class Group {
   template <std::invocable<Index> F, detail::Combines<detail::ValueOf<F>> Op>
   [[nodiscard]] detail::ValueOf<F> reduce(detail::Extent<Index> count, const Op& op, const F& f) const {
     using T = detail::ValueOf<F>;
-    return count.size.x != 0 ? detail::canonical(steps_.reduce<T>(count.size.x, op, f))
+    return count.size.x != 0 ? detail::canonical(HETERO_DETAIL_STEPS(template reduce<T>(count.size.x, op, f)))
                              : detail::result_of_no_values<T, Op>();
   }
 
@@ -123,23 +131,24 @@ class Group {
   template <std::invocable<Index> F, std::invocable<Index, detail::ValueOf<F>> Store>
     requires detail::Summable<detail::ValueOf<F>>
   detail::ValueOf<F> scan(detail::Extent<Index> count, const F& f, const Store& store) const {
-    return detail::canonical(steps_.scan<detail::ValueOf<F>>(count.size.x, f, store));
+    return detail::canonical(HETERO_DETAIL_STEPS(template scan<detail::ValueOf<F>>(count.size.x, f, store)));
   }
 
  private:
   friend detail::KernelAccess;
-  Group(Item position, void* memory, detail::Steps steps) noexcept : index{position}, local_{memory}, steps_{steps} {}
+  Group(Item position, void* memory, detail::HostSteps steps) noexcept
+      : index{position}, local_{memory}, steps_{steps} {}
 
   template <class At, class F>
   void step(const Index3& size, const F& f) const {
     static_assert(std::invocable<const F&, At>,
                   "hetero: a step's function is const, and takes an Index for n, an Index2 for {x, y}, or an Index3 "
                   "for {x, y, z}");
-    steps_.each<At>(size, f);
+    HETERO_DETAIL_STEPS(template each<At>(size, f));
   }
 
   void* local_;
-  detail::Steps steps_;
+  detail::HostSteps steps_;
 };
 
 namespace detail {
@@ -161,6 +170,10 @@ struct ItemTraits<Group<Item, Local>> {
 
 template <class First>
 concept AnyGroup = ItemTraits<First>::group;
+
+/// On a GPU, the threads of such a kernel work together.
+template <class First, class... Args>
+concept Cooperates = AnyGroup<First> || (AnyOutput<Args> || ...);
 
 }  // namespace detail
 }  // namespace hetero

@@ -18,8 +18,7 @@ template <class T, detail::Combines<T> Op>
   requires std::default_initializable<Op> && (sizeof(T) <= 1024)
 class Reduce : public detail::bases::Fold<T, detail::RuleFor<T, Op>> {
   friend detail::KernelAccess;
-  Reduce(const typename detail::RuleFor<T, Op>::State& start, const bool* counts) noexcept
-      : Reduce::Fold{start, counts} {}
+  explicit Reduce(const typename detail::RuleFor<T, Op>::State& start) noexcept : Reduce::Fold{start} {}
 };
 
 /// Adds numbers, or anything else with a `+` whose zero is `T{}`. Integers wrap. Its argument has one element.
@@ -32,7 +31,7 @@ class Sum : public detail::bases::Fold<T, detail::IdentityRule<T, detail::Add>> 
 
  private:
   friend detail::KernelAccess;
-  Sum(const T& start, const bool* counts) noexcept : Sum::Fold{start, counts} {}
+  explicit Sum(const T& start) noexcept : Sum::Fold{start} {}
 };
 
 /// Finds the least number. It ignores NaNs, and takes -0 to be less than +0. With no number it gives infinity, or the
@@ -40,14 +39,14 @@ class Sum : public detail::bases::Fold<T, detail::IdentityRule<T, detail::Add>> 
 template <detail::Ordered T>
 class Min : public detail::bases::Fold<T, detail::ExtremeRule<T, true>> {
   friend detail::KernelAccess;
-  Min(typename detail::ExtremeRule<T, true>::State start, const bool* counts) noexcept : Min::Fold{start, counts} {}
+  explicit Min(typename detail::ExtremeRule<T, true>::State start) noexcept : Min::Fold{start} {}
 };
 
 /// Finds the greatest number, in the same way.
 template <detail::Ordered T>
 class Max : public detail::bases::Fold<T, detail::ExtremeRule<T, false>> {
   friend detail::KernelAccess;
-  Max(typename detail::ExtremeRule<T, false>::State start, const bool* counts) noexcept : Max::Fold{start, counts} {}
+  explicit Max(typename detail::ExtremeRule<T, false>::State start) noexcept : Max::Fold{start} {}
 };
 
 /// Has a bin for each element of its argument, which is a number of 4 or 8 bytes. The bins start at zero. Unlike the
@@ -61,15 +60,15 @@ class Histogram : public detail::bases::Reducer {
   template <std::integral Number>
   void add(Number index, T amount = 1) {
     const auto bin = static_cast<Index>(index);  // NOLINT(bugprone-signed-char-misuse): a negative one is outside
-    if (!counts()) {
+    if (!detail::reducers_count()) {
       return;
     }
     if (__builtin_expect(bin < own_size_, 1)) {
-#if defined(HETERO_DETAIL_DEVICE)
-      atomic_add(own_ + bin, amount);
-#else
-      own_[bin] = detail::Add{}(own_[bin], amount);
-#endif
+      if (detail::on_gpu()) {
+        atomic_add(own_ + bin, amount);
+      } else {
+        own_[bin] = detail::Add{}(own_[bin], amount);
+      }
     } else if (bin < size_) {
       atomic_add(all_ + bin, amount);
     } else {
@@ -79,8 +78,8 @@ class Histogram : public detail::bases::Reducer {
 
  private:
   friend detail::KernelAccess;
-  Histogram(T* own, Index own_size, T* all, Index size, const bool* counts) noexcept
-      : Reducer{counts}, own_{own}, own_size_{own_size}, all_{all}, size_{size} {}
+  Histogram(T* own, Index own_size, T* all, Index size) noexcept
+      : own_{own}, own_size_{own_size}, all_{all}, size_{size} {}
 
   T* own_;  // a thread's or a group's copy of the first bins
   Index own_size_;

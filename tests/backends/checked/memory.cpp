@@ -171,10 +171,12 @@ TEST_CASE("a page stays closed to the host until the last of its pending writers
 TEST_CASE("a kernel cannot use a buffer that has been freed", "[checked]") {
   check_fatal_twins(SIGABRT, {"a kernel touched byte 0 of the freed Buffer", "launched at"}, [](Stage& s) {
     hetero::Buffer<int> x{s.device, 10};
-    s.a.launch(1, [values = x.data()](hetero::Index i) { values[i] = 1; });
+    const auto store = [values = x.data()](hetero::Index i) { values[i] = 1; };
     if (s.faulty) {
       x = {};
     }
+    s.a.launch(1, store);
+    x = {};
     s.a.synchronize();
   });
 }

@@ -1,7 +1,3 @@
-_hetero_find_ptx_tools(has_tools)
-if(NOT has_tools)
-  message(FATAL_ERROR "The tests need clang and libclc.")
-endif()
 add_subdirectory(driver)
 
 add_library(portable_kernels STATIC)

@@ -2,8 +2,8 @@ if(NOT TARGET hetero::level_zero)
   message(FATAL_ERROR "The tests need the Level Zero headers (libze-dev); or set HETERO_LEVEL_ZERO_INCLUDE_DIR.")
 endif()
 find_library(HETERO_ZE_LOADER ze_loader REQUIRED)
-add_subdirectory(kernels)
 add_subdirectory(driver)
+add_subdirectory(kernels)
 
 # Catch2's discovery starts each test case through this.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})

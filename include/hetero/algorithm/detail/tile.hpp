@@ -74,14 +74,9 @@ enum class Phase : unsigned {
 constexpr Index carry_words(Index size) noexcept { return 1 + (2 * tiles_for(size)); }
 
 /// Whether a scan of `T` can be a single phase. Only integers have a sum that does not depend on how far a group had to
-/// look back, and the states need 64-bit atomics, which a device that takes SPIR-V may lack.
-#if defined(HETERO_DETAIL_DEVICE) && !defined(__NVPTX__)
-template <class T>
-concept LooksBack = false;
-#else
+/// look back. The device must also let `groups_may_wait`.
 template <class T>
 concept LooksBack = std::integral<T>;
-#endif
 
 /// The local memory of `scan_tiles`.
 template <Summable T>
@@ -148,7 +143,8 @@ void scan_tiles(const G& group, Phase phase, std::uint64_t* words, Index size, T
       group.for_each(items_in(tile, carry_words(size)), [&](Index i) { words[(tile * tile_items) + i] = 0; });
       return;
     }
-    if (phase == Phase::single) {  // tiles go to groups as they start, so that a group waits only for running ones
+    if (groups_may_wait() &&
+        phase == Phase::single) {  // tiles go to groups as they start, so that a group waits only for running ones
       group.once([&] { carry.ticket = atomic_add(words, 1); });
       tile = carry.ticket;
     }
@@ -161,7 +157,8 @@ void scan_tiles(const G& group, Phase phase, std::uint64_t* words, Index size, T
   }
   T before = phase == Phase::results ? totals[tile] : T{};
   if constexpr (LooksBack<T>) {
-    before = phase == Phase::single ? look_back(group, carry.sums, words + 1, tile, total) : before;
+    before =
+        groups_may_wait() && phase == Phase::single ? look_back(group, carry.sums, words + 1, tile, total) : before;
   }
   group.for_each(items_in(tile, size), [&](Index i) {
     const auto place = [&](const T& sum) { return Add{}(before, Add{}(carry.before_row[i / row_items], sum)); };

@@ -11,11 +11,10 @@ namespace hetero {
 
 /// Every GPU of every vendor, the discrete ones first, and then the CPU. The option `backend`, or else HETERO_BACKEND,
 /// narrows it to one backend. A vendor's GPUs come after the CPU if the executable or shared library that makes the
-/// Manager launches a kernel without having their code for it. They are left out if `hetero_add_kernels` lacked the
-/// tools for them.
+/// Manager launches a kernel without having their code for it.
 ///
 /// Making a Manager throws `invalid_argument` for an unknown name, `no_device` if the backend named is absent, and the
-/// error of a GPU that is there but broken. A GPU runs only kernels from `HETERO_KERNEL`.
+/// error of a GPU that is there but broken.
 struct Auto {
   /// For the constructor of a Manager.
   using Options = ManagerOptions;

@@ -7,11 +7,12 @@
 #include <hetero/backends/gpu/peers.hpp>
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/memory/device_state.hpp>
-#include <hetero/kernel/detail/embedded.hpp>
+#include <hetero/kernel/detail/code.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <source_location>
+#include <string>
 
 namespace hetero::detail::gpu {
 
@@ -23,6 +24,17 @@ class Device : public DevicePort {
  public:
   /// Where a pointer leads. The device can reach the first two. `unknown` is pageable memory, or another driver's.
   enum class Location { reachable, pinned, other_device, unknown };
+
+  static bool reaches(Location where) noexcept { return where == Location::reachable || where == Location::pinned; }
+
+  /// `remedy` is for memory that no device has.
+  [[noreturn]] static void refuse_pointer(const std::string& what, const void* pointer, Location where,
+                                          std::size_t device, const char* remedy, const Call& call) {
+    const bool elsewhere = where == Location::other_device;
+    call.fail(Errc::invalid_argument, what, ", at ", Hex{address_of(pointer)}, ", is ",
+              elsewhere ? "on a device" : "pageable or another driver's memory", " that device ", device,
+              " cannot reach", elsewhere ? "" : remedy);
+  }
 
   static Device& of(const DeviceState& device) noexcept { return static_cast<Device&>(device.port()); }
   static const Device& of(const Allocation& block) noexcept { return static_cast<const Device&>(block.pool->port()); }
@@ -42,16 +54,16 @@ class Device : public DevicePort {
     return kind == MemoryKind::pinned || (kind == MemoryKind::shared && !shares_by_paging);
   }
 
-  /// The kernel cache: builds `module` unless an earlier call has succeeded. A build holds up only those who want the
-  /// same module.
-  std::shared_ptr<const EntryPoint> kernel_of(const DeviceState& owner, const EmbeddedModule& module, const char* name,
+  /// The kernel cache: builds the module of `code` unless an earlier call has succeeded. A build holds up only those
+  /// who want the same module.
+  std::shared_ptr<const EntryPoint> kernel_of(const DeviceState& owner, const KernelCode& code,
                                               std::source_location site) {
     std::unique_lock cache_lock{cache_mutex_};
-    CachedKernel& kernel = cache_[module.digest];
+    CachedKernel& kernel = cache_[code.digest];
     cache_lock.unlock();
     const std::lock_guard lock{kernel.mutex};
     if (!kernel.entry) {
-      kernel.entry = build(owner, module, {concat("launch of ", name).c_str(), site});
+      kernel.entry = build(owner, code, {concat("launch of ", code.name).c_str(), site});
     }
     return kernel.entry;
   }
@@ -117,8 +129,8 @@ class Device : public DevicePort {
 
   /// `block` is of another device of the same driver.
   virtual bool can_address_remote(const Allocation& block) const noexcept = 0;
-  /// The module's only kernel. `owner` is this device.
-  virtual std::shared_ptr<const EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,
+  /// The only kernel of the module in this device's format. `owner` is this device.
+  virtual std::shared_ptr<const EntryPoint> build(const DeviceState& owner, const KernelCode& code,
                                                   const Call& call) const = 0;
 
   const void* driver_;

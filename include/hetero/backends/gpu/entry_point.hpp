@@ -55,16 +55,11 @@ class EntryPoint : Immovable {
     }
   }
 
-  /// Returns whether it leads to pinned memory.
-  bool check_pointer(std::size_t index, const void* pointer, const Call& call) const {
-    using Location = Device::Location;
-    const Location where = pointer != nullptr ? device_.locate(pointer, call) : Location::reachable;
-    if (where == Location::other_device || where == Location::unknown) {
-      call.fail(Errc::invalid_argument, "argument ", index, " of ", name_, ", at ", Hex{address_of(pointer)}, ", is ",
-                where == Location::other_device ? "on a device" : "pageable or another driver's memory",
-                " that device ", device_index_, " cannot reach");
+  void check_pointer(std::size_t index, const void* pointer, const Call& call) const {
+    if (const Device::Location where = pointer != nullptr ? device_.locate(pointer, call) : Device::Location::reachable;
+        !Device::reaches(where)) {
+      Device::refuse_pointer(concat("argument ", index, " of ", name_), pointer, where, device_index_, "", call);
     }
-    return where == Location::pinned;
   }
 
   /// The bound arguments have been through `check_argument`.

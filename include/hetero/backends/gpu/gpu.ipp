@@ -5,6 +5,7 @@
 #include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/kernel_handle.hpp>
 #include <hetero/detail/base/linkage.hpp>
+#include <hetero/detail/launch/missing_code.hpp>
 
 namespace hetero::detail::gpu {
 
@@ -52,8 +53,8 @@ HETERO_DETAIL_INLINE std::unique_ptr<PreparedLaunch> Device::prepare(const Launc
   if (request.kernel.of_module != nullptr) {
     return std::make_unique<ModuleLaunch>(*this, request);
   }
-  if (request.kernel.embedded == nullptr) {
-    request.call.fail(Errc::unsupported, "this device has no code for the kernel; define it with HETERO_KERNEL");
+  if (request.kernel.code == nullptr) {
+    refuse_without_code(request);
   }
   return std::make_unique<EmbeddedLaunch>(*this, request);
 }

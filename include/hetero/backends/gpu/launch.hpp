@@ -19,6 +19,7 @@ struct Launch : PreparedLaunch {
 
   /// Whether the kernel may print or fail, and so needs a `Report` in device memory.
   bool reports = false;
+  std::span<const FailureSite> failures;
 };
 
 }  // namespace hetero::detail::gpu

@@ -48,7 +48,10 @@ class Reports : Immovable {
                    report.dropped, command.name);
     }
     if (report.failed != 0) {
-      throw error_of({report.text, report.file, report.line, report.bin, report.bins}, call);
+      const FailureSite& site = command.failures[std::min<std::size_t>(report.failed, command.failures.size()) - 1];
+      throw site.thrown
+          ? call.error(Errc::assertion, concat("the kernel ", site.text, " at ", site.file, ":", site.line))
+          : error_of({site.text, site.file, site.line, report.bin, report.bins}, call);
     }
   }
 

@@ -29,7 +29,7 @@ struct Allocation {
 
   /// For a caller that has no reference. Returns false if the last one has gone.
   bool retain_if_in_use() noexcept {
-    std::size_t count = references.load();
+    std::size_t count = 1;  // a guess, as a load would fetch the cache line a second time
     while (count != 0 && !references.compare_exchange_weak(count, count + 1)) {
     }
     return count != 0;

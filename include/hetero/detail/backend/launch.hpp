@@ -1,14 +1,17 @@
 // A launch as every device sees it: the request that the device checks at the call, and the command that it runs.
 #pragma once
 
-#include <array>
-#include <atomic>
+#include <algorithm>
+#include <bit>
+#include <cstring>
 #include <hetero/detail/backend/command.hpp>
+#include <hetero/detail/base/arithmetic.hpp>
 #include <hetero/kernel/detail/embedded.hpp>
 #include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/index.hpp>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace hetero::detail {
 
@@ -81,15 +84,13 @@ struct LaunchArgument {
   Argument value = {};
 };
 
-/// Finds the device code of one `HETERO_KERNEL`.
-struct EmbeddedKernel {
-  /// The mangled name of the kernel's `KernelEntry`.
-  const char* key;
-  /// Those of the executable or shared library that launches the kernel.
-  std::span<const EmbeddedModule* const> modules;
-  /// By format, once a launch has found and checked the module.
-  std::array<std::atomic<const EmbeddedModule*>, device_formats.size()> found = {};
+/// The executable or shared library that launches a kernel; see `Embedded`.
+struct Binary {
+  KernelListing (*listing)();
+  bool (*has_code)();
 };
+
+[[gnu::visibility("hidden")]] inline constexpr Binary this_binary{Embedded::listing, Embedded::has_code};
 
 struct KernelDescription {
   /// Null for a lambda, and for a module's kernel.
@@ -98,20 +99,66 @@ struct KernelDescription {
   bool captures = false;
   /// It takes a `Team`.
   bool of_library = false;
-  /// A kernel with neither of these has code for the host alone.
-  EmbeddedKernel* embedded = nullptr;
+  /// Null if the kernel compiler has not made any.
+  const KernelCode* code = nullptr;
+  /// The closure's bytes, if a copy of those is a copy of it.
+  std::span<const std::byte> closure = {};
+  /// Null unless the launch was compiled for a backend that has GPUs.
+  const Binary* binary = nullptr;
+  /// Of a `HETERO_KERNEL`, as in `ListedKernel`.
+  const char* (*key)() = nullptr;
   /// The state of a module's kernel, which only the backend of that module is ever given.
   const void* of_module = nullptr;
 };
 
 /// All that a device is told of a launch. Nothing in it outlasts the call.
 struct LaunchRequest {
+  // These take a word of the closure or of an argument.
+
+  Word word(const PassedWord& passed) const noexcept {
+    const Argument whole = passed.part == 1 ? Argument{ValueKind::other, kernel.closure.size(), kernel.closure.data()}
+                                            : arguments[passed.part - 2].value;
+    Word value = 0;
+    if (const std::size_t start = passed.word * sizeof value; start < whole.bytes) {
+      std::memcpy(&value, static_cast<const std::byte*>(whole.value) + start,
+                  std::min(sizeof value, whole.bytes - start));
+    }
+    return value;
+  }
+
+  /// The argument whose own pointer it is. Null for one that is captured, or inside a structure.
+  const LaunchArgument* pointer_argument(const PassedWord& passed) const noexcept {
+    return passed.part != 1 && arguments[passed.part - 2].type->layout.pointer ? &arguments[passed.part - 2] : nullptr;
+  }
+
+  [[gnu::cold]] std::string describe(const PassedWord& passed) const {
+    return passed.part == 1 ? concat("a capture of the kernel at ", kernel.code->name)
+                            : concat(pointer_argument(passed) != nullptr ? "" : "a pointer in ", "argument ",
+                                     passed.part - 2, " of ", kernel.code->name);
+  }
+
+  /// For a pointer to the host's own memory.
+  static const char* remedy_for(const PassedWord& passed) noexcept {
+    return passed.part == 1 ? "; capture pointers into buffers, and values: write [=] or [*this], and not [&] or [this]"
+                            : "; use a Buffer or a HostBuffer";
+  }
+
+  /// The found block that `pointer` is in, or is the end of; null if there is none.
+  const Allocation* block_at(const std::byte* pointer) const noexcept {
+    const auto block = std::ranges::find_if(found, [&](const Ref<Allocation>& one) {
+      return address_of(pointer) - address_of(one->data) <= one->capacity;
+    });
+    return block != found.end() ? block->get() : nullptr;
+  }
+
   const DeviceState& device;
   Call call;
   Index3 range;
   std::size_t items;
   KernelDescription kernel;
   std::span<const LaunchArgument> arguments;
+  /// The blocks that the closure, the structures and the bare pointers lead to.
+  std::span<const Ref<Allocation>> found;
 };
 
 /// What a device has made of a request. Only an engine of that device sees it again.
@@ -125,7 +172,7 @@ struct PreparedLaunch : Immovable {
 
 /// Work for the Manager's workers: `body` is called on pieces that cover [0, count), from several threads at once.
 struct Loop {
-  void (*body)(const void* context, std::size_t begin, std::size_t end) = nullptr;
+  LoopBody body = nullptr;
   const void* context = nullptr;
   std::size_t count = 0;
 };

@@ -23,6 +23,17 @@ struct MemberLoop {
   }
 };
 
+/// A kernel's loops as the compiler of this file makes them.
+template <class Job>
+consteval HostLoops own_loops() noexcept {
+  using Items = MemberLoop<&Job::run_items, Job>;
+  HostLoops loops{{Items::plain, Items::wide, Items::wide}, nullptr};
+  if constexpr (requires { &Job::run_rest; }) {
+    loops.rest = MemberLoop<&Job::run_rest, Job>::plain;
+  }
+  return loops;
+}
+
 /// `(owner.*Piece)(begin, end)` is called from several threads at once.
 template <auto Piece, class Owner>
 Loop plain_loop(Owner& owner, std::size_t count) noexcept {

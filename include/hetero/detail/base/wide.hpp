@@ -24,6 +24,20 @@ inline bool has_wide_vectors() noexcept {
 #endif
 }
 
+/// Which of a kernel's `HostLoops` to run: 0 for any processor, 1 for x86-64-v3, and 2 for x86-64-v4.
+inline std::size_t vector_level() noexcept {
+#if defined(__x86_64__)
+  static const std::size_t level =
+      !has_wide_vectors() || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2") ? 0
+      : __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")
+          ? 2
+          : 1;
+  return level;
+#else
+  return 0;
+#endif
+}
+
 [[gnu::always_inline]] HETERO_DETAIL_WIDE inline void copy_128(std::byte* to, const std::byte* from) noexcept {
   using Vector [[gnu::vector_size(32)]] = long long;
 #pragma GCC unroll 2

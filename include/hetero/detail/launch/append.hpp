@@ -1,12 +1,10 @@
 // Turns a launch's arguments into what its kernel receives, has the device check them, and appends the command.
 #pragma once
 
-#include <cxxabi.h>
 #include <gsl/assert>
 #include <hetero/core/launch.hpp>
 #include <hetero/detail/launch/command.hpp>
 #include <hetero/detail/list/sink.hpp>
-#include <typeinfo>
 
 namespace hetero::detail {
 
@@ -14,20 +12,7 @@ namespace hetero::detail {
 /// what that device has prepared.
 std::unique_ptr<PreparedLaunch> prepare_launch(const Sink& sink, const LaunchRequest& request);
 
-template <std::default_initializable T>
-const std::type_info& type_of() {
-#if defined(__cpp_rtti)
-  return typeid(T);
-#else
-  try {
-    throw T{};  // a thrown type is described even without RTTI
-  } catch (...) {
-    return *abi::__cxa_current_exception_type();
-  }
-#endif
-}
-
-template <Backend B, AnyFirst First, class Kernel>
+template <Backend B, AnyFirst First, class Kernel, class... Values>
 KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe_unused]] const Call& call) {
   KernelDescription description{.name = name_of<Kernel, First>(),
                                 .has_groups = AnyGroup<First>,
@@ -35,15 +20,26 @@ KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe
                                 .of_library = std::same_as<First, Team>};
   if constexpr (ModuleKernelOf<Kernel, B>) {
     description.of_module = &Access::state(kernel, call);
-  } else if constexpr (InternalsOf<B>::gpu_kernels && is_source_kernel<Kernel>) {
-    Kernel::note_launch();
-    static EmbeddedKernel embedded{type_of<typename Kernel::Entry>().name(),
-                                   {EmbeddedModules::begin(), EmbeddedModules::end()}};
-    description.embedded = &embedded;
-  } else if constexpr (InternalsOf<B>::gpu_kernels && !std::same_as<First, Team>) {
-    EmbeddedModules::note_lambda<InternalsOf<B>::entry.format>();
+  } else if constexpr (!std::same_as<First, Team>) {
+    description.code = code_for<InternalsOf<B>, First, Kernel, Values...>();
+    description.binary = InternalsOf<B>::gpu_kernels ? &this_binary : nullptr;
+    if constexpr (is_source_kernel<Kernel>) {
+      description.key = mangled_name<typename Kernel::Entry>;
+    } else if constexpr (std::is_class_v<Kernel> && CopiedAsBytes<Kernel>) {
+      description.closure = std::as_bytes(std::span{std::addressof(kernel), 1});
+    }
   }
   return description;
+}
+
+/// The kernel compiler's loops, or else those of this file's compiler. Null for a launch that needs none.
+template <bool ForHost, AnyFirst First, class Kernel, class... Values>
+const HostLoops* loops_for([[maybe_unused]] const KernelCode* code) noexcept {
+  if constexpr (ForHost && !std::same_as<First, Team>) {
+    static constexpr HostLoops own = own_loops<JobOf<First, Kernel, Values...>>();
+    return code != nullptr && code->loops.items[0] != nullptr ? &code->loops : &own;
+  }
+  return nullptr;
 }
 
 template <class T>
@@ -77,9 +73,28 @@ void describe_value(LaunchArgument& argument, const Value& value) noexcept {
   }
 }
 
-/// What is kept of a launch's arguments as they are taken, from left to right.
-template <std::size_t Count, std::size_t Ranges>
+/// What is kept of a launch's arguments as they are taken, from left to right. `Ranges` of them are ranges of memory,
+/// and the closure and the others have `Words` that may be pointers.
+template <std::size_t Count, std::size_t Ranges, std::size_t Words>
 struct TakenArguments {
+  /// Holds the buffers that the words of `value` point into.
+  template <class T>
+  void hold_pointees(Sink& sink, const T& value) {
+    const auto hold = [&](const T& words) {
+      found += sink.hold_pointees(std::as_bytes(std::span{std::addressof(words), 1}), &blocks[Ranges + found]);
+    };
+#if __has_builtin(__builtin_clear_padding)
+    // Or a memory checker would see the lookup depend on the padding.
+    if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> && sizeof(T) <= 4 * kib) {
+      T copy(value);
+      __builtin_clear_padding(std::addressof(copy));
+      hold(copy);
+      return;
+    }
+#endif
+    hold(value);
+  }
+
   /// Gives what `Kernel` receives for its argument `N`, which was passed as an `A`.
   template <class Kernel, std::size_t N, class A, class Value>
   Value take(std::remove_reference_t<A>& given, Sink& sink, const Call& call) {
@@ -106,6 +121,9 @@ struct TakenArguments {
         return {pointer, view.size};
       }
     } else {
+      if constexpr (pointer_words<Value> != 0) {
+        hold_pointees<Value>(sink, given);
+      }
       if constexpr (DataPointer<Value>) {
         if constexpr (may_write<Kernel, N + 1, std::remove_pointer_t<Value>>) {
           arguments[N].writes = true;
@@ -119,34 +137,36 @@ struct TakenArguments {
   }
 
   std::array<LaunchArgument, Count> arguments{};
-  std::array<Ref<Allocation>, Ranges> blocks{};
+  std::array<Ref<Allocation>, Ranges + Words> blocks{};
   WrittenRanges<Count> written;
   std::size_t held = 0;
+  std::size_t found = 0;
   /// Where the last argument that is `in_scratch` ends.
   std::size_t scratch_end = 0;
 };
 
-template <Backend B, AnyIndex Item, class Kernel, std::size_t Ranges, class... Values>
-void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel,
-                  TakenArguments<sizeof...(Values), Ranges>& taken, const Values&... values) {
+template <Backend B, AnyIndex Item, class Kernel, std::size_t Count, std::size_t Ranges, std::size_t Words,
+          class... Values>
+void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel, TakenArguments<Count, Ranges, Words>& taken,
+                  const Values&... values) {
   using Stored = std::decay_t<Kernel>;
   using First = FirstOf<Kernel, Item>;
-  using Launch = LaunchOf<InternalsOf<B>::host_kernels, Ranges, First, Stored, Values...>;
-  const LaunchRequest request{
-      *sink.device(), range.call(), range.size, range.items(), describe_kernel<B, First, Stored>(kernel, range.call()),
-      taken.arguments};
-  // A `HETERO_KERNEL`'s arguments are described as its parameters' types, and live only during this call.
-  const auto prepare = [&](const auto&... received) {
-    [[maybe_unused]] std::size_t index = 0;
-    (detail::describe_value(taken.arguments[index++], received), ...);
-    return prepare_launch(sink, request);
-  };
-  std::unique_ptr<PreparedLaunch> prepared;
-  if constexpr (is_source_kernel<Stored>) {
-    prepared = Stored::convert(prepare, values...);
-  } else {
-    prepared = prepare(values...);
+  constexpr bool for_host = InternalsOf<B>::host_kernels;
+  using Launch = LaunchOf<for_host, Ranges + Words, First, Stored, Values...>;
+  if constexpr (std::is_class_v<Stored> && pointer_words<Stored> != 0) {
+    taken.hold_pointees(sink, kernel);
   }
+  [[maybe_unused]] std::size_t index = 0;
+  (detail::describe_value(taken.arguments[index++], values), ...);
+  const LaunchRequest request{*sink.device(),
+                              range.call(),
+                              range.size,
+                              range.items(),
+                              describe_kernel<B, First, Stored, Values...>(kernel, range.call()),
+                              taken.arguments,
+                              std::span{taken.blocks}.subspan(Ranges, taken.found)};
+  const HostLoops* loops = loops_for<for_host, First, Stored, Values...>(request.kernel.code);
+  std::unique_ptr<PreparedLaunch> prepared = prepare_launch(sink, request);
   if (request.items == 0 && !(AnyOutput<Values> || ...)) {
     return;
   }
@@ -155,7 +175,7 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel,
   size.cover({taken.scratch_end});
   const ScratchClaim scratch{sink, size, request.call};
   sink.begin_writes(taken.written);
-  sink.append<Launch>(sink.port, request, prepared, scratch.block(), taken.blocks, std::forward<Kernel>(kernel),
+  sink.append<Launch>(sink.port, request, prepared, scratch.block(), taken.blocks, loops, std::forward<Kernel>(kernel),
                       values...);
   sink.end_writes(taken.written);
 }
@@ -173,11 +193,20 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
         "hetero: the kernel cannot be called, as const, with (index, arguments...); a buffer arrives as a pointer");
   } else {
     [&]<class... Values, std::size_t... N>(Types<Values...> /*types*/, std::index_sequence<N...> /*each*/) {
-      TakenArguments<sizeof...(Args), (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0))> taken;
+      using Stored = std::decay_t<Kernel>;
+      constexpr std::size_t words = (pointer_words<Stored> + ... + (PassedAsPointer<Args> ? 0 : pointer_words<Values>));
+      TakenArguments<sizeof...(Args), (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0)), words> taken;
       // Braces, so that the arguments are taken from left to right.
       [[maybe_unused]] const std::tuple<Values...> values{
           taken.template take<Kernel, N, Args, Values>(args, sink, range.call())...};
-      detail::append_taken<B>(sink, range, std::forward<Kernel>(kernel), taken, std::get<N>(values)...);
+      const auto append = [&](const auto&... received) {
+        detail::append_taken<B>(sink, range, std::forward<Kernel>(kernel), taken, received...);
+      };
+      if constexpr (is_source_kernel<Stored>) {
+        Stored::convert(append, std::get<N>(values)...);  // its code is for its parameters' own types
+      } else {
+        append(std::get<N>(values)...);
+      }
     }(ValuesFor<Kernel, Args...>{}, std::index_sequence_for<Args...>{});
   }
 }

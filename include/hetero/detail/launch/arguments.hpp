@@ -6,6 +6,7 @@
 #include <hetero/core/backend.hpp>
 #include <hetero/detail/launch/parameters.hpp>
 #include <hetero/detail/memory/view.hpp>
+#include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/group.hpp>
 #include <hetero/kernel/reducers.hpp>
 #include <span>
@@ -138,6 +139,17 @@ template <class Kernel, class First, class... Values>
 constexpr bool runs_with(Types<Values...> /*values*/) noexcept {
   return std::invocable<const Kernel&, First, const Values&...>;
 }
+
+/// A copy of its bytes is a copy of it. Unlike `std::is_trivially_copyable`, this holds for a `std::tuple` of numbers.
+template <class T>
+concept CopiedAsBytes = std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+
+/// How many of its words may be pointers, and so are looked up among the buffers.
+template <class T>
+inline constexpr std::size_t pointer_words = CopiedAsBytes<T> && !std::is_arithmetic_v<T> && !std::is_enum_v<T> &&
+                                                     alignof(T) >= alignof(void*) && !std::is_empty_v<T>
+                                                 ? words_of<T>
+                                                 : 0;
 
 /// A kernel that a module of the backend `B` has given. Its arguments are checked when the program runs.
 template <class Kernel, class B>

@@ -2,42 +2,34 @@
 #pragma once
 
 #include <hetero/detail/launch/arguments.hpp>
-#include <hetero/detail/launch/cooperative.hpp>
-#include <hetero/kernel/detail/source_kernel.hpp>
+#include <hetero/detail/launch/code_for.hpp>
 #include <tuple>
 
 namespace hetero::detail {
 
-template <class Kernel, AnyFirst First>
-constexpr const char* name_of() noexcept {
-  if constexpr (is_source_kernel<Kernel> || std::same_as<First, Team>) {
-    return Kernel::name;
-  }
-  return nullptr;
-}
-
-/// Keeps the kernel, its arguments, and the blocks of the `Ranges` among those. The kernel is compiled for the host
-/// only if the list may be `ForHost`.
-template <bool ForHost, std::size_t Ranges, AnyFirst First, class Kernel, class... Args>
+/// Keeps the kernel, its arguments, and up to `Blocks` blocks that those use. The kernel is compiled for the host only
+/// if the list may be `ForHost`.
+template <bool ForHost, std::size_t Blocks, AnyFirst First, class Kernel, class... Args>
 class LaunchOf final : public LaunchCommand {
   using Cooperative = host_code::CooperativeJob<First, Kernel, Args...>;
-  static constexpr bool cooperates = AnyGroup<First> || (AnyOutput<Args> || ...);
+  static constexpr bool cooperates = Cooperates<First, Args...>;
   static constexpr bool takes_scratch = cooperates || std::same_as<First, Team>;
 
  public:
   template <class From>
   LaunchOf(const DevicePort& port, const LaunchRequest& request, std::unique_ptr<PreparedLaunch>& made,
-           const Ref<Allocation>& scratch_block, std::array<Ref<Allocation>, Ranges>& blocks, From&& kernel,
-           const Args&... args)
+           const Ref<Allocation>& scratch_block, std::array<Ref<Allocation>, Blocks>& blocks, const HostLoops* loops,
+           From&& kernel, const Args&... args)
       : LaunchCommand{request, std::move(made)},
-        kernel_(std::forward<From>(kernel)),
-        args_{args...},
+        own_{Kernel(std::forward<From>(kernel)), std::tuple<Args...>{args...}, request.range},
         blocks_{std::move(blocks)} {
     if constexpr (takes_scratch) {
-      job_ = {scratch_block, {port.threads, port.inspects}, {}};
+      job_ = {scratch_block, {port.threads, port.inspects, loops}, {}};
       for (std::size_t index = 0; index < sizeof...(Args); ++index) {
         job_.in_scratch[index] = request.arguments[index].in_scratch;
       }
+    } else if constexpr (ForHost) {
+      job_ = loops->items[vector_level()];
     }
   }
 
@@ -77,7 +69,7 @@ class LaunchOf final : public LaunchCommand {
           argument = chosen ? Arg{reinterpret_cast<typename Arg::pointer>(data), argument.size()} : argument;
         }
       };
-      std::apply([&](Args&... each) { (move(each, position-- == 0), ...); }, args_);
+      std::apply([&](Args&... each) { (move(each, position-- == 0), ...); }, own_.args);
     }
   }
 
@@ -93,10 +85,10 @@ class LaunchOf final : public LaunchCommand {
   decltype(auto) argument([[maybe_unused]] Scratch memory) const noexcept {
     using Arg = std::tuple_element_t<N, std::tuple<Args...>>;
     if constexpr (std::is_pointer_v<Arg> && std::is_convertible_v<Arg, const void*>) {
-      const Arg given = std::get<N>(args_);
+      const Arg given = std::get<N>(own_.args);
       return job_.in_scratch[N] ? reinterpret_cast<Arg>(memory.data() + address_of(given)) : Arg{given};
     } else {
-      return std::as_const(std::get<N>(args_));
+      return std::as_const(std::get<N>(own_.args));
     }
   }
 
@@ -104,24 +96,19 @@ class LaunchOf final : public LaunchCommand {
   HostWork plan([[maybe_unused]] Scratch memory, [[maybe_unused]] host_code::Inspection* inspection,
                 std::index_sequence<N...> /*each*/) const {
     if constexpr (std::same_as<First, Team>) {
-      return {.job = kernel_(Team{}, argument<N>(memory)...)};
+      return {.job = own_.kernel(Team{}, argument<N>(memory)...)};
     } else if constexpr (cooperates) {
-      return {.job =
-                  std::make_unique<Cooperative>(job_.host, memory, inspection, range, kernel_, argument<N>(memory)...)};
+      return {.job = std::make_unique<Cooperative>(job_.host, memory, inspection, range, own_.kernel,
+                                                   argument<N>(memory)...)};
     } else {
-      return {wide_loop<&LaunchOf::run<N...>>(*this, items())};
+      return {{job_, &own_, items()}};
     }
   }
 
-  template <std::size_t... N>
-  void run(std::size_t begin, std::size_t end) const {
-    host_code::run_items<First>(kernel_, range, begin, end, std::get<N>(args_)...);
-  }
-
-  Kernel kernel_;
-  mutable std::tuple<Args...> args_;
-  std::array<Ref<Allocation>, Ranges> blocks_;
-  [[no_unique_address]] std::conditional_t<takes_scratch, JobState, std::false_type> job_{};
+  /// A job of another kind refers to its kernel and its arguments.
+  host_code::PlainJob<std::conditional_t<AnyIndex<First>, First, Index>, Kernel, Args...> own_;
+  std::array<Ref<Allocation>, Blocks> blocks_;
+  std::conditional_t<takes_scratch, JobState, LoopBody> job_{};
 };
 
 }  // namespace hetero::detail

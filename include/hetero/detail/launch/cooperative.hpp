@@ -29,6 +29,7 @@ struct Host {
   Index threads = 1;
   /// As `DevicePort::inspects`.
   bool inspects = false;
+  const HostLoops* loops = nullptr;
 };
 
 /// Runs a step lane by lane, as a GPU's threads do, so that reducers combine in the same order. Between steps they are
@@ -66,7 +67,8 @@ class CooperativeJob final : public Job {
   /// The kernel and the arguments are the command's.
   CooperativeJob(const Host& host, Scratch scratch, Inspection* inspection, const Index3& size, const Kernel& kernel,
                  const Args&... args)
-      : inspection_{inspection},
+      : loops_{*host.loops},
+        inspection_{inspection},
         size_{size},
         kernel_{kernel},
         tiling_{tiling_for(items(), host, scratch.size() >= bytes_for(tiling_for(items(), host, true), {}, args...))},
@@ -80,18 +82,42 @@ class CooperativeJob final : public Job {
   }
 
   Loop next() override {
-    Loop loop;
-    while (loop.count == 0 && stage_ != Stage::done) {
-      loop = start(std::exchange(stage_, static_cast<Stage>(static_cast<int>(stage_) + 1)));
+    Index count = 0;
+    while (count == 0 && stage_ != Stage::finish) {
+      stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
+      count = pieces();
     }
-    return loop;
+    const bool fast = stage_ == Stage::items && (inspection_ == nullptr || !AnyGroup<First>);
+    return {fast ? loops_.items[vector_level()] : loops_.rest, this, count};
+  }
+
+  /// Knowing that there is no inspection lets the compiler vectorise a group's steps.
+  void run_items(Index begin, Index end) { run<false>(begin, end); }
+
+  void run_rest(Index begin, Index end) {
+    if constexpr (AnyGroup<First>) {
+      if (stage_ == Stage::items) {
+        run<true>(begin, end);
+        return;
+      }
+    }
+    [[maybe_unused]] const auto run_stage = [&](auto& tally) {
+      if (stage_ == Stage::clear) {
+        tally.clear(begin, end);
+      } else if (stage_ == Stage::merge) {
+        tally.merge(begin, end);
+      } else {
+        tally.finish();
+      }
+    };
+    std::apply([&](auto&... tally) { (run_stage(tally), ...); }, tallies_);
   }
 
  private:
   using Item = typename ItemTraits<First>::Position;
   /// Histograms alone need no order, and so no tiles.
   static constexpr bool has_lanes = (FoldOutput<Args> || ...);
-  enum class Stage { clear, items, merge, finish, done };
+  enum class Stage { none, clear, items, merge, finish };
 
   Index items() const noexcept { return size_.x * size_.y * size_.z; }
 
@@ -115,39 +141,16 @@ class CooperativeJob final : public Job {
     return bytes;
   }
 
-  Loop start(Stage stage) {
-    const auto most = [&](auto count_of) {
-      return std::apply([&](const auto&... tally) { return std::max({Index{0}, count_of(tally)...}); }, tallies_);
+  /// Of the present stage.
+  Index pieces() const noexcept {
+    if (stage_ == Stage::items) {
+      return tiling_.by_lanes ? std::min(tiling_.tiles * lane_count, items()) : tiling_.tiles;
+    }
+    [[maybe_unused]] const auto of = [&](const auto& tally) {
+      return stage_ == Stage::clear ? tally.to_clear() : tally.to_merge();
     };
-    if (stage == Stage::items) {
-      const Index count = tiling_.by_lanes ? std::min(tiling_.tiles * lane_count, items()) : tiling_.tiles;
-      // Knowing that there is no inspection lets the compiler vectorise a group's steps.
-      const bool wide = inspection_ == nullptr && has_wide_vectors();
-      return {wide ? MemberLoop<&CooperativeJob::run<false>, CooperativeJob>::wide
-                   : MemberLoop<&CooperativeJob::run<AnyGroup<First>>, CooperativeJob>::plain,
-              this, count};
-    }
-    if constexpr ((BinsOutput<Args> || ...)) {
-      if (stage == Stage::clear) {
-        return plain_loop<&CooperativeJob::clear>(*this, most([](const auto& tally) { return tally.to_clear(); }));
-      }
-      if (stage == Stage::merge) {
-        return plain_loop<&CooperativeJob::merge>(*this, most([](const auto& tally) { return tally.to_merge(); }));
-      }
-    }
-    return has_lanes && stage == Stage::finish ? plain_loop<&CooperativeJob::finish>(*this, 1) : Loop{};
-  }
-
-  void clear(Index begin, Index end) {
-    std::apply([&](auto&... tally) { (tally.clear(begin, end), ...); }, tallies_);
-  }
-
-  void merge(Index begin, Index end) {
-    std::apply([&](auto&... tally) { (tally.merge(begin, end), ...); }, tallies_);
-  }
-
-  void finish(Index /*begin*/, Index /*end*/) {
-    std::apply([](auto&... tally) { (tally.finish(), ...); }, tallies_);
+    const auto most = [&](const auto&... tally) { return std::max({Index{0}, of(tally)...}); };
+    return stage_ == Stage::finish ? Index{has_lanes} : std::apply(most, tallies_);
   }
 
   template <bool Inspected>
@@ -194,7 +197,7 @@ class CooperativeJob final : public Job {
     Inspection* inspection = Inspected ? inspection_ : nullptr;
     void* local = inspection != nullptr ? inspection->begin_group(number, local_bytes) : own;
     const auto call = [&](StepRunner* runner) {
-      kernel_(KernelAccess::make<First>(item_at<Item>(number, size_), local, Steps{runner}), held...);
+      kernel_(KernelAccess::make<First>(item_at<Item>(number, size_), local, HostSteps{runner}), held...);
     };
     if constexpr (has_lanes) {
       LaneRunner runner{inspection, [&](Index lane) { (switch_lane(held, lane), ...); }};
@@ -210,13 +213,14 @@ class CooperativeJob final : public Job {
   }
   static void switch_lane(const auto& /*other*/, Index /*lane*/) noexcept {}
 
+  const HostLoops& loops_;
   Inspection* inspection_;
   Index3 size_;
   const Kernel& kernel_;
   Tiling tiling_;
   ScratchParts scratch_;
   std::tuple<Tally<Args>...> tallies_;
-  Stage stage_ = Stage::clear;
+  Stage stage_ = Stage::none;
 };
 
 }  // namespace hetero::detail::host_code

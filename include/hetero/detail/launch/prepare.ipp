@@ -32,6 +32,18 @@ inline void check_output(const LaunchRequest& request, std::size_t index) {
   }
 }
 
+/// The host's kernel must not follow a pointer into a GPU's memory.
+inline void check_found_blocks(const LaunchRequest& request) {
+  for (const PassedWord& passed : request.kernel.code->passed.all()) {
+    if (passed.part != 0 && passed.use != PassedWord::Use::value &&
+        !host_can_touch(request.block_at(std::bit_cast<const std::byte*>(request.word(passed))))) {
+      request.call.fail(
+          Errc::invalid_argument, request.describe(passed),
+          " is a GPU's memory, which a kernel on this device cannot use; copy it to a buffer of this device");
+    }
+  }
+}
+
 HETERO_DETAIL_INLINE std::unique_ptr<PreparedLaunch> prepare_launch(const Sink& sink, const LaunchRequest& request) {
   for (std::size_t index = 0; index < request.arguments.size(); ++index) {
     const LaunchArgument& argument = request.arguments[index];
@@ -42,6 +54,9 @@ HETERO_DETAIL_INLINE std::unique_ptr<PreparedLaunch> prepare_launch(const Sink& 
     if (argument.type->role != ParameterType::Role::plain) {
       check_output(request, index);
     }
+  }
+  if (sink.port.beside_gpus && !request.found.empty() && request.kernel.code != nullptr) {
+    check_found_blocks(request);
   }
   return sink.port.prepare(request);
 }

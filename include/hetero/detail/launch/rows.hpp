@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <concepts>
 #include <hetero/kernel/detail/order.hpp>
+#include <tuple>
+#include <utility>
 
 namespace hetero::detail::host_code {
 
@@ -57,5 +59,20 @@ template <AnyIndex Item, class Kernel, class... Args>
     }
   }
 }
+
+/// A launch with neither a `Group` nor a reducer. The kernel compiler's loops take it from another compiler's code.
+template <AnyIndex Item, class Kernel, class... Args>
+struct PlainJob {  // NOLINT(clang-analyzer-optin.performance.Padding): the arguments decide that
+  void run_items(Index begin, Index end) const { run(begin, end, std::index_sequence_for<Args...>{}); }
+
+  template <std::size_t... N>
+  void run(Index begin, Index end, std::index_sequence<N...> /*each*/) const {
+    host_code::run_items<Item>(kernel, range, begin, end, std::get<N>(args)...);
+  }
+
+  Kernel kernel;
+  mutable std::tuple<Args...> args;
+  Index3 range;
+};
 
 }  // namespace hetero::detail::host_code

@@ -93,8 +93,7 @@ class Lane : Immovable {
  public:
   using State = StateOf<R>;
 
-  Lane(State* lanes, Index lane) noexcept
-      : lanes_{lanes}, lane_{lane}, reducer_{KernelAccess::make<R>(lanes[lane], nullptr)} {}
+  Lane(State* lanes, Index lane) noexcept : lanes_{lanes}, lane_{lane}, reducer_{KernelAccess::make<R>(lanes[lane])} {}
   ~Lane() { lanes_[lane_] = KernelAccess::state(reducer_); }
 
   operator R&() noexcept { return reducer_; }
@@ -213,7 +212,7 @@ struct Tally<A> : NoWork {
     };
 
     Held at(Index /*lane*/) const noexcept {
-      return {KernelAccess::make<R>(own, own_size, result.data(), result.size(), nullptr)};
+      return {KernelAccess::make<R>(own, own_size, result.data(), result.size())};
     }
 
     T* own;

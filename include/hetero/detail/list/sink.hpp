@@ -62,6 +62,10 @@ class Sink : Immovable {
   /// Keeps `memory` alive for a command, if it is ours. Throws if it is another Manager's.
   Ref<Allocation> hold(const Operand& memory, const Call& call);
 
+  /// Keeps alive each block of ours that a word of `value` points into. `found` has room for one for each word. Returns
+  /// how many there are.
+  std::size_t hold_pointees(std::span<const std::byte> value, Ref<Allocation>* found);
+
   template <std::derived_from<Command> C, class... Args>
   void append(Args&&... args) {
     publish(commands_.push<C>(std::forward<Args>(args)...));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/base/wide.hpp>
 #include <hetero/detail/list/recording_state.hpp>
@@ -31,6 +32,17 @@ HETERO_DETAIL_INLINE Ref<Allocation> Sink::hold(const Operand& memory, const Cal
     note_use(*block);
   }
   return block;
+}
+
+HETERO_DETAIL_INLINE std::size_t Sink::hold_pointees(std::span<const std::byte> value, Ref<Allocation>* found) {
+  std::size_t count = 0;
+  for (std::uintptr_t word = 0; value.size() >= sizeof word; value = value.subspan(sizeof word)) {
+    std::memcpy(&word, value.data(), sizeof word);
+    if ((found[count] = pool_->addresses().block_at(word))) {
+      note_use(*found[count++]);
+    }
+  }
+  return count;
 }
 
 HETERO_DETAIL_INLINE void Sink::copy(const Operand& to, const Operand& from, std::size_t element, const Call& call,

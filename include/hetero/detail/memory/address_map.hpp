@@ -1,6 +1,9 @@
 // Finding the block that a pointer is in.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cstdint>
 #include <hetero/detail/backend/allocation.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
@@ -16,6 +19,8 @@ class AddressMap final : public RefCounted {
   void insert(Allocation& block) {
     const std::lock_guard lock{lock_};
     by_end_.emplace(address_of(block.data) + block.capacity, &block);
+    lowest_ = std::min(lowest_.load(), address_of(block.data));
+    highest_ = std::max(highest_.load(), address_of(block.data) + block.capacity);
   }
 
   void erase(const Allocation& block) noexcept {
@@ -36,6 +41,15 @@ class AddressMap final : public RefCounted {
     return Ref<Allocation>::adopt(block != nullptr && block->retain_if_in_use() ? block : nullptr);
   }
 
+  /// The block in use that `word` points into, or to the end of. Most words that are no such pointer take no lock.
+  Ref<Allocation> block_at(std::uintptr_t word) noexcept {
+    if (word < lowest_.load() || word > highest_.load()) {
+      return {};
+    }
+    Ref<Allocation> block = block_of(std::bit_cast<const void*>(word));
+    return block ? std::move(block) : block_of(std::bit_cast<const void*>(word - 1));
+  }
+
  private:
   Allocation* find(const void* pointer) const noexcept {
     const auto entry = by_end_.upper_bound(address_of(pointer));
@@ -44,6 +58,9 @@ class AddressMap final : public RefCounted {
 
   SpinLock lock_;
   std::map<std::uintptr_t, Allocation*> by_end_;
+  // Of all the blocks that there have been. They change under the lock.
+  std::atomic<std::uintptr_t> lowest_{UINTPTR_MAX};
+  std::atomic<std::uintptr_t> highest_{0};
 };
 
 }  // namespace hetero::detail

@@ -23,6 +23,17 @@ class FloatMode {
     return mode;
   }
 
+  /// The same mode, but with no flushing to zero.
+  FloatMode with_subnormals() const noexcept {
+    FloatMode mode = *this;
+#if defined(__x86_64__)
+    mode.control_ &= ~0x8040U;
+#elif defined(__aarch64__)
+    mode.control_ &= ~0x0100'0000U;
+#endif
+    return mode;
+  }
+
   /// Puts this thread in the mode. The flags of the exceptions that have been raised stay as they are.
   void apply() const noexcept {
     if (*this == of_this_thread()) [[likely]] {

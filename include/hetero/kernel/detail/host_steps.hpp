@@ -1,8 +1,6 @@
 // A group's steps on the host, where they are loops.
 #pragma once
 
-#if !defined(HETERO_DETAIL_DEVICE)
-
 #include <concepts>
 #include <hetero/kernel/detail/order.hpp>
 
@@ -65,10 +63,10 @@ class StepRunner {
   }
 };
 
-class Steps {
+class HostSteps {
  public:
   /// With a constant null, the compiler keeps only the loops.
-  explicit Steps(StepRunner* runner) noexcept : runner_{runner} {}
+  explicit HostSteps(StepRunner* runner) noexcept : runner_{runner} {}
 
   template <AnyIndex Item, std::invocable<Item> F>
   void each(const Index3& size, const F& f) const {
@@ -129,5 +127,3 @@ class Steps {
 };
 
 }  // namespace hetero::detail
-
-#endif

@@ -1,4 +1,4 @@
-// How a kernel's parameter lies in memory. The host's compiler and a device's each work it out, and a launch compares.
+// How a kernel's parameter lies in memory. The kernel compiler and the host's each work it out, and a launch compares.
 #pragma once
 
 #include <bit>
@@ -17,7 +17,7 @@ using Word = std::uint64_t;
 template <class T>  // NOLINTNEXTLINE(bugprone-sizeof-expression): it is the pointer that travels
 inline constexpr std::size_t words_of = (sizeof(T) + sizeof(Word) - 1) / sizeof(Word);
 
-/// Describes a value, or what a pointer points to. cmake/kernels/compile.cmake reads `code`.
+/// Describes a value, or what a pointer points to.
 struct ParameterLayout {
   enum class Kind : std::uint8_t { other, signed_integer, unsigned_integer, floating };
 
@@ -35,11 +35,6 @@ struct ParameterLayout {
   constexpr bool agrees_with(const ParameterLayout& other) const noexcept {
     return code() == other.code() ||
            (pointer && other.pointer && sized == other.sized && (bytes == 0 || other.bytes == 0));
-  }
-
-  /// A structure that holds a pointer has its alignment, unless it is packed.
-  constexpr bool may_hold_pointer() const noexcept {
-    return kind == Kind::other && (bytes == 0 || (bytes >= sizeof(void*) && alignment != 2 && alignment != 4));
   }
 
   bool pointer = false;

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <hetero/kernel/detail/builtins.hpp>
 #include <hetero/kernel/detail/rules.hpp>
 #include <type_traits>
 
@@ -30,19 +31,8 @@ class Reducer {
   Reducer& operator=(const Reducer&) = delete;
   ~Reducer() = default;
 
-#if defined(HETERO_DETAIL_DEVICE)
  protected:
-  explicit Reducer(const bool* counts) noexcept : counts_{counts} {}
-  /// Every thread of a group runs the code between its steps, and only the first one's values count there.
-  bool counts() const noexcept { return *counts_; }
-
- private:
-  const bool* counts_;
-#else
- protected:
-  explicit Reducer(const bool* /*counts*/) noexcept {}
-  static constexpr bool counts() noexcept { return true; }
-#endif
+  Reducer() = default;
 };
 
 /// One lane of a reduction. `R` is its rule.
@@ -53,13 +43,13 @@ class Fold : public Reducer {
 
   /// Takes `value` into the result. An item may do so any number of times.
   void combine(const T& value) {
-    if (counts()) {
+    if (reducers_count()) {
       state_ = R{}(state_, R::of(value));
     }
   }
 
  protected:
-  Fold(const typename R::State& start, const bool* counts) noexcept : Reducer{counts}, state_{start} {}
+  explicit Fold(const typename R::State& start) noexcept : state_{start} {}
 
  private:
   friend KernelAccess;

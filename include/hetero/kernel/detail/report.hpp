@@ -6,7 +6,6 @@
 
 namespace hetero::detail {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): a device's compiler reads this, and every header costs it time
 struct Report {
   /// What a value in `records` is: this byte comes first, and then its own bytes. A call's format is its first value.
   enum class Tag : char { end_of_call, int32, int64, float32, float64, text };
@@ -14,16 +13,13 @@ struct Report {
   static constexpr std::size_t capacity = std::size_t{1} << 20U;
   static constexpr std::size_t longest_text = 4095;
 
+  /// Of the first failure: its place in `KernelCode::failures`, from 1.
   std::uint32_t failed;
   std::uint32_t used;
   std::uint32_t dropped;
-  std::uint32_t line;
   std::uint64_t bin;
   std::uint64_t bins;
-  char text[496];
-  char file[512];
   char records[capacity];
 };
-// NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace hetero::detail

@@ -43,21 +43,16 @@ inline constexpr bool is_source_kernel = false;
 template <class Body>
 inline constexpr bool is_source_kernel<SourceKernel<Body>> = true;
 
-/// Host and device compilers mangle this type's name alike, so the name finds a kernel's module. `File` tells apart
-/// the kernels of unnamed namespaces. Only a device's compiler has a body for `instantiate`.
+/// g++ and clang mangle this type's name alike, so the name finds a kernel's code. `File` tells apart the kernels of
+/// unnamed namespaces.
 template <class Body, std::uint64_t File>
-struct KernelEntry {
-  template <std::uint64_t Id>
-  static void instantiate();
-};
+struct KernelEntry {};
 
 template <class Body, FirstParameter Item, class... Params>
 struct SourceKernel<Body, void(Item, Params...)> {
   static constexpr std::size_t words = (std::size_t{0} + ... + words_of<Carried<Params>>);
   static constexpr const char* name = Body::hetero_name;
-  static constexpr bool has_groups = AnyGroup<std::remove_cvref_t<Item>>;
-  /// On a GPU, its threads work together.
-  static constexpr bool cooperates = has_groups || (AnyOutput<Carried<Params>> || ...);
+  static constexpr bool cooperates = Cooperates<std::remove_cvref_t<Item>, Carried<Params>...>;
   using Entry = KernelEntry<Body, Body::hetero_file>;
 
   static_assert(

@@ -1,14 +1,12 @@
 # Compiles the tests' kernels to SPIR-V. A program that links level_zero_kernels finds them by spirv_files.hpp.
-_hetero_find_spirv_tools(has_tools)
-if(NOT HETERO_LLVM_SPIRV)
-  message(FATAL_ERROR "The tests need clang and llvm-spirv of one version, from 14 to 19.")
-endif()
+string(REGEX REPLACE ".*llvm-spirv" clang clang ${HETERO_SPIRV_READER})
+find_program(HETERO_TEST_OPENCL_CLANG ${clang} REQUIRED DOC "A clang of the same version as llvm-spirv")
 
 foreach(name basic fp64 unresolved)
   add_custom_command(OUTPUT ${name}.spv DEPENDS ${name}.cl BYPRODUCTS ${name}.bc VERBATIM
-    COMMAND ${HETERO_SPIR_CLANG} -c -cl-std=CL1.2 -target spir64 -O2 -emit-llvm ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl
+    COMMAND ${HETERO_TEST_OPENCL_CLANG} -c -cl-std=CL1.2 -target spir64 -O2 -emit-llvm ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cl
       -o ${name}.bc
-    COMMAND ${HETERO_LLVM_SPIRV} --spirv-max-version=1.2 ${name}.bc -o ${name}.spv)
+    COMMAND ${HETERO_SPIRV_READER} --spirv-max-version=1.2 ${name}.bc -o ${name}.spv)
   list(APPEND modules ${name}.spv)
 endforeach()
 

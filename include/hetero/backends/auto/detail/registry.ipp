@@ -37,12 +37,12 @@ consteval std::array<BackendEntry, sizeof...(B)> entries_of(Types<B...> /*backen
             one_line(name), "\"; the backends are ", names);
 }
 
-/// Empty for a backend of the host, one that finds no device, and one for which the build lacked the tools.
+/// Empty for a backend of the host, and for one that finds no device.
 [[gnu::cold, gnu::visibility("hidden")]] inline std::vector<DriverPort> open_unasked(const BackendEntry& entry,
                                                                                      const ManagerOptions& options,
                                                                                      Runtime& runtime,
                                                                                      const Call& call) try {
-  if (entry.format == CodeFormat::host || EmbeddedModules::tools_were_missing(entry.format)) {
+  if (entry.format == CodeFormat::host) {
     return {};
   }
   return open_backend(entry, options, runtime, call);
@@ -59,7 +59,7 @@ consteval std::array<BackendEntry, sizeof...(B)> entries_of(Types<B...> /*backen
     return named;
   }
   for (const BackendEntry& entry : entries_of(Registry{})) {
-    if (EmbeddedModules::cover_launches(entry.format)) {
+    if (Embedded::covers_launches(entry.format)) {
       std::vector<DriverPort> drivers = open_unasked(entry, options, runtime, call);
       if (!drivers.empty() && drivers.front().devices.front()->properties().type == DeviceType::gpu) {
         return drivers;
@@ -97,7 +97,7 @@ consteval std::array<BackendEntry, sizeof...(B)> entries_of(Types<B...> /*backen
   std::vector<DriverPort> without_code;
   for (const BackendEntry& entry : entries_of(Registry{})) {
     for (DriverPort& driver : open_unasked(entry, options, runtime, call)) {
-      (EmbeddedModules::cover_launches(entry.format) ? with_code : without_code).push_back(std::move(driver));
+      (Embedded::covers_launches(entry.format) ? with_code : without_code).push_back(std::move(driver));
     }
   }
   add_gpus(all, with_code);

@@ -34,18 +34,18 @@ HETERO_DETAIL_INLINE std::unique_ptr<gpu::Stream> Device::open_stream(bool /*cop
 }
 
 HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const DeviceState& owner,
-                                                                          const EmbeddedModule& module,
+                                                                          const KernelCode& code,
                                                                           const Call& call) const {
-  const auto program = std::make_shared<Program>(owner, std::as_bytes(std::span{module.words, module.size}), call);
-  auto entry = std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, module.local_bytes, call);
-  // A kernel has to ask for more than 48 KiB. Its report takes a few bytes too.
-  if (const std::size_t needed = module.local_bytes + 128; needed > limits.local_bytes) {
+  const auto program = std::make_shared<Program>(owner, code.module(format), call);
+  auto entry = std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, code.local_bytes, call);
+  // A kernel has to ask for more than 48 KiB. Its flag of failure takes a few bytes too.
+  if (const std::size_t needed = code.local_bytes + 128; needed > limits.local_bytes) {
     const auto most = attribute(api(), context->device, Attribute::max_shared_memory_per_block_optin, call);
     if (needed > most) {
       call.fail(Errc::unsupported, "a group needs ", needed,
                 " bytes of local memory, with the library's own; the device has ", most);
     }
-    const auto bytes = static_cast<int>(module.local_bytes);
+    const auto bytes = static_cast<int>(code.local_bytes);
     Current(*context, call)
         ->cuFuncSetAttribute(call, entry->handle, FunctionAttribute::max_dynamic_shared_bytes, bytes);
   }

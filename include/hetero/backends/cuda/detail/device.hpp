@@ -108,7 +108,7 @@ class Device final : public gpu::Device {
   std::size_t longest_pitch = 0;
 
  private:
-  std::shared_ptr<const gpu::EntryPoint> build(const DeviceState& owner, const EmbeddedModule& module,
+  std::shared_ptr<const gpu::EntryPoint> build(const DeviceState& owner, const KernelCode& code,
                                                const Call& call) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {

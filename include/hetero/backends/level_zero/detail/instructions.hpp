@@ -15,13 +15,9 @@ using Id = std::uint32_t;
 inline constexpr std::size_t header_words = 5;
 
 enum class Op : std::uint32_t {
-  undefined = 1,
-  name = 5,
   extended = 12,
   entry_point = 15,
   capability = 17,
-  type_void = 19,
-  type_bool = 20,
   type_int = 21,
   type_float = 22,
   type_vector = 23,
@@ -35,12 +31,6 @@ enum class Op : std::uint32_t {
   function_call = 57,
   decorate = 71,
   float_divide = 136,
-  barrier = 224,
-  phi = 245,
-  label = 248,
-  branch_if = 250,
-  return_nothing = 253,
-  return_value = 254,
 };
 
 /// An instruction is a span of words. The first has its length and its operation, so operands count from 1.

@@ -1,16 +1,12 @@
 // The bodies of the Level Zero backend that are not templates.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <hetero/backends/gpu/engine.hpp>
 #include <hetero/backends/gpu/module_file.hpp>
 #include <hetero/backends/level_zero/detail/arithmetic.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
-#include <hetero/backends/level_zero/detail/early_exit.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
-#include <hetero/backends/level_zero/detail/old_readers.hpp>
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
@@ -33,21 +29,14 @@ HETERO_DETAIL_INLINE std::unique_ptr<gpu::Stream> Device::open_stream(bool copy_
 }
 
 HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const DeviceState& owner,
-                                                                          const EmbeddedModule& module,
+                                                                          const KernelCode& code,
                                                                           const Call& call) const {
-  std::vector<Words> code = instructions_of({module.words, module.size});
-  std::erase_if(code, misleads_old_readers);
-  const std::vector<std::uint32_t> words = EarlyExit::assemble({module.words, header_words}, code);
-  require_exact_arithmetic(*this, SpirvReader::read(std::as_bytes(std::span{words}), call), call);
+  require_exact_arithmetic(*this, SpirvReader::read(code.module(format), call), call);
   // Without this, the two may be 3 units off in their last place, and so differ from the host's.
   const char* flags = rounds_divide_and_sqrt(*this, modules.fp32flags) ? "-ze-fp32-correctly-rounded-divide-sqrt" : "";
-  const auto program = std::make_shared<Program>(owner, std::as_bytes(std::span{words}), flags, call);
+  const auto program = std::make_shared<Program>(owner, code.module(format), flags, call);
   // With indirect access, each launch migrates every shared allocation.
-  const bool indirect_access =
-      module.casts_to_pointer ||
-      std::ranges::any_of(std::span{module.layouts, module.parameters},
-                          [](std::uint64_t layout) { return ParameterLayout::decode(layout).may_hold_pointer(); });
-  return std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, indirect_access, call);
+  return std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, code.indirect, call);
 }
 
 }  // namespace ze

@@ -1,31 +1,25 @@
 // A group's steps on a GPU, where each lane is a thread.
 //
 // A function here that comes to a barrier calls the user's code only through one that does not, and from all threads
-// alike. After a failed assertion, backends/level_zero/detail/early_exit.hpp can then end the whole group there.
+// alike. After a failed assertion, tools/kernelc/failures.hpp can then end the whole group there.
 #pragma once
 
-#if defined(HETERO_DETAIL_DEVICE)
+#if defined(HETERO_DETAIL_KERNELC)
 
 #include <concepts>
 #include <cstdint>
+#include <hetero/kernel/detail/builtins.hpp>
 #include <hetero/kernel/detail/order.hpp>
-
-// In cmake/kernels/entry.cl.
-extern "C" unsigned hetero_thread();
-extern "C" void hetero_barrier();
 
 namespace hetero::detail {
 
-class Steps {
+class GpuSteps {
  public:
   /// Of local memory, through which threads pass each other values of any size, a part at a time.
   static constexpr Index exchange_words = 4;
   static constexpr Index exchange_bytes = lane_count * exchange_words * sizeof(std::uint32_t);
 
-  /// `counts` is the reducers'; see `Reducer::counts`.
-  Steps(void* exchange, bool* counts) noexcept : exchange_{static_cast<std::uint32_t*>(exchange)}, counts_{counts} {}
-
-  static Index lane() noexcept { return hetero_thread() % lane_count; }
+  static Index lane() noexcept { return thread_index(0) % lane_count; }
 
   /// Calls `f` for this thread's share of the indices below `count`. Neighbours take neighbouring ones.
   template <std::invocable<Index> F>
@@ -38,7 +32,7 @@ class Steps {
   }
 
   template <AnyIndex Item, std::invocable<Item> F>
-  void each(const Index3& size, const F& f) const {
+  static void each(const Index3& size, const F& f) {
     begin();
     share(size.x * size.y * size.z, [&](Index number) { f(item_at<Item>(number, size)); });
     end();
@@ -46,16 +40,16 @@ class Steps {
 
   /// `count` is not 0.
   template <class T, Combines<T> Op, std::invocable<Index> F>
-  T reduce(Index count, const Op& op, const F& f) const {
+  static T reduce(Index count, const Op& op, const F& f) {
     T value{};
     begin();
     share(count, [&](Index i) { value = i < lane_count ? f(i) : static_cast<T>(op(value, f(i))); });
-    *counts_ = lane() == 0;
+    thread_state().counts = lane() == 0;
     return fold_lanes(value, count, op);
   }
 
   template <Summable T, std::invocable<Index> F, std::invocable<Index, T> Store>
-  T scan(Index count, const F& f, const Store& store) const {
+  static T scan(Index count, const F& f, const Store& store) {
     T total{};
     begin();
     for (Index first = 0; first < count; first += lane_count) {
@@ -70,8 +64,11 @@ class Steps {
 
   /// Folds the values of the first `used` lanes by halves, and gives the result to all. It passes a barrier.
   template <class T, Combines<T> Op>
-  T fold_lanes(const T& value, Index used, const Op& op) const {
-#if defined(__NVPTX__)
+  static T fold_lanes(const T& value, Index used, const Op& op) {
+    if (!has_shuffles()) {
+      const T column = fold_gathered<lane_count / row_items>(value, lane() % row_items, row_items, used, op);
+      return fold_gathered<row_items>(column, 0, 1, used, op);
+    }
     // Every sub-group does the whole of it, which saves a barrier.
     const Index place = lane() % sub_group;
     T result = fold_gathered<lane_count / sub_group>(value, place, sub_group, used, op);
@@ -81,10 +78,6 @@ class Steps {
       only_if(place < half && place + half < used, [&] { result = static_cast<T>(op(result, other)); });
     }
     return shuffle(result, 0);
-#else
-    const T column = fold_gathered<lane_count / row_items>(value, lane() % row_items, row_items, used, op);
-    return fold_gathered<row_items>(column, 0, 1, used, op);
-#endif
   }
 
   template <std::invocable F>
@@ -95,6 +88,10 @@ class Steps {
   }
 
  private:
+  static constexpr Index sub_group = 32;
+
+  static std::uint32_t* exchange() noexcept { return reinterpret_cast<std::uint32_t*>(local_memory()); }
+
   template <class T>
   struct Words {
     static constexpr Index count = (sizeof(T) + 3) / 4;
@@ -102,34 +99,34 @@ class Steps {
   };
 
   /// The first barrier keeps the step from what slower threads still read between the steps.
-  void begin() const {
-    hetero_barrier();
-    *counts_ = true;
+  static void begin() {
+    barrier();
+    thread_state().counts = true;
   }
 
-  void end() const {
-    *counts_ = lane() == 0;
-    hetero_barrier();
+  static void end() {
+    thread_state().counts = lane() == 0;
+    barrier();
   }
 
   /// Gives each thread the values of the lanes `first`, `first + stride` and so on.
   template <Index Count, class T>
-  void gather(T (&values)[Count], const T& value, Index first, Index stride) const {
+  static void gather(T (&values)[Count], const T& value, Index first, Index stride) {
     Words<T> own{};
     Words<T> found[Count];
     __builtin_memcpy(&own, &value, sizeof value);
     for (Index done = 0; done < own.count; done += exchange_words) {
       const Index part = own.count - done < exchange_words ? own.count - done : exchange_words;
       for (Index word = 0; word < part; ++word) {
-        exchange_[(word * lane_count) + lane()] = own.at[done + word];
+        exchange()[(word * lane_count) + lane()] = own.at[done + word];
       }
-      hetero_barrier();
+      barrier();
       for (Index k = 0; k < Count; ++k) {
         for (Index word = 0; word < part; ++word) {
-          found[k].at[done + word] = exchange_[(word * lane_count) + first + (k * stride)];
+          found[k].at[done + word] = exchange()[(word * lane_count) + first + (k * stride)];
         }
       }
-      hetero_barrier();
+      barrier();
     }
     for (Index k = 0; k < Count; ++k) {
       __builtin_memcpy(&values[k], &found[k], sizeof value);
@@ -137,7 +134,7 @@ class Steps {
   }
 
   template <Index Count, class T, Combines<T> Op>
-  T fold_gathered(const T& value, Index first, Index stride, Index used, const Op& op) const {
+  static T fold_gathered(const T& value, Index first, Index stride, Index used, const Op& op) {
     T values[Count];
     gather(values, value, first, stride);
     only_if(true, [&] {
@@ -163,23 +160,13 @@ class Steps {
 
   /// Replaces `value` with the sum of `total` and the earlier lanes' values, and adds them all to `total`.
   template <Summable T>
-  void scan_lanes(T& value, T& total) const {
-#if defined(__NVPTX__)
+  static void scan_lanes(T& value, T& total) {
     if constexpr (std::integral<T>) {  // any order gives their sum
-      const Index place = lane() % sub_group;
-      T through = value;
-#pragma unroll
-      for (Index distance = 1; distance < sub_group; distance *= 2) {
-        const T earlier = shuffle(through, place - distance);
-        through = place >= distance ? Add{}(earlier, through) : through;
+      if (has_shuffles()) {
+        scan_by_shuffles(value, total);
+        return;
       }
-      T totals[lane_count / sub_group];
-      gather(totals, through, sub_group - 1, sub_group);
-      const T before = shuffle(through, place - 1);
-      value = Add{}(add_up(totals, lane() / sub_group, total), place != 0 ? before : T{});
-      return;
     }
-#endif
     T values[row_items];
     T row_total{};
     gather(values, value, lane() / row_items * row_items, 1);
@@ -188,8 +175,20 @@ class Steps {
     value = Add{}(add_up(values, lane() / row_items, total), in_row);
   }
 
-#if defined(__NVPTX__)
-  static constexpr Index sub_group = 32;
+  template <std::integral T>
+  static void scan_by_shuffles(T& value, T& total) {
+    const Index place = lane() % sub_group;
+    T through = value;
+#pragma unroll
+    for (Index distance = 1; distance < sub_group; distance *= 2) {
+      const T earlier = shuffle(through, place - distance);
+      through = place >= distance ? Add{}(earlier, through) : through;
+    }
+    T totals[lane_count / sub_group];
+    gather(totals, through, sub_group - 1, sub_group);
+    const T before = shuffle(through, place - 1);
+    value = Add{}(add_up(totals, lane() / sub_group, total), place != 0 ? before : T{});
+  }
 
   /// The value of the thread at `place`, modulo 32, in this one's sub-group.
   template <class T>
@@ -197,15 +196,11 @@ class Steps {
     Words<T> words{};
     __builtin_memcpy(&words, &value, sizeof value);
     for (std::uint32_t& word : words.at) {
-      asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(static_cast<std::uint32_t>(place)));
+      word = shuffle_word(word, static_cast<std::uint32_t>(place));
     }
     __builtin_memcpy(&value, &words, sizeof value);
     return value;
   }
-#endif
-
-  std::uint32_t* exchange_;
-  bool* counts_;
 };
 
 }  // namespace hetero::detail

@@ -7,6 +7,7 @@ if(NOT TARGET hetero_algorithm)
   add_library(hetero_algorithm STATIC EXCLUDE_FROM_ALL)
   target_link_libraries(hetero_algorithm PRIVATE hetero::hetero)
   set_target_properties(hetero_algorithm PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(hetero_algorithm PRIVATE HETERO_DETAIL_NO_LOOPS)
   _hetero_add_kernels(hetero_algorithm BUILD ${CMAKE_CURRENT_LIST_DIR}/kernels.hpp)
 endif()
 # Imported, and not an alias, so that a user's library that links it can be exported.

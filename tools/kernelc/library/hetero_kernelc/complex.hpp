@@ -98,29 +98,31 @@ struct Complex {
 #define HETERO_DETAIL_RETURN(...)  \
   const auto result = __VA_ARGS__; \
   return __builtin_complex(result.x, result.y)
-#define HETERO_DETAIL_UNARY(T, f, name) \
-  HETERO_DETAIL_EXPORT _Complex T c##name##f(_Complex T z) { HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).name()); }
-#define HETERO_DETAIL_COMPLEX(T, f, letter)                                              \
-  HETERO_DETAIL_EXPORT _Complex T __mul##letter##c3(T a, T b, T c, T d) {                \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.multiply({c, d}));                             \
-  }                                                                                      \
-  HETERO_DETAIL_EXPORT _Complex T __div##letter##c3(T a, T b, T c, T d) {                \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.divide({c, d}));                               \
-  }                                                                                      \
-  HETERO_DETAIL_EXPORT _Complex T cpow##f(_Complex T z, _Complex T w) {                  \
-    HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).pow(HETERO_DETAIL_OF(T, w)));            \
-  }                                                                                      \
-  HETERO_DETAIL_EXPORT T cabs##f(_Complex T z) { return norm(__real__ z, __imag__ z); }  \
-  HETERO_DETAIL_EXPORT T carg##f(_Complex T z) { return angle(__real__ z, __imag__ z); } \
-  HETERO_DETAIL_UNARY(T, f, exp);                                                        \
-  HETERO_DETAIL_UNARY(T, f, log);                                                        \
-  HETERO_DETAIL_UNARY(T, f, sqrt);                                                       \
-  HETERO_DETAIL_UNARY(T, f, proj);                                                       \
-  HETERO_DETAIL_UNARY(T, f, sin);                                                        \
-  HETERO_DETAIL_UNARY(T, f, cos);                                                        \
-  HETERO_DETAIL_UNARY(T, f, tan);                                                        \
-  HETERO_DETAIL_UNARY(T, f, sinh);                                                       \
-  HETERO_DETAIL_UNARY(T, f, cosh);                                                       \
+#define HETERO_DETAIL_UNARY(T, f, name)                                 \
+  [[gnu::used]] inline _Complex T hetero_gpu_c##name##f(_Complex T z) { \
+    HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).name());                \
+  }
+#define HETERO_DETAIL_COMPLEX(T, f, letter)                                                         \
+  [[gnu::used]] inline _Complex T hetero_any___mul##letter##c3(T a, T b, T c, T d) {                \
+    HETERO_DETAIL_RETURN(Complex<T>{a, b}.multiply({c, d}));                                        \
+  }                                                                                                 \
+  [[gnu::used]] inline _Complex T hetero_any___div##letter##c3(T a, T b, T c, T d) {                \
+    HETERO_DETAIL_RETURN(Complex<T>{a, b}.divide({c, d}));                                          \
+  }                                                                                                 \
+  [[gnu::used]] inline _Complex T hetero_gpu_cpow##f(_Complex T z, _Complex T w) {                  \
+    HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).pow(HETERO_DETAIL_OF(T, w)));                       \
+  }                                                                                                 \
+  [[gnu::used]] inline T hetero_gpu_cabs##f(_Complex T z) { return norm(__real__ z, __imag__ z); }  \
+  [[gnu::used]] inline T hetero_gpu_carg##f(_Complex T z) { return angle(__real__ z, __imag__ z); } \
+  HETERO_DETAIL_UNARY(T, f, exp);                                                                   \
+  HETERO_DETAIL_UNARY(T, f, log);                                                                   \
+  HETERO_DETAIL_UNARY(T, f, sqrt);                                                                  \
+  HETERO_DETAIL_UNARY(T, f, proj);                                                                  \
+  HETERO_DETAIL_UNARY(T, f, sin);                                                                   \
+  HETERO_DETAIL_UNARY(T, f, cos);                                                                   \
+  HETERO_DETAIL_UNARY(T, f, tan);                                                                   \
+  HETERO_DETAIL_UNARY(T, f, sinh);                                                                  \
+  HETERO_DETAIL_UNARY(T, f, cosh);                                                                  \
   HETERO_DETAIL_UNARY(T, f, tanh);
 
 extern "C" {

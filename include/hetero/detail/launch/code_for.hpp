@@ -1,0 +1,140 @@
+// Gets a kernel's code: from the kernel compiler if that builds this file, and otherwise from the binary's listing.
+#pragma once
+
+#include <cxxabi.h>
+#include <hetero/detail/launch/arguments.hpp>
+#include <hetero/detail/launch/cooperative.hpp>
+#include <hetero/detail/os/float_mode.hpp>
+#include <hetero/kernel/detail/entry.hpp>
+#include <hetero/kernel/detail/source_kernel.hpp>
+#include <string_view>
+#include <typeinfo>
+
+namespace hetero::detail {
+
+template <class First, class Kernel, class... Args>
+using JobOf = std::conditional_t<Cooperates<First, Args...>, host_code::CooperativeJob<First, Kernel, Args...>,
+                                 host_code::PlainJob<typename ItemTraits<First>::Position, Kernel, Args...>>;
+
+template <class Kernel, class First>
+constexpr const char* name_of() noexcept {
+  if constexpr (is_source_kernel<Kernel> || std::same_as<First, Team>) {
+    return Kernel::name;
+  }
+  return nullptr;
+}
+
+template <std::default_initializable T>
+const char* mangled_name() {
+#if defined(__cpp_rtti)
+  return typeid(T).name();
+#else
+  try {
+    throw T{};  // a thrown type is described even without RTTI
+  } catch (...) {
+    return abi::__cxa_current_exception_type()->name();
+  }
+#endif
+}
+
+template <class... Args>
+inline constexpr std::array<std::uint64_t, sizeof...(Args)> layouts_of{layout_of<Args>().code()...};
+
+/// What a listing has for one key.
+struct ListedMatch {
+  const ListedKernel* kernel = nullptr;
+  /// Two files of one name define it, each in an unnamed namespace.
+  bool ambiguous = false;
+};
+
+[[gnu::cold]] inline ListedMatch find_listed(KernelListing listing, std::string_view key) {
+  // `HETERO_KERNEL` adds one unnamed namespace, so a second in the name is the user's.
+  const bool unnamed = key.find("_GLOBAL__N") != key.rfind("_GLOBAL__N");
+  ListedMatch match;
+  for (const ConstantArray<ListedKernel>& of_one_name : listing) {
+    for (const ListedKernel& one : of_one_name.all()) {
+      if (one.key() == key) {
+        match.ambiguous |= unnamed && match.kernel != nullptr && match.kernel->code()->digest != one.code()->digest;
+        match.kernel = &one;
+      }
+    }
+  }
+  return match;
+}
+
+/// Null unless one kernel is listed under `key`, and its parameters have `layouts`.
+[[gnu::cold]] inline const KernelCode* listed_code(KernelListing listing, std::string_view key,
+                                                   std::span<const std::uint64_t> layouts) {
+  const auto [kernel, ambiguous] = find_listed(listing, key);
+  const auto agree = [](std::uint64_t ours, std::uint64_t theirs) {
+    return ParameterLayout::decode(ours).agrees_with(ParameterLayout::decode(theirs));
+  };
+  const bool usable = kernel != nullptr && !ambiguous &&
+                      std::equal(layouts.begin(), layouts.end(), kernel->layouts.data,
+                                 kernel->layouts.data + kernel->layouts.size, agree);
+  return usable ? kernel->code() : nullptr;
+}
+
+#if defined(HETERO_DETAIL_KERNELC)
+
+/// The kernel compiler replaces each call with the address of the code; see tools/kernelc/requests.hpp.
+const KernelCode* compile(const char* name, void (*entry)(), void (*shapes)(), bool copyable, std::size_t local_bytes,
+                          bool for_gpu, LoopBody items, LoopBody rest) noexcept asm("hetero.compile");
+
+/// A program that is linked with -Ofast starts with subnormal numbers flushed to zero, which no GPU does.
+template <auto Piece, class Job>
+void run_exactly(const void* context, std::size_t begin, std::size_t end) {
+#if defined(__FAST_MATH__)
+  const FloatModeScope exact{FloatMode::of_this_thread().with_subnormals()};
+#endif
+  MemberLoop<Piece, Job>::plain(context, begin, end);
+}
+
+template <class Job>
+consteval LoopBody loop_for(bool wanted, bool rest) noexcept {
+  if constexpr (requires { &Job::run_rest; }) {
+    if (rest) {
+      return wanted ? run_exactly<&Job::run_rest, Job> : nullptr;
+    }
+  }
+  return wanted && !rest ? run_exactly<&Job::run_items, Job> : nullptr;
+}
+
+/// Null if a device cannot run the kernel. `ForGpu` makes that an error of the build.
+template <bool ForHost, bool ForGpu, class First, class Kernel, class... Args>
+const KernelCode* compiled_code() {
+  using Entry = GpuEntry<First, Kernel, Args...>;
+  using Job = JobOf<First, Kernel, Args...>;
+  constexpr const char* name = name_of<Kernel, First>();
+  constexpr LoopBody items = loop_for<Job>(ForHost, false);
+  constexpr LoopBody rest = loop_for<Job>(ForHost, true);
+  return compile(name, reinterpret_cast<void (*)()>(Entry::run), reinterpret_cast<void (*)()>(Entry::shapes),
+                 CopiedAsBytes<Kernel>, Entry::local_bytes, ForGpu, items, rest);
+}
+
+#endif
+
+/// Null if the kernel has only the code that this file's own compiler makes of it, for the host.
+template <class Internals, class First, class Kernel, class... Args>
+const KernelCode* code_for() {
+#if defined(HETERO_DETAIL_KERNELC)
+  if constexpr (Internals::gpu_kernels) {
+    Embedded::note<Embedded::compiled>();
+  }
+  return compiled_code<Internals::host_kernels, Internals::gpu_kernels, First, Kernel, Args...>();
+#else
+  if constexpr (is_source_kernel<Kernel>) {
+    if constexpr (Internals::gpu_kernels) {
+      Kernel::note_launch();
+    }
+    static const KernelCode* const code =
+        listed_code(Embedded::listing(), mangled_name<typename Kernel::Entry>(), layouts_of<Args...>);
+    return code;
+  } else if constexpr (Internals::gpu_kernels) {
+    Embedded::note<Embedded::lambda_for(Internals::entry.format)>();
+  }
+  return nullptr;
+#endif
+}
+
+}  // namespace hetero::detail

@@ -1,0 +1,63 @@
+// What differs on a GPU. A kernel is compiled once for all devices, and the kernel compiler answers these calls for
+// each.
+#pragma once
+
+#include <cstdint>
+#include <hetero/kernel/detail/report.hpp>
+#include <hetero/kernel/index.hpp>
+
+namespace hetero::detail {
+
+#if defined(HETERO_DETAIL_KERNELC)
+
+/// Each thread of a GPU has its own. It has room for 16 bytes.
+struct GpuThread {
+  Report* report;
+  /// Every thread of a group runs the code between its steps, and only the first one's values count there.
+  bool counts;
+  bool failed;
+};
+
+bool on_gpu() noexcept asm("hetero.on_gpu");
+
+// Only a GPU's code may call these. An `axis` is a constant.
+GpuThread& thread_state() noexcept asm("hetero.thread_state");
+[[gnu::const]] Index thread_index(int axis) noexcept asm("hetero.thread_index");
+[[gnu::const]] Index group_index(int axis) noexcept asm("hetero.group_index");
+[[gnu::const]] Index group_size(int axis) noexcept asm("hetero.group_size");
+[[gnu::const]] char* local_memory() noexcept asm("hetero.local_memory");
+/// One more word of local memory.
+[[gnu::const]] std::uint32_t& group_flag() noexcept asm("hetero.group_flag");
+void barrier() noexcept asm("hetero.barrier");
+[[gnu::const]] bool has_shuffles() noexcept asm("hetero.has_shuffles");
+/// The `value` of the thread at `place`, modulo 32, in this thread's sub-group.
+std::uint32_t shuffle_word(std::uint32_t value, std::uint32_t place) noexcept asm("hetero.shuffle");
+[[gnu::const]] bool gpu_groups_may_wait() noexcept asm("hetero.groups_may_wait");
+/// Whether the kernel has a place where it can fail.
+[[gnu::const]] bool may_fail() noexcept asm("hetero.may_fail");
+
+inline bool reducers_count() noexcept { return !on_gpu() || thread_state().counts; }
+inline bool groups_may_wait() noexcept { return !on_gpu() || gpu_groups_may_wait(); }
+
+/// Whether any thread of the group has failed. All of them call it, and get one answer.
+inline bool group_failed() noexcept {
+  if (!may_fail()) {
+    return false;
+  }
+  barrier();
+  if (thread_state().failed) {
+    group_flag() = 1;
+  }
+  barrier();
+  return thread_state().failed = group_flag() != 0;
+}
+
+#else
+
+[[gnu::always_inline]] inline bool on_gpu() noexcept { return false; }
+[[gnu::always_inline]] inline bool reducers_count() noexcept { return true; }
+[[gnu::always_inline]] inline bool groups_may_wait() noexcept { return true; }
+
+#endif
+
+}  // namespace hetero::detail
