@@ -151,6 +151,7 @@ class Checker final : public Observer {
     Block* block = inspector.memory.find(memory.data);
     if (event == MemoryEvent::allocated || event == MemoryEvent::freed) {
       inspector.history.forget(Bytes::around(memory));
+      inspector.seen.forget(Bytes::around(memory));
     }
     if (event == MemoryEvent::returned) {
       leaks_.erase(memory.data);

@@ -30,6 +30,9 @@ struct Users {
 /// Operations must be recorded in an order that agrees with what their clocks know.
 class History {
  public:
+  /// An operation that has not finished may come after the one that is checked, if that was recorded before it.
+  enum class Among { all, finished };
+
   struct Verdict {
     /// The first operation that conflicts with an access, if any does. The next three are about that conflict.
     Operation* other = nullptr;
@@ -41,12 +44,12 @@ class History {
   };
 
   /// Whether work that knows `clock` may make the accesses. The verdict holds until the history changes.
-  Verdict check(std::span<const MemoryAccess> accesses, const VectorClock& clock) const {
+  Verdict check(std::span<const MemoryAccess> accesses, const VectorClock& clock, Among among = Among::all) const {
     Verdict verdict;
     for (const MemoryAccess& access : accesses) {
       for (std::size_t row = 0; row < access.rows(); ++row) {
         users_.for_each(Bytes::row(access, row),
-                        [&](Bytes part, const Users& users) { check(access, part, users, clock, verdict); });
+                        [&](Bytes part, const Users& users) { check(access, part, users, clock, among, verdict); });
       }
     }
     return verdict;
@@ -91,12 +94,12 @@ class History {
 
  private:
   /// Adds to `verdict` what `users` mean for `part` of `access`.
-  static void check(const MemoryAccess& access, Bytes part, const Users& users, const VectorClock& clock,
+  static void check(const MemoryAccess& access, Bytes part, const Users& users, const VectorClock& clock, Among among,
                     Verdict& verdict) {
     const auto meet = [&](Operation& other, bool other_writes) {
       if (verdict.other == &other && verdict.access == &access && verdict.bytes.end == part.first) {
         verdict.bytes.end = part.end;
-      } else if (verdict.other == nullptr && !clock.knows(other.epoch)) {
+      } else if (verdict.other == nullptr && (among == Among::all || other.finished) && !clock.knows(other.epoch)) {
         verdict = {&other, other_writes, &access, part, verdict.source_pending};
       }
     };

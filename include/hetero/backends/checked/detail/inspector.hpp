@@ -79,6 +79,16 @@ class Inspector final : public Graph {
       report(work, memory.find_unwritten(work.accesses));
     }
     memory.note_written(work.accesses);
+    blame(work, seen.check(work.accesses, work.clock));
+  }
+
+  /// `work` has just run, and has made these accesses too. Work that is still to run is checked against them then.
+  void note_seen(const Work& work, std::span<const MemoryAccess> accesses) {
+    if (work.operation) {
+      blame(work, history.check(accesses, work.clock, History::Among::finished));
+      blame(work, seen.check(accesses, work.clock));
+      seen.record(accesses, work.operation, work.clock);
+    }
   }
 
   /// `work` has run, or has been skipped. It goes on as a point that others can wait for.
@@ -106,7 +116,8 @@ class Inspector final : public Graph {
 
   /// Throws, and records nothing, if the host may not make the accesses.
   void host_access(std::span<const MemoryAccess> accesses, const Call& call) {
-    const History::Verdict verdict = history.check(accesses, host);
+    History::Verdict verdict = history.check(accesses, host);
+    verdict = verdict.other != nullptr ? verdict : seen.check(accesses, host);
     const std::string reason = verdict.other != nullptr ? explain(verdict) : memory.find_unwritten(accesses);
     if (!reason.empty()) {
       throw error(call, reason);
@@ -135,6 +146,8 @@ class Inspector final : public Graph {
   std::recursive_mutex mutex;
   Memory memory;
   History history;
+  /// Of what kernels were seen to do through pointers, in the order in which they ran.
+  History seen;
   Findings findings;
   /// What any thread of the program has seen to be finished.
   VectorClock host;
@@ -157,6 +170,13 @@ class Inspector final : public Graph {
                   ", and nothing orders the two");
   }
 
+  void blame(const Work& work, const History::Verdict& verdict) {
+    if (verdict.other != nullptr && work.operation) {
+      work.operation->reported = verdict.other->reported = true;
+      findings.add(error(work.call, explain(verdict)), work.operation, Ref{verdict.other});
+    }
+  }
+
   /// Counts `work` in, with a `change` of 1, or out, with -1, unless it is so already.
   void count_in_blocks(Work& work, int change) const {
     if (std::exchange(work.counted, change > 0) == (change > 0)) {
@@ -175,6 +195,7 @@ class Inspector final : public Graph {
   void prune() {
     if (!has_unplaced_work()) {
       history.prune(host);
+      seen.prune(host);
     }
   }
 
@@ -206,10 +227,7 @@ class Inspector final : public Graph {
     work.operation = make_ref<Operation>(work.call, end);
     const History::Verdict verdict = history.check(work.accesses, work.clock);
     work.source_pending = verdict.source_pending;
-    if (verdict.other != nullptr) {
-      work.operation->reported = verdict.other->reported = true;
-      findings.add(error(work.call, explain(verdict)), work.operation, Ref{verdict.other});
-    }
+    blame(work, verdict);
     history.record(work.accesses, work.operation, work.clock);
   }
 

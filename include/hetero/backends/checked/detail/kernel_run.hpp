@@ -8,6 +8,7 @@
 #include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/backends/checked/detail/races.hpp>
 #include <hetero/backends/checked/detail/seeded_order.hpp>
+#include <hetero/backends/checked/detail/watch.hpp>
 #include <list>
 #include <optional>
 #include <vector>
@@ -27,6 +28,8 @@ class KernelRun final : host_code::Inspection, AtomicListener {
     const auto finish = gsl::finally([&] {
       of_this_thread() = outer;
       spans_.clear();
+      observer_.unless_memory_is_short([&] { end_watches(); });
+      watches_.clear();
       observer_.unless_memory_is_short([&] { check_red_zones(); });
     });
     observer_.unless_memory_is_short([&] { prepare(); });
@@ -53,6 +56,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
   bool handle_fault(const Fault& fault) noexcept {
     const auto searches = [&](RaceSearch& search) { return search.handle_fault(fault); };
     return std::ranges::count_if(of_items_, searches) + std::ranges::count_if(of_step_, searches) != 0 ||
+           std::ranges::any_of(watches_, [&](Watch& watch) { return watch.handle_fault(fault); }) ||
            std::ranges::any_of(spans_, [&](FencedSpan& span) { return span.handle_fault(fault.address); });
   }
 
@@ -75,6 +79,13 @@ class KernelRun final : host_code::Inspection, AtomicListener {
       const std::lock_guard lock{inspector_.mutex};
       inspector_.memory.open(one.data);
       inspector_.memory.note_written(std::array{MemoryAccess{{one.data, one.bytes}, one.writes && one.unchecked}});
+    }
+    for (const std::byte* pointee : launch_.pointees) {
+      const std::lock_guard lock{inspector_.mutex};
+      if (Block* block = inspector_.memory.find(pointee); block != nullptr && block->host_users == 0) {
+        inspector_.memory.open(*block);
+        watches_.emplace_back(*block);
+      }
     }
     arguments_.assign(launch_.arguments.begin(), launch_.arguments.end());
     if (command_.items() > 1) {
@@ -142,25 +153,35 @@ class KernelRun final : host_code::Inspection, AtomicListener {
     }
   }
 
+  void end_watches() {
+    const std::lock_guard lock{inspector_.mutex};
+    for (const Watch& watch : watches_) {
+      inspector_.note_seen(work_, watch.accesses());
+    }
+  }
+
   void check_red_zones() {
     const std::lock_guard lock{inspector_.mutex};
     if (local_.data != nullptr && local_block_ && !local_block_->repair_red_zones().empty()) {
       report("wrote outside its local memory");
     }
-    for (const KernelArgument& one : launch_.arguments) {
-      if (Block* block = inspector_.memory.find(one.data); block != nullptr && block->in_use) {
+    const auto check = [&](const std::byte* data) {
+      if (Block* block = inspector_.memory.find(data); block != nullptr && block->in_use) {
         inspector_.memory.open(*block);
         if (const Bytes damage = block->repair_red_zones(); !damage.empty()) {
           report(concat("wrote outside its buffer: ", inspector_.memory.describe(damage)));
         }
       }
-    }
+    };
+    std::ranges::for_each(launch_.arguments, check, &KernelArgument::data);
+    std::ranges::for_each(launch_.pointees, check);
   }
 
   void on_atomic(const void* address, std::size_t bytes) noexcept override {
     for (Searches* searches : {&of_items_, &of_step_}) {
       std::ranges::for_each(*searches, [&](RaceSearch& search) { search.on_atomic(address, bytes); });
     }
+    std::ranges::for_each(watches_, [&](Watch& watch) { watch.on_atomic(address); });
     observer_.unless_memory_is_short([&] { check_not_pinned(address_of(address), bytes); });
   }
 
@@ -233,6 +254,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
   std::optional<Block>& local_block_;
   std::vector<KernelArgument> arguments_;  // as the kernel has them now: a fenced span is at its copy
   std::list<FencedSpan> spans_;
+  std::list<Watch> watches_;
   Searches of_items_;
   Searches of_step_;
   KernelArgument local_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <hetero/detail/launch/cooperative.hpp>
+#include <hetero/detail/launch/missing_code.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <vector>
 
@@ -31,7 +31,7 @@ struct DescribedLaunch final : PreparedLaunch {
     return static_cast<const DescribedLaunch&>(*command.as<LaunchCommand>().prepared);
   }
 
-  /// Throws if an argument is pageable memory.
+  /// Throws what a GPU would, for pageable memory and for a kernel without code.
   explicit DescribedLaunch(const LaunchRequest& request)
       : arguments(request.arguments.size()), captures{request.kernel.captures}, has_groups{request.kernel.has_groups} {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -54,13 +54,52 @@ struct DescribedLaunch final : PreparedLaunch {
           .element = layout.pointer ? std::max<std::size_t>(layout.bytes, 1) : 1,
           .scalar = std::min<std::size_t>(layout.alignment, layout.kind == ParameterLayout::Kind::other ? 4 : 8)};
     }
+    if (request.kernel.binary != nullptr) {
+      refuse_as_a_gpu(request);
+    }
+    for (const Ref<Allocation>& block : request.found) {
+      const auto given = [&](const KernelArgument& one) {
+        return address_of(one.data) - address_of(block->data) <= block->bytes;
+      };
+      if (block->kind == MemoryKind::device && std::ranges::none_of(arguments, given)) {
+        pointees.push_back(block->data);
+      }
+      for (KernelArgument& one : arguments) {
+        one.span = one.span && !given(one);  // the kernel could tell a copy of the span from the buffer
+      }
+    }
+    std::ranges::sort(pointees);
+    pointees.erase(std::ranges::unique(pointees).begin(), pointees.end());
   }
 
   std::vector<KernelArgument> arguments;
+  /// The device buffers that its captures and structures point to, and that no argument is a part of.
+  std::vector<const std::byte*> pointees;
   bool captures;
   bool has_groups;
 
  private:
+  /// For a launch that a GPU could have been given in this device's place.
+  static void refuse_as_a_gpu(const LaunchRequest& request) {
+    if (request.kernel.code == nullptr) {
+      if (request.kernel.binary->has_code()) {
+        refuse_without_code(request);
+      }
+      return;
+    }
+    AddressMap& ours = request.device.memory->addresses();
+    for (const PassedWord& passed : request.kernel.code->passed.all()) {
+      const bool inside =
+          passed.part != 0 && passed.use != PassedWord::Use::value && request.pointer_argument(passed) == nullptr;
+      const auto* pointer = std::bit_cast<const std::byte*>(inside ? request.word(passed) : 0);
+      if (pointer != nullptr && !ours.covers(pointer) && !ours.covers(pointer - 1)) {
+        request.call.fail(Errc::invalid_argument, request.describe(passed), ", at ", Hex{address_of(pointer)},
+                          ", is pageable memory, which a kernel on a GPU cannot use",
+                          LaunchRequest::remedy_for(passed));
+      }
+    }
+  }
+
   static void refuse_pageable(const LaunchArgument& argument, AddressMap& ours, const Call& call) {
     const std::byte* pointer = argument.data;
     if (argument.range && argument.bytes != 0 && !ours.covers(pointer)) {

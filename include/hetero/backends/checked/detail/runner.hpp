@@ -54,6 +54,10 @@ class Runner final : FaultListener, Immovable {
     if (block == nullptr) {
       return false;
     }
+    if (block->on_device() && block->linked && (block->host_users != 0 || inspector_.memory.is_open_for_good())) {
+      block->open();  // a kernel's watch has closed what the host may touch
+      return true;
+    }
     // Another thread may have opened everything since the fault.
     if (!inspector_.memory.is_open_for_good() && (!by_device || !block->in_use || block->linked)) {
       explain_and_abort(*block, address_of(fault.address), by_device);
