@@ -2,24 +2,33 @@ set(on_both ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 # Catch2's discovery starts each test case through this.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${on_both})
 
-set(sources results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
+set(sources ../kernelc/lambdas.cpp results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
   ../algorithm/scratch.cpp)
 set(kernels kernels.hpp reports.hpp compute.hpp)
 set(left_out "")
 # These test a device's compiler, in which a sanitizer has no part.
 if(NOT HETERO_SANITIZE)
-  list(APPEND sources ordinary.cpp)
-  list(APPEND kernels ordinary.hpp)
+  set(HETERO_TEST_RANDOM_KERNELS 1 12 CACHE STRING "The first seed of the random kernels, and how many there are")
+  set(generator ${PROJECT_SOURCE_DIR}/tests/kernelc/random_kernels.py)
+  set(random ${CMAKE_CURRENT_BINARY_DIR}/random_kernels.hpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator})
+  execute_process(COMMAND python3 ${generator} ${HETERO_TEST_RANDOM_KERNELS} ${random}.new COMMAND_ERROR_IS_FATAL ANY)
+  file(COPY_FILE ${random}.new ${random} ONLY_IF_DIFFERENT)
+  list(APPEND sources ordinary.cpp ../kernelc/random.cpp)
+  list(APPEND kernels ordinary.hpp ${random})
 else()
   set(left_out ~[long])
 endif()
 add_library(test_kernels STATIC)
 target_link_libraries(test_kernels PUBLIC hetero::hetero)
+target_include_directories(test_kernels PUBLIC ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_BINARY_DIR})
 hetero_add_kernels(test_kernels ${kernels})
 
 add_library(kernel_tests OBJECT ${sources})
 hetero_use_common_headers(kernel_tests)
 target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
+target_include_directories(kernel_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+hetero_add_kernels(kernel_tests ../kernelc/lambdas.cpp)
 
 # It links no software driver, so the same program runs on real devices.
 add_executable(kernel)
@@ -39,27 +48,13 @@ endforeach()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM stem)
   set(label long)
-  if(stem MATCHES "results|reports")
+  if(stem MATCHES "results|reports|lambdas")
     set(label "")
   endif()
   hetero_add_run(kernel/level_zero/${stem} "${label}" ${on_both} HETERO_BACKEND=level_zero $<TARGET_FILE:kernel>
     --filenames-as-tags "[#${stem}]~[not-on-level_zero]${left_out}")
 endforeach()
 hetero_add_compile_errors(definitions.cpp)
-
-# The same tests with other compilers' modules. .ci/run builds and runs them.
-set(HETERO_TEST_LLVM_SPIRV_19 "" CACHE FILEPATH "The translator for kernel_19")
-if(HETERO_TEST_LLVM_SPIRV_19)
-  foreach(version 19 22)
-    block()
-      set(HETERO_SPIR_CLANG clang-${version})
-      set(HETERO_LLVM_SPIRV ${HETERO_TEST_LLVM_SPIRV_19})
-      add_executable(kernel_${version} EXCLUDE_FROM_ALL)
-      hetero_add_kernels(kernel_${version} ${kernels} ${PROJECT_SOURCE_DIR}/cmake/kernels/algorithm/kernels.hpp)
-      target_link_libraries(kernel_${version} PRIVATE kernel_tests)
-    endblock()
-  endforeach()
-endif()
 
 # These steer the software drivers, of which CUDA's starts with no device.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})

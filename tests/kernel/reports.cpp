@@ -1,33 +1,11 @@
 // What a kernel prints, and how it fails.
 #include "kernel/reports.hpp"
 
-#include <unistd.h>
-
 #include <hetero/backends/gpu/print.hpp>
 
 #include "kernel/on_device.hpp"
 
 namespace test {
-namespace {
-
-/// What `action` writes to the stream.
-template <class Action>
-std::string output_of(std::FILE* stream, Action action) {
-  std::FILE* file = std::tmpfile();
-  std::fflush(stream);
-  const int saved = dup(fileno(stream));
-  dup2(fileno(file), fileno(stream));
-  const bool threw = throws(action);
-  std::fflush(stream);
-  dup2(saved, fileno(stream));
-  close(saved);
-  std::string text(static_cast<std::size_t>(lseek(fileno(file), 0, SEEK_END)), ' ');
-  CHECK((!threw && std::cmp_equal(pread(fileno(file), text.data(), text.size(), 0), text.size())));
-  std::fclose(file);
-  return text;
-}
-
-}  // namespace
 
 TEST_CASE("a failed assertion names its line, ends its item, and leaves the device usable") {
   auto list = open_list();
