@@ -1,7 +1,5 @@
 // Streams a file through a device and counts its lines there, as `wc -l` does. While the device copies and counts one
 // chunk, the host reads the next.
-#include "count_lines.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +19,7 @@
 
 namespace {
 
+constexpr std::size_t block_bytes = 4096;  // one work-item's share
 constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
 constexpr std::size_t chunks_in_flight = 3;
 
@@ -107,7 +106,15 @@ Count count_lines(const hetero::Device<>& device, const Source& read) {
     }
     list.copy(text.subspan(0, bytes), slot.staging.subspan(0, bytes));
     slot.copied = list.record_event();
-    list.launch((bytes + block_bytes - 1) / block_bytes, count_newlines, text, bytes, device_totals);
+    const auto count_block = [bytes](hetero::Index block, const char* letters, std::uint64_t* totals) {
+      const std::size_t first = block * block_bytes;
+      std::uint16_t lines = 0;  // narrow, so that more of them fit in a vector
+      for (std::size_t i = first; i < std::min(first + block_bytes, bytes); ++i) {
+        lines = static_cast<std::uint16_t>(lines + (letters[i] == '\n' ? 1 : 0));
+      }
+      totals[block] += lines;
+    };
+    list.launch((bytes + block_bytes - 1) / block_bytes, count_block, text, device_totals);
     progress.show(count.bytes += bytes);
   }
   const std::vector<std::uint64_t> totals = list.read(device_totals);

@@ -1,6 +1,4 @@
 // The snippets of docs/guide.md, each with a check of its result.
-#include "guide.hpp"
-
 #include <chrono>
 #include <cstddef>
 #include <hetero/auto.hpp>
@@ -41,7 +39,7 @@ bool tiles(const Device& device) {
 
   hetero::SharedBuffer<int> tile{device, 128};
   list.copy(tile, image, {.width = 16, .height = 8, .source = {.offset = 100 * 640 + 32, .row_pitch = 640}});
-  list.launch({16, 8}, brighten, tile);
+  list.launch({16, 8}, [](hetero::Index2 i, int* pixels) { pixels[i.y * 16 + i.x] += 1; }, tile);
   const int pixel = list.read(tile, 17);  // waits for the list; list.read(tile) gives a vector
   return pixel == 101 * 640 + 34;
 }
@@ -70,6 +68,7 @@ bool replaying(const Device& device) {
   hetero::SharedBuffer<int> state{device, 1000};
   list.fill(state, 1);
 
+  const auto twice = [](hetero::Index i, int* values) { values[i] *= 2; };
   auto step = device.record([&](hetero::Recorder<>& r) { r.launch(state.size(), twice, state); });
   const hetero::Timestamp start = list.record_time();
   for (int round = 0; round < 10; ++round) {
@@ -91,7 +90,7 @@ bool failing(const Device& device) {
 
   hetero::Buffer<float> masses{device, 10};
   list.fill(masses, -1.0f);
-  list.launch(masses.size(), weigh, masses);
+  list.launch(masses.size(), [](hetero::Index i, const float* all) { HETERO_ASSERT(all[i] >= 0); }, masses);
   try {
     list.synchronize();
   } catch (const hetero::Error& error) {  // a late failure: rethrown by the wait

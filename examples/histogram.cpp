@@ -3,8 +3,6 @@
 // Each rank counts its own numbers on its device, an all-to-all hands each rank its share of the bins, a DPA kernel
 // sums that share, and a put delivers it to rank 0. Events chain the four steps, so the host waits only at the end.
 
-#include "histogram.hpp"
-
 #include <cstdint>
 #include <cstdio>
 #include <exception>
@@ -71,7 +69,11 @@ bool histogram_is_right(const hetero::Device<B>& device) {
   const hetero::Buffer values{list, input};
   hetero::Buffer<Count> counts{device, bins};
   list.fill(counts, 0);
-  list.launch(values.size(), count_values, values, bins, counts);
+  // Items run in any order and many share a bin, so the addition is atomic.
+  const auto count = [size = counts.size()](hetero::Index i, const std::uint32_t* all, Count* totals) {
+    hetero::atomic_add(&totals[all[i] % size], 1);
+  };
+  list.launch(values.size(), count, values, counts);
 
   // 2. Row r of `rows` is what rank r counted in this rank's bins. It is host memory, since a DPA kernel reads it.
   hetero::HostBuffer<Count> rows{device, bins};

@@ -1,6 +1,4 @@
 // The snippets of docs/recipes.md, each with a check of its result.
-#include "recipes.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -14,6 +12,11 @@
 #include <vector>
 
 namespace {
+
+constexpr auto add_bytes = [](hetero::Index i, const std::uint8_t* bytes, hetero::Sum<std::uint64_t>& sum) {
+  sum += bytes[i];
+};
+constexpr auto square = [](hetero::Index i, float* values) { values[i] *= values[i]; };
 
 constexpr std::size_t chunk = std::size_t{1} << 16U;
 
@@ -103,6 +106,13 @@ bool reverses(const hetero::Device<>& device) {
   std::iota(rows.begin(), rows.end(), 0.0f);
   auto list = device.create_command_list();
   hetero::Buffer values{list, rows};
+  using Row = std::array<float, 256>;
+  const auto reverse_rows = [](hetero::Group<hetero::Index, Row> group, float* all) {
+    Row& row = group.local();              // __shared__, or a local_accessor
+    float* own = all + group.index * 256;  // blockIdx.x, or get_group(0)
+    group.for_each(256, [&](hetero::Index i) { row[i] = own[i]; });
+    group.for_each(256, [&](hetero::Index i) { own[i] = row[255 - i]; });  // after a barrier
+  };
   list.launch(values.size() / 256, reverse_rows, values);
   return list.read(values, 0) == 255.0f && list.read(values, 511) == 256.0f;
 }

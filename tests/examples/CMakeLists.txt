@@ -1,17 +1,8 @@
 # Every example as it stands, each in a namespace of one program, which compiles the headers once for them all.
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
-file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 # These take no arguments, check their own results, and run again with the checked backend in place of the CPU's.
 set(self_checking scale offload_guide stencil ping_pong initiator_target block_device checking)
-
-# Each file of kernels costs some seconds, however few it has, so one file includes them all.
-function(add_kernels_at_once target)
-  list(TRANSFORM ARGN REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
-  list(JOIN lines "" text)
-  file(CONFIGURE OUTPUT ${target}_kernels.hpp CONTENT "${text}")
-  hetero_add_kernels(${target} ${CMAKE_CURRENT_BINARY_DIR}/${target}_kernels.hpp)
-endfunction()
 
 macro(wrap programs command)
   string(APPEND ${programs}
@@ -32,8 +23,8 @@ endforeach()
 list(REMOVE_DUPLICATES includes)
 list(JOIN includes "\n" includes)
 configure_file(examples.cpp.in examples.cpp @ONLY)
-hetero_add_test_program(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
-add_kernels_at_once(examples ${kernels})
+hetero_add_test_program(examples OWN_FLAGS ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
+hetero_add_kernels(examples)
 target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(examples PRIVATE hetero::level_zero hetero::mpi)
 add_dependencies(examples soft_cuda soft_ze_exports)
@@ -59,7 +50,7 @@ hetero_add_test_program(with_twins LONG with_twins.cpp)
 target_include_directories(with_twins PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(with_twins PRIVATE hetero::algorithm hetero::level_zero hetero::mpi)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/kernels.hpp)
-add_kernels_at_once(with_twins ${kernels})
+hetero_add_kernels(with_twins ${kernels})
 add_dependencies(with_twins soft_cuda soft_ze_exports)
 foreach(example conjugate_gradient k_means query)
   hetero_add_run("example: ${example}" long ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}

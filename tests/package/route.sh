@@ -14,7 +14,7 @@ version=$(sed -n 's/^project(hetero VERSION \([^ ]*\).*/\1/p' "$copy/CMakeLists.
 # configure PROJECT [CMAKE OPTIONS]
 configure() {
   rm -rf build
-  cp -r "$here/$1/." "$checkout"/examples/{pi.?pp,all_to_all.cpp} "$here/newcomer" .
+  cp -r "$here/$1/." "$checkout"/examples/{pi.cpp,all_to_all.cpp} "$here/newcomer" .
   cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DEVERY_TARGET=${HETERO_TEST_EVERY_TARGET:-OFF}" "${@:2}"
 }
 
@@ -29,9 +29,10 @@ consume() {
     "$checkout/build/test/on_software_cuda" HETERO_BACKEND=cuda build/newcomer/newcomer
     "$checkout/build/test/on_software_driver" HETERO_BACKEND=level_zero build/newcomer/newcomer
   fi
-  [[ $(find build/hetero_kernels -name '*.spv') && $(find build/hetero_kernels -name '*.ptx') ]]
+  [[ $("$checkout/build/test/on_software_cuda" HETERO_BACKEND=cuda build/app) == 3.14159274 ]]
+  [[ $("$checkout/build/test/on_software_driver" HETERO_BACKEND=level_zero build/app) == 3.14159274 ]]
   local strays
-  strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^C]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
+  strays=$(grep -E '"command":.* -(W|fsanitize|march|DHETERO_[^CKD]|D[A-Z]*_SKIP_)|"file":.*/(tests|examples|benchmarks)/' \
     build/compile_commands.json) || return 0
   echo "The consumer has got flags or sources of ours: $strays"
   return 1
@@ -94,6 +95,7 @@ route_vcpkg() {
   vcpkg install hetero --overlay-ports=hetero/cmake/vcpkg
   vcpkg list hetero | grep -F " $version "
   ls "$VCPKG_ROOT"/installed/*/share/hetero/manual/docs/recipes.md
+  bash "$VCPKG_ROOT"/installed/*/tools/hetero/hetero-c++ --hetero-tools
   configure installed "$toolchain" -DWITH_OPTIONS=OFF
   vcpkg install 'hetero[level-zero,mpi]' --overlay-ports=hetero/cmake/vcpkg --recurse
   consume installed "$toolchain" -DWITH_OPTIONS=ON

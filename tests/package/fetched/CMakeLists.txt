@@ -7,7 +7,7 @@ FetchContent_MakeAvailable(hetero)
 
 add_executable(app pi.cpp)
 target_link_libraries(app PRIVATE hetero::hetero)
-hetero_add_kernels(app pi.hpp)
+hetero_add_kernels(app pi.cpp)
 
 if(EVERY_TARGET)
   add_subdirectory(newcomer)

@@ -1,16 +1,13 @@
 #include <cstdio>
-#include <hetero/dispatch.hpp>
 
-#include "kernels.hpp"
+#include "library.hpp"
+
+int one_more(hetero::CommandList<>& list);
 
 int main() try {
-  hetero::dispatch([](auto& manager) {
-    hetero::HostBuffer<int> out{manager.device(0), 1};
-    auto list = manager.device(0).create_command_list();
-    list.launch(1, answer, out);
-    list.synchronize();
-    std::printf("answer %d\n", out[0]);
-  });
+  auto list = hetero::Manager{}.device(0).create_command_list();
+  const bool gpu = list.device().properties().type == hetero::DeviceType::gpu;
+  std::printf("%d and %d on the %s\n", ask(list), one_more(list), gpu ? "GPU" : "CPU");
   return 0;
 } catch (const hetero::Error& error) {
   std::puts(error.what());

@@ -1,0 +1,3 @@
+#include "library.hpp"
+
+int one_more(hetero::CommandList<>& list) { return add_number(list, 1); }
