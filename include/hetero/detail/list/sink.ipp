@@ -38,7 +38,8 @@ HETERO_DETAIL_INLINE std::size_t Sink::hold_pointees(std::span<const std::byte> 
   std::size_t count = 0;
   for (std::uintptr_t word = 0; value.size() >= sizeof word; value = value.subspan(sizeof word)) {
     std::memcpy(&word, value.data(), sizeof word);
-    if ((found[count] = pool_->addresses().block_at(word))) {
+    found[count] = pool_->addresses().block_at(word);
+    if (found[count]) {
       note_use(*found[count++]);
     }
   }
