@@ -28,7 +28,7 @@ enum class Op : std::uint8_t {
   add, sub, addc, subc, mul, mad, fma, div, rem, rcp, sqrt, abs, neg, min, max, copysign,
   bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, popc, clz, brev, bfe, bfi, prmt,
   setp, selp, mov, cvt, exch, cas,
-  pack, unpack, ld, st, atom, bra, call, ret, exit, bar, shfl, trap
+  pack, unpack, ld, st, atom, bra, brx, call, ret, exit, bar, shfl, trap
 };
 enum class Space : std::uint8_t { generic, global, constant, shared, local, param };
 // clang-format on

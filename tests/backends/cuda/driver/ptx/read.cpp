@@ -45,7 +45,7 @@ const Table<Op>& operations() {
       {"bfe", bfe},   {"bfi", bfi},           {"prmt", prmt},   {"setp", setp}, {"selp", selp},   {"mov", mov},
       {"cvta", mov},  {"cvt", cvt},           {"exch", exch},   {"cas", cas},   {"ld", ld},       {"st", st},
       {"atom", atom}, {"bra", bra},           {"call", call},   {"ret", ret},   {"exit", exit},   {"bar", bar},
-      {"shfl", shfl}, {"trap", trap},         {"addc", addc},   {"subc", subc}};
+      {"shfl", shfl}, {"trap", trap},         {"addc", addc},   {"subc", subc}, {"brx", brx}};
   return table;
 }
 
@@ -275,6 +275,14 @@ class Reader {
     for (int depth = 1; depth != 0;) {
       if (token_ == "{" || token_ == "}") {
         depth += take() == "{" ? 1 : -1;
+      } else if (accept(".branchtargets")) {
+        // It becomes a branch for each target, after one that passes over them.
+        const std::size_t table = function_.code.size();
+        for (function_.code.push_back({.op = Op::bra}); !accept(";"); accept(",")) {
+          branches.emplace_back(function_.code.size(), take());
+          function_.code.push_back({.op = Op::bra});
+        }
+        function_.code[table].offset = function_.code.size();
       } else if (token_.starts_with('.')) {
         read_directive();
       } else {
@@ -289,7 +297,11 @@ class Reader {
         Instruction instruction = decode(word);
         instruction.guard = guard;
         instruction.negated = negated;
-        if (instruction.op == Op::bra) {
+        if (instruction.op == Op::brx) {
+          instruction.slots.push_back(operand());
+          expect(",");
+        }
+        if (instruction.op == Op::bra || instruction.op == Op::brx) {
           branches.emplace_back(function_.code.size(), take());
         }
         read_operands(instruction);

@@ -283,6 +283,14 @@ class Machine {
         case Op::bra:
           frame.next = &frame.function->code[instruction.offset];
           break;
+        case Op::brx: {
+          const Bits entry = instruction.offset + 1 + (slots[named[0]] & UINT32_MAX);
+          if (entry >= frame.function->code[instruction.offset].offset) {
+            throw Fault{718, "a branch's index is outside its table"};
+          }
+          frame.next = &frame.function->code[entry];
+          break;
+        }
         case Op::call:
           call(thread, instruction);
           break;
