@@ -70,7 +70,7 @@ expect passes '5 and 6 on the GPU' ./plain
 expect fails 'kernels need no-such-clang' env HETERO_CLANG=no-such-clang "$prefix/bin/hetero-c++" -c main.cpp
 
 echo 'Without MPI, hetero::compiled leaves that part out'
-grep -rq compiled/mpi.cpp build/CMakeFiles/hetero_compiled.dir
+grep -q compiled/mpi.cpp build/build.ninja
 configure -B no_mpi -DMPI_CXX_COMPILER=false -DMPI_SKIP_GUESSING=ON -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
 expect fails '' grep -r compiled/mpi.cpp no_mpi/CMakeFiles/hetero_compiled.dir
 
