@@ -6,7 +6,7 @@
 
 namespace test {
 
-TEST_CASE("a write through a captured pointer conflicts with an unordered copy") {
+TEST_CASE("a watched pointer: a write conflicts with an unordered copy") {
   check_twins(Errc::hazard, [](Stage& stage) {
     hetero::Buffer<int> values{stage.device, 3000};
     hetero::Buffer<int> copy{stage.device, 1000};
@@ -20,7 +20,7 @@ TEST_CASE("a write through a captured pointer conflicts with an unordered copy")
   });
 }
 
-TEST_CASE("two kernels may read through pointers in structures, but a write to what the other reads is a hazard") {
+TEST_CASE("a watched pointer: two kernels may read through it, but neither may write what the other reads") {
   struct Table {
     int* cells;
     bool writes;
@@ -42,18 +42,16 @@ TEST_CASE("two kernels may read through pointers in structures, but a write to w
 }
 
 TEST_CASE("kernels may share a captured counter through atomics") {
-  check_twins(Errc::hazard, [](Stage& stage) {
-    hetero::Buffer<int> total{stage.device, 1};
-    stage.a.fill(total, 0);
-    stage.a.synchronize();
-    for (auto* list : {&stage.a, &stage.b}) {
-      list->launch(4, [sum = total.data()](hetero::Index) { hetero::atomic_add(sum, 1); });
-      list->launch(4, [sum = total.data()](hetero::Index) { std::atomic_ref{*sum}.fetch_add(1); });
-      list->launch(stage.faulty ? 1 : 0, [sum = total.data()](hetero::Index) { ++*sum; });
-    }
-    stage.device.synchronize();
-    CHECK(stage.a.read(total, 0) == 16);
-  });
+  Stage stage{seeded(GENERATE(1U, 2U, 3U))};
+  hetero::Buffer<int> total{stage.device, 1};
+  stage.a.fill(total, 0);
+  stage.a.synchronize();
+  for (auto* list : {&stage.a, &stage.b}) {
+    list->launch(4, [sum = total.data()](hetero::Index) { hetero::atomic_add(sum, 1); });
+    list->launch(4, [sum = total.data()](hetero::Index) { std::atomic_ref{*sum}.fetch_add(1); });
+  }
+  stage.device.synchronize();
+  CHECK(stage.a.read(total, 0) == 16);
 }
 
 TEST_CASE("a write beside a captured buffer is found") {

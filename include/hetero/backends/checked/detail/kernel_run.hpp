@@ -84,7 +84,9 @@ class KernelRun final : host_code::Inspection, AtomicListener {
       const std::lock_guard lock{inspector_.mutex};
       if (Block* block = inspector_.memory.find(pointee); block != nullptr && block->host_users == 0) {
         inspector_.memory.open(*block);
-        watches_.emplace_back(*block);
+        if (may_fault()) {
+          watches_.emplace_back(*block);
+        }
       }
     }
     arguments_.assign(launch_.arguments.begin(), launch_.arguments.end());

@@ -17,6 +17,13 @@
 
 namespace hetero::detail::checked {
 
+/// Whether a check may make a kernel fault. ThreadSanitizer does an atomic under a lock, which our handler would wait
+/// for.
+inline bool may_fault() noexcept {
+  static const bool may = find_in_process<void()>("__tsan_init") == nullptr;
+  return may;
+}
+
 /// Searches the start of one argument, or a group's local memory. For the device's thread, and its fault handler.
 class RaceSearch {
  public:
@@ -36,9 +43,7 @@ class RaceSearch {
 
   /// Closes the suspects' pages to writes before a part, and opens them again after.
   void protect_suspects(Protection protection) const noexcept {
-    // ThreadSanitizer does an atomic under a lock, which our handler would wait for.
-    static const bool may_fault = find_in_process<void()>("__tsan_init") == nullptr;
-    for (std::size_t index = 0; may_fault && index < suspect_count_; ++index) {
+    for (std::size_t index = 0; may_fault() && index < suspect_count_; ++index) {
       std::byte* page = page_of(suspects_[index]);
       if (memory_.alone || (page >= memory_.data && page + page_size() <= memory_.data + bytes_)) {
         protect_pages({page, page_size()}, protection);
