@@ -9,6 +9,7 @@ declare -rA above=(
   [door]=''
   [values]=''
   [kernel]=''
+  [math]=''
   [detail/base]='values kernel'
   [detail/os]=detail/base
   [detail/backend]=detail/os

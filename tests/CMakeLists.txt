@@ -113,6 +113,10 @@ if(HETERO_TEST_CPU_ONLY)
   return()
 endif()
 
+find_library(HETERO_MPFR mpfr REQUIRED)
+hetero_add_tests(math OWN_FLAGS math/accuracy.cpp)
+target_link_libraries(math PRIVATE ${HETERO_MPFR})
+
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 set(on_one_core ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh)
 set(cpu env HETERO_BACKEND=cpu $<TARGET_FILE:cpu>)

@@ -1,0 +1,94 @@
+// The error and gamma functions.
+#pragma once
+
+#include <hetero/math/detail/circular.hpp>
+#include <hetero/math/detail/exponential.hpp>
+
+HETERO_DETAIL_BEGIN_STRICT
+namespace hetero::detail::maths {
+
+/// erf(x) / x - 1, up to 1. The quarter is exact, and leaves the polynomial less to round.
+template <Real T>
+T near_erf(T x) noexcept {
+  return erf_tail(x * x) - (x * x * T{0.25});
+}
+
+/// For `x` from 1 on.
+template <Real T>
+T far_erfc(T x) noexcept {
+  const T size = at_most(x, either<T>(10.2F, 27.5));  // where it is 0
+  const Pair<T> u = Pair<T>{1} / exact_sum(size, 3);
+  const auto [value, power] = scaled_exp(-exact_product(size, size));
+  return scale((u * erfc_factor((u.high - T{0.1875}) + u.low) * value).rounded(), power);
+}
+
+template <Real T>
+T erf(T x) noexcept {
+  const T size = magnitude(x);
+  return unless_nan(times_sign(size < 1 ? size + (size * near_erf(x)) : 1 - far_erfc(size), x), x);
+}
+
+template <Real T>
+T erfc(T x) noexcept {
+  if (magnitude(x) < 1) {
+    return (exact_sum(-x, 1) + -exact_product(x, near_erf(x))).high;
+  }
+  const T far = far_erfc(magnitude(x));
+  return unless_nan(pick(x < 0, 2 - far, far), x);
+}
+
+template <Real T>
+struct LogGamma {
+  Pair<T> of_magnitude;
+  /// Has the sign of the gamma function.
+  T sign;
+};
+
+/// `x` is neither a pole nor huge.
+template <Real T>
+LogGamma<T> log_gamma(T x) noexcept {
+  const bool reflected = x < T{-0.5};
+  const T y = reflected ? -x : x;
+  const T n = whole(magnitude(y));
+  // Below 8, gamma(y) is gamma(2 + t) times or over a product of the numbers between.
+  const T t = y - n;
+  Pair<T> product{y < 8 ? 1 : y};
+  for (T k = at_most(n, 2); y < 8 && k < at_least(n, 2); ++k) {
+    product = product * exact_sum(t, k);
+  }
+  const Pair<T> logarithm = precise_log(product.scaled(times_sign(T{1}, product.high)));
+  Pair<T> value{};
+  if (y < 8) {
+    value = ((one_less_euler<T> + Pair<T>{t * lgamma_tail(t)}) * t) + pick(n < 2, -logarithm, logarithm);
+  } else {
+    const T r = reciprocal(y);
+    value =
+        (exact_sum(y, T{-0.5}) * logarithm) + Pair<T>{-y} + (half_log_two_pi<T> + Pair<T>{r * stirling_tail(r * r)});
+  }
+  if (!reflected) {
+    return {value, x};
+  }
+  const T halves = whole(2 * y);
+  const T wave = sine<T>({pi<T> * (y - (halves * T{0.5})), static_cast<Bits<T>>(halves)}, 2);
+  return {precise_log(pi<T> / exact_product(y, magnitude(wave))) + -value, wave};
+}
+
+template <Real T>
+T lgamma(T x) noexcept {
+  if (!(magnitude(x) < infinity<T>) || (x <= 0 && whole(magnitude(x)) == -x)) {
+    return unless_nan(infinity<T>, x);
+  }
+  return x > two_to<T>(2 * digits<T>) ? x * (log(x) - 1) : log_gamma(x).of_magnitude.high + 0;
+}
+
+template <Real T>
+T tgamma(T x) noexcept {
+  if (!(x > 0) && !(whole(magnitude(x)) < -x || whole(magnitude(x)) > -x)) {
+    return x == 0 ? times_sign(infinity<T>, x) : not_a_number<T>;
+  }
+  const auto [logarithm, sign] = log_gamma(at_most(x, 200));
+  return times_sign(exp(logarithm), sign);
+}
+
+}  // namespace hetero::detail::maths
+HETERO_DETAIL_END_STRICT
