@@ -73,28 +73,6 @@ HETERO_KERNEL(cook, hetero::Index i, bool negate, const Recipe& recipe, Mode mod
                   primes[i % 4] + letters[i % 3] + recipe.extra[i] + std::popcount(i));
 }
 
-inline constexpr std::size_t maths_functions = 44;
-
-/// For `x` between 0 and 1.
-template <std::floating_point T>
-std::array<T, maths_functions> all_maths(T x) {
-  using namespace std;
-  const T y = x + 2;
-  const auto not_a_number = static_cast<T>(isnan(sqrt(-x)));
-  const auto finite = static_cast<T>(isfinite(x));
-  return {sqrt(x),      cbrt(x),    exp(x),          exp2(x),      expm1(x),    log(x),          log2(x),
-          log10(x),     log1p(x),   pow(y, x),       hypot(x, y),  sin(x),      cos(x),          tan(x),
-          asin(x),      acos(x),    atan(x),         atan2(x, y),  sinh(x),     cosh(x),         tanh(x),
-          asinh(x),     acosh(y),   atanh(x),        erf(x),       erfc(x),     tgamma(y),       floor(y),
-          ceil(y),      trunc(-y),  round(y),        rint(y),      abs(-x),     fmin(x, y),      fmax(x, y),
-          fdim(y, x),   fmod(y, x), remainder(y, x), fma(x, y, x), ldexp(x, 3), copysign(x, -y), nextafter(x, y) - x,
-          not_a_number, finite};
-}
-
-HETERO_KERNEL_TEMPLATE(maths, T, (float, double), hetero::Index i, const T* in, std::array<T, maths_functions>* out) {
-  out[i] = all_maths(in[i]);
-}
-
 template <class T>
 struct Totals {
   T sum;

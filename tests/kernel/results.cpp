@@ -9,22 +9,6 @@
 namespace test {
 namespace {
 
-template <std::floating_point T>
-void check_maths(hetero::CommandList<>& list) {
-  const std::vector<T> inputs{T{0.0625}, T{0.40625}, T{0.5}, T{0.96875}};
-  const Buffer in{list, inputs};
-  const auto results = after(list, in.size(), maths<T>, std::vector<std::array<T, maths_functions>>(in.size()), in);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto expected = all_maths(inputs[i]);
-    for (std::size_t function = 0; function < maths_functions; ++function) {
-      INFO("function " << function << " of " << inputs[i]);
-      // OpenCL allows 16 units in the last place.
-      CHECK(std::abs(results[i][function] - expected[function]) <=
-            16 * std::numeric_limits<T>::epsilon() * std::abs(expected[function]));
-    }
-  }
-}
-
 template <class T>
 void check_atomics(hetero::CommandList<>& list, T first) {
   std::vector<T> values(4001);
@@ -87,12 +71,6 @@ TEST_CASE("a kernel takes structs, and calls helpers and the standard library") 
   CHECK(expected[0] == -2 * ('a' + 3 + 5 + 2 + 'x' + 10));
   recipe.extra = extra_on_device.data();
   CHECK(after(list, extra.size(), cook, Ints(extra.size()), true, recipe, Mode::doubled, letters) == expected);
-}
-
-TEST_CASE("a kernel has the maths of <cmath>") {
-  auto list = open_list();
-  check_maths<float>(list);
-  check_maths<double>(list);
 }
 
 TEST_CASE("a kernel has atomics") {

@@ -3,7 +3,6 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
 set(HETERO_CLANG "$ENV{HETERO_CLANG}" CACHE STRING "The clang++ for hetero's kernels; found if empty")
-set(HETERO_LIBCLC "$ENV{HETERO_LIBCLC}" CACHE FILEPATH "libclc's nvptx64--nvidiacl.bc; found if empty")
 set(HETERO_CACHE "${CMAKE_BINARY_DIR}/hetero_kernelc" CACHE PATH "The folder for hetero's built kernel compiler")
 
 # hetero_add_kernels(target [files...]) has the kernel compiler build the target's C++ files: those that are named, or all.
@@ -29,14 +28,13 @@ function(_hetero_add_kernels target when)
     set(candidates "${CMAKE_CXX_COMPILER}")
   endif()
   foreach(candidate IN LISTS candidates ITEMS "${HETERO_CLANG}")
-    set(environment ${CMAKE_COMMAND} -E env HETERO_CLANG=${candidate} HETERO_LIBCLC=${HETERO_LIBCLC} HETERO_CACHE=${HETERO_CACHE})
+    set(environment ${CMAKE_COMMAND} -E env HETERO_CLANG=${candidate} HETERO_CACHE=${HETERO_CACHE})
     execute_process(COMMAND ${environment} bash ${scripts}/hetero-c++ --hetero-tools
       OUTPUT_VARIABLE tools ERROR_VARIABLE lack OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_STRIP_TRAILING_WHITESPACE)
     if(tools)
       break()
     endif()
   endforeach()
-  string(REPLACE "\n" ";" tools "${tools}")
   if(NOT tools)
     set(lack "${lack}. Without that, the kernels of ${target} run only on the CPU.")
     if(when STREQUAL "NOW")

@@ -1,60 +1,25 @@
 // Gives a copied function one meaning, whichever flags it was compiled with and whichever device will run it.
 #pragma once
 
-#include <array>
-#include <optional>
-
 #include "llvm.hpp"
 
 namespace kernelc {
 
-/// A function of <cmath> that has no effect but its result. The name is that for `double`.
-struct Maths {
-  StringRef name;
-  /// If the result is exact, the instruction that gives it. Any other stays a call, which each target answers.
-  Intrinsic::ID exact = Intrinsic::not_intrinsic;
-};
-
-inline std::optional<Maths> maths_named(StringRef name) {
-  static constexpr std::array<Maths, 10> exact{{{"sqrt", Intrinsic::sqrt},
-                                                {"fabs", Intrinsic::fabs},
-                                                {"copysign", Intrinsic::copysign},
-                                                {"floor", Intrinsic::floor},
-                                                {"ceil", Intrinsic::ceil},
-                                                {"trunc", Intrinsic::trunc},
-                                                {"round", Intrinsic::round},
-                                                {"rint", Intrinsic::rint},
-                                                {"nearbyint", Intrinsic::rint},
-                                                {"fma", Intrinsic::fma}}};
-  constexpr StringRef others =
-      "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p "
-      "logb "
-      "ilogb cbrt erf erfc tgamma lgamma pow hypot fdim fmod remainder nextafter ldexp";
-  for (const StringRef stem : {name, name.ends_with("f") ? name.drop_back() : name}) {
-    if (const auto* found = find_if(exact, [&](const Maths& one) { return one.name == stem; }); found != exact.end()) {
-      return *found;
-    }
-    if (is_contained(split(others, ' '), stem)) {
-      return Maths{stem};
-    }
-  }
-  return std::nullopt;
+/// The instruction for a function of <cmath> that every device has, by its name for `double`. The other functions are
+/// in library/hetero_kernelc.
+inline Intrinsic::ID instruction_for(StringRef name) {
+  static const StringMap<Intrinsic::ID> known{{"sqrt", Intrinsic::sqrt},         {"fabs", Intrinsic::fabs},
+                                              {"copysign", Intrinsic::copysign}, {"floor", Intrinsic::floor},
+                                              {"ceil", Intrinsic::ceil},         {"trunc", Intrinsic::trunc},
+                                              {"round", Intrinsic::round},       {"rint", Intrinsic::rint},
+                                              {"nearbyint", Intrinsic::rint},    {"fma", Intrinsic::fma}};
+  return known.lookup(name);
 }
 
-/// A call of the C library's `name`, or of its form for `float`. The optimiser will not put another in its place.
-inline Value* call_maths(IRBuilder<>& builder, Module& host, StringRef name, Type* result, ArrayRef<Value*> arguments) {
-  const std::string whole = (name + (arguments[0]->getType()->isFloatTy() ? "f" : "")).str();
-  CallInst* call = call_named(builder, host, whole, result, arguments);
-  call->addFnAttr(Attribute::NoBuiltin);
-  if (auto* declared = call->getCalledFunction()) {
-    declared->setAttributes({});  // -ffinite-math-only marks its parameters
-  }
-  if (maths_named(name)) {
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    call->addFnAttr(Attribute::WillReturn);
-  }
-  return call;
+/// A call of the library's `name`, or of its form for `float`. Null if there is none.
+inline Value* call_maths(IRBuilder<>& builder, Module& host, StringRef name, ArrayRef<Value*> arguments) {
+  Function* ours = host.getFunction(("hetero_any_" + name + (arguments[0]->getType()->isFloatTy() ? "f" : "")).str());
+  return ours != nullptr ? builder.CreateCall(ours, arguments) : nullptr;
 }
 
 /// Clang makes a call or an intrinsic of the same function, depending on -fmath-errno. Null if `call` is as it should
@@ -71,20 +36,21 @@ inline Value* canonical_maths(CallBase& call, Module& host) {
   if (name == "fmuladd") {
     return builder.CreateFAdd(builder.CreateFMul(arguments[0], arguments[1]), arguments[2]);
   }
-  if (const std::optional<Maths> maths = maths_named(name)) {
-    return maths->exact != Intrinsic::not_intrinsic ? builder.CreateIntrinsic(maths->exact, {real}, arguments)
-                                                    : call_maths(builder, host, maths->name, call.getType(), arguments);
+  if (const Intrinsic::ID exact = instruction_for(name.ends_with("f") ? name.drop_back() : name)) {
+    return builder.CreateIntrinsic(exact, {real}, arguments);
   }
-  if (callee->isIntrinsic() && (name == "frexp" || name == "modf")) {
+  if (!callee->isIntrinsic()) {
+    return nullptr;
+  }
+  if (name == "frexp" || name == "modf" || name == "sincos") {  // the intrinsic returns what the function stores
     Type* second = call.getType()->getStructElementType(1);
-    arguments.push_back(add_variable(*call.getFunction(), second));
-    Value* pair = builder.CreateInsertValue(PoisonValue::get(call.getType()),
-                                            call_maths(builder, host, name, real, arguments), 0);
-    return builder.CreateInsertValue(pair, builder.CreateLoad(second, arguments[1]), 1);
+    Value* stored = add_variable(*call.getFunction(), second);
+    Value* first = name == "sincos" ? call_maths(builder, host, "sin", arguments)
+                                    : call_maths(builder, host, name, {arguments[0], stored});
+    Value* other = name == "sincos" ? call_maths(builder, host, "cos", arguments) : builder.CreateLoad(second, stored);
+    return builder.CreateInsertValue(builder.CreateInsertValue(PoisonValue::get(call.getType()), first, 0), other, 1);
   }
-  name = name == "minnum" ? "fmin" : name == "maxnum" ? "fmax" : name;
-  const bool in_library = is_contained({"fmin", "fmax", "lround", "llround", "lrint", "llrint"}, name);
-  return callee->isIntrinsic() && in_library ? call_maths(builder, host, name, call.getType(), arguments) : nullptr;
+  return call_maths(builder, host, name == "minnum" ? "fmin" : name == "maxnum" ? "fmax" : name, arguments);
 }
 
 inline void make_canonical(Function& copy, const Function& original, Module& host, bool on_gpu) {
@@ -98,7 +64,7 @@ inline void make_canonical(Function& copy, const Function& original, Module& hos
     const StringRef callee = call != nullptr ? callee_name(*call) : "";
     Value* better = call != nullptr ? canonical_maths(*call, host) : nullptr;
     if (instruction->getOpcode() == Instruction::FRem && (type->isFloatTy() || type->isDoubleTy())) {
-      better = call_maths(builder, host, "fmod", type, {instruction->getOperand(0), instruction->getOperand(1)});
+      better = call_maths(builder, host, "fmod", {instruction->getOperand(0), instruction->getOperand(1)});
     } else if (callee == "hetero.on_gpu") {
       better = builder.getInt1(on_gpu);
     } else if (callee.starts_with("_ZSt4__lg") && original.getName().starts_with("_ZSt6__sort")) {

@@ -5,7 +5,6 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
 
-#include "arithmetic.hpp"
 #include "places.hpp"
 
 namespace kernelc {
@@ -43,10 +42,9 @@ inline std::string problem_with_callee(const Function& callee) {
       is_contained({"malloc", "calloc", "realloc", "free"}, name)) {
     return "allocates or frees memory, with " + source_name(callee) + "; use a std::array, or pass a buffer";
   }
-  return name.starts_with("hetero.") || maths_named(name)
-             ? ""
-             : "calls " + source_name(callee) +
-                   ", whose body is not in this file; if it is yours, define it in a header";
+  return name.starts_with("hetero.") ? ""
+                                     : "calls " + source_name(callee) +
+                                           ", whose body is not in this file; if it is yours, define it in a header";
 }
 
 inline std::string problem_with_constant(const Constant& constant, SmallPtrSetImpl<const Constant*>& seen) {

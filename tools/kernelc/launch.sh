@@ -1,10 +1,10 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # hetero-c++ sources this, and shares its variables
-# Usage: hetero-c++ --hetero-launch CLANG LIBCLC CACHE ID COUNT LAUNCHER... COMPILER ARGUMENTS...
+# Usage: hetero-c++ --hetero-launch CLANG CACHE ID COUNT LAUNCHER... COMPILER ARGUMENTS...
 # As a target's compiler launcher, builds each file that has -DHETERO_KERNEL_FILE with CLANG in place of COMPILER, which
 # CMake knows as ID. The target's own launcher, such as ccache, has COUNT words.
 
-declare -r HETERO_CLANG=$2 HETERO_LIBCLC=$3 HETERO_CACHE=$4 id=$5 count=$6
-shift 6
+declare -r HETERO_CLANG=$2 HETERO_CACHE=$3 id=$4 count=$5
+shift 5
 [[ " $* " == *' -DHETERO_KERNEL_FILE '* && " $* " != *' c++-header '* ]] || exec "$@"
 declare -ra launcher=("${@:1:count}")
 declare -r compiler=${*:count+1:1}

@@ -1,6 +1,7 @@
 // Makes one function of a kernel, which depends on no flag and no target.
 #pragma once
 
+#include "arithmetic.hpp"
 #include "check.hpp"
 #include "failures.hpp"
 #include "print.hpp"

@@ -7,7 +7,8 @@ namespace kernelc {
 
 /// Whether the file is part of what runs a kernel.
 inline bool is_machinery(StringRef file) {
-  return file.contains("hetero/kernel/") || file.contains("hetero/detail/") || file.contains("library/hetero_kernelc/");
+  return file.contains("hetero/kernel/") || file.contains("hetero/detail/") || file.contains("hetero/math/") ||
+         file.ends_with("hetero/math.hpp") || file.contains("library/hetero_kernelc/");
 }
 
 inline bool is_users(StringRef file) {

@@ -1,18 +1,11 @@
-// PTX for NVIDIA's GPUs, from LLVM's back end. The maths is libclc's.
+// PTX for NVIDIA's GPUs, from LLVM's back end.
 #pragma once
 
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Linker/Linker.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/SourceMgr.h>
 
-#include "arithmetic.hpp"
+#include "llvm.hpp"
 
 namespace kernelc::ptx {
-
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): this is how LLVM takes an option
-inline cl::opt<std::string> libclc{"hetero-libclc", cl::desc{"The file nvptx64--nvidiacl.bc"}};
 
 inline void answer_builtins(Module& module) {
   for (const auto& [builtin, special] :
@@ -34,38 +27,6 @@ inline void answer_builtins(Module& module) {
   });
 }
 
-/// Gives the C library's functions the names that OpenCL has for them, and links those.
-inline void link_maths(Module& module, const Function& entry) {
-  bool needed = false;
-  for (Function& function : module) {
-    if (const std::optional<Maths> maths = maths_named(function.getName())) {
-      std::string mangled = "_Z" + utostr(maths->name.size()) + maths->name.str();
-      for (const Argument& parameter : function.args()) {
-        mangled += parameter.getType()->isFloatTy() ? 'f' : parameter.getType()->isDoubleTy() ? 'd' : 'i';
-      }
-      function.setName(mangled);
-      needed = true;
-    }
-  }
-  if (!needed) {
-    return;
-  }
-  SMDiagnostic error;
-  std::unique_ptr<Module> library = getLazyIRFileModule(libclc, error, module.getContext());
-  if (!library) {
-    throw Refusal{"needs libclc, and " + libclc + " cannot be read: " + error.getMessage().str()};
-  }
-  library->setTargetTriple(module.getTargetTriple());
-  library->setDataLayout(module.getDataLayout());
-  Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded);
-  for (GlobalObject& global : module.global_objects()) {
-    if (&global != &entry && !global.isDeclaration()) {
-      global.setLinkage(GlobalValue::InternalLinkage);
-      global.setComdat(nullptr);
-    }
-  }
-}
-
 inline std::string write_module(Function& entry, bool /*cooperates*/) {
   Module& module = *entry.getParent();
   const TripleName triple{"nvptx64-nvidia-cuda"};
@@ -77,13 +38,7 @@ inline std::string write_module(Function& entry, bool /*cooperates*/) {
   for_each(all<AtomicRMWInst>(entry), [&](auto* atomic) { atomic->setSyncScopeID(device); });
   for_each(all<AtomicCmpXchgInst>(entry), [&](auto* atomic) { atomic->setSyncScopeID(device); });
   answer_builtins(module);
-  link_maths(module, entry);
   run_passes(module, "default<O3>", machine.get());
-  for (const Function& function : module) {
-    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty()) {
-      throw Refusal{"calls " + demangle(function.getName()) + ", which " + libclc + " lacks"};
-    }
-  }
   return assembly_of(module, *machine);
 }
 

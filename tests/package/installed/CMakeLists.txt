@@ -4,7 +4,7 @@ add_executable(app pi.cpp)
 
 find_package(hetero REQUIRED)
 target_link_libraries(app PRIVATE hetero::hetero)
-hetero_add_kernels(app)  # for GPUs; on Debian, needs clang-19 llvm-19-dev libclc-19 spirv-headers
+hetero_add_kernels(app)  # for GPUs; on Debian, needs clang-19 llvm-19-dev spirv-headers
 
 if(WITH_OPTIONS)
   find_package(hetero REQUIRED COMPONENTS level_zero mpi)

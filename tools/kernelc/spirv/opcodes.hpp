@@ -1,7 +1,7 @@
 // SPIR-V's instruction for each of LLVM's that has a direct counterpart.
 #pragma once
 
-#include "../arithmetic.hpp"
+#include "../llvm.hpp"
 #include "sections.hpp"
 
 namespace kernelc::spirv {
@@ -58,17 +58,11 @@ inline std::uint32_t library_function(const Function& callee) {
   // clang-format off
   static const StringMap<Entrypoints> numbers{
       {"sqrt", Sqrt}, {"fabs", Fabs}, {"copysign", Copysign}, {"floor", Floor}, {"ceil", Ceil}, {"trunc", Trunc},
-      {"round", Round}, {"rint", Rint}, {"fma", Fma}, {"sin", Sin}, {"cos", Cos}, {"tan", Tan}, {"asin", Asin},
-      {"acos", Acos}, {"atan", Atan}, {"atan2", Atan2}, {"sinh", Sinh}, {"cosh", Cosh}, {"tanh", Tanh},
-      {"asinh", Asinh}, {"acosh", Acosh}, {"atanh", Atanh}, {"exp", Exp}, {"exp2", Exp2}, {"exp10", Exp10},
-      {"expm1", Expm1}, {"log", Log}, {"log2", OpenCLLIB::Log2}, {"log10", Log10}, {"log1p", Log1p}, {"logb", Logb},
-      {"ilogb", Ilogb}, {"cbrt", Cbrt}, {"erf", Erf}, {"erfc", Erfc}, {"tgamma", Tgamma}, {"lgamma", Lgamma},
-      {"pow", Pow}, {"hypot", Hypot}, {"fdim", Fdim}, {"fmod", Fmod}, {"remainder", Remainder},
-      {"nextafter", Nextafter}, {"ldexp", Ldexp}, {"ctpop", Popcount}, {"ctlz", Clz}, {"cttz", Ctz},
+      {"round", Round}, {"rint", Rint}, {"fma", Fma}, {"ctpop", Popcount}, {"ctlz", Clz}, {"cttz", Ctz},
       {"u_mul_hi", UMul_hi}};
   // clang-format on
   const StringRef name = callee.isIntrinsic() ? callee.getName().drop_front(5).split('.').first : callee.getName();
-  const auto found = numbers.find(maths_named(name).value_or(Maths{name}).name);
+  const auto found = numbers.find(name);
   return found != numbers.end() ? found->second : throw Refusal{"calls " + name.str() + ", which SPIR-V lacks"};
 }
 

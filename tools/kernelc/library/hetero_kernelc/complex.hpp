@@ -1,26 +1,15 @@
-// The C functions behind <complex>. Only multiplication and division recover infinities as C's Annex G asks.
+// The C functions behind <complex>. Not all of them recover infinities as C's Annex G asks; see docs/maths.md.
 #pragma once
+
+#include <hetero/math.hpp>
 
 namespace hetero::detail::library {
 
-#define HETERO_DETAIL_REAL(T, f)                                             \
-  inline T magnitude(T x) { return __builtin_fabs##f(x); }                   \
-  inline T with_sign(T x, T sign) { return __builtin_copysign##f(x, sign); } \
-  inline T norm(T x, T y) { return __builtin_hypot##f(x, y); }               \
-  inline T angle(T x, T y) { return __builtin_atan2##f(y, x); }              \
-  inline T root(T x) { return __builtin_sqrt##f(x); }                        \
-  inline T power_of_e(T x) { return __builtin_exp##f(x); }                   \
-  inline T logarithm(T x) { return __builtin_log##f(x); }                    \
-  inline T sine(T x) { return __builtin_sin##f(x); }                         \
-  inline T cosine(T x) { return __builtin_cos##f(x); }                       \
-  inline T hyperbolic_sine(T x) { return __builtin_sinh##f(x); }             \
-  inline T hyperbolic_cosine(T x) { return __builtin_cosh##f(x); }
-HETERO_DETAIL_REAL(float, f)
-HETERO_DETAIL_REAL(double, )
+using maths::magnitude, std::copysign;
 
-template <class T>
+template <Real T>
 struct Complex {
-  static constexpr T infinity = static_cast<T>(__builtin_inff());
+  static constexpr T infinity = maths::infinity<T>;
 
   bool infinite() const { return magnitude(x) == infinity || magnitude(y) == infinity; }
   bool undefined() const { return __builtin_isnan(x) && __builtin_isnan(y); }
@@ -28,10 +17,10 @@ struct Complex {
   /// A finite number that points the way that this one does.
   Complex direction() const {
     const auto part = [this](T value) {
-      return with_sign(infinite()               ? T{magnitude(value) == infinity ? T{1} : T{0}}
-                       : __builtin_isnan(value) ? T{0}
-                                                : value,
-                       value);
+      return copysign(infinite()               ? T{magnitude(value) == infinity ? T{1} : T{0}}
+                      : __builtin_isnan(value) ? T{0}
+                                               : value,
+                      value);
     };
     return {part(x), part(y)};
   }
@@ -60,28 +49,54 @@ struct Complex {
       return plain;
     }
     if (z.x == 0 && z.y == 0) {
-      return scaled(with_sign(infinity, z.x));
+      return scaled(copysign(infinity, z.x));
     }
     return infinite() == z.infinite() ? plain : direction().over(z.direction()).scaled(infinite() ? infinity : T{0});
   }
 
-  Complex exp() const { return Complex{cosine(y), sine(y)}.scaled(power_of_e(x)); }
-  Complex log() const { return {logarithm(norm(x, y)), angle(x, y)}; }
+  /// `along` times the cosine of y, and `up` times its sine. A real number stays real, however large.
+  Complex turned(T along, T up) const {
+    const auto [sin, cos] = math::sincos(y);
+    return {along == 0 ? along * copysign(T{1}, cos) : along * cos, y == 0 ? y * copysign(T{1}, up) : up * sin};
+  }
+
+  Complex exp() const { return turned(math::exp(x), math::exp(x)); }
+
+  /// Of a magnitude that would overflow, or lose digits as a subnormal number.
+  T far_log() const {
+    const T power = magnitude(x) + magnitude(y) > 1 ? -60 : 60;
+    const T factor = maths::two_to<T>(static_cast<int>(power));
+    return math::log(math::hypot(x * factor, y * factor)) - (power * maths::ln2<T>.high);
+  }
+
+  /// Near the unit circle, rounding the magnitude would lose the real part.
+  Complex log() const {
+    const T size = math::hypot(x, y);
+    const T excess = (maths::exact_product(x, x) + maths::Pair<T>{-1} + maths::exact_product(y, y)).high;
+    return {size > T{0.75} && size < 2              ? math::log1p(excess) / 2
+            : size < infinity && size > T{0x1p-100} ? math::log(size)
+                                                    : far_log(),
+            math::atan2(y, x)};
+  }
+
   Complex pow(Complex z) const {
     return x == 0 && y == 0 ? Complex{z.x == 0 && z.y == 0 ? T{1} : T{0}, 0} : log().times(z).exp();
   }
-  Complex proj() const { return infinite() ? Complex{infinity, with_sign(T{0}, y)} : *this; }
+  Complex proj() const { return infinite() ? Complex{infinity, copysign(T{0}, y)} : *this; }
 
   Complex sqrt() const {
-    const T large = root((magnitude(x) / 2) + (norm(x, y) / 2));
-    const T small = large == 0 ? T{0} : magnitude(y) / (2 * large);
-    return x >= 0 ? Complex{large, with_sign(small, y)} : Complex{small, with_sign(large, y)};
+    const T side = magnitude(y) == infinity ? T{0} : x;
+    const T shrink = magnitude(x) + magnitude(y) > 1 ? T{0.5} : T{0x1p30};  // from both overflow and underflow
+    const T square = shrink * shrink;
+    const T large = std::sqrt((magnitude(side * square) + math::hypot(side * square, y * square)) / 2) / shrink;
+    const T small = large == 0 || magnitude(y) == infinity ? large : magnitude(y) / (2 * large);
+    return x >= 0 ? Complex{large, copysign(small, y)} : Complex{small, copysign(large, y)};
   }
 
-  Complex sinh() const { return {hyperbolic_sine(x) * cosine(y), hyperbolic_cosine(x) * sine(y)}; }
-  Complex cosh() const { return {hyperbolic_cosine(x) * cosine(y), hyperbolic_sine(x) * sine(y)}; }
+  Complex sinh() const { return turned(math::sinh(x), math::cosh(x)); }
+  Complex cosh() const { return turned(math::cosh(x), math::sinh(x)); }
   // Further out both overflow, and their ratio is 1 to the last bit.
-  Complex tanh() const { return magnitude(x) > 40 ? Complex{with_sign(T{1}, x), 0} : sinh().over(cosh()); }
+  Complex tanh() const { return magnitude(x) > 40 ? Complex{copysign(T{1}, x), 0} : sinh().over(cosh()); }
 
   Complex left() const { return {-y, x}; }
   Complex right() const { return {y, -x}; }
@@ -99,30 +114,30 @@ struct Complex {
   const auto result = __VA_ARGS__; \
   return __builtin_complex(result.x, result.y)
 #define HETERO_DETAIL_UNARY(T, f, name)                                 \
-  [[gnu::used]] inline _Complex T hetero_gpu_c##name##f(_Complex T z) { \
+  [[gnu::used]] inline _Complex T hetero_any_c##name##f(_Complex T z) { \
     HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).name());                \
   }
-#define HETERO_DETAIL_COMPLEX(T, f, letter)                                                         \
-  [[gnu::used]] inline _Complex T hetero_any___mul##letter##c3(T a, T b, T c, T d) {                \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.multiply({c, d}));                                        \
-  }                                                                                                 \
-  [[gnu::used]] inline _Complex T hetero_any___div##letter##c3(T a, T b, T c, T d) {                \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.divide({c, d}));                                          \
-  }                                                                                                 \
-  [[gnu::used]] inline _Complex T hetero_gpu_cpow##f(_Complex T z, _Complex T w) {                  \
-    HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).pow(HETERO_DETAIL_OF(T, w)));                       \
-  }                                                                                                 \
-  [[gnu::used]] inline T hetero_gpu_cabs##f(_Complex T z) { return norm(__real__ z, __imag__ z); }  \
-  [[gnu::used]] inline T hetero_gpu_carg##f(_Complex T z) { return angle(__real__ z, __imag__ z); } \
-  HETERO_DETAIL_UNARY(T, f, exp);                                                                   \
-  HETERO_DETAIL_UNARY(T, f, log);                                                                   \
-  HETERO_DETAIL_UNARY(T, f, sqrt);                                                                  \
-  HETERO_DETAIL_UNARY(T, f, proj);                                                                  \
-  HETERO_DETAIL_UNARY(T, f, sin);                                                                   \
-  HETERO_DETAIL_UNARY(T, f, cos);                                                                   \
-  HETERO_DETAIL_UNARY(T, f, tan);                                                                   \
-  HETERO_DETAIL_UNARY(T, f, sinh);                                                                  \
-  HETERO_DETAIL_UNARY(T, f, cosh);                                                                  \
+#define HETERO_DETAIL_COMPLEX(T, f, letter)                                                               \
+  [[gnu::used]] inline _Complex T hetero_any___mul##letter##c3(T a, T b, T c, T d) {                      \
+    HETERO_DETAIL_RETURN(Complex<T>{a, b}.multiply({c, d}));                                              \
+  }                                                                                                       \
+  [[gnu::used]] inline _Complex T hetero_any___div##letter##c3(T a, T b, T c, T d) {                      \
+    HETERO_DETAIL_RETURN(Complex<T>{a, b}.divide({c, d}));                                                \
+  }                                                                                                       \
+  [[gnu::used]] inline _Complex T hetero_any_cpow##f(_Complex T z, _Complex T w) {                        \
+    HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).pow(HETERO_DETAIL_OF(T, w)));                             \
+  }                                                                                                       \
+  [[gnu::used]] inline T hetero_any_cabs##f(_Complex T z) { return math::hypot(__real__ z, __imag__ z); } \
+  [[gnu::used]] inline T hetero_any_carg##f(_Complex T z) { return math::atan2(__imag__ z, __real__ z); } \
+  HETERO_DETAIL_UNARY(T, f, exp);                                                                         \
+  HETERO_DETAIL_UNARY(T, f, log);                                                                         \
+  HETERO_DETAIL_UNARY(T, f, sqrt);                                                                        \
+  HETERO_DETAIL_UNARY(T, f, proj);                                                                        \
+  HETERO_DETAIL_UNARY(T, f, sin);                                                                         \
+  HETERO_DETAIL_UNARY(T, f, cos);                                                                         \
+  HETERO_DETAIL_UNARY(T, f, tan);                                                                         \
+  HETERO_DETAIL_UNARY(T, f, sinh);                                                                        \
+  HETERO_DETAIL_UNARY(T, f, cosh);                                                                        \
   HETERO_DETAIL_UNARY(T, f, tanh);
 
 extern "C" {

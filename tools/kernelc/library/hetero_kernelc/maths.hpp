@@ -1,42 +1,49 @@
-// The functions of <cmath> and <cstdlib> that are made of others. All are exact.
+// The functions of <cmath> and <cstdlib> that are no instruction.
 #pragma once
+
+#include <hetero/math.hpp>
 
 namespace hetero::detail::library {
 
-// C leaves it open which zero `fmin` and `fmax` give, so the CPU has ours too.
-#define HETERO_DETAIL_MATHS(T, f)                                                                           \
-  [[gnu::used]] inline T hetero_any_fmin##f(T x, T y) { return y < x || __builtin_isnan(x) ? y : x; }       \
-  [[gnu::used]] inline T hetero_any_fmax##f(T x, T y) { return x < y || __builtin_isnan(x) ? y : x; }       \
-  [[gnu::used]] inline T hetero_gpu_nan##f(const char* /*payload*/) { return __builtin_nan##f(""); }        \
-  [[gnu::used]] inline long hetero_gpu_lround##f(T x) { return static_cast<long>(__builtin_round##f(x)); }  \
-  [[gnu::used]] inline long hetero_gpu_llround##f(T x) { return static_cast<long>(__builtin_round##f(x)); } \
-  [[gnu::used]] inline long hetero_gpu_lrint##f(T x) { return static_cast<long>(__builtin_rint##f(x)); }    \
-  [[gnu::used]] inline long hetero_gpu_llrint##f(T x) { return static_cast<long>(__builtin_rint##f(x)); }   \
-  [[gnu::used]] inline T hetero_gpu_scalbn##f(T x, int power) { return __builtin_ldexp##f(x, power); }      \
-  [[gnu::used]] inline T hetero_gpu_scalbln##f(T x, long power) {                                           \
-    return __builtin_ldexp##f(x, power < -9999 ? -9999 : power > 9999 ? 9999 : static_cast<int>(power));    \
-  }                                                                                                         \
-  [[gnu::used]] inline T hetero_gpu_frexp##f(T x, int* power) {                                             \
-    *power = x != 0 && __builtin_isfinite(x) ? __builtin_ilogb##f(x) + 1 : 0;                               \
-    return __builtin_ldexp##f(x, -*power);                                                                  \
-  }                                                                                                         \
-  [[gnu::used]] inline T hetero_gpu_modf##f(T x, T* whole) {                                                \
-    *whole = __builtin_trunc##f(x);                                                                         \
-    return __builtin_copysign##f(__builtin_isinf(x) ? 0 : x - *whole, x);                                   \
-  }                                                                                                         \
-  [[gnu::used]] inline T hetero_gpu_remquo##f(T x, T y, int* quotient) {                                    \
-    const T rest = __builtin_remainder##f(x, y);                                                            \
-    const T low_bits = __builtin_rint##f((__builtin_fmod##f(x, 8 * y) / y) - (rest / y));                   \
-    *quotient = __builtin_isfinite(low_bits) ? static_cast<int>(low_bits) : 0;                              \
-    return rest;                                                                                            \
-  }
+// clang-format off
+#define HETERO_DETAIL_OF_ONE(T, f, name) [[gnu::used]] inline T hetero_any_##name##f(T x) { return math::name(x); }
+#define HETERO_DETAIL_OF_TWO(T, f, name, Second) \
+  [[gnu::used]] inline T hetero_any_##name##f(T x, Second y) { return math::name(x, y); }
+#define HETERO_DETAIL_OF_FOUR(T, f, a, b, c, d) \
+  HETERO_DETAIL_OF_ONE(T, f, a) HETERO_DETAIL_OF_ONE(T, f, b) HETERO_DETAIL_OF_ONE(T, f, c) HETERO_DETAIL_OF_ONE(T, f, d)
+#define HETERO_DETAIL_TO_INTEGER(T, f, name)                                                        \
+  [[gnu::used]] inline long hetero_any_l##name##f(T x) { return to_long(__builtin_##name##f(x)); }  \
+  [[gnu::used]] inline long hetero_any_ll##name##f(T x) { return to_long(__builtin_##name##f(x)); }
+#define HETERO_DETAIL_MATHS(T, f)                                                                                  \
+  HETERO_DETAIL_OF_FOUR(T, f, exp, exp2, exp10, expm1) HETERO_DETAIL_OF_FOUR(T, f, log, log2, log10, log1p)        \
+  HETERO_DETAIL_OF_FOUR(T, f, sin, cos, tan, cbrt) HETERO_DETAIL_OF_FOUR(T, f, asin, acos, atan, logb)             \
+  HETERO_DETAIL_OF_FOUR(T, f, sinh, cosh, tanh, erf) HETERO_DETAIL_OF_FOUR(T, f, asinh, acosh, atanh, erfc)        \
+  HETERO_DETAIL_OF_ONE(T, f, tgamma) HETERO_DETAIL_OF_ONE(T, f, lgamma) HETERO_DETAIL_OF_TWO(T, f, pow, T)         \
+  HETERO_DETAIL_OF_TWO(T, f, hypot, T) HETERO_DETAIL_OF_TWO(T, f, atan2, T) HETERO_DETAIL_OF_TWO(T, f, fdim, T)    \
+  HETERO_DETAIL_OF_TWO(T, f, fmin, T) HETERO_DETAIL_OF_TWO(T, f, fmax, T) HETERO_DETAIL_OF_TWO(T, f, nextafter, T) \
+  HETERO_DETAIL_OF_TWO(T, f, fmod, T) HETERO_DETAIL_OF_TWO(T, f, remainder, T)                                     \
+  HETERO_DETAIL_OF_TWO(T, f, ldexp, int) HETERO_DETAIL_OF_TWO(T, f, scalbn, int)                                   \
+  HETERO_DETAIL_OF_TWO(T, f, frexp, int*) HETERO_DETAIL_OF_TWO(T, f, modf, T*)                                     \
+  HETERO_DETAIL_TO_INTEGER(T, f, round) HETERO_DETAIL_TO_INTEGER(T, f, rint)                                       \
+  [[gnu::used]] inline T hetero_any_scalbln##f(T x, long power) { return math::ldexp(x, power); }                  \
+  [[gnu::used]] inline int hetero_any_ilogb##f(T x) { return math::ilogb(x); }                                     \
+  [[gnu::used]] inline T hetero_any_remquo##f(T x, T y, int* quotient) { return math::remquo(x, y, quotient); }    \
+  [[gnu::used]] inline void hetero_any_sincos##f(T x, T* sin, T* cos) { *sin = math::sin(x); *cos = math::cos(x); } \
+  [[gnu::used]] inline T hetero_any_nan##f(const char* /*payload*/) { return maths::not_a_number<T>; }
+// clang-format on
+
+/// Devices differ in what they make of a number that does not fit.
+template <Real T>
+long to_long(T whole) {
+  return maths::magnitude(whole) < T{0x1p63} ? static_cast<long>(whole) : LONG_MIN;
+}
 
 extern "C" {
 HETERO_DETAIL_MATHS(float, f)
 HETERO_DETAIL_MATHS(double, )
-[[gnu::used]] inline int hetero_gpu_abs(int x) { return x < 0 ? -x : x; }
-[[gnu::used]] inline long hetero_gpu_labs(long x) { return x < 0 ? -x : x; }
-[[gnu::used]] inline long hetero_gpu_llabs(long x) { return x < 0 ? -x : x; }
+[[gnu::used]] inline int hetero_any_abs(int x) { return x < 0 ? -x : x; }
+[[gnu::used]] inline long hetero_any_labs(long x) { return x < 0 ? -x : x; }
+[[gnu::used]] inline long hetero_any_llabs(long x) { return x < 0 ? -x : x; }
 }
 
 }  // namespace hetero::detail::library
