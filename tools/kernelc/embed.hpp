@@ -3,7 +3,7 @@
 
 #include <llvm/Support/xxhash.h>
 
-#include "cpu.hpp"
+#include "cpu/loops.hpp"
 
 namespace kernelc {
 

@@ -4,8 +4,8 @@
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 
+#include "../scalars.hpp"
 #include "intrinsics.hpp"
-#include "scalars.hpp"
 #include "writer.hpp"
 
 namespace kernelc::spirv {

@@ -1,7 +1,7 @@
 // The CPU's loops, for all the kernels of a file.
 #pragma once
 
-#include "lower.hpp"
+#include "../lower.hpp"
 
 namespace kernelc {
 

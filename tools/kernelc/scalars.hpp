@@ -5,9 +5,9 @@
 
 #include <map>
 
-#include "../llvm.hpp"
+#include "llvm.hpp"
 
-namespace kernelc::spirv {
+namespace kernelc {
 
 class Aggregates {
  public:
@@ -136,4 +136,4 @@ inline void split_vectors(Function& kernel) {
   });
 }
 
-}  // namespace kernelc::spirv
+}  // namespace kernelc
