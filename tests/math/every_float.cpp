@@ -24,21 +24,22 @@ bool check(hetero::CommandList<hetero::Cpu>& list, Index stride, const char* nam
            Exact exact) {
   constexpr Index batch = 1024;
   const auto run = [=](Index number, hetero::Reduce<Worst, Worse>& result) {
-    std::array<float, batch> in{};
-    std::array<float, batch> found{};
+    std::array<float, batch> in;
+    std::array<float, batch> found;
     for (Index i = 0; i < batch; ++i) {
       in[i] = std::bit_cast<float>(static_cast<std::uint32_t>(((number * batch) + i) * stride));
+    }
+    for (Index i = 0; i < batch; ++i) {
       found[i] = ours(in[i]);
     }
     Worst worst;
     for (Index i = 0; i < batch; ++i) {
       const double wanted = exact(double{in[i]});
-      // One that is rounded correctly is off by half a place at most.
-      if (std::bit_cast<std::uint32_t>(found[i]) != std::bit_cast<std::uint32_t>(static_cast<float>(wanted))) {
+      const float rounded = std::isnan(wanted) ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(wanted);
+      if (std::bit_cast<std::uint32_t>(found[i]) !=
+          std::bit_cast<std::uint32_t>(rounded)) {  // or else it is within half a place
         const double scale = test::math::least_scale(name, in[i]);
-        worst = Worse{}(
-            worst,
-            {test::math::ulp_error(found[i], static_cast<float>(wanted), wanted, found[i] - wanted, scale), in[i]});
+        worst = Worse{}(worst, {test::math::ulp_error(found[i], rounded, wanted, found[i] - wanted, scale), in[i]});
       }
     }
     result.combine(worst);

@@ -1,6 +1,7 @@
 // The circular functions and their inverses.
 #pragma once
 
+#include <algorithm>
 #include <hetero/math/detail/constants.hpp>
 
 HETERO_DETAIL_BEGIN_STRICT
@@ -35,20 +36,43 @@ Angle<T> reduce_large_angle(T x) noexcept {
     const std::int64_t sign = index == 1 ? (number >> (half - 1)) << half : 0;
     return Pair<T>{static_cast<T>(number - sign) * two_to<T>(-static_cast<int>(index * half))};
   };
-  return {(part(1) + part(2) + part(3) + part(4)) * pi<T>.scaled(T{0.5}),
-          static_cast<Word>(((turns >> ((2 * width) - 3)) + 1) / 2)};
+  const Pair<T> rest = (part(1) + part(2) + part(3) + part(4)) * pi<T>.scaled(T{0.5});
+  // The last two bits leave room for the quarters.
+  return {{rest.high, from_bits<T>(bits(rest.low) / 4 * 4)}, static_cast<Word>(((turns >> ((2 * width) - 3)) + 1) / 2)};
 }
 
-/// `x` is not negative. Below the limit, each product with one of the short parts of pi/2 is exact.
+/// Up to this, each product with one of the short parts of pi/2 is exact.
+template <Real T>
+inline constexpr T small_angle = either<T>(6400.F, 1.6e6);
+
+#if defined(__x86_64__) && !defined(__clang__)
+/// Word `N` of an `Angle`. GCC does not vectorise a loop with a rare branch, but it does one that calls this: it makes
+/// a variant for vectors, which takes the lanes in turn.
+template <int N, Real T>
+[[gnu::simd("notinbranch"), gnu::const, gnu::noinline]] T word_of_large_angle(T x) noexcept {
+  if (!(x > small_angle<T>)) {
+    return 0;
+  }
+  const auto [rest, quarters] = reduce_large_angle(x);
+  return N == 0 ? rest.high : from_bits<T>(bits(rest.low) | (quarters % 4));
+}
+#endif
+
+/// `x` is not negative.
 template <Real T>
 Angle<T> reduce_angle(T x) noexcept {
-  if (x > either<T>(6400.F, 1.6e6)) [[unlikely]] {
-    return reduce_large_angle(x);
-  }
   const T shifted = (x * (2 / pi<T>.high)) + rounder<T>;
   const T n = shifted - rounder<T>;
   const Pair<T> rest = ordered_sum(x - (n * half_pi<T>.first) - (n * half_pi<T>.second), n * -half_pi<T>.third);
-  return {{rest.high, rest.low - (n * half_pi<T>.fourth)}, bits(shifted)};
+  const Angle<T> small{{rest.high, rest.low - (n * half_pi<T>.fourth)}, bits(shifted)};
+  const bool large = x > small_angle<T>;
+#if defined(__x86_64__) && !defined(__clang__)
+  const T second = word_of_large_angle<1>(x);
+  return {pick(large, Pair<T>{word_of_large_angle<0>(x), from_bits<T>(bits(second) / 4 * 4)}, small.rest),
+          bits(pick(large, second, shifted))};
+#else
+  return __builtin_expect(large, false) ? reduce_large_angle(x) : small;
+#endif
 }
 
 /// The low part is no correction, but up to a ninth of the high one.
@@ -145,13 +169,13 @@ T atan2(T y, T x) noexcept {
   // Only the ratio counts, and beyond the limit the angle is an axis's or else the ratio itself.
   constexpr int limit = digits<T> + 8;
   constexpr int huge = 8 * bias<T>;
-  const auto beyond = [](T side) { return (magnitude(side) == infinity<T> ? huge : 0) - (side == 0 ? huge : 0); };
+  const auto beyond = [](T side) { return huge * (int{magnitude(side) == infinity<T>} - int{side == 0}); };
   const Scaled<T> up = decompose(magnitude(y));
   const Scaled<T> along = decompose(magnitude(x));
-  const int apart = up.power + beyond(y) - along.power - beyond(x) - (y == 0 ? huge : 0);
-  const int kept = apart < -limit ? -limit : apart > limit ? limit : apart;
+  const int apart = up.power + beyond(y) - along.power - beyond(x) - (huge * int{y == 0});
+  const int kept = std::clamp(apart, -limit, +limit);
   const T angle = angle_of<T>({up.value * two_to<T>(kept)}, {along.value}, is_negative(x));
-  const int rest = apart > -limit ? 0 : apart < -2 * bias<T> ? limit - (2 * bias<T>) : apart + limit;
+  const int rest = std::clamp(apart + limit, limit - (2 * bias<T>), 0);
   return unless_nan(times_sign(pick(is_negative(x), angle, scale(angle, rest)), y), x, y);
 }
 

@@ -59,7 +59,7 @@ T fdim(T x, T y) noexcept {
 
 template <Real T>
 T sqrt(T x) noexcept {
-  return pick(x >= 0, times_sign(std::sqrt(magnitude(x)), x), not_a_number<T>);
+  return pick(x >= 0, times_sign(std::sqrt(std::abs(x)), x), not_a_number<T>);
 }
 
 template <Real T>

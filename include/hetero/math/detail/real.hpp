@@ -9,10 +9,18 @@
 #include <type_traits>
 
 // Between these two, the program's flags neither reorder nor fuse an operation. GCC does not inline across a change of
-// options, so it is given one only where that is needed.
+// options, so it is given one only where that is needed. Clang is told to inline, as its `flatten` goes only one call
+// deep.
 #if defined(__clang__)
-#define HETERO_DETAIL_BEGIN_STRICT _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
-#define HETERO_DETAIL_END_STRICT _Pragma("float_control(pop)")
+#if defined(__FAST_MATH__) && defined(__FMA__) && !defined(HETERO_DETAIL_KERNELC)
+#define HETERO_DETAIL_UNFUSED_HERE _Pragma("clang fp exceptions(maytrap)")  // as that flag overrides the pragma below
+#else
+#define HETERO_DETAIL_UNFUSED_HERE
+#endif
+#define HETERO_DETAIL_BEGIN_STRICT                                                                         \
+  _Pragma("float_control(precise, on, push)") HETERO_DETAIL_UNFUSED_HERE _Pragma("clang fp contract(off)") \
+      _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define HETERO_DETAIL_END_STRICT _Pragma("clang attribute pop") _Pragma("float_control(pop)")
 #elif __GCC_IEC_559 == 0 || defined(__FP_FAST_FMAF)
 #define HETERO_DETAIL_BEGIN_STRICT \
   _Pragma("GCC push_options") _Pragma("GCC optimize(\"no-fast-math\", \"fp-contract=off\")")
