@@ -116,6 +116,11 @@ endif()
 find_library(HETERO_MPFR mpfr REQUIRED)
 hetero_add_tests(math OWN_FLAGS math/accuracy.cpp)
 target_link_libraries(math PRIVATE ${HETERO_MPFR})
+hetero_add_run("math/the host's bits do not depend on flags" long bash ${CMAKE_CURRENT_SOURCE_DIR}/math/flags.sh)
+# Only the step of CI that has its name builds this.
+hetero_add_test_program(every_float OWN_FLAGS LONG math/every_float.cpp)
+target_compile_options(every_float PRIVATE -O3 -march=native -ffp-contract=off)
+set_target_properties(every_float PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # With no second core, nothing spins, and every hand-off goes through the kernel.
 set(on_one_core ${CMAKE_CURRENT_SOURCE_DIR}/support/on_one_core.sh)

@@ -2,7 +2,7 @@ set(on_both ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 # Catch2's discovery starts each test case through this.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${on_both})
 
-set(sources ../kernelc/lambdas.cpp results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
+set(sources ../kernelc/lambdas.cpp ../kernelc/lanes.cpp results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
   ../algorithm/scratch.cpp)
 set(kernels kernels.hpp reports.hpp compute.hpp)
 set(left_out "")
@@ -28,7 +28,7 @@ add_library(kernel_tests OBJECT ${sources})
 hetero_use_common_headers(kernel_tests)
 target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
 target_include_directories(kernel_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-hetero_add_kernels(kernel_tests ../kernelc/lambdas.cpp)
+hetero_add_kernels(kernel_tests ../kernelc/lambdas.cpp ../kernelc/lanes.cpp)
 
 # It links no software driver, so the same program runs on real devices.
 add_executable(kernel)
@@ -43,6 +43,9 @@ foreach(backend cpu checked cuda)
     hetero_add_run("kernel/${backend}/long cases" long ${on_both} HETERO_BACKEND=${backend} $<TARGET_FILE:kernel> [long])
   endif()
 endforeach()
+
+hetero_add_run("kernel/cpu/with vectors of 256 bits" "" env HETERO_BACKEND=cpu HETERO_TEST_NARROW=1 $<TARGET_FILE:kernel>
+  ~[not-on-cpu]~[long])
 
 # PoCL takes up to ten seconds to compile a kernel. The cases of a file share theirs, in one process.
 foreach(source IN LISTS sources)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <hetero/auto.hpp>
 
 #include "support/helpers.hpp"
@@ -14,7 +15,10 @@ using hetero::Buffer;
 using hetero::Index;
 using Ints = std::vector<int>;
 
-inline hetero::CommandList<> open_list() { return hetero::Manager{}.device(0).create_command_list(); }
+inline hetero::CommandList<> open_list() {
+  const bool narrow = std::getenv("HETERO_TEST_NARROW") != nullptr;  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  return hetero::Manager{{.vector_bits = narrow ? 256U : 512U}}.device(0).create_command_list();
+}
 
 /// `values`, after a launch that takes them last.
 template <class Range, class Kernel, class T, class... Args>

@@ -7,7 +7,13 @@ add_test(NAME "kernelc/what a device cannot run is an error" COMMAND_EXPAND_LIST
 add_test(NAME "kernelc/instrumented builds" COMMAND_EXPAND_LISTS COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instrumented.sh ${compile})
 add_test(NAME "kernelc/two compilers in one program" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/two_compilers.sh
   ${PROJECT_SOURCE_DIR}/tools/kernelc -DHETERO_CLANG=${HETERO_CLANG} -DHETERO_CACHE=${HETERO_CACHE})
-set_tests_properties("kernelc/instrumented builds" "kernelc/two compilers in one program" PROPERTIES LABELS long COST 10)
+set(HETERO_TEST_RANDOM_ITEMS 1 40 CACHE STRING "The first seed of the vectoriser's random kernels, and how many there are")
+add_test(NAME "kernelc/vectors give what a plain loop gives" COMMAND_EXPAND_LISTS
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.sh ${HETERO_TEST_RANDOM_ITEMS} ${compile})
+add_test(NAME "kernelc/remarks say which kernels are vectorised" COMMAND_EXPAND_LISTS
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/remarks.sh ${compile})
+set_tests_properties("kernelc/vectors give what a plain loop gives" "kernelc/instrumented builds"
+  "kernelc/two compilers in one program" PROPERTIES LABELS long COST 10)
 
 # The user's compiler launches a header's kernels, or the kernel compiler builds the whole file.
 foreach(name IN ITEMS listed lambda)
@@ -17,9 +23,15 @@ foreach(name IN ITEMS listed lambda)
   hetero_add_run("kernelc/the bits of a ${name} kernel do not depend on flags" long flags_${name})
 endforeach()
 hetero_add_kernels(flags_listed flags.hpp)
+# Its kernels' own file lacks the flag, but the link still has subnormal numbers flushed to zero.
+get_target_property(sources flags_listed SOURCES)
+list(FILTER sources INCLUDE REGEX hetero_kernels)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fno-fast-math)
 hetero_add_kernels(flags_lambda)
 target_compile_definitions(flags_lambda PRIVATE WITH_LAMBDA)
 
 # They are never built: these show the files to clang-tidy.
-add_library(kernelc_scripted OBJECT EXCLUDE_FROM_ALL two_compilers/main.cpp two_compilers/other.cpp)
-target_compile_features(kernelc_scripted PRIVATE cxx_std_20)
+add_library(kernelc_scripted OBJECT EXCLUDE_FROM_ALL two_compilers/main.cpp two_compilers/other.cpp
+  ../math/flags.cpp)
+target_include_directories(kernelc_scripted PRIVATE ..)
+target_link_libraries(kernelc_scripted PRIVATE hetero::hetero)

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
@@ -86,6 +87,8 @@ TEST_CASE("lambdas: constants that hold pointers, and calls that fold away") {
                    i % 2 == 0 ? Number{3} : Number{3.5F}, i < 2 ? Number{2} : Number{0.5F});
   };
   CHECK(after(list, 4, through_a_table, Ints(4)) == Ints{10, 12, 42, 49});
+  const auto through_a_member = [](Index i, int* out) { std::invoke(&Matrix::at, Matrix{1, out}, i, 0) = 5; };
+  CHECK(after(list, 2, through_a_member, Ints(2)) == Ints{5, 5});
 }
 
 TEST_CASE("lambdas: a pointer in a capture or a structure keeps its buffer alive") {

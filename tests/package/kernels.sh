@@ -56,11 +56,11 @@ echo 'inline int number() { return 5; }' >device/number.hpp
 expect passes '5 and 6 on the GPU' build_and_run
 expect passes 'no work to do' cmake --build build --target app_STATIC
 
-echo 'Two kernels that cannot be told apart'
+echo 'Two kernels of one name, in files of one name'
 mkdir twin
 sed 's/= number()/= 7/' kernels.hpp >twin/kernels.hpp
 configure -DMORE_KERNELS=twin/kernels.hpp
-expect fails 'two files of one name define answer' build_and_run
+expect passes '5 and 6 on the GPU' build_and_run
 
 echo 'hetero-c++ under Make'
 # shellcheck disable=SC2016 # Make expands them

@@ -3,6 +3,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
 set(HETERO_CLANG "$ENV{HETERO_CLANG}" CACHE STRING "The clang++ for hetero's kernels; found if empty")
+option(HETERO_REMARKS "Say which of hetero's kernels were vectorised, and why the others were not" OFF)
 set(HETERO_CACHE "${CMAKE_BINARY_DIR}/hetero_kernelc" CACHE PATH "The folder for hetero's built kernel compiler")
 
 # hetero_add_kernels(target [files...]) has the kernel compiler build the target's C++ files: those that are named, or all.
@@ -115,6 +116,10 @@ function(_hetero_use_plugin target tools environment)
   endif()
   add_dependencies(${target} ${plugin})
   get_target_property(known ${target} _hetero_launcher)
+  if(HETERO_REMARKS)
+    # A definition, as CMake does not build again for a change of launcher.
+    target_compile_definitions(${target} PRIVATE HETERO_DETAIL_REMARKS)
+  endif()
   set_property(TARGET ${target} PROPERTY _hetero_launcher bash ${driver} --hetero-launch ${tools} ${HETERO_CACHE} ${CMAKE_CXX_COMPILER_ID})
   if(NOT known)
     cmake_language(EVAL CODE "cmake_language(DEFER CALL _hetero_chain_launchers ${target})")

@@ -10,6 +10,7 @@ declare -ra launcher=("${@:1:count}")
 declare -r compiler=${*:count+1:1}
 shift "$((count + 1))"
 
+[[ " $* " != *' -DHETERO_DETAIL_REMARKS '* ]] || HETERO_REMARKS=1
 find_tools
 build_plugin
 choose_flags

@@ -14,6 +14,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
@@ -135,7 +136,9 @@ inline void run_passes(Module& module, TargetMachine* machine,
 /// `pipeline` is written as for `opt -passes`.
 inline void run_passes(Module& module, const Twine& pipeline, TargetMachine* machine = nullptr) {
   run_passes(module, machine, [&](PassBuilder& builder, ModulePassManager& passes) {
-    cantFail(builder.parsePassPipeline(passes, pipeline.str()));
+    if (Error error = builder.parsePassPipeline(passes, pipeline.str())) {
+      report_fatal_error(std::move(error));
+    }
   });
 }
 

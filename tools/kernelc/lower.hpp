@@ -19,7 +19,21 @@ inline constexpr StringRef simplify_more =
 /// Inlines every call that can be. Each round may turn a call through a pointer into a direct one, or end a recursion.
 inline void inline_all(Module& module) {
   const auto bodies = [&] { return count_if(module, [](const Function& function) { return !function.empty(); }); };
-  for (auto before = bodies() + 1; bodies() > 1 && bodies() < before;) {
+  // A pointer to a member function has been an integer, which LLVM 22 leaves in the call.
+  const auto direct_member_calls = [&] {
+    bool any = false;
+    for (Function& function : module) {
+      for (CallBase* call : all<CallBase>(function)) {
+        using namespace PatternMatch;
+        if (Value* callee = nullptr; match(call->getCalledOperand(), m_IntToPtr(m_PtrToInt(m_Value(callee))))) {
+          call->setCalledOperand(callee);
+          any = true;
+        }
+      }
+    }
+    return any;
+  };
+  for (auto before = bodies() + 1; bodies() > 1 && (direct_member_calls() || bodies() < before);) {
     before = bodies();
     run_passes(module, "ipsccp,cgscc(devirt<4>(inline<only-mandatory>," + simplify + ")),globaldce");
   }
@@ -59,12 +73,14 @@ inline void strip_instrumentation(Function& copy) {
 
 class Kernel {
  public:
-  explicit Kernel(const Request& asked) : request{asked}, module{std::make_unique<Module>("", host_.getContext())} {}
+  explicit Kernel(const Request& asked)
+      : request{asked}, module{std::make_unique<Module>("", asked.entry->getContext())} {}
 
   /// Throws a `Refusal` if a device cannot run the kernel.
   void lower() {
     module->setDataLayout(host_.getDataLayout());
     Function& entry = copy_source();
+    answer_more_items(*module);
     std::vector<PassedWord> words = words_of(request, module->getDataLayout());
     Function& kernel = take_words(entry, words);
     for (Function& function : *module) {
@@ -109,13 +125,12 @@ class Kernel {
                : (sys::path::filename(source->getFilename()) + ":" + Twine{source->getLine()}).str();
   }
 
+  std::string title() const {
+    const std::string known = request.name.empty() && source != nullptr ? "at " + name() : name();
+    return known.empty() ? "the kernel" : "the kernel " + known;
+  }
+
   const Request& request;
-
- private:
-  Module& host_ = *request.entry->getParent();
-  Failures failures_{host_};
-
- public:
   /// Its one function is "kernel".
   std::unique_ptr<Module> module;
   /// The user's function, if it has a place.
@@ -162,15 +177,19 @@ class Kernel {
     // What only the CPU runs may call anything, and is not worth inlining to find that out.
     for (const GlobalValue* global : slice.borrowed) {
       const auto* function = dyn_cast<Function>(global);
-      if (!request.for_gpu && function != nullptr && !function->isIntrinsic() &&
-          !problem_with_callee(*module->getFunction(function->getName())).empty()) {
-        throw Refusal{};
+      if (!request.for_gpu && function != nullptr && !function->isIntrinsic()) {
+        if (std::string problem = problem_with_callee(*module->getFunction(function->getName())); !problem.empty()) {
+          throw Refusal{std::move(problem)};
+        }
       }
     }
     Function* failed = slice.take(*host_.getFunction("hetero_gpu_failed"));
     add_early_exits(*module, failed, slice.take(*host_.getFunction("hetero_gpu_group_failed")));
     return *entry;
   }
+
+  Module& host_ = *request.entry->getParent();
+  Failures failures_{host_};
 };
 
 }  // namespace kernelc

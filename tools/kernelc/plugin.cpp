@@ -49,17 +49,14 @@ class Quiet {
 void report(const Kernel& kernel, const Refusal& refusal) {
   const DILocation* frame = users_frame(refusal.where);
   frame = frame == nullptr && kernel.source == nullptr ? users_call(kernel.request.calls.front()) : frame;
-  const std::string name =
-      kernel.request.name.empty() && kernel.source != nullptr ? "at " + kernel.name() : kernel.name();
-  const std::string text =
-      "hetero: the kernel " + name + (name.empty() ? "" : " ") + refusal.reason + chain_of_calls(refusal.where);
+  const std::string text = "hetero: " + kernel.title() + " " + refusal.reason + chain_of_calls(refusal.where);
   const Function& launcher = *kernel.request.calls.front()->getFunction();
   launcher.getContext().diagnose(DiagnosticInfoUnsupported{
       launcher, text, frame != nullptr ? DiagnosticLocation{DebugLoc{frame}} : DiagnosticLocation{kernel.source}});
 }
 
 /// Null if a device cannot run the kernel. That is an error if a GPU may be given it.
-Constant* code_for(const Request& request, CpuLoops& cpu) {
+Constant* code_for(const Request& request, CpuLoops& cpu, Remarks& remarks) {
   Module& host = *request.entry->getParent();
   Kernel kernel{request};
   try {
@@ -67,10 +64,13 @@ Constant* code_for(const Request& request, CpuLoops& cpu) {
     kernel.lower();
     const auto modules =
         map_to_vector(targets, [&](const Target& target) { return request.for_gpu ? compile(kernel, target) : ""; });
-    return embed(host, kernel, modules, cpu.add(request, kernel.name()));
+    return embed(host, kernel, modules, cpu.add(kernel));
   } catch (const Refusal& refusal) {
     if (request.for_gpu) {
       report(kernel, refusal);
+    } else {
+      remarks.add(kernel, refusal.where,
+                  "is left to clang's own optimiser, as no device could run it: it " + refusal.reason, false);
     }
     return ConstantPointerNull::get(PointerType::getUnqual(host.getContext()));
   }
@@ -79,6 +79,8 @@ Constant* code_for(const Request& request, CpuLoops& cpu) {
 /// Removes what only a GPU runs.
 void leave_host_code(Module& host) {
   answer_question(host, "hetero.on_gpu", false);
+  answer_question(host, "hetero.may_be_inspected", true);
+  answer_more_items(host);
   for (Function& function : host) {
     if (function.getName().starts_with("hetero.") && function.isDeclaration()) {
       function.setLinkage(GlobalValue::InternalLinkage);
@@ -102,9 +104,10 @@ struct CompileKernels : PassInfoMixin<CompileKernels> {
     });
     isolate(host);
     const std::vector<Request> requests = find_requests(host);
-    CpuLoops cpu{host, unoptimised};
+    Remarks remarks{host.getContext()};
+    CpuLoops cpu{host, unoptimised, remarks};
     for (const Request& request : requests) {
-      Constant* code = code_for(request, cpu);
+      Constant* code = code_for(request, cpu, remarks);
       for (CallBase* call : request.calls) {
         replace(call, code);
       }
@@ -113,6 +116,7 @@ struct CompileKernels : PassInfoMixin<CompileKernels> {
       const Quiet quiet{host.getContext()};
       cpu.finish();
     }
+    remarks.show();
     leave_host_code(host);
     return PreservedAnalyses::none();
   }

@@ -7,6 +7,15 @@
 
 namespace kernelc {
 
+/// A call of this is `i < count`, as the test of a loop from 0 whose rounds are independent items.
+inline constexpr StringRef more_items = "hetero.more_items";
+
+inline void answer_more_items(Module& module) {
+  answer_calls(module, more_items, [](IRBuilder<>& builder, CallBase& call) {
+    return builder.CreateICmpULT(call.getArgOperand(0), call.getArgOperand(1));
+  });
+}
+
 /// One kernel, with the types of its arguments.
 struct Request {
   /// Empty unless it is a `HETERO_KERNEL`.

@@ -9,6 +9,18 @@
 
 namespace kernelc {
 
+inline Value* with_overflow(IRBuilder<>& builder, WithOverflowInst& call) {
+  Type* narrow = call.getLHS()->getType();
+  const unsigned bits = narrow->getScalarSizeInBits();
+  Type* wide = narrow->getWithNewBitWidth(std::max(64U, call.getBinaryOp() == Instruction::Mul ? 2 * bits : bits + 1));
+  const auto widen = [&](Value* value) { return builder.CreateIntCast(value, wide, call.isSigned()); };
+  Value* left = widen(call.getLHS());
+  Value* exact = builder.CreateBinOp(call.getBinaryOp(), left, widen(call.getRHS()));
+  Value* wrapped = builder.CreateTrunc(exact, narrow);
+  Value* pair = builder.CreateInsertValue(PoisonValue::get(call.getType()), wrapped, 0);
+  return builder.CreateInsertValue(pair, builder.CreateICmpNE(widen(wrapped), exact), 1);
+}
+
 class Aggregates {
  public:
   static void split(Function& kernel) {
@@ -89,7 +101,10 @@ class Aggregates {
     } else if (isa<FreezeInst>(source)) {
       known = member(source->getOperand(0), path);
     } else {
-      builder.SetInsertPoint(source->getNextNode());
+      auto* invoke = dyn_cast<InvokeInst>(source);
+      builder.SetInsertPoint(invoke != nullptr
+                                 ? SplitEdge(invoke->getParent(), invoke->getNormalDest())->getFirstInsertionPt()
+                                 : std::next(source->getIterator()));
       known = builder.CreateExtractValue(source, path);
     }
     return known;
@@ -123,13 +138,15 @@ inline Value* cast_by_elements(BitCastInst& cast) {
   return result;
 }
 
-inline void split_vectors(Function& kernel) {
-  for (BitCastInst* cast : all<BitCastInst>(kernel)) {
-    if (cast->getSrcTy()->isVectorTy() || cast->getType()->isVectorTy()) {
-      replace(cast, cast_by_elements(*cast));
+inline void split_vectors(Module& module) {
+  for (Function& function : module) {
+    for (BitCastInst* cast : all<BitCastInst>(function)) {
+      if (cast->getSrcTy()->isVectorTy() || cast->getType()->isVectorTy()) {
+        replace(cast, cast_by_elements(*cast));
+      }
     }
   }
-  run_passes(*kernel.getParent(), nullptr, [](PassBuilder& /*builder*/, ModulePassManager& passes) {
+  run_passes(module, nullptr, [](PassBuilder& /*builder*/, ModulePassManager& passes) {
     ScalarizerPassOptions options;
     options.ScalarizeLoadStore = true;
     passes.addPass(createModuleToFunctionPassAdaptor(ScalarizerPass{options}));

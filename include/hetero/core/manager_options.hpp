@@ -53,6 +53,8 @@ struct ManagerOptions {
   FailureHandler on_failure = nullptr;
   /// A file to write the timeline to. If empty, HETERO_TRACE may name one.
   std::string trace = {};
+  /// The widest vectors that the CPU backend's kernels may use: 128, 256 or 512. It changes no result.
+  std::size_t vector_bits = 512;
 
   // For the checked backend.
 

@@ -40,6 +40,8 @@ T atomic_update(T* address, Change change) noexcept {
 
 }  // namespace detail
 
+// The kernel compiler knows these by their prefix, and has the lanes of a vector take turns in them.
+
 /// Stores the sum. Integers wrap.
 template <detail::AtomicNumber T>
 T atomic_add(T* address, std::type_identity_t<T> value) noexcept {

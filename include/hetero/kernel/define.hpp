@@ -39,6 +39,7 @@
     heading struct hetero_body {                                                                             \
       [[maybe_unused]] static constexpr const char* hetero_name = #name;                                     \
       [[maybe_unused]] static constexpr ::std::uint64_t hetero_file = ::hetero::detail::hash(__FILE_NAME__); \
+      [[maybe_unused]] static constexpr const char* hetero_source = __FILE__;                                \
       static inline void hetero_run(__VA_ARGS__);                                                            \
       HETERO_DETAIL_HOST_MEMBERS(name)                                                                       \
     };                                                                                                       \

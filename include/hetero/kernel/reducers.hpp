@@ -67,7 +67,7 @@ class Histogram : public detail::bases::Reducer {
       if (detail::on_gpu()) {
         atomic_add(own_ + bin, amount);
       } else {
-        own_[bin] = detail::Add{}(own_[bin], amount);
+        detail::add_to_bin(own_ + bin, amount);
       }
     } else if (bin < size_) {
       atomic_add(all_ + bin, amount);

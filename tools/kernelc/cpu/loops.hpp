@@ -1,30 +1,41 @@
 // The CPU's loops, for all the kernels of a file.
 #pragma once
 
-#include "../lower.hpp"
+#include <llvm/IR/Verifier.h>
+
+#include "../remarks.hpp"
+#include "prepare.hpp"
 
 namespace kernelc {
 
-/// As `HostLoops` in hetero/kernel/detail/code.hpp: the items at each width of vector, and then the rest.
-using HostLoops = std::array<Constant*, 4>;
+/// As `HostLoops` in hetero/kernel/detail/code.hpp: the items at each width of vector, the rest, and the grain.
+using HostLoops = std::array<Constant*, 5>;
 
 class CpuLoops {
  public:
-  CpuLoops(Module& host, bool unoptimised) : host_{host}, watched_{is_watched(host, unoptimised)} {
+  CpuLoops(Module& host, bool unoptimised, Remarks& remarks)
+      : host_{host}, remarks_{remarks}, watched_{is_watched(host, unoptimised)} {
     own_.setTargetTriple(host.getTargetTriple());
     own_.setDataLayout(host.getDataLayout());
   }
 
   /// Gives functions of the host, which `finish` defines.
-  HostLoops add(const Request& request, StringRef name) {
+  HostLoops add(const Kernel& kernel) {
+    const Request& request = kernel.request;
     Constant* none = ConstantPointerNull::get(PointerType::getUnqual(host_.getContext()));
-    HostLoops loops{none, none, none, none};
-    for (std::size_t index = 0; index < loops.size(); ++index) {
-      Function* source = index < 3 ? request.items : request.rest;
-      const std::size_t level = index < processors_.size() ? index : 0;
-      if (source != nullptr) {
-        loops[index] = watched_ ? slice_.take(*source) : declare(*slice_.take(*source), name, level);
+    HostLoops loops{none, none, none, none, address(1)};
+    for (std::size_t index = 0; index < 4; ++index) {
+      if (Function* source = index < 3 ? request.items : request.rest) {
+        const std::size_t level = index < 3 ? std::min(index, processors_.size() - 1) : 0;
+        loops[index] = watched_ ? slice_.take(*source) : declare(*slice_.take(*source), kernel, level);
       }
+    }
+    if (request.items != nullptr && watched_) {
+      remarks_.add(kernel, nullptr, "is not vectorised: it is built for a sanitizer, for coverage or for a debugger",
+                   false);
+    } else if (request.items != nullptr) {
+      loops[4] = roots_[slice_.take(*request.items)].grain =
+          new GlobalVariable{host_, none->getType(), true, GlobalValue::ExternalLinkage, nullptr};
     }
     return loops;
   }
@@ -36,15 +47,42 @@ class CpuLoops {
     }
     std::erase_if(slice_.borrowed, [](const GlobalValue* global) { return global->isDeclarationForLinker(); });
     appendToCompilerUsed(host_, slice_.borrowed);
-    StripDebugInfo(own_);
+    if (!remarks_.wanted) {
+      StripDebugInfo(own_);
+    }
     run_passes(own_, "function(lower-expect)," + simplify);
     inline_all(own_);
+    answer_calls(own_, "hetero.may_be_inspected", [&](IRBuilder<>& builder, CallBase& call) {
+      return builder.getInt1(roots_.lookup(call.getFunction()).grain == nullptr);
+    });
+    run_passes(own_, simplify + ",globaldce");
+    cpu::prepare(own_);
     for (std::size_t level = 0; level < processors_.size(); ++level) {
       host_.appendModuleInlineAsm(assemble(level));
+    }
+    for (const auto& [loop, root] : roots_) {
+      if (root.grain != nullptr) {
+        root.grain->replaceAllUsesWith(address(root.lanes));
+        root.grain->eraseFromParent();
+      }
     }
   }
 
  private:
+  struct Root {
+    /// The highest level that the loop is wanted at.
+    std::size_t level = 0;
+    Remarks::Subject subject;
+    /// Stands for `lanes`, the most at any level, until that is known.
+    GlobalVariable* grain = nullptr;
+    unsigned lanes = 1;
+  };
+
+  Constant* address(std::uint64_t number) const {
+    return ConstantExpr::getIntToPtr(ConstantInt::get(Type::getInt64Ty(host_.getContext()), number),
+                                     PointerType::getUnqual(host_.getContext()));
+  }
+
   /// Whether a sanitizer, a coverage tool or a debugger should see the loops. Then they are compiled with the host's
   /// code.
   static bool is_watched(const Module& host, bool unoptimised) {
@@ -60,12 +98,12 @@ class CpuLoops {
 
   static std::string suffix(std::size_t level) { return ".level" + utostr(level); }
 
-  Function* declare(Function& loop, StringRef name, std::size_t level) {
-    if (const auto [entry, added] = roots_.try_emplace(&loop, level); added) {
-      loop.setName(plain_name("hetero_loop_" + utostr(roots_.size()) + "_" + name.str()));
+  Function* declare(Function& loop, const Kernel& kernel, std::size_t level) {
+    const auto [entry, added] = roots_.insert({&loop, Root{level, kernel}});
+    entry->second.level = std::max(entry->second.level, level);
+    if (added) {
+      loop.setName(plain_name("hetero_loop_" + utostr(roots_.size()) + "_" + kernel.name()));
       loop.setLinkage(GlobalValue::ExternalLinkage);
-    } else {
-      entry->second = std::max(entry->second, level);
     }
     auto* declared = cast<Function>(
         host_.getOrInsertFunction(loop.getName().str() + suffix(level), loop.getFunctionType()).getCallee());
@@ -73,21 +111,49 @@ class CpuLoops {
     return declared;
   }
 
-  std::string assemble(std::size_t level) {
-    ValueToValueMapTy copies;
-    const std::unique_ptr<Module> module = CloneModule(own_, copies);
-    for (const auto& [loop, highest] : roots_) {
-      if (highest < level) {
-        cast<Function>(copies[loop])->setLinkage(GlobalValue::InternalLinkage);
+  void vectorise(Function& loop, Root& root, const cpu::Processor& processor) {
+    for (CallInst* test : all<CallInst>(loop)) {
+      if (callee_name(*test) != more_items || match(test->getArgOperand(1), PatternMatch::m_One())) {
+        continue;
+      }
+      const std::string vectors = (" for " + processor.vectors).str();
+      try {
+        const unsigned lanes = cpu::Vectoriser::run(*test, processor);
+        root.lanes = std::max(root.lanes, lanes);
+        remarks_.add(root.subject, test->getDebugLoc(),
+                     "is vectorised" + vectors + ", " + utostr(lanes) + " items at a time", true);
+      } catch (const Refusal& refusal) {
+        const DILocation* where = refusal.where != nullptr ? refusal.where : test->getDebugLoc().get();
+        remarks_.add(root.subject, where, "is not vectorised" + vectors + ": it " + refusal.reason, false);
       }
     }
+  }
+
+  std::string assemble(std::size_t level) {
+    const cpu::Processor& processor = processors_[level];
+    ValueToValueMapTy copies;
+    const std::unique_ptr<Module> module = CloneModule(own_, copies);
+    for (auto& [loop, root] : roots_) {
+      if (root.level < level) {
+        cast<Function>(copies[loop])->setLinkage(GlobalValue::InternalLinkage);
+      } else if (processor.vector_bytes != 0) {
+        vectorise(*cast<Function>(copies[loop]), root, processor);
+      }
+    }
+    answer_more_items(*module);
+    StripDebugInfo(*module);
     for (Function& function : *module) {
       if (!function.empty()) {
-        function.addFnAttr("target-cpu", processors_[level]);
+        function.addFnAttr("target-cpu", processor.name);
+        function.addFnAttr("target-features", processor.features);
         function.addFnAttr("prefer-vector-width", "512");
       }
     }
-    const std::unique_ptr<TargetMachine> machine = machine_for(host_.getTargetTriple(), processors_[level], "");
+    if (cpu::at_any_cost && verifyModule(*module, &errs())) {
+      report_fatal_error("hetero: the vectoriser has written what is no program");
+    }
+    const std::unique_ptr<TargetMachine> machine =
+        machine_for(host_.getTargetTriple(), processor.name, processor.features);
     run_passes(*module, "globaldce,default<O3>", machine.get());
     for (GlobalObject& global : module->global_objects()) {
       if (!global.isDeclarationForLinker()) {
@@ -117,18 +183,25 @@ class CpuLoops {
   }
 
   Module& host_;
+  Remarks& remarks_;
   bool watched_;
   /// In the order of `vector_level` in hetero/detail/base/wide.hpp.
-  std::vector<StringRef> processors_ = Triple{host_.getTargetTriple()}.getArch() == Triple::x86_64
-                                           ? std::vector<StringRef>{"x86-64", "x86-64-v3", "x86-64-v4"}
-                                           : std::vector<StringRef>{"generic"};
+  std::vector<cpu::Processor> processors_ =
+      Triple{host_.getTargetTriple()}.getArch() == Triple::x86_64
+          ? std::vector<cpu::Processor>{{"x86-64", "", "", 0, 0},
+                                        {"x86-64-v3", "+fast-gather", "AVX2", 32, 4},
+                                        {"x86-64-v4", "", "AVX-512", 64, 1}}
+          : std::vector<cpu::Processor>{{"generic", "", "", 0, 0}, {"generic", "", "vectors of 128 bits", 16, 16}};
   Module own_{"", host_.getContext()};
   Slice slice_{host_, watched_ ? host_ : own_, Side::cpu, [this](Function& copy, const Function& original) {
                  make_canonical(copy, original, host_, false);
                  ignore_noexcept(copy);
+                 if (!watched_ && cpu::takes_turns(original)) {
+                   copy.removeFnAttr(Attribute::AlwaysInline);
+                   copy.setDoesNotThrow();
+                 }
                }};
-  /// Each loop, and the highest level that it is wanted at.
-  DenseMap<Function*, std::size_t> roots_;
+  MapVector<Function*, Root> roots_;
 };
 
 }  // namespace kernelc

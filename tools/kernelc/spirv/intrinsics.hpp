@@ -6,21 +6,10 @@
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 #include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
 
+#include "../scalars.hpp"
 #include "integers.hpp"
 
 namespace kernelc::spirv {
-
-inline Value* with_overflow(IRBuilder<>& builder, WithOverflowInst& call) {
-  Type* narrow = call.getLHS()->getType();
-  const unsigned bits = narrow->getScalarSizeInBits();
-  Type* wide = narrow->getWithNewBitWidth(std::max(64U, call.getBinaryOp() == Instruction::Mul ? 2 * bits : bits + 1));
-  const auto widen = [&](Value* value) { return builder.CreateIntCast(value, wide, call.isSigned()); };
-  Value* left = widen(call.getLHS());
-  Value* exact = builder.CreateBinOp(call.getBinaryOp(), left, widen(call.getRHS()));
-  Value* wrapped = builder.CreateTrunc(exact, narrow);
-  Value* pair = builder.CreateInsertValue(PoisonValue::get(call.getType()), wrapped, 0);
-  return builder.CreateInsertValue(pair, builder.CreateICmpNE(widen(wrapped), exact), 1);
-}
 
 inline Value* funnel_shift(IRBuilder<>& builder, IntrinsicInst& call) {
   const auto number = [&](unsigned value) { return ConstantInt::get(call.getType(), value); };

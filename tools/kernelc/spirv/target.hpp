@@ -85,10 +85,10 @@ inline void assign_address_spaces(Function& kernel) {
 
 inline std::string write_module(Function& entry, bool cooperates) {
   Module& module = *entry.getParent();
-  split_vectors(entry);
+  split_vectors(module);
   lower_intrinsics(entry);
   Aggregates::split(entry);
-  split_vectors(entry);  // those that were members
+  split_vectors(module);  // those that were members
   run_passes(module, "function(lower-switch,adce)");
   removeUnreachableBlocks(entry);
   make_plainer(entry);

@@ -7,6 +7,7 @@
 #include <hetero/core/properties.hpp>
 #include <hetero/detail/backend/engine.hpp>
 #include <hetero/detail/backend/launch.hpp>
+#include <hetero/detail/os/float_mode.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -54,6 +55,10 @@ class DevicePort : Immovable {
   bool inspects = false;
   /// The most that run a launch at once, if the device is the host.
   std::size_t threads = 0;
+  /// Which of a kernel's `HostLoops` it runs.
+  std::size_t vector_level = 0;
+  /// Whether the Manager's threads flush subnormal numbers to zero. They take the mode of the thread that opens it.
+  bool flushes = FloatMode::of_this_thread() != FloatMode::of_this_thread().with_subnormals();
   /// Whether a group that has started goes on while a later one waits for it.
   bool groups_may_wait = false;
   /// Whether the device is the host in a Manager with GPUs, so that any address may be a GPU's.

@@ -6,10 +6,12 @@
 #include <cstring>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/base/arithmetic.hpp>
+#include <hetero/detail/os/float_mode.hpp>
 #include <hetero/kernel/detail/embedded.hpp>
 #include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/index.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -107,6 +109,7 @@ struct KernelDescription {
   const Binary* binary = nullptr;
   /// Of a `HETERO_KERNEL`, as in `ListedKernel`.
   const char* (*key)() = nullptr;
+  const char* source = nullptr;
   /// The state of a module's kernel, which only the backend of that module is ever given.
   const void* of_module = nullptr;
 };
@@ -175,6 +178,26 @@ struct Loop {
   LoopBody body = nullptr;
   const void* context = nullptr;
   std::size_t count = 0;
+  /// So many take no longer than one does, so a piece is a multiple of them where there are enough.
+  std::uint32_t grain = 1;
+  /// The thread flushes subnormal numbers to zero, as after linking with -ffast-math, and `body` must not.
+  bool unflushed = false;
+
+  void run(std::size_t begin, std::size_t end) const {
+    std::optional<FloatModeScope> exact;
+    if (unflushed) [[unlikely]] {
+      exact.emplace(FloatMode::of_this_thread().with_subnormals());
+    }
+    body(context, begin, end);
+  }
+};
+
+/// Of a kernel's `HostLoops`, those for one launch.
+struct ChosenLoops {
+  LoopBody items = nullptr;
+  LoopBody rest = nullptr;
+  std::uint32_t grain = 1;
+  bool unflushed = false;
 };
 
 /// The state of a command that takes several loops, for one run of it. One thread at a time calls it.

@@ -14,7 +14,7 @@
 namespace hetero::detail {
 
 /// Whether functions marked `HETERO_DETAIL_WIDE` can run, and gain by it. AVX2 without FMA rounds as plain code does,
-/// so results do not depend on the machine; AVX-512 would bring FMA with it.
+/// so results do not depend on the machine.
 inline bool has_wide_vectors() noexcept {
 #if defined(__x86_64__)
   static const bool supported = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
@@ -24,17 +24,18 @@ inline bool has_wide_vectors() noexcept {
 #endif
 }
 
-/// Which of a kernel's `HostLoops` to run: 0 for any processor, 1 for x86-64-v3, and 2 for x86-64-v4.
-inline std::size_t vector_level() noexcept {
+/// Which of a kernel's `HostLoops` to run, with vectors of at most `bits`. On x86-64, 1 is for its level v3, and 2 for
+/// v4.
+inline std::size_t vector_level([[maybe_unused]] std::size_t bits = 512) noexcept {
 #if defined(__x86_64__)
-  static const std::size_t level =
-      !has_wide_vectors() || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2") ? 0
-      : __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")
-          ? 2
-          : 1;
-  return level;
+  if (bits < 256 || !has_wide_vectors() || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) {
+    return 0;
+  }
+  const bool widest =
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+  return bits == 512 && widest ? 2 : 1;
 #else
-  return 0;
+  return 1;
 #endif
 }
 

@@ -25,6 +25,7 @@ KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe
     description.binary = InternalsOf<B>::gpu_kernels ? &this_binary : nullptr;
     if constexpr (is_source_kernel<Kernel>) {
       description.key = mangled_name<typename Kernel::Entry>;
+      description.source = Kernel::source;
     } else if constexpr (std::is_class_v<Kernel> && CopiedAsBytes<Kernel>) {
       description.closure = std::as_bytes(std::span{std::addressof(kernel), 1});
     }
@@ -34,12 +35,18 @@ KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe
 
 /// The kernel compiler's loops, or else those of this file's compiler. Null for a launch that needs none.
 template <bool ForHost, AnyFirst First, class Kernel, class... Values>
-const HostLoops* loops_for([[maybe_unused]] const KernelCode* code) noexcept {
+ChosenLoops loops_for([[maybe_unused]] const DevicePort& port, [[maybe_unused]] const LaunchRequest& request) noexcept {
   if constexpr (ForHost && !std::same_as<First, Team>) {
-    static constexpr HostLoops own = own_loops<JobOf<First, Kernel, Values...>>();
-    return code != nullptr && code->loops.items[0] != nullptr ? &code->loops : &own;
+    static constexpr HostLoops own = loops_of<JobOf<First, Kernel, Values...>>();
+    const KernelCode* code = request.kernel.code;
+    const HostLoops& loops = code != nullptr && code->loops.items[0] != nullptr ? code->loops : own;
+    // Items that share memory on purpose may not be independent.
+    const std::size_t level =
+        std::ranges::any_of(request.arguments, &LaunchArgument::unchecked) ? 0 : port.vector_level;
+    return {loops.items[level], loops.rest, level != 0 ? static_cast<std::uint32_t>(loops.grain) : 1,
+            port.flushes && &loops != &own};
   }
-  return nullptr;
+  return {};
 }
 
 template <class T>
@@ -165,7 +172,7 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel, TakenAr
                               describe_kernel<B, First, Stored, Values...>(kernel, range.call()),
                               taken.arguments,
                               std::span{taken.blocks}.subspan(Ranges, taken.found)};
-  const HostLoops* loops = loops_for<for_host, First, Stored, Values...>(request.kernel.code);
+  const ChosenLoops loops = loops_for<for_host, First, Stored, Values...>(sink.port, request);
   std::unique_ptr<PreparedLaunch> prepared = prepare_launch(sink, request);
   if (request.items == 0 && !(AnyOutput<Values> || ...)) {
     return;

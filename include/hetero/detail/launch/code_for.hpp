@@ -4,7 +4,6 @@
 #include <cxxabi.h>
 #include <hetero/detail/launch/arguments.hpp>
 #include <hetero/detail/launch/cooperative.hpp>
-#include <hetero/detail/os/float_mode.hpp>
 #include <hetero/kernel/detail/entry.hpp>
 #include <hetero/kernel/detail/source_kernel.hpp>
 #include <string_view>
@@ -47,13 +46,20 @@ struct ListedMatch {
   bool ambiguous = false;
 };
 
-[[gnu::cold]] inline ListedMatch find_listed(KernelListing listing, std::string_view key) {
+/// Two compilers may reach one file by different paths. These are compared from the end, until one is used up or goes
+/// up.
+[[gnu::cold]] inline bool may_be_one_file(std::string_view one, std::string_view other) {
+  const auto [left, right] = std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend());
+  return left == one.rend() || right == other.rend() || *left == '.' || *right == '.';
+}
+
+[[gnu::cold]] inline ListedMatch find_listed(KernelListing listing, std::string_view key, const char* source) {
   // `HETERO_KERNEL` adds one unnamed namespace, so a second in the name is the user's.
   const bool unnamed = key.find("_GLOBAL__N") != key.rfind("_GLOBAL__N");
   ListedMatch match;
   for (const ConstantArray<ListedKernel>& of_one_name : listing) {
     for (const ListedKernel& one : of_one_name.all()) {
-      if (one.key() == key) {
+      if (one.key() == key && (!unnamed || may_be_one_file(one.source, source))) {
         match.ambiguous |= unnamed && match.kernel != nullptr && match.kernel->code()->digest != one.code()->digest;
         match.kernel = &one;
       }
@@ -63,9 +69,9 @@ struct ListedMatch {
 }
 
 /// Null unless one kernel is listed under `key`, and its parameters have `layouts`.
-[[gnu::cold]] inline const KernelCode* listed_code(KernelListing listing, std::string_view key,
+[[gnu::cold]] inline const KernelCode* listed_code(KernelListing listing, std::string_view key, const char* source,
                                                    std::span<const std::uint64_t> layouts) {
-  const auto [kernel, ambiguous] = find_listed(listing, key);
+  const auto [kernel, ambiguous] = find_listed(listing, key, source);
   const auto agree = [](std::uint64_t ours, std::uint64_t theirs) {
     return ParameterLayout::decode(ours).agrees_with(ParameterLayout::decode(theirs));
   };
@@ -81,23 +87,12 @@ struct ListedMatch {
 const KernelCode* compile(const char* name, void (*entry)(), void (*shapes)(), bool copyable, std::size_t local_bytes,
                           bool for_gpu, LoopBody items, LoopBody rest) noexcept asm("hetero.compile");
 
-/// A program that is linked with -Ofast starts with subnormal numbers flushed to zero, which no GPU does.
-template <auto Piece, class Job>
-void run_exactly(const void* context, std::size_t begin, std::size_t end) {
-#if defined(__FAST_MATH__)
-  const FloatModeScope exact{FloatMode::of_this_thread().with_subnormals()};
-#endif
-  MemberLoop<Piece, Job>::plain(context, begin, end);
-}
-
-template <class Job>
-consteval LoopBody loop_for(bool wanted, bool rest) noexcept {
-  if constexpr (requires { &Job::run_rest; }) {
-    if (rest) {
-      return wanted ? run_exactly<&Job::run_rest, Job> : nullptr;
-    }
+template <bool Wanted, class Job>
+consteval HostLoops compiled_loops() noexcept {
+  if constexpr (Wanted) {
+    return {{MemberLoop<&Job::template run_items<true>, Job>::plain}, loops_of<Job>().rest, 1};
   }
-  return wanted && !rest ? run_exactly<&Job::run_items, Job> : nullptr;
+  return {};
 }
 
 /// Null if a device cannot run the kernel. `ForGpu` makes that an error of the build.
@@ -106,8 +101,8 @@ const KernelCode* compiled_code() {
   using Entry = GpuEntry<First, Kernel, Args...>;
   using Job = JobOf<First, Kernel, Args...>;
   constexpr const char* name = name_of<Kernel, First>();
-  constexpr LoopBody items = loop_for<Job>(ForHost, false);
-  constexpr LoopBody rest = loop_for<Job>(ForHost, true);
+  constexpr LoopBody items = compiled_loops<ForHost, Job>().items[0];
+  constexpr LoopBody rest = compiled_loops<ForHost, Job>().rest;
   return compile(name, reinterpret_cast<void (*)()>(Entry::run), reinterpret_cast<void (*)()>(Entry::shapes),
                  CopiedAsBytes<Kernel>, Entry::local_bytes, ForGpu, items, rest);
 }
@@ -128,7 +123,7 @@ const KernelCode* code_for() {
       Kernel::note_launch();
     }
     static const KernelCode* const code =
-        listed_code(Embedded::listing(), mangled_name<typename Kernel::Entry>(), layouts_of<Args...>);
+        listed_code(Embedded::listing(), mangled_name<typename Kernel::Entry>(), Kernel::source, layouts_of<Args...>);
     return code;
   } else if constexpr (Internals::gpu_kernels) {
     Embedded::note<Embedded::lambda_for(Internals::entry.format)>();

@@ -18,7 +18,7 @@ class LaunchOf final : public LaunchCommand {
  public:
   template <class From>
   LaunchOf(const DevicePort& port, const LaunchRequest& request, std::unique_ptr<PreparedLaunch>& made,
-           const Ref<Allocation>& scratch_block, std::array<Ref<Allocation>, Blocks>& blocks, const HostLoops* loops,
+           const Ref<Allocation>& scratch_block, std::array<Ref<Allocation>, Blocks>& blocks, const ChosenLoops& loops,
            From&& kernel, const Args&... args)
       : LaunchCommand{request, std::move(made)},
         own_{Kernel(std::forward<From>(kernel)), std::tuple<Args...>{args...}, request.range},
@@ -29,7 +29,7 @@ class LaunchOf final : public LaunchCommand {
         job_.in_scratch[index] = request.arguments[index].in_scratch;
       }
     } else if constexpr (ForHost) {
-      job_ = loops->items[vector_level()];
+      job_ = loops;
     }
   }
 
@@ -101,14 +101,14 @@ class LaunchOf final : public LaunchCommand {
       return {.job = std::make_unique<Cooperative>(job_.host, memory, inspection, range, own_.kernel,
                                                    argument<N>(memory)...)};
     } else {
-      return {{job_, &own_, items()}};
+      return {{job_.items, &own_, items(), job_.grain, job_.unflushed}};
     }
   }
 
   /// A job of another kind refers to its kernel and its arguments.
   host_code::PlainJob<std::conditional_t<AnyIndex<First>, First, Index>, Kernel, Args...> own_;
   std::array<Ref<Allocation>, Blocks> blocks_;
-  std::conditional_t<takes_scratch, JobState, LoopBody> job_{};
+  std::conditional_t<takes_scratch, JobState, ChosenLoops> job_{};
 };
 
 }  // namespace hetero::detail

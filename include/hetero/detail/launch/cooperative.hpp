@@ -29,36 +29,7 @@ struct Host {
   Index threads = 1;
   /// As `DevicePort::inspects`.
   bool inspects = false;
-  const HostLoops* loops = nullptr;
-};
-
-/// Runs a step lane by lane, as a GPU's threads do, so that reducers combine in the same order. Between steps they are
-/// in lane 0.
-template <std::invocable<Index> Switch>
-class LaneRunner final : public StepRunner {
- public:
-  LaneRunner(StepRunner* order, Switch switch_to) noexcept : order_{order}, switch_to_{switch_to} {}
-
- private:
-  void run_erased(Index count, Body body, const void* context) override {
-    const auto run_lane = [&](Index lane) {
-      switch_to_(lane);
-      for (Index item = lane; item < count; item += lane_count) {
-        body(context, item);
-      }
-    };
-    if (const Index lanes = std::min(count, lane_count); order_ != nullptr) {
-      order_->run(lanes, run_lane);
-    } else {
-      for (Index lane = 0; lane < lanes; ++lane) {
-        run_lane(lane);
-      }
-    }
-    switch_to_(0);
-  }
-
-  StepRunner* order_;
-  Switch switch_to_;
+  ChosenLoops loops = {};
 };
 
 template <class First, class Kernel, class... Args>
@@ -67,7 +38,7 @@ class CooperativeJob final : public Job {
   /// The kernel and the arguments are the command's.
   CooperativeJob(const Host& host, Scratch scratch, Inspection* inspection, const Index3& size, const Kernel& kernel,
                  const Args&... args)
-      : loops_{*host.loops},
+      : loops_{host.loops},
         inspection_{inspection},
         size_{size},
         kernel_{kernel},
@@ -88,16 +59,21 @@ class CooperativeJob final : public Job {
       count = pieces();
     }
     const bool fast = stage_ == Stage::items && (inspection_ == nullptr || !AnyGroup<First>);
-    return {fast ? loops_.items[vector_level()] : loops_.rest, this, count};
+    const bool of_items = fast && !AnyGroup<First> && (!has_lanes || tiling_.by_lanes);
+    return {fast ? loops_.items : loops_.rest, this, count, of_items ? loops_.grain : 1, loops_.unflushed};
   }
 
   /// Knowing that there is no inspection lets the compiler vectorise a group's steps.
-  void run_items(Index begin, Index end) { run<false>(begin, end); }
+  template <bool Compiled>
+  void run_items(Index begin, Index end) {
+    const Held<Compiled, Kernel> held = kernel_;
+    run<false>(held, begin, end);
+  }
 
   void run_rest(Index begin, Index end) {
     if constexpr (AnyGroup<First>) {
       if (stage_ == Stage::items) {
-        run<true>(begin, end);
+        run<true>(kernel_, begin, end);
         return;
       }
     }
@@ -154,17 +130,18 @@ class CooperativeJob final : public Job {
   }
 
   template <bool Inspected>
-  void run(Index begin, Index end) {
-    std::apply([&](Tally<Args>&... tally) { run_with<Inspected>(begin, end, typename Tally<Args>::Share{tally}...); },
-               tallies_);
+  void run(const Kernel& kernel, Index begin, Index end) {
+    std::apply(
+        [&](Tally<Args>&... tally) { run_with<Inspected>(kernel, begin, end, typename Tally<Args>::Share{tally}...); },
+        tallies_);
   }
 
   template <bool Inspected>
-  void run_with(Index begin, Index end, typename Tally<Args>::Share&&... shares) const {
+  void run_with(const Kernel& kernel, Index begin, Index end, typename Tally<Args>::Share&&... shares) const {
     if constexpr (AnyGroup<First>) {
       for (Index group = begin; group < end; ++group) {
         (shares.begin_tile(), ...);
-        run_group<Inspected>(group, host_code::for_item(shares.cursor(group, 0), 0)...);
+        run_group<Inspected>(kernel, group, host_code::for_item(shares.cursor(group, 0), 0)...);
         (shares.end_tile(group), ...);
       }
     } else if constexpr (has_lanes) {
@@ -173,47 +150,42 @@ class CooperativeJob final : public Job {
         const Index lane = std::max(begin, tile * unit) - (tile * unit);
         const Index width = tiling_.by_lanes ? std::min(end - (tile * unit), lane_count) - lane : lane_count;
         (shares.begin_tile(), ...);
-        run_lanes(tile, lane, width, shares.cursor(tile, lane)...);
+        run_lanes(kernel, tile, lane, width, shares.cursor(tile, lane)...);
         (shares.end_tile(tile), ...);
       }
     } else {
-      host_code::run_items<Item>(kernel_, size_, begin, end, shares.cursor(0, 0)...);
+      host_code::run_items<Item>(kernel, size_, begin, end, shares.cursor(0, 0)...);
     }
   }
 
   /// The items of `width` lanes of a tile, from `lane` on.
   template <class... Cursors>
-  void run_lanes(Index tile, Index lane, Index width, const Cursors&... cursors) const {
+  void run_lanes(const Kernel& kernel, Index tile, Index lane, Index width, const Cursors&... cursors) const {
     const Index start = tile * tile_items;
     for (Index first = lane, count = std::min(tile_items, items() - start); first < count; first += lane_count) {
-      host_code::run_items<Item>(kernel_, size_, start + first, start + std::min(first + width, count), cursors...);
+      host_code::run_items<Item>(kernel, size_, start + first, start + std::min(first + width, count), cursors...);
     }
   }
 
-  template <bool Inspected, class... Held>
-  void run_group(Index number, Held&&... held) const {
+  template <bool Inspected, class... Given>
+  void run_group(const Kernel& kernel, Index number, Given&&... held) const {
     constexpr std::size_t local_bytes = ItemTraits<First>::local_bytes;
     alignas(local_alignment) std::byte own[local_bytes != 0 ? local_bytes : 1];
     Inspection* inspection = Inspected ? inspection_ : nullptr;
     void* local = inspection != nullptr ? inspection->begin_group(number, local_bytes) : own;
-    const auto call = [&](StepRunner* runner) {
-      kernel_(KernelAccess::make<First>(item_at<Item>(number, size_), local, HostSteps{runner}), held...);
-    };
-    if constexpr (has_lanes) {
-      LaneRunner runner{inspection, [&](Index lane) { (switch_lane(held, lane), ...); }};
-      call(&runner);
-    } else {
-      call(inspection);
-    }
+    Index lane = 0;
+    (spread(held, &lane), ...);
+    const HostSteps steps{inspection, has_lanes ? &lane : nullptr};
+    kernel(KernelAccess::make<First>(item_at<Item>(number, size_), local, steps), held...);
   }
 
   template <AnyFold R>
-  static void switch_lane(Lane<R>& reducer, Index lane) noexcept {
-    reducer.switch_to(lane);
+  static void spread(Lane<R>& reducer, const Index* lane) noexcept {
+    reducer.spread(lane);
   }
-  static void switch_lane(const auto& /*other*/, Index /*lane*/) noexcept {}
+  static void spread(const auto& /*other*/, const Index* /*lane*/) noexcept {}
 
-  const HostLoops& loops_;
+  const ChosenLoops& loops_;
   Inspection* inspection_;
   Index3 size_;
   const Kernel& kernel_;

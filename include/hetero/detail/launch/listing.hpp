@@ -19,6 +19,7 @@ template <class Body, class Item, class... Params>
 constexpr ListedKernel listed(const SourceKernel<Body, void(Item, Params...)>& kernel) noexcept {
   using Kernel = SourceKernel<Body>;
   return {kernel.name,
+          kernel.source,
           mangled_name<typename Kernel::Entry>,
           compiled_code<lists_loops, true, std::remove_cvref_t<Item>, Kernel, Carried<Params>...>,
           {layouts_of<Carried<Params>...>.data(), sizeof...(Params)}};

@@ -39,7 +39,7 @@ inline void check_layouts(std::span<const std::uint64_t> layouts, const LaunchRe
                       "hetero_add_kernels in CMake, or compile that file with hetero-c++", tools);
   }
   const std::string_view key = kernel.key();
-  const ListedMatch match = find_listed(kernel.binary->listing(), key);
+  const ListedMatch match = find_listed(kernel.binary->listing(), key, kernel.source);
   if (match.ambiguous) {
     request.call.fail(Errc::invalid_argument, "two files of one name define ", kernel.name,
                       " in unnamed namespaces; rename one");

@@ -87,26 +87,32 @@ struct Tally : NoWork {
   std::conditional_t<std::is_pointer_v<A>, A, const A&> argument;
 };
 
-/// A reducer that holds one of `lanes` for as long as it lives.
+/// A reducer that holds its own lane for as long as it lives.
 template <AnyFold R>
 class Lane : Immovable {
  public:
   using State = StateOf<R>;
 
-  Lane(State* lanes, Index lane) noexcept : lanes_{lanes}, lane_{lane}, reducer_{KernelAccess::make<R>(lanes[lane])} {}
-  ~Lane() { lanes_[lane_] = KernelAccess::state(reducer_); }
+  explicit Lane(State* own) noexcept : own_{own}, reducer_{KernelAccess::make<R>(*own)} {}
+
+  ~Lane() {
+    if (!spread_) {
+      *own_ = KernelAccess::state(reducer_);
+    }
+  }
 
   operator R&() noexcept { return reducer_; }
 
-  void switch_to(Index lane) noexcept {
-    lanes_[std::exchange(lane_, lane)] = KernelAccess::state(reducer_);
-    KernelAccess::state(reducer_) = lanes_[lane];
+  /// From now on it uses the lane that is `*running` after its own.
+  void spread(const Index* running) noexcept {
+    KernelAccess::spread(reducer_, own_, running);
+    spread_ = true;
   }
 
  private:
-  State* lanes_;
-  Index lane_;
+  State* own_;
   R reducer_;
+  bool spread_ = false;
 };
 
 template <FoldOutput A>
@@ -130,7 +136,7 @@ struct Tally<A> : NoWork {
 
   struct Lanes {
     using IsCursor = void;
-    Lane<R> at(Index lane) const noexcept { return {first, lane}; }
+    Lane<R> at(Index lane) const noexcept { return Lane<R>{first + lane}; }
 
     State* first;
   };

@@ -25,15 +25,18 @@ class alignas(cache_line) ParallelLoop {
   /// The previous loop has finished.
   void open(const Loop& loop, std::size_t threads) noexcept {
     loop_ = loop;
-    unit_ = divide_up(loop.count, most_units);
+    unit_ = std::max(divide_up(loop.count, most_units),
+                     loop.count >= loop.grain * threads ? loop.grain : divide_up(loop.count, threads));
     units_ = divide_up(loop.count, unit_);
     threads_ = static_cast<std::uint16_t>(std::min(threads, units_));
     const auto first_piece = static_cast<std::uint32_t>(std::clamp<std::size_t>(units_ / (256 * threads), 1, 32));
     // Relaxed: the store to `team_` publishes them.
     piece_size_.store({.least = 1, .most = first_piece}, std::memory_order_relaxed);
     left_.store({.front = 0, .back = static_cast<std::uint32_t>(units_)}, std::memory_order_relaxed);
-    // With many items, one thread first finds out whether the others are worth waking.
-    team_.store({.wanted = units_ < 64 * threads ? threads_ : std::uint16_t{1}, .present = 0});
+    // With neither few items nor very many, one thread first finds out whether the others are worth waking.
+    team_.store(
+        {.wanted = loop.count < 64 * threads || loop.count >= surely_worth_sharing ? threads_ : std::uint16_t{1},
+         .present = 0});
   }
 
   /// How many threads could work on it now.
@@ -90,6 +93,7 @@ class alignas(cache_line) ParallelLoop {
  private:
   static constexpr std::size_t most_units = std::size_t{1} << 31U;
   static constexpr std::size_t worth_sharing = 3;  // times the least piece
+  static constexpr std::size_t surely_worth_sharing = 65'536;
   /// Long pieces meet at multiples of this, so that a kernel's vectors do not straddle cache lines.
   static constexpr std::uint32_t aligned_items = 64;
 
@@ -118,9 +122,9 @@ class alignas(cache_line) ParallelLoop {
 
   /// A piece lasts from 1 us, which pays for claiming it, to 100 us, after which other work gets its turn.
   PieceSize size_after(std::size_t size, std::chrono::nanoseconds took) const noexcept {
-    // Never over a quarter: later items may cost far more than the first.
+    // Never over a third: later items may cost far more than the first.
     const auto bounded = [&](std::size_t units) {
-      return static_cast<std::uint32_t>(std::clamp<std::size_t>(units, 1, divide_up(units_, 4)));
+      return static_cast<std::uint32_t>(std::clamp<std::size_t>(units, 1, divide_up(units_, 3)));
     };
     if (took < measurable) {
       return {.least = bounded(16 * size), .most = bounded(16 * size)};
@@ -132,7 +136,7 @@ class alignas(cache_line) ParallelLoop {
   Piece claim(bool from_back, const PieceSize& limits) noexcept {
     for (Unclaimed left = left_.load();;) {
       const std::size_t available = left.back - left.front;
-      const std::size_t fair = available / (2 * std::size_t{threads_});
+      const std::size_t fair = available * 3 / (4 * std::size_t{threads_});
       auto size =
           static_cast<std::uint32_t>(std::min(available, std::clamp<std::size_t>(fair, limits.least, limits.most)));
       if (size >= 4 * aligned_items && size != available) {
@@ -149,7 +153,7 @@ class alignas(cache_line) ParallelLoop {
   bool run(std::size_t begin, std::size_t size) noexcept {
     try {
       if (size != 0) {
-        loop_.body(loop_.context, begin * unit_, begin + size == units_ ? loop_.count : (begin + size) * unit_);
+        loop_.run(begin * unit_, begin + size == units_ ? loop_.count : (begin + size) * unit_);
       }
       return true;
     } catch (...) {
@@ -178,7 +182,7 @@ class alignas(cache_line) ParallelLoop {
   }
 
   Loop loop_;
-  std::size_t unit_ = 1;  // items; more than 1 only where their number would not fit in `Unclaimed`
+  std::size_t unit_ = 1;  // items: the grain, or more where their number would not fit in `Unclaimed`
   std::size_t units_ = 0;
   std::atomic<Unclaimed> left_{};
   std::atomic<PieceSize> piece_size_{};  // where a thread that joins starts from

@@ -19,6 +19,10 @@ struct GpuThread {
 };
 
 bool on_gpu() noexcept asm("hetero.on_gpu");
+/// `i < count`, as the test of a loop from 0 whose rounds are independent, and so may run as the lanes of vectors.
+bool more_items(Index i, Index count) noexcept asm("hetero.more_items");
+/// False in the loops that a checked device does not run groups with.
+bool may_be_inspected() noexcept asm("hetero.may_be_inspected");
 
 // Only a GPU's code may call these. An `axis` is a constant.
 GpuThread& thread_state() noexcept asm("hetero.thread_state");
@@ -55,6 +59,7 @@ inline bool group_failed() noexcept {
 #else
 
 [[gnu::always_inline]] inline bool on_gpu() noexcept { return false; }
+[[gnu::always_inline]] inline bool may_be_inspected() noexcept { return true; }
 [[gnu::always_inline]] inline bool reducers_count() noexcept { return true; }
 [[gnu::always_inline]] inline bool groups_may_wait() noexcept { return true; }
 

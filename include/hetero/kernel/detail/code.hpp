@@ -16,10 +16,12 @@ using LoopBody = void (*)(const void* context, std::size_t begin, std::size_t en
 
 /// The CPU's code for a kernel. The context is the kernel's job.
 struct HostLoops {
-  /// By `vector_level`.
+  /// By `vector_level`. The kernel compiler's first runs its items one after another.
   std::array<LoopBody, 3> items;
   /// The other stages of a kernel that takes a `Group` or a reducer.
   LoopBody rest;
+  /// How many items the wider loops run at once.
+  std::size_t grain;
 };
 
 /// Eight bytes that a GPU's kernel takes. Part 0 is the `LaunchHeader`, part 1 the closure, and the arguments follow.

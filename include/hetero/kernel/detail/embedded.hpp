@@ -11,6 +11,8 @@ namespace hetero::detail {
 /// A `HETERO_KERNEL` of a header that was given to `hetero_add_kernels`, for files that another compiler builds.
 struct ListedKernel {
   const char* name;
+  /// The path of the file that defines it.
+  const char* source;
   /// Gives the mangled name of the kernel's `KernelEntry`.
   const char* (*key)();
   const KernelCode* (*code)();

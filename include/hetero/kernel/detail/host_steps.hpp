@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <hetero/kernel/detail/builtins.hpp>
 #include <hetero/kernel/detail/order.hpp>
 
 // Where the processor has fused multiply-adds, GCC makes them unasked, even of a kernel's product and a reducer's sum.
@@ -11,12 +12,20 @@
 #define HETERO_DETAIL_UNFUSED
 #endif
 
+// For what lies between a loop and the user's code. Clang's `flatten` goes only one call deep, and GCC's stops at a
+// function that is always inlined.
+#if defined(__clang__)
+#define HETERO_DETAIL_IN_LOOP [[gnu::always_inline]] inline
+#else
+#define HETERO_DETAIL_IN_LOOP inline
+#endif
+
 namespace hetero::detail {
 
 /// Calls `f` for each index below `count`, as items that are independent. At -O2, GCC vectorises only a loop that
 /// leaves no remainder and needs no test for aliasing: hence the two loops, and the pragma.
 template <std::invocable<Index> F>
-[[gnu::always_inline]] inline void vector_loop(Index count, const F& f) {
+HETERO_DETAIL_IN_LOOP void vector_loop(Index count, const F& f) {
   const Index whole_vectors = count & ~Index{15};
 #if !defined(__clang__)
 #pragma GCC ivdep
@@ -27,6 +36,18 @@ template <std::invocable<Index> F>
   for (Index i = whole_vectors; i < count; ++i) {
     f(i);
   }
+}
+
+/// The same for the user's items, which the kernel compiler vectorises itself.
+template <std::invocable<Index> F>
+HETERO_DETAIL_IN_LOOP void item_loop(Index count, const F& f) {
+#if defined(HETERO_DETAIL_KERNELC)
+  for (Index i = 0; more_items(i, count); ++i) {
+    f(i);
+  }
+#else
+  vector_loop(count, f);
+#endif
 }
 
 /// Folds the first `used` lanes by halves. There is at least one.
@@ -42,7 +63,7 @@ template <class T, Combines<T> Op>
   return lanes[0];
 }
 
-/// Runs a step where a plain loop will not do: in a seeded order, or with each item in its reducers' lane.
+/// Runs a step where a plain loop will not do: in a seeded order.
 class StepRunner {
  public:
   template <std::invocable<Index> F>
@@ -65,20 +86,27 @@ class StepRunner {
 
 class HostSteps {
  public:
-  /// With a constant null, the compiler keeps only the loops.
-  explicit HostSteps(StepRunner* runner) noexcept : runner_{runner} {}
+  /// `lane` is where a kernel's reducers look for the lane that is running, and is null if it has none. With constants
+  /// for the two, the compiler keeps only the loops.
+  explicit HostSteps(StepRunner* runner, Index* lane = nullptr) noexcept : runner_{runner}, lane_{lane} {}
 
+  /// An item has the lane of the thread that would run it on a GPU, so that reducers combine in one order. The code
+  /// between steps has lane 0.
   template <AnyIndex Item, std::invocable<Item> F>
   void each(const Index3& size, const F& f) const {
-    if (runner_ != nullptr) {
-      runner_->run(size.x * size.y * size.z, [&](Index number) { f(item_at<Item>(number, size)); });
-      return;
+    if (may_be_inspected() && runner_ != nullptr) {
+      const Index count = size.x * size.y * size.z;
+      const Index lanes = lane_ != nullptr && lane_count < count ? lane_count : count;
+      runner_->run(lanes, [*this, &f, size, count, lanes](Index lane) {
+        enter(lane);
+        for (Index number = lane; number < count; number += lanes) {
+          f(item_at<Item>(number, size));
+        }
+      });
+    } else {
+      in_rows<Item>(size, f);
     }
-    for (Index z = 0; z < size.z; ++z) {
-      for (Index y = 0; y < size.y; ++y) {
-        vector_loop(size.x, [&](Index x) { f(narrow_to<Item>(x, y, z)); });
-      }
-    }
+    enter(0);
   }
 
   /// `count` is not 0.
@@ -123,7 +151,31 @@ class HostSteps {
     each<Index>({width_of(first, count), 1, 1}, f);
   }
 
+  void enter(Index lane) const noexcept {
+    if (lane_ != nullptr) {
+      *lane_ = lane;
+    }
+  }
+
+  /// A row is cut where its lanes start again.
+  template <AnyIndex Item, std::invocable<Item> F>
+  void in_rows(const Index3& size, const F& f) const {
+    for (Index z = 0, lane = 0; z < size.z; ++z) {
+      for (Index y = 0; y < size.y; ++y) {
+        for (Index x = 0, width = 0; x < size.x;
+             x += width, lane = std::same_as<Item, Index> ? 0 : (lane + width) % lane_count) {
+          width = lane_ != nullptr && lane_count - lane < size.x - x ? lane_count - lane : size.x - x;
+          item_loop(width, [&](Index i) {
+            enter(lane + i);
+            f(narrow_to<Item>(x + i, y, z));
+          });
+        }
+      }
+    }
+  }
+
   StepRunner* runner_;
+  Index* lane_;
 };
 
 }  // namespace hetero::detail

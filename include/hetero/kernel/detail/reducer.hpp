@@ -20,7 +20,19 @@ struct KernelAccess {
   static auto& state(Public& reducer) noexcept {
     return reducer.state_;
   }
+
+  template <class Public, class State>
+  static void spread(Public& reducer, State* lanes, const Index* lane) noexcept {
+    reducer.lanes_ = lanes;
+    reducer.lane_ = lane;
+  }
 };
+
+/// The kernel compiler knows this by name, and has the lanes of a vector take turns in it.
+template <Summable T>
+void add_to_bin(T* bin, T amount) noexcept {
+  *bin = Add{}(*bin, amount);
+}
 
 namespace bases {
 
@@ -44,7 +56,8 @@ class Fold : public Reducer {
   /// Takes `value` into the result. An item may do so any number of times.
   void combine(const T& value) {
     if (reducers_count()) {
-      state_ = R{}(state_, R::of(value));
+      auto& state = !on_gpu() && lane_ != nullptr ? lanes_[*lane_] : state_;
+      state = R{}(state, R::of(value));
     }
   }
 
@@ -54,6 +67,9 @@ class Fold : public Reducer {
  private:
   friend KernelAccess;
   typename R::State state_;
+  /// On the host, one reducer serves all the items of a group. It then uses the running one of these.
+  typename R::State* lanes_ = nullptr;
+  const Index* lane_ = nullptr;
 };
 
 }  // namespace bases

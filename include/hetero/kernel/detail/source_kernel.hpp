@@ -52,6 +52,7 @@ template <class Body, FirstParameter Item, class... Params>
 struct SourceKernel<Body, void(Item, Params...)> {
   static constexpr std::size_t words = (std::size_t{0} + ... + words_of<Carried<Params>>);
   static constexpr const char* name = Body::hetero_name;
+  static constexpr const char* source = Body::hetero_source;
   static constexpr bool cooperates = Cooperates<std::remove_cvref_t<Item>, Carried<Params>...>;
   using Entry = KernelEntry<Body, Body::hetero_file>;
 

@@ -46,7 +46,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
       run_in_parts(planned.loop, of_items_, 1);
       unfence_spans();
       fence_spans(Fence::before);
-      run_in_parts({planned.loop.body, planned.loop.context, 1}, of_items_);
+      run_in_parts({planned.loop.body, planned.loop.context, 1, 1, planned.loop.unflushed}, of_items_);
     }
     unfence_spans();
     report_races(of_items_, launch_.has_groups ? "two groups" : "two items");

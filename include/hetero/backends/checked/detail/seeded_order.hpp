@@ -37,7 +37,7 @@ class ShuffledLoop {
   void run(std::size_t part, std::size_t parts) const {
     for (std::size_t turn = part * runs_ / parts; turn < (part + 1) * runs_ / parts; ++turn) {
       const std::size_t begin = first_ + (order_[turn] * length_);
-      loop_.body(loop_.context, begin, begin + std::min(length_, loop_.count - begin));
+      loop_.run(begin, begin + std::min(length_, loop_.count - begin));
     }
   }
 

@@ -17,6 +17,10 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cpu>::open(const Manage
   if (options.devices == 0 || options.devices > max_devices) {
     call.fail(Errc::invalid_argument, options.devices, " devices were asked for; the range is 1 to ", max_devices);
   }
+  const std::size_t bits = options.vector_bits;
+  if (bits != 128 && bits != 256 && bits != 512) {
+    call.fail(Errc::invalid_argument, "vector_bits is ", bits, ", and not 128, 256 or 512");
+  }
   const DeviceProperties properties{.name = processor_name(),
                                     .type = DeviceType::cpu,
                                     .compute_units = runtime.workers.count(),
@@ -26,6 +30,7 @@ HETERO_DETAIL_INLINE std::vector<DriverPort> InternalsOf<Cpu>::open(const Manage
   DriverPort driver{.name = "cpu", .devices = {}};
   for (std::size_t index = 0; index < options.devices; ++index) {
     driver.devices.push_back(std::make_shared<cpu::Port>(properties));
+    driver.devices.back()->vector_level = vector_level(bits);
   }
   return {driver};
 }

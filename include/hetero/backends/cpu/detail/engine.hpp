@@ -48,7 +48,7 @@ class HostEngine : public Engine {
       }
       const TimeSpent spent{list.probe};
       if (loop.count == 1) {
-        loop.body(loop.context, 0, 1);
+        loop.run(0, 1);
       }
       loop = work.job ? work.job->next() : Loop{};
       if (loop.count == 0) {

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Usage: remarks.sh HETERO_CXX FLAGS... Each kernel of remarks.cpp gets the remark in its comment, at every width of vector.
+set -euo pipefail
+cd "$(dirname "$0")"
+output=$(HETERO_REMARKS=1 "$@" -c remarks.cpp -o /dev/null -fno-caret-diagnostics 2>&1)
+declare -i status=0
+while IFS=: read -r line text; do
+  remarks=$(grep -E "^(\./)?remarks.cpp:$line:[0-9]+: remark: " <<<"$output") && ! grep -vE "${text#*// remark: }" <<<"$remarks" || {
+    echo "Expected at line $line: ${text#*// remark: }"
+    status=1
+  }
+done < <(grep -n '// remark: ' remarks.cpp)
+exit "$status"
