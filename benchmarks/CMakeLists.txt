@@ -10,13 +10,31 @@ find_path(HETERO_IPS4O ips4o.hpp REQUIRED)
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
+# Each peer is at its best. As an archive they come last to the linker, so our side keeps its own inline functions.
+set(HETERO_PEER_ARCH native CACHE STRING "The -march of the benchmarks' peers")
+add_library(bench_peers STATIC peers/openmp.cpp peers/twins.cpp peers/libraries.cpp)
+set_target_properties(bench_peers PROPERTIES UNITY_BUILD OFF)
+target_compile_features(bench_peers PRIVATE cxx_std_20)
+target_compile_options(bench_peers PRIVATE -O3 -march=${HETERO_PEER_ARCH}
+  $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>
+  # The parallel sort of libstdc++ 12, which the query's twin uses, has a deprecated base class.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+set_source_files_properties(peers/openmp.cpp peers/twins.cpp PROPERTIES COMPILE_OPTIONS "-ffast-math;-funroll-loops")
+target_link_libraries(bench_peers PRIVATE OpenMP::OpenMP_CXX TBB::tbb atomic) # the last is for IPS4o
+
+# Debian 12's Kokkos has no OpenMP backend. Set Kokkos_ROOT to use another.
+find_package(Kokkos 4 QUIET)
+if(Kokkos_FOUND AND "OPENMP" IN_LIST Kokkos_DEVICES)
+  target_sources(bench_peers PRIVATE peers/kokkos.cpp)
+  target_link_libraries(bench_peers PRIVATE Kokkos::kokkos)
+  target_compile_definitions(bench_peers INTERFACE BENCH_WITH_KOKKOS)
+endif()
+
 hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
-  level_zero.cpp cuda.cpp nvcc.cpp everyday.cpp compute.cpp sort.cpp twins.cpp)
-hetero_add_kernels(hetero-bench kernels.hpp)
-target_link_libraries(hetero-bench PRIVATE bench_harness hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL TBB::tbb
-  atomic) # for IPS4o
-# The parallel sort of libstdc++ 12, which the query's twin uses, has a deprecated base class.
-target_compile_options(hetero-bench PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+  level_zero.cpp cuda.cpp nvcc.cpp everyday.cpp compute.cpp sort.cpp twins.cpp loops.cpp no_plugin.cpp)
+hetero_add_kernels(hetero-bench kernels.hpp loops.cpp)
+target_link_libraries(hetero-bench PRIVATE bench_harness bench_peers hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL
+  TBB::tbb)
 
 hetero_add_program(hetero-bench-mpi mpi_main.cpp dma.cpp alltoall.cpp calls.cpp)
 target_compile_options(hetero-bench-mpi PRIVATE -fopenmp-simd)

@@ -13,6 +13,7 @@ void add_level_zero_rows();
 void add_cuda_rows();
 void add_nvcc_rows();
 void add_everyday_rows();
+void add_loop_rows();
 void add_compute_rows();
 void add_sort_rows();
 void add_twin_rows();

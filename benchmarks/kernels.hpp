@@ -19,9 +19,7 @@ HETERO_KERNEL(multiply, hetero::Index i, double s, const double* c, double* b) {
 HETERO_KERNEL(add, hetero::Index i, const double* a, const double* b, double* c) { c[i] = a[i] + b[i]; }
 HETERO_KERNEL(triad, hetero::Index i, double s, const double* b, const double* c, double* a) { a[i] = b[i] + s * c[i]; }
 
-HETERO_KERNEL_TEMPLATE(dot, T, (float, double), hetero::Index i, const T* a, const T* b, hetero::Sum<T>& total) {
-  total += a[i] * b[i];
-}
+HETERO_KERNEL(dot, hetero::Index i, const double* a, const double* b, hetero::Sum<double>& sum) { sum += a[i] * b[i]; }
 
 HETERO_KERNEL(histogram, hetero::Index i, const int* values, hetero::Histogram<unsigned>& bins) { bins.add(values[i]); }
 

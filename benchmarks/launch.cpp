@@ -13,6 +13,7 @@
 #include "groups.hpp"
 #include "harness.hpp"
 #include "kernels.hpp"
+#include "peers/peers.hpp"
 #include "pocl.hpp"
 #include "rows.hpp"
 
@@ -132,16 +133,7 @@ void saxpy(benchmark::State& state, const hetero::Device<B>& device, std::size_t
     list.launch(size, kernels::saxpy, factor, xs, ys);
     list.synchronize();
   };
-  const auto by_openmp = [&] {
-    const float a = factor;
-    const float* x = xs.data();
-    float* y = ys.data();
-    const std::size_t n = size;
-#pragma omp parallel for simd schedule(static) firstprivate(a, x, y, n)
-    for (std::size_t i = 0; i < n; ++i) {
-      y[i] += a * x[i];
-    }
-  };
+  const auto by_openmp = [&] { peers::saxpy(factor, xs.data(), ys.data(), size); };
   const auto check = [&](std::size_t times) {
     return std::ranges::all_of(ys, [expected = 3 * static_cast<float>(times)](float y) { return y == expected; });
   };

@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
   bench::add_everyday_rows();
   bench::add_stream_rows();
   if (bench::flags().backend == "cpu") {
+    bench::add_loop_rows();
     bench::add_compute_rows();
     bench::add_sort_rows();
     bench::add_twin_rows();

@@ -1,13 +1,10 @@
 // Sorting on the CPU, beside comparison sorts.
-#include <tbb/parallel_sort.h>
-
-#include <chrono>
 #include <hetero/algorithm.hpp>
-#include <ips4o.hpp>
 #include <numeric>
 
 #include "groups.hpp"
 #include "on_cpu.hpp"
+#include "peers/peers.hpp"
 #include "rows.hpp"
 
 namespace bench::sort_rows {
@@ -15,12 +12,7 @@ namespace {
 
 constexpr std::size_t large = 16 * mib;
 
-struct Pair {
-  bool operator<(const Pair& other) const noexcept { return key < other.key; }
-
-  std::uint32_t key;
-  std::uint32_t value;
-};
+using peers::Pair, peers::Sorts;
 
 /// Each run of `length` in `data` is sorted by itself. The serial peer is left out of the long rows that it cannot win.
 template <class T>
@@ -32,10 +24,10 @@ void add_peers(std::vector<Side>& sides, std::span<T> data, std::size_t length, 
       }
     }));
   };
-  add("TBB", [](T* first, T* last) { tbb::parallel_sort(first, last); });
-  add("IPS4o", [](T* first, T* last) { ips4o::parallel::sort(first, last); });
+  add("TBB", Sorts<T>::with_tbb);
+  add("IPS4o", Sorts<T>::with_ips4o);
   if (serial) {
-    add("std", [](T* first, T* last) { std::sort(first, last); });
+    add("std", Sorts<T>::with_std);
   }
 }
 
@@ -45,7 +37,7 @@ void keys(benchmark::State& state, const std::vector<T>& input, std::size_t leng
   auto data = cpu.buffer(input);
   std::vector<T> expected = input;
   for (T* first = expected.data(); first != expected.data() + expected.size(); first += length) {
-    ips4o::parallel::sort(first, first + length);
+    Sorts<T>::with_ips4o(first, first + length);
   }
   Comparison comparison{.target = target,
                         .of_every_peer = target == 1,

@@ -6,6 +6,7 @@
 #include "groups.hpp"
 #include "harness.hpp"
 #include "kernels.hpp"
+#include "peers/peers.hpp"
 #include "pocl.hpp"
 #include "rows.hpp"
 
@@ -36,14 +37,6 @@ constexpr const char* opencl_source = R"(
 double first_a(Index i) { return static_cast<double>(i % 7 + 1); }
 double first_b(Index i) { return static_cast<double>(i % 11 + 1); }
 double first_c(Index i) { return static_cast<double>(i % 13 + 1); }
-
-template <std::invocable<Index> Body>
-void by_openmp(std::size_t size, Body body) {
-#pragma omp parallel for simd schedule(static) firstprivate(body)
-  for (Index i = 0; i < size; ++i) {
-    body(i);
-  }
-}
 
 template <hetero::Backend B>
 struct Arrays {
@@ -92,10 +85,10 @@ struct Arrays {
             .sides = sides};
   }
 
-  /// One of the four that write an array. `body` is the operation for OpenMP.
-  template <class Kernel, std::invocable<Index> Body, class... Args>
-  std::vector<Side> sides(const char* name, Body body, Kernel kernel, Args... args) {
-    return {ours("hetero", size, kernel, args...), side("OpenMP", [=, this] { by_openmp(size, body); }),
+  /// One of the four that write an array.
+  template <class Kernel, class... Args>
+  std::vector<Side> sides(const char* name, void (peers::Stream::*by_openmp)() const, Kernel kernel, Args... args) {
+    return {ours("hetero", size, kernel, args...), side("OpenMP", [=, this] { (openmp.*by_openmp)(); }),
             side("PoCL", on_pocl(name, size))};
   }
 
@@ -109,6 +102,7 @@ struct Arrays {
   const std::span<double> a{owner_a};
   const std::span<double> b{owner_b};
   const std::span<double> c{owner_c};
+  const peers::Stream openmp{a.data(), b.data(), c.data(), size, scalar};
   Pocl pocl;
   const std::array<Pocl::Owner<cl_mem>, 3> views{
       pocl.view(a.data(), a.size_bytes()), pocl.view(b.data(), b.size_bytes()), pocl.view(c.data(), c.size_bytes())};
@@ -117,24 +111,22 @@ struct Arrays {
 template <hetero::Backend B>
 void copy(benchmark::State& state, const hetero::Device<B>& device) {
   Arrays x{device};
-  const auto body = [a = x.a.data(), c = x.c.data()](Index i) { c[i] = a[i]; };
-  compare(state, x.writing(x.c, first_a, x.sides("copy", body, kernels::copy, x.a, x.c)));
+  compare(state, x.writing(x.c, first_a, x.sides("copy", &peers::Stream::copy, kernels::copy, x.a, x.c)));
 }
 
 template <hetero::Backend B>
 void multiply(benchmark::State& state, const hetero::Device<B>& device) {
   Arrays x{device};
-  const auto body = [s = x.scalar, b = x.b.data(), c = x.c.data()](Index i) { b[i] = s * c[i]; };
   const auto expected = [](Index i) { return 3 * first_c(i); };
-  compare(state, x.writing(x.b, expected, x.sides("multiply", body, kernels::multiply, x.scalar, x.c, x.b)));
+  compare(state, x.writing(x.b, expected,
+                           x.sides("multiply", &peers::Stream::multiply, kernels::multiply, x.scalar, x.c, x.b)));
 }
 
 template <hetero::Backend B>
 void add(benchmark::State& state, const hetero::Device<B>& device) {
   Arrays x{device};
-  const auto body = [a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { c[i] = a[i] + b[i]; };
   const auto expected = [](Index i) { return first_a(i) + first_b(i); };
-  compare(state, x.writing(x.c, expected, x.sides("add", body, kernels::add, x.a, x.b, x.c)));
+  compare(state, x.writing(x.c, expected, x.sides("add", &peers::Stream::add, kernels::add, x.a, x.b, x.c)));
 }
 
 double after_triad(Index i) { return first_b(i) + 3 * first_c(i); }
@@ -142,8 +134,8 @@ double after_triad(Index i) { return first_b(i) + 3 * first_c(i); }
 template <hetero::Backend B>
 void triad(benchmark::State& state, const hetero::Device<B>& device) {
   Arrays x{device};
-  const auto body = [s = x.scalar, a = x.a.data(), b = x.b.data(), c = x.c.data()](Index i) { a[i] = b[i] + s * c[i]; };
-  compare(state, x.writing(x.a, after_triad, x.sides("triad", body, kernels::triad, x.scalar, x.b, x.c, x.a)));
+  compare(state, x.writing(x.a, after_triad,
+                           x.sides("triad", &peers::Stream::triad, kernels::triad, x.scalar, x.b, x.c, x.a)));
 }
 
 /// In the cache, where a kernel that was not inlined or not vectorised would show.
@@ -163,17 +155,10 @@ void dot(benchmark::State& state, const hetero::Device<B>& device) {
   hetero::SharedBuffer<double> result{device, 1};
   double& total = result[0];
   const auto ours = [&] {
-    x.list.launch(x.size, kernels::dot<double>, x.a, x.b, result);
+    x.list.launch(x.size, kernels::dot, x.a, x.b, result);
     x.list.synchronize();
   };
-  const auto with_openmp = [&total, a = x.a.data(), b = x.b.data(), size = x.size] {
-    double sum = 0;
-#pragma omp parallel for simd schedule(static) reduction(+ : sum)
-    for (Index i = 0; i < size; ++i) {
-      sum += a[i] * b[i];
-    }
-    total = sum;
-  };
+  const auto with_openmp = [&] { total = x.openmp.dot(); };
   const auto with_pocl = [&, launch = x.on_pocl("dot_blocks", blocks, 1)] {
     launch();
     total = std::accumulate(x.c.data(), x.c.data() + blocks, 0.0);

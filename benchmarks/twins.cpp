@@ -2,6 +2,7 @@
 // buffers.
 #include "groups.hpp"
 #include "on_cpu.hpp"
+#include "peers/peers.hpp"
 #include "rows.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): each file's main gets a name of its own
@@ -9,11 +10,8 @@
 #define NUMBERED(first, second) JOIN(first, second)
 #define main NUMBERED(example_, __COUNTER__)
 #include "../examples/conjugate_gradient/hetero.cpp"
-#include "../examples/conjugate_gradient/openmp.cpp"
 #include "../examples/k_means/hetero.cpp"
-#include "../examples/k_means/openmp.cpp"
 #include "../examples/query/hetero.cpp"
-#include "../examples/query/openmp.cpp"
 #undef main
 // NOLINTEND(readability-identifier-naming)
 
@@ -38,7 +36,7 @@ void solver(benchmark::State& state) {
   const hetero::Buffer values{cpu.list, problem.values};
   beside_twin(
       state, [&] { return solve(cpu.list, starts, columns, values, problem.b); },
-      [&] { return solve(starts.data(), columns.data(), values.data(), problem.b); },
+      [&] { return peers::solve(starts.data(), columns.data(), values.data(), problem.b); },
       [&](const auto& x) { return problem.solved_by(x); });
 }
 
@@ -49,7 +47,7 @@ void clustering(benchmark::State& state) {
   const hetero::Buffer pixels{cpu.list, problem.pixels};
   beside_twin(
       state, [&] { return solve(cpu.list, pixels, problem.guess); },
-      [&] { return solve({pixels.data(), pixels.size()}, problem.guess); }, Problem::solved_by);
+      [&] { return peers::cluster({pixels.data(), pixels.size()}, problem.guess); }, Problem::solved_by);
 }
 
 void aggregation(benchmark::State& state) {
@@ -61,7 +59,7 @@ void aggregation(benchmark::State& state) {
   const hetero::Buffer cents{cpu.list, problem.cents};
   beside_twin(
       state, [&] { return solve(cpu.list, customers, days, cents); },
-      [&] { return solve(customers.data(), {days.data(), days.size()}, cents.data()); },
+      [&] { return peers::aggregate(customers.data(), {days.data(), days.size()}, cents.data()); },
       [&](const Answer& answer) { return answer == problem.expected; });
 }
 
