@@ -41,6 +41,7 @@
 #include <hetero/dma.hpp>
 #include <hetero/dpa.hpp>
 #include <hetero/kernel.hpp>
+#include <hetero/math.hpp>
 #include <hetero/l0_manager.hpp>
 #include <hetero/level_zero.hpp>
 #include <hetero/mpi.hpp>
