@@ -1,4 +1,5 @@
 // Items that share a vector still behave as separate items.
+#include <array>
 #include <cmath>
 #include <hetero/math.hpp>
 #include <numeric>
@@ -27,12 +28,30 @@ Ints counted(Index items) {
   return counts;
 }
 
+struct Moments {
+  Moments operator+(const Moments& other) const {
+    return {sum + other.sum, squares + other.squares, count + other.count};
+  }
+
+  float sum;
+  float squares;
+  float count;
+};
+
 struct Rejected {
   Index item;
   int value;
 };
 
 }  // namespace
+
+TEST_CASE("lanes: the manual's example of maths") {
+  auto list = open_list();
+  Buffer<double> y{list.device(), 1000};
+  list.launch(y.size(), [](Index i, double* out) { out[i] = std::log1p(i) * std::sin(i); }, y);
+  const bool same = list.read(y, 700) == hetero::math::log1p(700) * hetero::math::sin(700);  // on every device
+  CHECK(same);
+}
 
 TEST_CASE("lanes: several may add to one bin, or to one atomic") {
   auto list = open_list();
@@ -46,6 +65,42 @@ TEST_CASE("lanes: several may add to one bin, or to one atomic") {
   const Ints counts = counted(5000);
   CHECK(std::reduce(places.begin() + 3, places.end()) ==
         std::transform_reduce(counts.begin(), counts.end(), 0, std::plus{}, [](int n) { return n * (n - 1) / 2; }));
+}
+
+TEST_CASE("lanes: each has its own part of a step's reducer, however that is reached") {
+  auto list = open_list();
+  const auto of_a_structure = [](hetero::Group<Index> group, hetero::Sum<Moments>& total) {
+    group.for_each(1000, [&](Index i) {
+      const auto value = static_cast<float>(bin_of(i));
+      total += {value, value * value, 1};
+    });
+  };
+  const Ints counts = counted(1000);
+  const Moments found = after(list, 2, of_a_structure, std::vector<Moments>(1))[0];
+  CHECK(Ints{static_cast<int>(found.sum), static_cast<int>(found.squares), static_cast<int>(found.count)} ==
+        Ints{2 * (counts[1] + (2 * counts[2])), 2 * (counts[1] + (4 * counts[2])), 2000});
+  const auto by_address = [](hetero::Group<Index> group, hetero::Sum<int>& even, hetero::Sum<int>& odd) {
+    const std::array both{&even, &odd};
+    group.for_each(1000, [&](Index i) { *both[static_cast<Index>(bin_of(i) % 2)] += 1; });
+  };
+  Buffer<int> totals{list.device(), 2};
+  list.launch(1, by_address, totals.subspan(0, 1), totals.subspan(1, 1));
+  CHECK(list.read(totals) == Ints{counts[0] + counts[2], counts[1]});
+}
+
+TEST_CASE("lanes: all read one copy of a parameter's table, unless they change it") {
+  auto list = open_list();
+  using Table = std::array<int, 3>;
+  const auto read = [](Index i, Table table, int* out) { out[i] = table[static_cast<Index>(bin_of(i))]; };
+  const auto change = [](Index i, Table table, int* out) {
+    table[i % 3] = 0;
+    out[i] = table[static_cast<Index>(bin_of(i))];
+  };
+  const Ints found = after(list, 500, read, Ints(500), Table{1, 2, 3});
+  const Ints changed = after(list, 500, change, Ints(500), Table{1, 2, 3});
+  for (Index i = 0; i < found.size(); ++i) {
+    REQUIRE((found[i] == bin_of(i) + 1 && changed[i] == (std::cmp_equal(i % 3, bin_of(i)) ? 0 : found[i])));
+  }
 }
 
 TEST_CASE("lanes: items that share an unchecked argument, or take a lock, run one after another") {

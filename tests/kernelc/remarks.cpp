@@ -40,6 +40,7 @@ void launch_all(hetero::CommandList<hetero::Cpu>& list, const Data d) {
   list.launch(n, [d](Index i, hetero::Max<float>& most) { most.combine(std::exp(d.x[i])); }, d.total);  // remark: is vectorised
   list.launch(n, [d](Index i, hetero::Histogram<int>& bins) { bins.add(static_cast<int>(std::pow(d.x[i], d.y[i]))); }, d.bins);  // remark: is vectorised
   list.launch(n, [d](Index i) { hetero::atomic_add(d.y, std::tanh(d.x[i])); });  // remark: is vectorised
+  list.launch(n, [d](Index i, std::array<float, 64> terms) { for (int k = 0; k < d.n; ++k) { d.y[i] += *std::next(terms.begin(), k) * d.x[i]; } }, std::array<float, 64>{});  // remark: is vectorised
   list.launch(n, [d](hetero::Group<Index> group, hetero::Sum<float>& sum) {
     group.for_each({d.n, 8}, [&](hetero::Index2 i) { sum += d.x[group.index + i.x] * d.y[i.y]; });  // remark: is vectorised
     sum += group.sum(d.n, [&](Index i) { return std::log(d.x[i]); });  // remark: is vectorised

@@ -10,6 +10,7 @@ namespace kernelc::cpu {
 
 struct Processor {
   StringRef name;
+  /// For a loop that has been vectorised.
   StringRef features;
   /// For the user.
   StringRef vectors;
@@ -110,9 +111,9 @@ class Costs {
     const double lanes = processor_.vector_bytes / 4.0;
     const Shape shape = shapes_.of(&instruction);
     const bool divides = instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1));
-    const double own = is_serial(instruction) || isa<MemIntrinsic>(instruction) || divides         ? 8
-                       : instruction.getType()->isFloatingPointTy() && !isa<LoadInst>(instruction) ? 2
-                                                                                                   : 1;
+    const bool slow = is_serial(instruction) || isa<MemIntrinsic>(instruction) || divides;
+    const bool loads = isa<LoadInst>(instruction);
+    const double own = slow ? 8 : instruction.getType()->isFloatingPointTy() && !loads ? 2 : 1;
     const bool accesses = isa<LoadInst, StoreInst>(instruction);
     Type* type = accesses ? getLoadStoreType(const_cast<Instruction*>(&instruction)) : instruction.getType();
     const double registers =
@@ -132,9 +133,11 @@ class Costs {
     } else if (accesses && (!stride || (masked && type->getScalarSizeInBits() / 8 < processor_.least_masked &&
                                         !type->isPointerTy()))) {
       // In a loop, each item is likely to walk its own memory, which a scalar loop does well.
-      cost.scattered += vector = lanes * (isa<LoadInst>(instruction) ? 3 : 4) * (looping ? 2 : 1);
-    } else if (accesses) {
-      vector *= std::max(1, std::abs(*stride));
+      const bool native = type->getScalarSizeInBits() != 8 && type->getScalarSizeInBits() != 16 &&
+                          (loads || processor_.has_mask_registers());
+      cost.scattered += vector = lanes * (!native ? 7 : loads ? 3 : 4) * (looping ? 2 : 1);
+    } else if (std::abs(stride.value_or(0)) > 1) {
+      cost.scattered += vector *= std::abs(stride.value_or(0)) * (loads ? 1 : 3);
     } else if (divides) {
       vector = 4 * lanes;
     }

@@ -119,6 +119,7 @@ class CpuLoops {
       const std::string vectors = (" for " + processor.vectors).str();
       try {
         const unsigned lanes = cpu::Vectoriser::run(*test, processor);
+        loop.addFnAttr("target-features", processor.features);
         root.lanes = std::max(root.lanes, lanes);
         remarks_.add(root.subject, test->getDebugLoc(),
                      "is vectorised" + vectors + ", " + utostr(lanes) + " items at a time", true);
@@ -133,6 +134,15 @@ class CpuLoops {
     const cpu::Processor& processor = processors_[level];
     ValueToValueMapTy copies;
     const std::unique_ptr<Module> module = CloneModule(own_, copies);
+    for (Function& function : *module) {
+      if (!function.empty()) {
+        function.addFnAttr("target-cpu", processor.name);
+        function.addFnAttr("prefer-vector-width", "512");
+        if (!processor.features.empty()) {  // LLVM's own vectorisers would use gathers where they do not pay
+          function.addFnAttr("target-features", "+prefer-no-gather,+prefer-no-scatter");
+        }
+      }
+    }
     for (auto& [loop, root] : roots_) {
       if (root.level < level) {
         cast<Function>(copies[loop])->setLinkage(GlobalValue::InternalLinkage);
@@ -142,13 +152,6 @@ class CpuLoops {
     }
     answer_more_items(*module);
     StripDebugInfo(*module);
-    for (Function& function : *module) {
-      if (!function.empty()) {
-        function.addFnAttr("target-cpu", processor.name);
-        function.addFnAttr("target-features", processor.features);
-        function.addFnAttr("prefer-vector-width", "512");
-      }
-    }
     if (cpu::at_any_cost && verifyModule(*module, &errs())) {
       report_fatal_error("hetero: the vectoriser has written what is no program");
     }
@@ -190,7 +193,7 @@ class CpuLoops {
       Triple{host_.getTargetTriple()}.getArch() == Triple::x86_64
           ? std::vector<cpu::Processor>{{"x86-64", "", "", 0, 0},
                                         {"x86-64-v3", "+fast-gather", "AVX2", 32, 4},
-                                        {"x86-64-v4", "", "AVX-512", 64, 1}}
+                                        {"x86-64-v4", "+fast-gather", "AVX-512", 64, 1}}
           : std::vector<cpu::Processor>{{"generic", "", "", 0, 0}, {"generic", "", "vectors of 128 bits", 16, 16}};
   Module own_{"", host_.getContext()};
   Slice slice_{host_, watched_ ? host_ : own_, Side::cpu, [this](Function& copy, const Function& original) {

@@ -23,7 +23,8 @@ inline void prepare(Module& module) {
   }
   const std::string tidy = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
   // Short loops are unrolled, so that the arrays which they index become registers.
-  run_passes(module, "function(" + tidy + ",loop(loop-rotate,loop-unroll-full)," + tidy + ")");
+  run_passes(module,
+             "function(lower-constant-intrinsics," + tidy + ",loop(loop-rotate,loop-unroll-full)," + tidy + ")");
   for (Function& function : module) {
     for (IntrinsicInst* call : all<IntrinsicInst>(function)) {
       if (IRBuilder<> builder{call}; isa<WithOverflowInst>(call)) {

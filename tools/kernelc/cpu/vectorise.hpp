@@ -2,17 +2,10 @@
 // loops, and runs both arms of every branch. docs/architecture.md explains the method.
 #pragma once
 
-#include <llvm/Analysis/CFG.h>
-#include <llvm/Analysis/VectorUtils.h>
-#include <llvm/Support/CommandLine.h>
-
-#include "../places.hpp"
 #include "masks.hpp"
+#include "refusals.hpp"
 
 namespace kernelc::cpu {
-
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): this is how LLVM takes an option
-inline cl::opt<bool> at_any_cost{"hetero-vectorise-at-any-cost", cl::desc{"For testing the vectoriser"}};
 
 class Vectoriser {
  public:
@@ -27,12 +20,11 @@ class Vectoriser {
     if (items->getNumBlocks() == 1) {
       throw Refusal{"does nothing"};
     }
-    check(test, *items, loops);
+    check_form(test, *items, loops);
     return Vectoriser{test, *items, loops, dominators, processor}.write();
   }
 
  private:
-  static constexpr std::size_t most_instructions = 20'000;
   static constexpr std::uint64_t most_variable_bytes = 2048;
 
   Vectoriser(CallBase& test, Loop& items, const LoopInfo& loops, const DominatorTree& dominators,
@@ -44,39 +36,18 @@ class Vectoriser {
         flow_{items, loops, dominators},
         shapes_{flow_, given_shapes()} {}
 
-  static void check(CallBase& test, Loop& items, const LoopInfo& loops) {
-    LoopBlocksRPO blocks{&items};
-    blocks.perform(&loops);
-    if (containsIrreducibleCFG<const BasicBlock*>(blocks, loops)) {
-      throw Refusal{"jumps into a loop"};
-    }
-    if (test.getArgOperand(0) != &items.getHeader()->front() || test.getPrevNode() != test.getArgOperand(0) ||
-        items.getHeader()->size() != 3) {
-      throw Refusal{"assigns to a variable from outside its step"};
-    }
-    for (BasicBlock* block : drop_begin(blocks)) {
-      for (Instruction& instruction : *block) {
-        const auto* call = dyn_cast<CallBase>(&instruction);
-        const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-        const auto fits = [](const Value* value) {
-          return VectorType::isValidElementType(value->getType()) || isa<BasicBlock, MetadataAsValue>(value) ||
-                 value->getType()->isVoidTy();
-        };
-        const bool known = callee != nullptr && isa<CallInst>(call) &&
-                           (!callee->isDeclaration() || isTriviallyVectorizable(callee->getIntrinsicID()) ||
-                            isa<MemIntrinsic, NoAliasScopeDeclInst>(call) || call->isLifetimeStartOrEnd());
-        if (call != nullptr && !known) {
-          throw Refusal{callee == test.getCalledFunction() ? "starts a step inside another"
-                                                           : "calls " + demangle(callee_name(*call)),
-                        call->getDebugLoc()};
-        }
-        if (!fits(&instruction) || !all_of(instruction.operands(), fits) || isa<AllocaInst>(instruction) ||
-            (instruction.isTerminator() && !isa<BranchInst>(instruction))) {
-          throw Refusal{std::string{"has `"} + instruction.getOpcodeName() + "` in a form that no vector has",
-                        instruction.getDebugLoc()};
-        }
-      }
-    }
+  /// Whether `pointer` is only read, but for one copy into it from outside the item, as a parameter is that has a
+  /// table.
+  bool is_common_copy(const Value& pointer, bool whole = true) const {
+    const auto fills = [&](const User* user) {
+      const auto* copy = dyn_cast<MemCpyInst>(user);
+      return whole && copy != nullptr && copy->getRawDest() == &pointer && isa<Constant>(copy->getLength()) &&
+             items_.isLoopInvariant(copy->getRawSource()->stripInBoundsConstantOffsets());
+    };
+    return count_if(pointer.users(), fills) == (whole ? 1 : 0) && all_of(pointer.users(), [&](const User* user) {
+             return fills(user) || isa<LoadInst>(user) || cast<Instruction>(user)->isLifetimeStartOrEnd() ||
+                    (isa<GetElementPtrInst>(user) && is_common_copy(*user, false));
+           });
   }
 
   /// A variable is the item's own if its life starts there. Each lane then gets a copy.
@@ -93,7 +64,7 @@ class Vectoriser {
       if (marked[1] ? used[0] : used[1] && !marked[0] && !used[0]) {
         throw Refusal{"has an array that it may still use when it has failed"};
       }
-      if (marked[1]) {
+      if (marked[1] && !is_common_copy(*variable)) {
         const std::uint64_t size = alignTo(
             variable->getAllocationSize(variable->getDataLayout()).value_or(TypeSize::getZero()), variable->getAlign());
         given[variables_.emplace_back(variable)] = {size, true};
@@ -106,37 +77,12 @@ class Vectoriser {
     return given;
   }
 
-  void check_gain(const Cost& cost, unsigned lanes) const {
-    for (const Node* node : flow_.nodes) {
-      const Node* loop = node;
-      while (loop != nullptr && !(loop->header && loop->partial)) {
-        loop = loop->parent;
-      }
-      // A lane that spins would stop the lane that it waits for.
-      for (const Instruction& instruction : *node->block) {
-        if (loop != nullptr && is_serial(instruction) && !instruction.use_empty()) {
-          throw Refusal{"reads an atomic in a loop, and so may wait for another item", instruction.getDebugLoc()};
-        }
-      }
-    }
-    if (cost.size > most_instructions) {
-      throw Refusal{"has more than " + utostr(most_instructions) + " instructions"};
-    }
-    if (!at_any_cost && cost.vector > 0.9 * cost.scalar * lanes) {
-      throw Refusal{std::string{"would be slower: most of its work is "} +
-                    (cost.scattered > cost.vector / 3
-                         ? "loads and stores whose addresses are not consecutive from item to item"
-                     : cost.serial > cost.vector / 3
-                         ? "atomics, bins, copies of structures or wide integers, which go lane by lane"
-                         : "in loops and branches that differ from item to item")};
-    }
-  }
-
   /// Returns the number of lanes.
   unsigned write() {
     const Costs costs{flow_, shapes_, processor_};
     const Cost& cost = costs.of(*flow_.nodes.front());
     const unsigned in_register = processor_.vector_bytes / 4;
+    check_sharing(flow_, shapes_);
     check_gain(cost, in_register);
     const auto* fixed = dyn_cast<ConstantInt>(count_);
     // With 32 registers, two at a time hide each other's latency.

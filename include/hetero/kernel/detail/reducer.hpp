@@ -56,8 +56,18 @@ class Fold : public Reducer {
   /// Takes `value` into the result. An item may do so any number of times.
   void combine(const T& value) {
     if (reducers_count()) {
-      auto& state = !on_gpu() && lane_ != nullptr ? lanes_[*lane_] : state_;
-      state = R{}(state, R::of(value));
+      // Only copies have their addresses taken, so that the reducer itself stays in registers.
+      const bool spread = !on_gpu() && lane_ != nullptr;
+      typename R::State state = state_;
+      if (spread) {
+        state = lanes_[*lane_];
+      }
+      const typename R::State next = R{}(state, R::of(value));
+      if (spread) {
+        lanes_[*lane_] = next;
+      } else {
+        state_ = next;
+      }
     }
   }
 
