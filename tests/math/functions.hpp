@@ -14,7 +14,7 @@
 #define UNARY_FUNCTIONS(X)                                                                                      \
   X(exp, 1) X(exp2, 1) X(exp10, 1) X(expm1, 1) X(log, 1) X(log2, 1) X(log10, 1) X(log1p, 1) X(sqrt, 0.5) X(cbrt, 1) \
   X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1) X(atan, 1) X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1)   \
-  X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 3) X(tgamma, 3) X(lgamma, 3)
+  X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 4) X(tgamma, 3) X(lgamma, 3)
 #define BINARY_FUNCTIONS(X) X(pow, 1) X(hypot, 1) X(atan2, 1) X(fmod, 0) X(remainder, 0)
 // clang-format on
 

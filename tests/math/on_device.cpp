@@ -46,6 +46,10 @@ TEST_CASE("<complex> has the CPU's bits") {
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::complex<double> z{all[i].x, all[i].y};
     const std::array expected{exp(z), log(z), sqrt(z), sin(z), cosh(z)};
+    if (std::isfinite(abs(z)) && abs(z) > 1e-30) {
+      INFO("the quotient of " << z);
+      REQUIRE(abs(std::complex<double>{found[((i + 1) * complex_functions) - 1]} - (z / conj(z))) <= 3e-7);
+    }
     for (std::size_t function = 0; function < expected.size(); ++function) {
       const double size = abs(expected[function]);
       if (std::isfinite(abs(z)) && size > 1e-30 && size < 1e38) {

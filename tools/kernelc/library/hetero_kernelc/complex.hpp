@@ -44,7 +44,10 @@ struct Complex {
   }
 
   Complex divide(Complex z) const {
-    const Complex plain = over(z);
+    // The sums in that method would overflow for the largest numbers.
+    const T top = magnitude(x) + magnitude(y) < infinity ? 1 : T{0.5};
+    const T bottom = magnitude(z.x) + magnitude(z.y) < infinity ? 1 : T{0.5};
+    const Complex plain = scaled(top).over(z.scaled(bottom)).scaled(bottom == top ? 1 : bottom < top ? bottom : 2);
     if (!plain.undefined() || undefined()) {
       return plain;
     }
@@ -60,7 +63,12 @@ struct Complex {
     return {along == 0 ? along * copysign(T{1}, cos) : along * cos, y == 0 ? y * copysign(T{1}, up) : up * sin};
   }
 
-  Complex exp() const { return turned(math::exp(x), math::exp(x)); }
+  /// Its parts may be finite where its magnitude is not.
+  Complex exp() const {
+    const bool large = x > maths::either<T>(88.F, 709.);
+    const T size = math::exp(large ? x / 2 : x);
+    return turned(size, size).scaled(large && size < infinity ? size : 1);
+  }
 
   /// Of a magnitude that would overflow, or lose digits as a subnormal number.
   T far_log() const {
