@@ -85,8 +85,10 @@ std::vector<Arguments<T>> sample(std::size_t count) {
       all.push_back({x, y});
     }
   }
-  // The numbers of each type that are nearest to a multiple of pi/2, of all and of the small ones.
-  for (const double x : {0x1.6ac5b262ca1ffp+849, 0x1.f37c8ap+95, 0x1.6c6cbc45dc8dep+5, 0x1.f9cbe2p+7}) {
+  // The numbers of each type that are nearest to a multiple of pi/2, of all and of the small ones; and where
+  // lgamma overflows.
+  for (const double x : {0x1.6ac5b262ca1ffp+849, 0x1.f37c8ap+95, 0x1.6c6cbc45dc8dep+5, 0x1.f9cbe2p+7, 0x1.895f1ap+121,
+                         0x1.895f1cp+121}) {
     all.push_back({static_cast<T>(std::min<double>(x, Limits::max())), 1});
   }
   std::mt19937_64 random{count};

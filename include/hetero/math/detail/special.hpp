@@ -44,7 +44,7 @@ struct LogGamma {
   T sign;
 };
 
-/// `x` is neither a pole nor huge.
+/// `x` is finite, and no pole.
 template <Real T>
 LogGamma<T> log_gamma(T x) noexcept {
   const bool reflected = x < T{-0.5};
@@ -61,9 +61,12 @@ LogGamma<T> log_gamma(T x) noexcept {
   if (y < 8) {
     value = ((one_less_euler<T> + Pair<T>{t * lgamma_tail(t)}) * t) + pick(n < 2, -logarithm, logarithm);
   } else {
-    const T r = reciprocal(y);
-    value =
-        (exact_sum(y, T{-0.5}) * logarithm) + Pair<T>{-y} + (half_log_two_pi<T> + Pair<T>{r * stirling_tail(r * r)});
+    // Where the products might overflow, the terms that do not grow with `y` are far too small to matter.
+    const T shrunk = y > T{0x1p100} ? y * T{0x1p-16} : y;
+    const T r = reciprocal(shrunk);
+    value = (exact_sum(shrunk, T{-0.5}) * logarithm) + Pair<T>{-shrunk} +
+            (half_log_two_pi<T> + Pair<T>{r * stirling_tail(r * r)});
+    value = value.scaled(shrunk == y ? 1 : T{0x1p16});
   }
   if (!reflected) {
     return {value, x};
@@ -78,7 +81,7 @@ T lgamma(T x) noexcept {
   if (!(magnitude(x) < infinity<T>) || (x <= 0 && whole(magnitude(x)) == -x)) {
     return unless_nan(infinity<T>, x);
   }
-  return x > two_to<T>(2 * digits<T>) ? x * (log(x) - 1) : log_gamma(x).of_magnitude.high + 0;
+  return log_gamma(x).of_magnitude.high + 0;
 }
 
 template <Real T>
