@@ -92,7 +92,7 @@ class Costs {
           part.needs_a_lane && (child->follows || !child->partial);  // or else the child is tested itself
     }
     // A processor would mispredict some of the branches on which lanes disagree.
-    cost.scalar += node.splits ? 4 : 0;
+    cost.scalar += node.splits && none_of(node.children, [](const Node* child) { return is_rare(*child); }) ? 4 : 0;
     return known_[&node] = cost;
   }
 

@@ -2,6 +2,8 @@
 // loops, and runs both arms of every branch. docs/architecture.md explains the method.
 #pragma once
 
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
 #include "masks.hpp"
 #include "refusals.hpp"
 
@@ -83,6 +85,9 @@ class Vectoriser {
     const Cost& cost = costs.of(*flow_.nodes.front());
     const unsigned in_register = processor_.vector_bytes / 4;
     check_sharing(flow_, shapes_);
+    if (cost.serial > 0 && cost.size < 20) {  // so short a loop gains by this, if it is refused as a histogram's is
+      addStringMetadataToLoop(&items_, "llvm.loop.unroll.count", 4);
+    }
     check_gain(cost, in_register);
     const auto* fixed = dyn_cast<ConstantInt>(count_);
     // With 32 registers, two at a time hide each other's latency.

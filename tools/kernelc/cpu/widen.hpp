@@ -285,19 +285,22 @@ class Widener {
       return builder_.CreateShuffleVector(like_original(builder_.CreateMaskedLoad(type, start, least, spread)),
                                           place_of_lane);
     };
-    // Where the addresses are known, plain stores are faster than a scatter.
+    // Where the addresses are known, plain loads and stores are faster than a gather or a scatter.
     const std::int64_t bytes = shapes_.of(pointer).stride.value_or(0);
-    const auto one_by_one = [&]() -> Value* {
-      Value* last = nullptr;
-      for (std::int64_t lane = 0; lane < width_; ++lane) {
+    const auto one_by_one = [&] {
+      Value* result = PoisonValue::get(widen(element));
+      for (unsigned lane = 0; lane < width_; ++lane) {
         Value* place =
             builder_.CreatePtrAdd(of(pointer).first, ConstantInt::getSigned(builder_.getInt64Ty(), lane * bytes));
-        last = like_original(builder_.CreateAlignedStore(
-            builder_.CreateExtractElement(stored, static_cast<std::uint64_t>(lane)), place, alignment));
+        result = stored != nullptr
+                     ? like_original(
+                           builder_.CreateAlignedStore(builder_.CreateExtractElement(stored, lane), place, alignment))
+                     : builder_.CreateInsertElement(
+                           result, like_original(builder_.CreateAlignedLoad(element, place, alignment)), lane);
       }
-      return last;
+      return result;
     };
-    if (!stride && stored != nullptr && bytes != 0 && isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue()) {
+    if (!stride && bytes != 0 && isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue()) {
       return either(of(pointer).holds, one_by_one, scattered);
     }
     return stride ? either(of(pointer).holds, whole, scattered) : scattered();
