@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <concepts>
 #include <cstddef>
@@ -13,6 +14,7 @@
 #include <hetero/detail/memory/streaming.hpp>
 #include <hetero/detail/sync/waiting.hpp>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 namespace hetero::detail::algorithm {
@@ -67,9 +69,13 @@ struct ScanChunks {
   static constexpr std::size_t items = 128 * kib / sizeof(T);
 
   T total(std::size_t first, std::size_t count) const noexcept {
-    T sum = 0;
-    vector_loop(count, [&sum, values = in + first](Index i) { sum += values[i]; });
-    return sum;
+    // At -O2, GCC does not find a loop with one sum worth vectorising.
+    std::array<T, 64> sums{};
+    for (std::size_t done = 0; done < count; done += sums.size()) {
+      vector_loop(std::min(sums.size(), count - done),
+                  [&sums, values = in + first + done](Index i) { sums[i] += values[i]; });
+    }
+    return std::accumulate(sums.begin(), sums.end(), T{0});
   }
 
   void finish(std::size_t first, std::size_t count, T sum, T /*total*/) const noexcept {
