@@ -32,7 +32,8 @@ endif()
 
 hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
   level_zero.cpp cuda.cpp nvcc.cpp everyday.cpp compute.cpp sort.cpp twins.cpp loops.cpp no_plugin.cpp)
-hetero_add_kernels(hetero-bench kernels.hpp loops.cpp)
+hetero_add_kernels(hetero-bench kernels.hpp loops.cpp ../examples/conjugate_gradient/kernels.hpp
+  ../examples/k_means/kernels.hpp ../examples/query/kernels.hpp)
 target_link_libraries(hetero-bench PRIVATE bench_harness bench_peers hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL
   TBB::tbb)
 
