@@ -172,7 +172,7 @@ void bench::add_launch_rows() {
   using namespace launch_rows;
   add_row("core/empty kernel on another core, awaited", [](auto& state, auto& device) { hand_off(state, device); });
   add_row("core/empty kernels, pipelined", [](auto& state, auto& device) { pipeline(state, device); });
-  add_row("core/saxpy, 128 Ki floats", [](auto& state, auto& device) { saxpy(state, device, 128 * kib, 1.3); });
+  add_row("core/saxpy, 128 Ki floats", [](auto& state, auto& device) { saxpy(state, device, 128 * kib, 1); });
   add_row("core/saxpy, 64 Mi floats", [](auto& state, auto& device) { saxpy(state, device, 64 * mib, 0.95); });
   add_row("core/idle for a second", [](auto& state, auto& device) { idle(state, device); }, 1);
 }

@@ -41,9 +41,9 @@
 #include <hetero/dma.hpp>
 #include <hetero/dpa.hpp>
 #include <hetero/kernel.hpp>
-#include <hetero/math.hpp>
 #include <hetero/l0_manager.hpp>
 #include <hetero/level_zero.hpp>
+#include <hetero/math.hpp>
 #include <hetero/mpi.hpp>
 
 HETERO_KERNEL(twice, hetero::Index i, int* values) { values[i] *= 2; }

@@ -121,7 +121,7 @@ class Shapes {
     }
     Type* type = instruction.getType();
     const auto bits =
-        static_cast<unsigned>(type->isIntOrPtrTy() ? instruction.getDataLayout().getTypeSizeInBits(type) : 0);
+        type->isIntOrPtrTy() ? static_cast<unsigned>(instruction.getDataLayout().getTypeSizeInBits(type)) : 0U;
     if (bits < 8 || bits > 64) {
       return {};
     }
