@@ -1,7 +1,7 @@
-// The functions of <cmath>, with the same bits on every device and on the host. In a kernel that the kernel compiler
+// The functions of `<cmath>`, with the same bits on every device and on the host. In a kernel that the kernel compiler
 // builds, `std::exp` and its kin are these. docs/maths.md gives each function's largest error.
 //
-// As in <cmath>, an integer argument counts as a `double`, and a `float` beside a `double` becomes one. Infinities,
+// As in `<cmath>`, an integer argument counts as a `double`, and a `float` beside a `double` becomes one. Infinities,
 // zeros and NaNs are treated as Annex F of C says. No function sets `errno` or throws.
 #pragma once
 

@@ -33,5 +33,6 @@ target_compile_definitions(flags_lambda PRIVATE WITH_LAMBDA)
 # They are never built: these show the files to clang-tidy.
 add_library(kernelc_scripted OBJECT EXCLUDE_FROM_ALL two_compilers/main.cpp two_compilers/other.cpp
   ../math/flags.cpp)
+set_source_files_properties(../math/flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(kernelc_scripted PRIVATE ..)
 target_link_libraries(kernelc_scripted PRIVATE hetero::hetero)

@@ -7,6 +7,7 @@
 #include <hetero/hetero.hpp>
 #include <hetero/kernel.hpp>
 
+// NOLINTBEGIN(misc-use-internal-linkage): the compiler would drop a function that nothing can call
 using hetero::Index;
 
 struct Body {
@@ -53,3 +54,4 @@ void launch_all(hetero::CommandList<hetero::Cpu>& list, const Data d) {
   list.launch(n, [d](Index i) { d.y[i] = static_cast<float>(std::getchar()); });  // remark: no device could run it: it calls get
 }
 // clang-format on
+// NOLINTEND(misc-use-internal-linkage)

@@ -52,8 +52,8 @@ auto results_of(Index first, u32 small, Run run) {
   static const std::tuple in{fenced_values<u32>(), fenced_values<std::uint8_t>(), fenced_values<std::uint64_t>()};
   std::vector<u32> words((4 * items) + 4);
   std::vector<std::uint16_t> backwards(items);
-  run(Data{first, items, small, get<0>(in), get<1>(in), get<2>(in), words.data(), &words[items], &words[4 * items],
-           backwards.data()});
+  run(Data{first, items, small, get<0>(in), get<1>(in), get<2>(in), words.data(), &words[items],
+           &words[Index{4} * items], backwards.data()});
   return std::pair{words, backwards};
 }
 

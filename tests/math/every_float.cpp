@@ -1,5 +1,5 @@
 // Usage: every_float [STRIDE]. Checks each function of one `float` against the C library's for `double`, and prints its
-// largest error. With a stride of 1, the default, it takes about twenty minutes of processor time.
+// largest error. With a stride of 1, the default, it takes about an hour of processor time.
 #include <cstdio>
 #include <cstdlib>
 #include <hetero/hetero.hpp>
@@ -61,6 +61,6 @@ int main(int argc, char** argv) {
 #define CHECK(name, bound) \
   right &= check(          \
       list, stride, #name, bound, [](float x) { return hetero::math::name(x); }, [](double x) { return name(x); });
-  UNARY_FUNCTIONS(CHECK)
+  UNARY_FUNCTIONS(CHECK)  // NOLINT(concurrency-mt-unsafe): no one reads `signgam`
   return right ? 0 : 1;
 }

@@ -37,7 +37,7 @@ using hetero::math::sqrt;
 #define FROM standard
 template <class T>
 auto of_std(T x, T y) {
-  ALL_RESULTS
+  ALL_RESULTS  // NOLINT(concurrency-mt-unsafe): in a kernel, lgamma sets no `signgam`
 }
 #undef FROM
 

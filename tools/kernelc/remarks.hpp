@@ -33,7 +33,7 @@ class Remarks {
         frame != nullptr ? DiagnosticLocation{DebugLoc{frame}} : DiagnosticLocation{subject.source};
     const std::string whole = subject.title + " " + text;
     if (wanted && seen_.emplace(place.getLine(), whole).second) {
-      kept_.push_back([=] {
+      kept_.emplace_back([=] {
         LLVMContext& context = subject.launch->getContext();
         if (passed) {
           context.diagnose(OptimizationRemark{"hetero", "Vectorised", place, subject.launch} << whole);

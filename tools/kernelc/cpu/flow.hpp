@@ -53,7 +53,8 @@ class Flow {
       while (!loops.getLoopFor(above)->contains(block)) {
         above = loops.getLoopFor(above)->getLoopPreheader();
       }
-      if ((node.parent = at(above)) != nullptr) {
+      node.parent = at(above);
+      if (node.parent != nullptr) {
         node.parent->children.push_back(&node);
       }
     }

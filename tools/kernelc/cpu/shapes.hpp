@@ -151,9 +151,9 @@ class Shapes {
         if (stride(index.getOperand()) != 0 && !index.getOperand()->getType()->isIntegerTy(64)) {
           return std::nullopt;
         }
-        number += index.isStruct()
-                      ? 0
-                      : stride(index.getOperand()) * index.getSequentialElementStride(instruction.getDataLayout());
+        number += index.isStruct() ? 0
+                                   : stride(index.getOperand()) *
+                                         index.getSequentialElementStride(instruction.getDataLayout()).getFixedValue();
       }
       return stride(first) + number;
     }

@@ -268,7 +268,7 @@ class Widener {
       const int lanes = static_cast<int>(width_);
       const int lowest = std::min(0, step * (lanes - 1));
       SmallVector<int> place_of_lane;
-      SmallVector<int> lane_at(width_ * static_cast<unsigned>(std::abs(step)), lanes);
+      SmallVector<int> lane_at(width_ * static_cast<std::size_t>(std::abs(step)), lanes);
       for (int lane = 0; lane < lanes; ++lane) {
         lane_at[static_cast<unsigned>(place_of_lane.emplace_back((lane * step) - lowest))] = lane;
       }

@@ -49,6 +49,7 @@ struct ListedMatch {
 /// Two compilers may reach one file by different paths. These are compared from the end, until one is used up or goes
 /// up.
 [[gnu::cold]] inline bool may_be_one_file(std::string_view one, std::string_view other) {
+  // NOLINTNEXTLINE(modernize-use-ranges): that needs <ranges>, which is slow to compile
   const auto [left, right] = std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend());
   return left == one.rend() || right == other.rend() || *left == '.' || *right == '.';
 }

@@ -40,7 +40,8 @@ HETERO_DETAIL_IN_LOOP void run_row(const Kernel& __restrict kernel, Index x, Ind
 #pragma GCC unroll 4
 #endif
   for (Step step = 0; step != (static_cast<Step>(whole_vectors) & ~Step{31}); ++step) {
-    kernel(narrow_to<Item>(static_cast<Index>(static_cast<Step>(x) + step), y, z),
+    const Step at = static_cast<Step>(x) + step;
+    kernel(narrow_to<Item>(static_cast<Index>(at), y, z),
            host_code::for_item(args, lane + static_cast<Index>(step))...);
   }
   for (Index step = whole_vectors; step < length; ++step) {

@@ -41,7 +41,7 @@ HETERO_DETAIL_IN_LOOP void vector_loop(Index count, const F& f) {
 /// The same for the user's items, which the kernel compiler vectorises itself.
 template <std::invocable<Index> F>
 HETERO_DETAIL_IN_LOOP void item_loop(Index count, const F& f) {
-#if defined(HETERO_DETAIL_KERNELC)
+#if defined(HETERO_DETAIL_KERNELC) && !defined(__clang_analyzer__)
   for (Index i = 0; more_items(i, count); ++i) {
     f(i);
   }

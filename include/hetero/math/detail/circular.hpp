@@ -64,14 +64,14 @@ Angle<T> reduce_angle(T x) noexcept {
   const T shifted = (x * (2 / pi<T>.high)) + rounder<T>;
   const T n = shifted - rounder<T>;
   const Pair<T> rest = ordered_sum(x - (n * half_pi<T>.first) - (n * half_pi<T>.second), n * -half_pi<T>.third);
-  const Angle<T> small{{rest.high, rest.low - (n * half_pi<T>.fourth)}, bits(shifted)};
+  const Angle<T> slight{{rest.high, rest.low - (n * half_pi<T>.fourth)}, bits(shifted)};
   const bool large = x > small_angle<T>;
 #if defined(__x86_64__) && !defined(__clang__)
   const T second = word_of_large_angle<1>(x);
-  return {pick(large, Pair<T>{word_of_large_angle<0>(x), from_bits<T>(bits(second) / 4 * 4)}, small.rest),
+  return {pick(large, Pair<T>{word_of_large_angle<0>(x), from_bits<T>(bits(second) / 4 * 4)}, slight.rest),
           bits(pick(large, second, shifted))};
 #else
-  return __builtin_expect(large, false) ? reduce_large_angle(x) : small;
+  return __builtin_expect(large, false) ? reduce_large_angle(x) : slight;
 #endif
 }
 
@@ -134,11 +134,11 @@ T tan(T x) noexcept {
 template <Real T>
 T angle_of(Pair<T> up, Pair<T> along, bool back) noexcept {
   const bool steep = up.high > along.high;
-  const Pair<T> small = pick(steep, along, up);
+  const Pair<T> slight = pick(steep, along, up);
   const Pair<T> large = pick(steep, up, along);
   // Near the diagonal, the point is first turned by an eighth.
-  const T turned = pick(small.high > static_cast<T>(0.41421356) * large.high, T{1}, 0);
-  const Pair<T> rough = (small + large.scaled(-turned)) / (large + small.scaled(turned));
+  const T turned = pick(slight.high > static_cast<T>(0.41421356) * large.high, T{1}, 0);
+  const Pair<T> rough = (slight + large.scaled(-turned)) / (large + slight.scaled(turned));
   const auto [t, low] = ordered_sum(rough.high, rough.low);
   const Pair<T> rest{t, (t * t * t * atan_tail(t * t)) + (low * (1 - (t * t)))};
   const T ahead = pick(steep, 1 - (turned * T{0.5}), turned * T{0.5});

@@ -84,12 +84,12 @@ T log_series(T f) noexcept {
   }
 }
 
-/// Of a reduced number, with a `small` correction.
+/// Of a reduced number, with a `slight` correction.
 template <Real T>
-T log(Scaled<T> x, T small = -T{0}) noexcept {
+T log(Scaled<T> x, T slight = -T{0}) noexcept {
   const auto n = static_cast<T>(x.power);
   const Pair<T> head = ordered_sum(n * short_ln2<T>.high, x.value);
-  const T low = head.low + (small + (n * short_ln2<T>.low));
+  const T low = head.low + (slight + (n * short_ln2<T>.low));
   return head.high + ((low + log_series(x.value)) - (x.value * x.value * T{0.5}));
 }
 
@@ -162,9 +162,9 @@ T cbrt(T x) noexcept {
   const T rough =
       newton(newton(newton(from_bits<T>(either<T>(0x54A21D2AU, 0x553EF0FF289DD796U) - (bits(reduced) / 3)))));
   const T inverse = std::same_as<T, float> ? rough : newton(rough);
-  const T near = reduced * inverse * inverse;
-  const Pair<T> cube = exact_product(near, near) * near;
-  const T result = near + (((reduced - cube.high) - cube.low) * (inverse * inverse * third<T>.high));
+  const T guess = reduced * inverse * inverse;
+  const Pair<T> cube = exact_product(guess, guess) * guess;
+  const T result = guess + (((reduced - cube.high) - cube.low) * (inverse * inverse * third<T>.high));
   return unless_nan(pick(x + x == x, x, times_sign(result * two_to<T>(thirds), x)), x);
 }
 

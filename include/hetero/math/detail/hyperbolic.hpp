@@ -28,9 +28,9 @@ T tanh(T x) noexcept {
 /// log(x + sqrt(x^2 + `one`)), where `one` is 1 or -1. Far out that is log(2x), whose square would overflow.
 template <Real T>
 T area(T x, T one) noexcept {
-  const bool far = x > two_to<T>((digits<T> / 2) + 4);
+  const bool distant = x > two_to<T>((digits<T> / 2) + 4);
   const Pair<T> sum = Pair<T>{x} + root(exact_product(x, x) + Pair<T>{one});
-  return pick(x < infinity<T>, log(pick(far, Pair<T>{x}, sum), far ? 1 : 0), x);
+  return pick(x < infinity<T>, log(pick(distant, Pair<T>{x}, sum), distant ? 1 : 0), x);
 }
 
 template <Real T>

@@ -29,11 +29,11 @@ Pair<T> pick(bool condition, Pair<T> yes, Pair<T> no) noexcept {
   return {pick(condition, yes.high, no.high), pick(condition, yes.low, no.low)};
 }
 
-/// Exact if `large` is a multiple of the last place of `small`, as it is when it is the larger.
+/// Exact if `large` is a multiple of the last place of `slight`, as it is when it is the larger.
 template <Real T>
-Pair<T> ordered_sum(std::type_identity_t<T> large, T small) noexcept {
-  const T sum = large + small;
-  return {sum, small - (sum - large)};
+Pair<T> ordered_sum(std::type_identity_t<T> large, T slight) noexcept {
+  const T sum = large + slight;
+  return {sum, slight - (sum - large)};
 }
 
 template <Real T>
@@ -82,9 +82,9 @@ Pair<T> operator/(Pair<T> x, Pair<T> y) noexcept {
 template <Real T>
 Pair<T> root(Pair<T> x) noexcept {
   const T inverse = reciprocal_root(x.high);
-  const T near = x.high * inverse;
-  const Pair<T> back = exact_product(near, near);
-  return {near, ((x.high - back.high) + (x.low - back.low)) * (inverse * T{0.5})};
+  const T guess = x.high * inverse;
+  const Pair<T> back = exact_product(guess, guess);
+  return {guess, ((x.high - back.high) + (x.low - back.low)) * (inverse * T{0.5})};
 }
 
 }  // namespace hetero::detail::maths

@@ -33,8 +33,8 @@ T erfc(T x) noexcept {
   if (magnitude(x) < 1) {
     return (exact_sum(-x, 1) + -exact_product(x, near_erf(x))).high;
   }
-  const T far = far_erfc(magnitude(x));
-  return unless_nan(pick(x < 0, 2 - far, far), x);
+  const T distant = far_erfc(magnitude(x));
+  return unless_nan(pick(x < 0, 2 - distant, distant), x);
 }
 
 template <Real T>
@@ -53,8 +53,9 @@ LogGamma<T> log_gamma(T x) noexcept {
   // Below 8, gamma(y) is gamma(2 + t) times or over a product of the numbers between.
   const T t = y - n;
   Pair<T> product{y < 8 ? 1 : y};
-  for (T k = at_most(n, 2); y < 8 && k < at_least(n, 2); ++k) {
-    product = product * exact_sum(t, k);
+  const int last = y < 8 ? static_cast<int>(n) : 2;
+  for (int k = std::min(last, 2); k < std::max(last, 2); ++k) {
+    product = product * exact_sum(t, static_cast<T>(k));
   }
   const Pair<T> logarithm = precise_log(product.scaled(times_sign(T{1}, product.high)));
   Pair<T> value{};

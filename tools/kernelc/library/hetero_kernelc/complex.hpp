@@ -8,14 +8,14 @@ namespace hetero::detail::library {
 using maths::magnitude, std::copysign;
 
 template <Real T>
-struct Complex {
+struct ComplexNumber {
   static constexpr T infinity = maths::infinity<T>;
 
   bool infinite() const { return magnitude(x) == infinity || magnitude(y) == infinity; }
   bool undefined() const { return __builtin_isnan(x) && __builtin_isnan(y); }
 
   /// A finite number that points the way that this one does.
-  Complex direction() const {
+  ComplexNumber direction() const {
     const auto part = [this](T value) {
       return copysign(infinite()               ? T{magnitude(value) == infinity ? T{1} : T{0}}
                       : __builtin_isnan(value) ? T{0}
@@ -25,29 +25,33 @@ struct Complex {
     return {part(x), part(y)};
   }
 
-  Complex times(Complex z) const { return {(x * z.x) - (y * z.y), (x * z.y) + (y * z.x)}; }
-  Complex scaled(T factor) const { return {x * factor, y * factor}; }
+  ComplexNumber times(ComplexNumber z) const { return {(x * z.x) - (y * z.y), (x * z.y) + (y * z.x)}; }
+  ComplexNumber scaled(T factor) const { return {x * factor, y * factor}; }
 
   /// Smith's method, which does not square the divisor.
-  Complex over(Complex z) const {
+  ComplexNumber over(ComplexNumber z) const {
     const bool wide = magnitude(z.x) >= magnitude(z.y);
     const T ratio = wide ? z.y / z.x : z.x / z.y;
     const T scale = wide ? z.x + (z.y * ratio) : (z.x * ratio) + z.y;
-    return wide ? Complex{(x + (y * ratio)) / scale, (y - (x * ratio)) / scale}
-                : Complex{((x * ratio) + y) / scale, ((y * ratio) - x) / scale};
+    return wide ? ComplexNumber{(x + (y * ratio)) / scale, (y - (x * ratio)) / scale}
+                : ComplexNumber{((x * ratio) + y) / scale, ((y * ratio) - x) / scale};
   }
 
-  Complex multiply(Complex z) const {
-    const Complex plain = times(z);
+  ComplexNumber multiply(ComplexNumber z) const {
+    const ComplexNumber plain = times(z);
     return plain.undefined() && (infinite() || z.infinite()) ? direction().times(z.direction()).scaled(infinity)
                                                              : plain;
   }
 
-  Complex divide(Complex z) const {
+  ComplexNumber divide(ComplexNumber z) const {
     // The sums in that method would overflow for the largest numbers.
     const T top = magnitude(x) + magnitude(y) < infinity ? 1 : T{0.5};
     const T bottom = magnitude(z.x) + magnitude(z.y) < infinity ? 1 : T{0.5};
-    const Complex plain = scaled(top).over(z.scaled(bottom)).scaled(bottom == top ? 1 : bottom < top ? bottom : 2);
+    const ComplexNumber plain = scaled(top)
+                                    .over(z.scaled(bottom))
+                                    .scaled(bottom == top  ? 1
+                                            : bottom < top ? bottom
+                                                           : 2);
     if (!plain.undefined() || undefined()) {
       return plain;
     }
@@ -58,13 +62,13 @@ struct Complex {
   }
 
   /// `along` times the cosine of y, and `up` times its sine. A real number stays real, however large.
-  Complex turned(T along, T up) const {
+  ComplexNumber turned(T along, T up) const {
     const auto [sin, cos] = math::sincos(y);
     return {along == 0 ? along * copysign(T{1}, cos) : along * cos, y == 0 ? y * copysign(T{1}, up) : up * sin};
   }
 
   /// Its parts may be finite where its magnitude is not.
-  Complex exp() const {
+  ComplexNumber exp() const {
     const bool large = x > maths::either<T>(88.F, 709.);
     const T size = math::exp(large ? x / 2 : x);
     return turned(size, size).scaled(large && size < infinity ? size : 1);
@@ -78,7 +82,7 @@ struct Complex {
   }
 
   /// Near the unit circle, rounding the magnitude would lose the real part.
-  Complex log() const {
+  ComplexNumber log() const {
     const T size = math::hypot(x, y);
     const T excess = (maths::exact_product(x, x) + maths::Pair<T>{-1} + maths::exact_product(y, y)).high;
     return {size > T{0.75} && size < 2              ? math::log1p(excess) / 2
@@ -87,37 +91,37 @@ struct Complex {
             math::atan2(y, x)};
   }
 
-  Complex pow(Complex z) const {
-    return x == 0 && y == 0 ? Complex{z.x == 0 && z.y == 0 ? T{1} : T{0}, 0} : log().times(z).exp();
+  ComplexNumber pow(ComplexNumber z) const {
+    return x == 0 && y == 0 ? ComplexNumber{z.x == 0 && z.y == 0 ? T{1} : T{0}, 0} : log().times(z).exp();
   }
-  Complex proj() const { return infinite() ? Complex{infinity, copysign(T{0}, y)} : *this; }
+  ComplexNumber proj() const { return infinite() ? ComplexNumber{infinity, copysign(T{0}, y)} : *this; }
 
-  Complex sqrt() const {
+  ComplexNumber sqrt() const {
     const T side = magnitude(y) == infinity ? T{0} : x;
     const T shrink = magnitude(x) + magnitude(y) > 1 ? T{0.5} : T{0x1p30};  // from both overflow and underflow
     const T square = shrink * shrink;
     const T large = std::sqrt((magnitude(side * square) + math::hypot(side * square, y * square)) / 2) / shrink;
-    const T small = large == 0 || magnitude(y) == infinity ? large : magnitude(y) / (2 * large);
-    return x >= 0 ? Complex{large, copysign(small, y)} : Complex{small, copysign(large, y)};
+    const T slight = large == 0 || magnitude(y) == infinity ? large : magnitude(y) / (2 * large);
+    return x >= 0 ? ComplexNumber{large, copysign(slight, y)} : ComplexNumber{slight, copysign(large, y)};
   }
 
-  Complex sinh() const { return turned(math::sinh(x), math::cosh(x)); }
-  Complex cosh() const { return turned(math::cosh(x), math::sinh(x)); }
+  ComplexNumber sinh() const { return turned(math::sinh(x), math::cosh(x)); }
+  ComplexNumber cosh() const { return turned(math::cosh(x), math::sinh(x)); }
   // Further out both overflow, and their ratio is 1 to the last bit.
-  Complex tanh() const { return magnitude(x) > 40 ? Complex{copysign(T{1}, x), 0} : sinh().over(cosh()); }
+  ComplexNumber tanh() const { return magnitude(x) > 40 ? ComplexNumber{copysign(T{1}, x), 0} : sinh().over(cosh()); }
 
-  Complex left() const { return {-y, x}; }
-  Complex right() const { return {y, -x}; }
-  Complex sin() const { return left().sinh().right(); }
-  Complex cos() const { return left().cosh(); }
-  Complex tan() const { return left().tanh().right(); }
+  ComplexNumber left() const { return {-y, x}; }
+  ComplexNumber right() const { return {y, -x}; }
+  ComplexNumber sin() const { return left().sinh().right(); }
+  ComplexNumber cos() const { return left().cosh(); }
+  ComplexNumber tan() const { return left().tanh().right(); }
 
   T x;
   T y;
 };
 
 #define HETERO_DETAIL_OF(T, z) \
-  Complex<T> { __real__ z, __imag__ z }
+  ComplexNumber<T> { __real__ z, __imag__ z }
 #define HETERO_DETAIL_RETURN(...)  \
   const auto result = __VA_ARGS__; \
   return __builtin_complex(result.x, result.y)
@@ -127,10 +131,10 @@ struct Complex {
   }
 #define HETERO_DETAIL_COMPLEX(T, f, letter)                                                               \
   [[gnu::used]] inline _Complex T hetero_any___mul##letter##c3(T a, T b, T c, T d) {                      \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.multiply({c, d}));                                              \
+    HETERO_DETAIL_RETURN(ComplexNumber<T>{a, b}.multiply({c, d}));                                        \
   }                                                                                                       \
   [[gnu::used]] inline _Complex T hetero_any___div##letter##c3(T a, T b, T c, T d) {                      \
-    HETERO_DETAIL_RETURN(Complex<T>{a, b}.divide({c, d}));                                                \
+    HETERO_DETAIL_RETURN(ComplexNumber<T>{a, b}.divide({c, d}));                                          \
   }                                                                                                       \
   [[gnu::used]] inline _Complex T hetero_any_cpow##f(_Complex T z, _Complex T w) {                        \
     HETERO_DETAIL_RETURN(HETERO_DETAIL_OF(T, z).pow(HETERO_DETAIL_OF(T, w)));                             \
