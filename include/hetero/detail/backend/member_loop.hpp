@@ -21,24 +21,13 @@ struct MemberLoop {
                                                                              std::size_t end) {
     (owner(context).*Piece)(begin, end);
   }
-
-#if defined(__x86_64__) && !defined(__clang__)
-  // Only with AVX-512's masks does GCC vectorise a branch. Clang would fuse products and sums here.
-  [[gnu::target("avx512vl,avx512bw,avx512dq,prefer-vector-width=512"), gnu::optimize("fp-contract=off"),
-    gnu::flatten]] static void
-  widest(const void* context, std::size_t begin, std::size_t end) {
-    (owner(context).*Piece)(begin, end);
-  }
-#else
-  static constexpr LoopBody widest = wide;
-#endif
 };
 
 /// A kernel's loops as the compiler of this file makes them.
 template <class Job>
 consteval HostLoops loops_of() noexcept {
   using Items = MemberLoop<&Job::template run_items<false>, Job>;
-  HostLoops loops{{Items::plain, Items::wide, Items::widest}, nullptr, 1};
+  HostLoops loops{{Items::plain, Items::wide, Items::wide}, nullptr, 1};
   if constexpr (requires { &Job::run_rest; }) {
     loops.rest = MemberLoop<&Job::run_rest, Job>::plain;
   }

@@ -14,7 +14,8 @@
 namespace hetero::detail {
 
 /// Whether functions marked `HETERO_DETAIL_WIDE` can run, and gain by it. AVX2 without FMA rounds as plain code does,
-/// so results do not depend on the machine.
+/// so results do not depend on the machine. AVX-512 would bring FMA, which GCC 12.2 uses for the products of complex
+/// numbers whatever it is told.
 inline bool has_wide_vectors() noexcept {
 #if defined(__x86_64__)
   static const bool supported = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
