@@ -9,7 +9,8 @@ namespace hetero::detail {
 /// The oldest operation goes through the stages below, on whichever thread lets it go on: the one that posts, acks,
 /// receives or polls, or else a worker. After a failure every operation fails, as later ones may depend on it; only a
 /// send that is too long leaves the queue working.
-class WorkQueue final : public CompletionSource {
+// Not final: at -O2, GCC 12 would then call a thunk of `step` that only a file which makes a queue has.
+class WorkQueue : public CompletionSource {
  public:
   WorkQueue(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call)
       : CompletionSource{home},
