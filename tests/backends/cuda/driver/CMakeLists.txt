@@ -1,9 +1,7 @@
 # The software driver, and the script that runs a program on it: ${HETERO_ON_SOFTWARE_CUDA}.
-add_library(soft_cuda SHARED control.cpp devices.cpp memory.cpp modules.cpp streams.cpp transfers.cpp ptx/compute.cpp
-  ptx/read.cpp ptx/run.cpp)
-target_link_libraries(soft_cuda PUBLIC hetero::hetero)
-# A multiply and an add that the PTX keeps apart must stay so.
-target_compile_options(soft_cuda PRIVATE -O2 -ffp-contract=off)
+add_library(soft_cuda SHARED control.cpp devices.cpp memory.cpp modules.cpp streams.cpp transfers.cpp)
+target_link_libraries(soft_cuda PUBLIC hetero::hetero PRIVATE soft_gpu)
+target_compile_options(soft_cuda PRIVATE -O2)
 # Its thread never ends.
 target_link_options(soft_cuda PRIVATE LINKER:-z,nodelete)
 set_target_properties(soft_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET hidden)

@@ -83,7 +83,7 @@ Result cuDeviceGetAttribute(int* value, Attribute attribute, int device) {
                                           {max_grid_y, 65535},
                                           {max_grid_z, 65535},
                                           {max_shared_memory_per_block, 48 * 1024},
-                                          {max_shared_memory_per_block_optin, ptx::most_shared_on_request},
+                                          {max_shared_memory_per_block_optin, soft_gpu::most_shared_on_request},
                                           {max_pitch, INT_MAX},
                                           {multiprocessors, 4},
                                           {integrated, 0},

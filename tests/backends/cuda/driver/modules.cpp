@@ -8,7 +8,7 @@
 namespace soft_cuda {
 namespace {
 
-using ptx::most_shared;
+using soft_gpu::most_shared;
 
 const CUfunc_st& function_of(const CUfunc_st* handle) {
   const auto owns = [&](const auto& module) {
@@ -20,7 +20,7 @@ const CUfunc_st& function_of(const CUfunc_st* handle) {
 }
 
 /// A kernel with many registers allows a smaller block than the device does. At the most, 255 each, it is 256.
-unsigned most_threads(const ptx::Function& kernel) {
+unsigned most_threads(const soft_gpu::Function& kernel) {
   return std::min(kernel.most_threads, kernel.slots.size() > 400 ? 256U : 1024U);
 }
 
@@ -34,7 +34,7 @@ void load(CUmod_st& module, const char* image) {
   } else if (state().has("no-jit")) {
     throw Refusal{Result::jit_compiler_not_found};
   }
-  ptx::read(module.code, image);
+  soft_gpu::read_ptx(module.code, image);
   if (module.code.version > 84 || module.code.target > 90) {
     throw Refusal{module.code.version > 84 ? Result::unsupported_ptx_version : Result::no_binary_for_gpu};
   }
@@ -103,7 +103,7 @@ Result cuFuncSetAttribute(CUfunc_st* function, FunctionAttribute attribute, int 
   return enter(__func__, [&] {
     require(attribute == FunctionAttribute::max_dynamic_shared_bytes, "the attribute cannot be set");
     const auto bytes = static_cast<std::size_t>(value);
-    require(function_of(function).module->code.shared_bytes + bytes <= ptx::most_shared_on_request,
+    require(function_of(function).module->code.shared_bytes + bytes <= soft_gpu::most_shared_on_request,
             "too much shared memory");
     function->most_dynamic_shared = bytes;
   });
@@ -124,9 +124,10 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
                       unsigned z, unsigned shared_bytes, CUstream_st* stream, void** arguments, void** extra) {
   return enter(__func__, [&] {
     const auto& [module, kernel, most_dynamic_shared] = function_of(function);
-    ptx::Launch launch{&module->code,      kernel,
-                       {wide, high, deep}, {x, y, z},
-                       shared_bytes,       std::vector<ptx::Chunk>((kernel->parameter_bytes / sizeof(ptx::Chunk)) + 1)};
+    soft_gpu::Launch launch{
+        &module->code,      kernel,
+        {wide, high, deep}, {x, y, z},
+        shared_bytes,       std::vector<soft_gpu::Chunk>((kernel->parameter_bytes / sizeof(soft_gpu::Chunk)) + 1)};
     require(extra == nullptr && std::min({wide, high, deep, x, y, z}) != 0, "the grid or the block is empty");
     require(wide <= INT32_MAX && high <= 65535 && deep <= 65535, "the grid is too large");
     require(x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= most_threads(*kernel), "the block is too large");
@@ -134,7 +135,7 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
             "the kernel requires another block");
     require(shared_bytes <= most_dynamic_shared, "too much shared memory");
     Work work{.used = {state().modules.at(module)}};
-    for (const ptx::Variable& parameter : kernel->parameters) {
+    for (const soft_gpu::Variable& parameter : kernel->parameters) {
       void* place = reinterpret_cast<std::byte*>(launch.parameters.data()) + parameter.offset;
       std::memcpy(place, *arguments++, parameter.bytes);
       if (const void* pointer = nullptr; parameter.bytes == sizeof pointer) {
@@ -143,13 +144,14 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
       }
     }
     work.run = [launch = std::move(launch), context = &current()]() mutable {
-      ptx::run(launch, state().random() >> 1U, [&](ptx::Bits address) {
+      soft_gpu::run(launch, state().random() >> 1U, [&](soft_gpu::Bits address) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
         const std::shared_ptr<Allocation> found = allocation_at(reinterpret_cast<const void*>(address));
         return found && reachable(*context, *found)
-                   ? ptx::Window{reinterpret_cast<ptx::Bits>(found->address), found->bytes, found->storage,
-                                 ptx::Space::global, found->type != MemoryType::host || state().has("host-atomics")}
-                   : ptx::Window{};
+                   ? soft_gpu::Window{reinterpret_cast<soft_gpu::Bits>(found->address), found->bytes, found->storage,
+                                      soft_gpu::Space::global,
+                                      found->type != MemoryType::host || state().has("host-atomics")}
+                   : soft_gpu::Window{};
       });
     };
     submit(stream_of(stream), std::move(work));

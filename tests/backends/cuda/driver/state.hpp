@@ -12,8 +12,8 @@
 #include <random>
 #include <set>
 
+#include "../../interpreter/module.hpp"
 #include "control.hpp"
-#include "ptx/module.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the handles point to these
 struct CUctx_st {
@@ -65,13 +65,13 @@ struct CUevent_st {
 
 struct CUfunc_st {
   CUmod_st* module;
-  const soft_cuda::ptx::Function* code;
+  const soft_gpu::Function* code;
   std::size_t most_dynamic_shared;
 };
 
 struct CUmod_st {
   CUctx_st* context = nullptr;
-  soft_cuda::ptx::Module code;
+  soft_gpu::Module code;
   std::map<std::string, CUfunc_st, std::less<>> kernels;
 };
 // NOLINTEND(readability-identifier-naming)

@@ -25,7 +25,7 @@ bool step() {
     }
     try {
       work.run();
-    } catch (const ptx::Fault& fault) {
+    } catch (const soft_gpu::Fault& fault) {
       std::fprintf(stderr, "software CUDA driver: %s\n", fault.what());
       lose(*stream->context, static_cast<Result>(fault.result));
     }

@@ -5,6 +5,8 @@ find_program(HETERO_SPIRV_VAL spirv-val REQUIRED)
 find_program(HETERO_SPIRV_READER NAMES llvm-spirv-14 llvm-spirv-15 llvm-spirv-16 llvm-spirv-17 llvm-spirv-18 llvm-spirv-19
   llvm-spirv REQUIRED)
 
+add_subdirectory(../../interpreter interpreter)
+
 add_library(soft_ze SHARED
   control.cpp discovery.cpp engine.cpp events.cpp interface.cpp kernels.cpp lists.cpp memory.cpp
   program.cpp state.cpp transfers.cpp)

@@ -5,7 +5,7 @@
 
 #include "module.hpp"
 
-namespace soft_cuda::ptx {
+namespace soft_gpu {
 namespace {
 
 __extension__ using Wide = __int128;
@@ -211,4 +211,4 @@ Bits compute(const Instruction& instruction, Op op, Bits a, Bits b, Bits c, Bits
   }
 }
 
-}  // namespace soft_cuda::ptx
+}  // namespace soft_gpu

@@ -5,7 +5,7 @@
 
 #include "module.hpp"
 
-namespace soft_cuda::ptx {
+namespace soft_gpu {
 namespace {
 
 using Text = std::string_view;
@@ -380,6 +380,6 @@ class Reader {
 
 }  // namespace
 
-void read(Module& module, std::string_view text) { Reader{module, text}.read_all(); }
+void read_ptx(Module& module, std::string_view text) { Reader{module, text}.read_all(); }
 
-}  // namespace soft_cuda::ptx
+}  // namespace soft_gpu

@@ -5,7 +5,7 @@
 
 #include "module.hpp"
 
-namespace soft_cuda::ptx {
+namespace soft_gpu {
 namespace {
 
 constexpr std::size_t stack_bytes = 16 * 1024UL;
@@ -333,4 +333,4 @@ void run(Launch& launch, std::uint64_t seed, const std::function<Window(Bits)>& 
   }
 }
 
-}  // namespace soft_cuda::ptx
+}  // namespace soft_gpu

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-namespace soft_cuda::ptx {
+namespace soft_gpu {
 
 using Bits = std::uint64_t;
 using Slot = std::uint32_t;
@@ -105,7 +105,7 @@ struct Module {
 };
 
 /// Throws `std::invalid_argument`.
-void read(Module& module, std::string_view text);
+void read_ptx(Module& module, std::string_view text);
 
 /// The result of an instruction that touches no memory, from its sources.
 Bits compute(const Instruction& instruction, Op op, Bits a, Bits b, Bits c, Bits d);
@@ -145,4 +145,4 @@ struct Fault : std::runtime_error {
 /// an empty one. Throws `Fault`.
 void run(Launch& launch, std::uint64_t seed, const std::function<Window(Bits)>& memory);
 
-}  // namespace soft_cuda::ptx
+}  // namespace soft_gpu
