@@ -36,7 +36,8 @@ need() {
 
 declare -ra build_packages=(g++ cmake make libmsgsl-dev)
 declare -ra gpu_packages=(libze-dev clang-19 llvm-19-dev spirv-headers)
-declare -ra software_driver_packages=(libze-dev 'clang-14,llvm-spirv-14|clang-19,llvm-spirv-19' ocl-icd-opencl-dev pocl-opencl-icd spirv-tools)
+declare -ra software_driver_packages=(libze-dev 'clang-14,llvm-spirv-14|clang-19,llvm-spirv-19' ocl-icd-opencl-dev pocl-opencl-icd
+  spirv-headers spirv-tools)
 declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${gpu_packages[@]}" "${software_driver_packages[@]}"
   ninja-build python3 libmpfr-dev ccache libclang-rt-19-dev 'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')

@@ -1,5 +1,5 @@
 # Each software driver gets its own hidden copy.
-add_library(soft_gpu STATIC compute.cpp ptx.cpp run.cpp)
+add_library(soft_gpu STATIC compute.cpp costs.cpp ptx.cpp run.cpp spirv.cpp)
 target_compile_features(soft_gpu PUBLIC cxx_std_20)
 # A multiply and an add that a module keeps apart must stay so.
 target_compile_options(soft_gpu PRIVATE -O2 -ffp-contract=off -Wno-missing-field-initializers)

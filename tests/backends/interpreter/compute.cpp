@@ -81,6 +81,7 @@ Bits convert(const Instruction& instruction, Bits source) {
   if (const char way = instruction.rounding; way != 0) {
     value = way == 'n'   ? std::nearbyint(value)
             : way == 'z' ? std::trunc(value)
+            : way == 'a' ? std::round(value)
             : way == 'm' ? std::floor(value)
                          : std::ceil(value);
   }

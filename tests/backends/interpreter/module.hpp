@@ -1,4 +1,4 @@
-// PTX, read and run. It knows the instructions that clang makes of our kernels, and refuses any other.
+// PTX and SPIR-V, read and run. It knows the instructions that our kernels are made of, and refuses any other.
 #pragma once
 
 #include <array>
@@ -12,6 +12,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "costs.hpp"
 
 namespace soft_gpu {
 
@@ -28,7 +30,7 @@ enum class Op : std::uint8_t {
   add, sub, addc, subc, mul, mad, fma, div, rem, rcp, sqrt, abs, neg, min, max, copysign,
   bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, popc, clz, brev, bfe, bfi, prmt,
   setp, selp, mov, cvt, exch, cas,
-  pack, unpack, ld, st, atom, bra, brx, call, ret, exit, bar, shfl, trap
+  pack, unpack, ld, st, atom, bra, brx, call, ret, exit, bar, warp_bar, shfl, vote, trap
 };
 enum class Space : std::uint8_t { generic, global, constant, shared, local, param };
 // clang-format on
@@ -36,14 +38,17 @@ enum class Space : std::uint8_t { generic, global, constant, shared, local, para
 struct Function;
 
 struct Instruction {
+  std::size_t bytes() const { return std::size_t{type.bits} / 8 * count; }
+
   Op op{};
+  /// What an atomic does, or how a barrier combines its predicates.
   Op atomic{};
   Type type;
   Type from;  ///< Of a conversion's source.
   Space space = Space::generic;
   /// Of a comparison: a bit each for less, equal, greater and unordered.
   unsigned outcomes = 0;
-  /// To a whole number: n, z, m or p.
+  /// To a whole number: n, z, m or p; or a, which takes a half away from zero.
   char rounding = 0;
   bool high = false;
   bool wide = false;
@@ -51,7 +56,11 @@ struct Instruction {
   bool clamp = false;
   bool sets_carry = false;
   bool negated = false;
+  /// An access that is atomic, or a barrier that does not order global memory.
+  bool relaxed = false;
   unsigned count = 1;  ///< Of a vector's elements.
+  /// What an access needs of its address; 0 stands for its size.
+  unsigned alignment = 0;
   Slot guard = 0;
   std::vector<Slot> slots;  ///< Destinations first; but the address of a load comes last.
   Bits offset = 0;          ///< From that address; or a branch's target.
@@ -79,6 +88,7 @@ struct Function {
   std::size_t frame_bytes = 0;
   std::array<unsigned, 3> required_block{};
   unsigned most_threads = 1024;
+  bool has_local_barriers = false;
 };
 
 struct alignas(256) Chunk {
@@ -102,10 +112,18 @@ struct Module {
   /// The first is the dynamic shared memory.
   std::deque<Region> regions;
   std::size_t shared_bytes = 0;
+  /// Also the number of banks in shared memory.
+  unsigned warp_size = 32;
+  unsigned sector_bytes = 32;
 };
 
-/// Throws `std::invalid_argument`.
+// These throw `std::invalid_argument`.
 void read_ptx(Module& module, std::string_view text);
+void read_spirv(Module& module, std::span<const std::uint32_t> words);
+
+/// Adds to `costs` an access by those threads of a warp that are at `instruction`.
+void count_request(Costs& costs, const Module& module, const Instruction& instruction, Space space,
+                   std::span<const Bits> addresses);
 
 /// The result of an instruction that touches no memory, from its sources.
 Bits compute(const Instruction& instruction, Op op, Bits a, Bits b, Bits c, Bits d);
@@ -133,6 +151,8 @@ struct Launch {
   std::array<unsigned, 3> block;
   std::size_t shared_bytes;
   std::vector<Chunk> parameters;
+  /// If it is not null, the threads of a warp go in step, and what they do is added to it.
+  Costs* costs = nullptr;
 };
 
 /// What ends a context, by the driver's number for it.

@@ -45,7 +45,7 @@ const Table<Op>& operations() {
       {"bfe", bfe},   {"bfi", bfi},           {"prmt", prmt},   {"setp", setp}, {"selp", selp},   {"mov", mov},
       {"cvta", mov},  {"cvt", cvt},           {"exch", exch},   {"cas", cas},   {"ld", ld},       {"st", st},
       {"atom", atom}, {"bra", bra},           {"call", call},   {"ret", ret},   {"exit", exit},   {"bar", bar},
-      {"shfl", shfl}, {"trap", trap},         {"addc", addc},   {"subc", subc}, {"brx", brx}};
+      {"shfl", shfl}, {"trap", trap},         {"addc", addc},   {"subc", subc}, {"brx", brx},     {"vote", vote}};
   return table;
 }
 
@@ -58,13 +58,16 @@ void modify(Instruction& instruction, Text word, Text whole) {
                                                 {"l", &Instruction::left},
                                                 {"clamp", &Instruction::clamp},
                                                 {"cc", &Instruction::sets_carry}};
-  constexpr std::array<Text, 13> implied{"gpu", "sys",      "relaxed", "idx",  "rn", "lo",  "uni",
-                                         "nc",  "volatile", "to",      "sync", "r",  "wrap"};
+  constexpr std::array<Text, 15> implied{"ballot", "red", "gpu",      "sys", "relaxed", "idx", "rn",  "lo",
+                                         "uni",    "nc",  "volatile", "to",  "sync",    "r",   "wrap"};
   if (const Type type = type_named(word); type.bits != 0) {
     (instruction.type.bits == 0 ? instruction.type : instruction.from) = type;
   } else if (instruction.op == Op::setp && comparisons.contains(word)) {
     instruction.outcomes = comparisons.at(word);
-  } else if (instruction.op == Op::atom && operations().contains(word)) {
+  } else if (instruction.op == Op::bar && word == "warp") {
+    instruction.op = Op::warp_bar;
+  } else if ((instruction.op == Op::atom || (instruction.op == Op::bar && word == "or")) &&
+             operations().contains(word)) {
     instruction.atomic = operations().at(word);
   } else if (spaces().contains(word)) {
     instruction.space = spaces().at(word);
@@ -82,6 +85,9 @@ void modify(Instruction& instruction, Text word, Text whole) {
 Instruction decode(Text whole) {
   const Text name = whole.substr(0, whole.find('.'));
   if (!operations().contains(name)) {
+    refuse("unknown instruction", whole);
+  }
+  if (name == "vote" && !whole.starts_with("vote.sync.")) {
     refuse("unknown instruction", whole);
   }
   Instruction instruction{.op = operations().at(name)};
@@ -182,7 +188,9 @@ class Reader {
   Declaration declaration() {
     Declaration found;
     while (token_.starts_with('.')) {
-      if (accept(".align")) {
+      if (token_.starts_with(".v2") || token_.starts_with(".v4")) {
+        refuse("a variable that is a vector, at", token_);
+      } else if (accept(".align")) {
         found.alignment = constant();
       } else if (const Type type = type_named(take().substr(1)); type.bits != 0) {
         found.type = type;
@@ -232,13 +240,16 @@ class Reader {
   void place(std::vector<Variable>& variables, std::size_t& end) {
     const Declaration variable = declaration();
     end += -end % variable.alignment;
-    variables.push_back({names_[variable.name] = new_slot(), end, variable.bytes});
+    variables.push_back({names_.back()[variable.name] = new_slot(), end, variable.bytes});
     end += variable.bytes;
   }
 
   void read_parameters() {
     if (accept("(")) {
       while (!accept(")")) {
+        if (token_ != ".param") {
+          refuse("a parameter that is a register, at", token_);
+        }
         place(function_.parameters, function_.parameter_bytes);
         accept(",");
       }
@@ -247,9 +258,10 @@ class Reader {
 
   void read_function() {
     function_ = {.is_kernel = take() == ".entry"};
-    names_ = {{"%tid.x", 1},   {"%tid.y", 2},     {"%tid.z", 3},     {"%ntid.x", 4},
-              {"%ntid.y", 5},  {"%ntid.z", 6},    {"%ctaid.x", 7},   {"%ctaid.y", 8},
-              {"%ctaid.z", 9}, {"%nctaid.x", 10}, {"%nctaid.y", 11}, {"%nctaid.z", 12}};
+    names_.resize(1);
+    names_[0] = {{"%tid.x", 1},   {"%tid.y", 2},     {"%tid.z", 3},     {"%ntid.x", 4},
+                 {"%ntid.y", 5},  {"%ntid.z", 6},    {"%ctaid.x", 7},   {"%ctaid.y", 8},
+                 {"%ctaid.z", 9}, {"%nctaid.x", 10}, {"%nctaid.y", 11}, {"%nctaid.z", 12}};
     read_parameters();
     Function& entry = module_.functions[std::string{take()}];
     read_parameters();
@@ -262,6 +274,9 @@ class Reader {
       function_.most_threads = sides[0] * sides[1] * sides[2];
       function_.required_block = required ? sides : function_.required_block;
     }
+    if (accept(".minnctapersm")) {
+      constant();
+    }
     if (!accept(";")) {
       read_body();
       entry = std::move(function_);
@@ -272,9 +287,11 @@ class Reader {
     Table<std::size_t> labels;
     std::vector<std::pair<std::size_t, Text>> branches;
     expect("{");
-    for (int depth = 1; depth != 0;) {
-      if (token_ == "{" || token_ == "}") {
-        depth += take() == "{" ? 1 : -1;
+    for (names_.emplace_back(); names_.size() > 1;) {
+      if (accept("{")) {
+        names_.emplace_back();
+      } else if (accept("}")) {
+        names_.pop_back();
       } else if (accept(".branchtargets")) {
         // It becomes a branch for each target, after one that passes over them.
         const std::size_t table = function_.code.size();
@@ -325,12 +342,12 @@ class Reader {
       const Text name = declaration().name;
       if (accept("<")) {
         for (Bits number = 0, count = constant(); number < count; ++number) {
-          names_[numbered_.emplace_back(std::string{name} + std::to_string(number))] = new_slot();
+          names_.back()[numbered_.emplace_back(std::string{name} + std::to_string(number))] = new_slot();
         }
         expect(">");
       } else {
-        for (names_[name] = new_slot(); accept(",");) {
-          names_[take()] = new_slot();
+        for (names_.back()[name] = new_slot(); accept(",");) {
+          names_.back()[take()] = new_slot();
         }
       }
     } else {
@@ -342,7 +359,14 @@ class Reader {
     expect(";");
   }
 
-  Slot operand() { return names_.contains(token_) ? names_[take()] : accept("_") ? new_slot() : new_slot(constant()); }
+  Slot operand() {
+    for (auto scope = names_.rbegin(); scope != names_.rend(); ++scope) {
+      if (scope->contains(token_)) {
+        return scope->at(take());
+      }
+    }
+    return accept("_") ? new_slot() : new_slot(constant());
+  }
 
   void read_operands(Instruction& instruction) {
     while (!accept(";")) {
@@ -374,7 +398,7 @@ class Reader {
   Text token_;
   Table<Bits> addresses_;
   Function function_;
-  Table<Slot> names_;
+  std::vector<Table<Slot>> names_;  // of each block that is open
   std::deque<std::string> numbered_;
 };
 

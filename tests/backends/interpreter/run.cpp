@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 
 #include "module.hpp"
@@ -18,10 +19,12 @@ struct Frame {
 };
 
 /// Why a thread has stopped. One that has returned would hang a barrier on some GPUs; an `exit` releases it.
-enum class Stop { returned, exited, barrier, shuffle };
+/// While costs are counted, it also stops to keep in step with its warp: before each access, and each jump back.
+enum class Stop { returned, exited, barrier, warp, in_step };
 
 struct Thread {
   Stop stop = Stop::returned;
+  Bits number = 0;
   bool carry = true;  // it starts undefined
   std::vector<Frame> frames;
   std::vector<Bits> slots;
@@ -41,6 +44,7 @@ class Machine {
     const auto& [block, grid] = std::pair{launch_.block, launch_.grid};
     const Bits count = Bits{block[0]} * block[1] * block[2];
     block_.assign(count, nullptr);
+    unfenced_.clear();
     std::size_t waiting = 0;
     for (Bits turn = 0; turn < count; ++turn) {
       const Bits item = in_turn(turn, count, seed);
@@ -56,6 +60,7 @@ class Machine {
       for (const Variable& parameter : launch_.kernel->parameters) {
         slots[parameter.slot] = reinterpret_cast<Bits>(launch_.parameters.data()) + parameter.offset;
       }
+      thread.number = item;
       thread.stop = resume(thread);
       const bool goes_on = thread.stop >= Stop::barrier;
       block_[item] = goes_on ? &thread : thread.stop == Stop::exited ? exited_.get() : returned_.get();
@@ -63,24 +68,30 @@ class Machine {
     }
     while (waiting != 0) {
       // Each warp goes as far as it can before the next starts, in an order that turns round at each barrier.
-      const Bits warps = (count + warp_size - 1) / warp_size;
+      const Bits warps = (count + warp_size_ - 1) / warp_size_;
       for (Bits turn = 0; turn < warps; ++turn) {
-        const Bits first = in_turn(turn, warps, seed) * warp_size;
-        const auto warp = std::span{block_}.subspan(first, std::min(warp_size, count - first));
-        while (all_at(Stop::shuffle, warp)) {
-          shuffle(warp);
+        const Bits first = in_turn(turn, warps, seed) * warp_size_;
+        const auto warp = std::span{block_}.subspan(first, std::min(warp_size_, count - first));
+        for (keep_in_step(warp); all_at(Stop::warp, warp); keep_in_step(warp)) {
+          exchange_in(warp);
           resume_all(warp, seed);
         }
       }
       if (!all_at(Stop::barrier, block_)) {
         break;
       }
+      pass_barrier();
       resume_all(block_, ++seed);
     }
   }
 
  private:
-  static constexpr Bits warp_size = 32;
+  /// The instruction that a thread has stopped after.
+  static const Instruction& last(const Thread& thread) { return thread.frames.back().next[-1]; }
+
+  static Bits& operand(Thread& thread, const Instruction& instruction, std::size_t index) {
+    return thread.slots[thread.frames.back().first_slot + instruction.slots[index]];
+  }
 
   static Bits in_turn(Bits turn, Bits count, Bits seed) {
     return (seed % 2 == 0 ? turn + (seed % count) : (2 * count) - turn - (seed % count)) % count;
@@ -95,38 +106,113 @@ class Machine {
     };
     if (one != threads.end() && !std::ranges::all_of(threads, agrees)) {
       throw Fault{719, stop == Stop::barrier ? "the threads of a block do not all come to one barrier"
-                                             : "the threads of a warp do not all come to one shuffle"};
+                                             : "the threads of a warp do not all come to one shuffle, vote or barrier"};
     }
     return one != threads.end();
   }
 
   void resume_all(std::span<Thread* const> threads, Bits seed) {
     for (Bits turn = 0; turn < threads.size(); ++turn) {
-      if (Thread& thread = *threads[in_turn(turn, threads.size(), seed)]; thread.stop != Stop::exited) {
+      if (Thread& thread = *threads[in_turn(turn, threads.size(), seed)]; thread.stop >= Stop::barrier) {
         thread.stop = resume(thread);
       }
     }
   }
 
-  /// Only of a whole warp, by index. A thread that has exited gives no defined value.
-  static void shuffle(std::span<Thread* const> warp) {
-    const auto operand = [](Thread& thread, std::size_t index) -> Bits& {
-      const Frame& frame = thread.frames.back();
-      return thread.slots[frame.first_slot + frame.next[-1].slots[index]];
-    };
-    std::array<Bits, warp_size> values{};
-    for (std::size_t lane = 0; lane < warp.size(); ++lane) {
-      values[lane] = warp[lane]->stop == Stop::shuffle ? operand(*warp[lane], 1) : 0xDEAD'BEEF;
-    }
-    for (Thread* thread : warp) {
-      if (thread->stop == Stop::shuffle) {
-        if (warp.size() != warp_size || operand(*thread, 3) != 31 || (operand(*thread, 4) & UINT32_MAX) != UINT32_MAX) {
-          throw Fault{715, "a shuffle is not of a whole warp"};
+  /// Lets the threads that are furthest behind go on together, as a warp does, until none has stopped for that.
+  void keep_in_step(std::span<Thread* const> warp) {
+    std::vector<Thread*> behind;
+    std::vector<Bits> addresses;
+    for (; launch_.costs != nullptr; behind.clear(), addresses.clear()) {
+      const Instruction* first = nullptr;
+      for (Thread* thread : warp) {
+        const Instruction* next = thread->stop == Stop::in_step ? thread->frames.back().next : nullptr;
+        if (next != nullptr && (first == nullptr || std::less{}(next, first))) {
+          first = next;
+          behind.clear();
         }
-        operand(*thread, 0) = values[operand(*thread, 2) % warp_size];
+        if (next != nullptr && next == first) {
+          behind.push_back(thread);
+        }
+      }
+      if (first == nullptr) {
+        return;
+      }
+      if (first->op != Op::bra) {
+        for (Thread* thread : behind) {
+          addresses.push_back(operand(*thread, *first, first->op == Op::st ? 0 : first->count) + first->offset);
+        }
+        count_request(*launch_.costs, *launch_.module, *first, find(*behind[0], addresses[0]).space, addresses);
+      }
+      for (Thread* thread : behind) {
+        thread->stop = resume(*thread, true);
       }
     }
   }
+
+  /// A shuffle by index, a ballot or a barrier, of a whole warp. A thread that has exited gives no defined value.
+  void exchange_in(std::span<Thread* const> warp) const {
+    std::array<Bits, 32> values{};
+    Bits votes = 0;
+    for (std::size_t lane = 0; lane < warp.size(); ++lane) {
+      values[lane] = warp[lane]->stop == Stop::warp ? operand(*warp[lane], last(*warp[lane]), 1) : 0xDEAD'BEEE;
+      votes |= (values[lane] & 1U) << lane;
+    }
+    for (Thread* thread : warp) {
+      if (thread->stop != Stop::warp) {
+        continue;
+      }
+      const Instruction& instruction = last(*thread);
+      const auto at = [&](std::size_t index) -> Bits& { return operand(*thread, instruction, index); };
+      const Bits members = at(instruction.op == Op::shfl ? 4 : instruction.op == Op::vote ? 2 : 0);
+      if (warp.size() != warp_size_ || (members & UINT32_MAX) != UINT32_MAX) {
+        throw Fault{715, "a shuffle, a vote or a barrier is not of a whole warp"};
+      }
+      if (instruction.op == Op::vote) {
+        at(0) = votes;
+      } else if (instruction.op == Op::shfl) {
+        const Bits segment = at(3) >> 8U & 31U;  // the bits of its own lane that a thread keeps
+        const Bits source = (thread->number & segment) | (at(2) & 31U & ~segment);
+        if ((at(3) & 31U) != 31 || (warp_size_ != 32 && (at(2) & UINT32_MAX) >= warp_size_)) {
+          throw Fault{715, "a shuffle reads outside its warp"};
+        }
+        at(0) = values[source];
+      }
+    }
+  }
+
+  void pass_barrier() {
+    const Instruction& barrier = last(**std::ranges::find(block_, Stop::barrier, &Thread::stop));
+    const auto waits = [](const Thread* thread) { return thread->stop == Stop::barrier; };
+    if (barrier.atomic == Op::bit_or) {
+      const bool any = std::ranges::any_of(
+          block_, [&](Thread* thread) { return waits(thread) && (operand(*thread, barrier, 2) & 1U) != 0; });
+      for (Thread* thread : block_) {
+        if (waits(thread)) {
+          operand(*thread, barrier, 0) = any ? 1 : 0;
+        }
+      }
+    }
+    if (!barrier.relaxed) {
+      unfenced_.clear();
+    }
+    ++barriers_;
+    if (launch_.costs != nullptr) {
+      ++launch_.costs->barriers;
+    }
+  }
+
+  /// What a thread wrote to global memory is not another's to touch after a barrier that orders only local memory.
+  void check_fence(const Thread& thread, const Instruction& instruction, Bits address) {
+    if (const auto written = unfenced_.find(address);
+        written != unfenced_.end() && written->second.first != thread.number && written->second.second != barriers_) {
+      throw Fault{719, "threads pass a value through global memory, and the barrier between them does not order that"};
+    }
+    if (instruction.op != Op::ld) {
+      unfenced_[address] = {thread.number, barriers_};
+    }
+  }
+
   std::size_t size_of(const Region& region) const {
     return &region == &launch_.module->regions.front() ? launch_.shared_bytes : region.bytes;
   }
@@ -186,7 +272,7 @@ class Machine {
   /// Checks the bounds, the alignment and the state space. A call's parameters are on the stack.
   std::byte* reach(Thread& thread, const Instruction& instruction, Bits base) {
     const Bits address = base + instruction.offset;
-    const std::size_t bytes = std::size_t{instruction.type.bits} / 8 * instruction.count;
+    const std::size_t bytes = instruction.bytes();
     const Window window = find(thread, address);
     const bool read_only = window.space == Space::constant || window.space == Space::param;
     const bool right_space = instruction.space == window.space || instruction.space == Space::generic ||
@@ -201,8 +287,12 @@ class Machine {
     if (instruction.op == Op::atom && !window.has_atomics) {
       throw Fault{717, "a kernel used an atomic on host memory"};
     }
-    if (address % bytes != 0) {
+    if (address % (instruction.alignment != 0 ? instruction.alignment : bytes) != 0) {
       throw Fault{716, "a kernel used a misaligned address"};
+    }
+    if (launch_.kernel->has_local_barriers && window.space == Space::global && !instruction.relaxed &&
+        instruction.op != Op::atom) {
+      check_fence(thread, instruction, address);
     }
     return window.storage + (address - window.begin);
   }
@@ -219,7 +309,14 @@ class Machine {
       }
       std::memcpy(&value, place, bytes);
       if (instruction.op == Op::atom) {
-        const Bits changed = compute(instruction, instruction.atomic, value, slots[named[2]], slots[named[3]], 0);
+        // In global memory, NVIDIA's sum of floats takes subnormal numbers for zero, and gives none.
+        const bool flushes = instruction.type.kind == 'f' && bytes == 4 &&
+                             find(thread, slots[named[1]] + instruction.offset).space == Space::global;
+        const auto flushed = [&](Bits bits) {
+          return flushes && (bits & 0x7F80'0000U) == 0 ? bits & 0x8000'0000U : bits;
+        };
+        const Bits changed = flushed(
+            compute(instruction, instruction.atomic, flushed(value), flushed(slots[named[2]]), slots[named[3]], 0));
         std::memcpy(place, &changed, bytes);
       }
       slots[named[element]] = as(instruction.type, value);
@@ -242,29 +339,37 @@ class Machine {
     }
   }
 
-  /// A sum or a difference that takes the carry flag, or sets it. For a difference, the flag is the borrow.
+  /// A sum or a difference that takes the carry flag, or sets it. A difference adds the complement, so its flag is set
+  /// if it did not borrow.
   static void carry(Thread& thread, const Instruction& instruction, Bits* slots) {
     const Type type{'u', instruction.type.bits};
     const Bits a = as(type, slots[instruction.slots[1]]);
-    const Bits b = as(type, slots[instruction.slots[2]]);
-    const Bits in = (instruction.op == Op::addc || instruction.op == Op::subc) && thread.carry ? 1 : 0;
     const bool adds = instruction.op == Op::add || instruction.op == Op::addc;
     if (!adds && instruction.op != Op::sub && instruction.op != Op::subc) {
       throw Fault{715, "an instruction does not have a carry"};
     }
-    const Bits result = slots[instruction.slots[0]] = as(type, adds ? a + b + in : a - b - in);
+    const Bits b = as(type, adds ? slots[instruction.slots[2]] : ~slots[instruction.slots[2]]);
+    const bool in = instruction.op == Op::addc || instruction.op == Op::subc ? thread.carry : !adds;
+    const Bits result = slots[instruction.slots[0]] = as(type, a + b + (in ? 1 : 0));
     if (instruction.sets_carry) {
-      thread.carry = result == a ? in != 0 : adds == (result < a);
+      thread.carry = result == a ? in : result < a;
     }
   }
 
-  Stop resume(Thread& thread) {
+  /// A thread that has stopped `in_step` is `released`.
+  Stop resume(Thread& thread, bool released = false) {
     while (!thread.frames.empty()) {
       Frame& frame = thread.frames.back();
       Bits* slots = &thread.slots[frame.first_slot];
       const Instruction& instruction = *frame.next++;
       if (((slots[instruction.guard] & 1U) != 0) == instruction.negated) {
         continue;
+      }
+      if (launch_.costs != nullptr && !std::exchange(released, false) &&
+          (instruction.op == Op::ld || instruction.op == Op::st || instruction.op == Op::atom ||
+           (instruction.op == Op::bra && &frame.function->code[instruction.offset] < frame.next))) {
+        --frame.next;
+        return Stop::in_step;
       }
       if (instruction.sets_carry || instruction.op == Op::addc || instruction.op == Op::subc) {
         carry(thread, instruction, slots);
@@ -302,8 +407,10 @@ class Machine {
           return Stop::exited;
         case Op::bar:
           return Stop::barrier;
+        case Op::warp_bar:
         case Op::shfl:
-          return Stop::shuffle;
+        case Op::vote:
+          return Stop::warp;
         case Op::trap:
           throw Fault{719, "a kernel trapped"};
         default:
@@ -316,7 +423,10 @@ class Machine {
 
   Launch& launch_;
   const std::function<Window(Bits)>& memory_;
+  const Bits warp_size_ = launch_.module->warp_size;
   std::vector<Window> known_;
+  Bits barriers_ = 0;
+  std::unordered_map<Bits, std::pair<Bits, Bits>> unfenced_;  // by address: the thread, and the barriers before it
   std::vector<std::unique_ptr<Thread>> threads_;
   std::vector<Thread*> block_;  // by their numbers; the next two stand for those that ended before any other stopped
   std::unique_ptr<Thread> returned_ = std::make_unique<Thread>();
@@ -328,6 +438,10 @@ class Machine {
 void run(Launch& launch, std::uint64_t seed, const std::function<Window(Bits)>& memory) {
   Machine machine{launch, memory};
   const Bits blocks = Bits{launch.grid[0]} * launch.grid[1] * launch.grid[2];
+  if (launch.costs != nullptr) {
+    ++launch.costs->launches;
+    launch.costs->groups += blocks;
+  }
   for (Bits turn = 0; turn < blocks; ++turn) {
     machine.run_block((turn + (seed % blocks)) % blocks, seed + turn);
   }

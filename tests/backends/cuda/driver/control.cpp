@@ -164,6 +164,16 @@ std::size_t calls(std::string_view part) {
   return total;
 }
 
+void count_costs() {
+  const std::lock_guard lock{state().mutex};
+  state().costs.emplace();
+}
+
+soft_gpu::Costs take_costs() {
+  const std::lock_guard lock{state().mutex};
+  return std::exchange(state().costs, std::nullopt).value_or(soft_gpu::Costs{});
+}
+
 void* storage_of(const void* address) {
   const std::lock_guard lock{state().mutex};
   const auto found = allocation_at(address);

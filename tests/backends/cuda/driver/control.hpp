@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../../interpreter/costs.hpp"
+
 #pragma GCC visibility push(default)
 namespace soft_cuda {
 
@@ -61,6 +63,9 @@ std::vector<std::string> take_violations();
 std::size_t live_objects();
 /// How many calls had `part` in the function's name.
 std::size_t calls(std::string_view part);
+/// Starts to count what kernels cost, which slows them. `take_costs` gives the counts since then, and stops.
+void count_costs();
+soft_gpu::Costs take_costs();
 /// How many calls are blocked now.
 std::size_t blocked_calls();
 /// Where the bytes at an address of device memory are, as a network card would find them. Null for any other.

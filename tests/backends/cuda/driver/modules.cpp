@@ -144,6 +144,8 @@ Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigne
       }
     }
     work.run = [launch = std::move(launch), context = &current()]() mutable {
+      auto& costs = state().costs;
+      launch.costs = costs ? &*costs : nullptr;
       soft_gpu::run(launch, state().random() >> 1U, [&](soft_gpu::Bits address) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
         const std::shared_ptr<Allocation> found = allocation_at(reinterpret_cast<const void*>(address));

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <set>
 
@@ -102,6 +103,7 @@ struct State {
   bool capturing = false;
   std::int64_t skipped_time = 0;
   std::size_t blocked = 0;
+  std::optional<soft_gpu::Costs> costs;
   std::deque<CUctx_st> devices;
   Objects<CUstream_st> streams;
   Objects<CUevent_st> events;

@@ -15,7 +15,7 @@ target_compile_options(soft_ze PRIVATE -O1)
 target_compile_definitions(soft_ze PRIVATE
   SOFT_ZE_SPIRV_VAL="${HETERO_SPIRV_VAL}" SOFT_ZE_LLVM_SPIRV="${HETERO_SPIRV_READER}")
 target_include_directories(soft_ze SYSTEM PUBLIC ${HETERO_LEVEL_ZERO_INCLUDE_DIR})
-target_link_libraries(soft_ze PRIVATE OpenCL::OpenCL Threads::Threads)
+target_link_libraries(soft_ze PRIVATE soft_gpu OpenCL::OpenCL Threads::Threads)
 # Its thread outlives the loader's dlclose.
 target_link_options(soft_ze PRIVATE LINKER:-z,nodelete)
 set_target_properties(soft_ze PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD_BATCH_SIZE 0)

@@ -240,6 +240,16 @@ std::size_t in_order_commands() {
   return state().in_order_commands;
 }
 
+void count_costs() {
+  const std::lock_guard lock{state().mutex};
+  state().costs.emplace();
+}
+
+soft_gpu::Costs take_costs() {
+  const std::lock_guard lock{state().mutex};
+  return std::exchange(state().costs, std::nullopt).value_or(soft_gpu::Costs{});
+}
+
 std::size_t indirect_launches() {
   const std::lock_guard lock{state().mutex};
   return state().indirect_launches;

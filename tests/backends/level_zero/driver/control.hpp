@@ -13,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../../interpreter/costs.hpp"
+
 #pragma GCC visibility push(default)
 namespace soft_ze {
 
@@ -63,6 +65,7 @@ enum class Rule {
   concurrent_access,  ///< A kernel that waits for the host.
   indirect_access,
   kernel_argument,  ///< An argument or group size that is wrong or was never set.
+  kernel_fault,     ///< A bad address, barrier or shuffle in a kernel that is interpreted.
   children_first,
 };
 
@@ -90,6 +93,9 @@ std::vector<Violation> take_violations();
 std::vector<std::string> live_objects();
 /// How many calls had `part` in the function's name: "zeMemFree", or "Create".
 std::size_t calls(std::string_view part);
+/// Starts to count what kernels cost, which slows them. `take_costs` gives the counts since then, and stops.
+void count_costs();
+soft_gpu::Costs take_costs();
 /// How many commands were submitted to in-order lists, and to groups that only copy.
 std::size_t in_order_commands();
 std::size_t copy_engine_commands();

@@ -84,6 +84,7 @@ struct Definitions {
 
 Interface read_interface(std::span<const std::uint32_t> words) {
   constexpr std::uint32_t float64 = 10;
+  constexpr std::uint32_t groups = 18;
   constexpr std::uint32_t local_size = 17;
   constexpr std::uint32_t contraction_off = 31;
   constexpr std::uint32_t c_packed = 10;
@@ -96,6 +97,7 @@ Interface read_interface(std::span<const std::uint32_t> words) {
     const Operands operands = words.subspan(at + 1, (words[at] >> 16U) - 1);
     if (opcode == op_capability) {
       interface.needs_fp64 |= operands[0] == float64;
+      interface.needs_extensions |= operands[0] == groups || operands[0] > 57;  // SPIR-V 1.0 has no more
     } else if (opcode == op_entry_point) {
       entries[operands[1]] = &interface.kernels[reinterpret_cast<const char*>(&operands[2])];
     } else if (opcode == op_execution_mode && operands[1] == local_size) {

@@ -56,7 +56,7 @@ ze_result_t create_module(ze_context_handle_t context_handle, ze_device_handle_t
     created.text = lacks_fp64 ? "error: this device has no double precision" : program.log;
     give(log, created);
   }
-  if (program.compiled == nullptr || lacks_fp64) {
+  if ((program.compiled == nullptr && !program.interpreted) || lacks_fp64) {
     return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
   }
   auto& module = create<Module>(&context);
@@ -182,6 +182,21 @@ void check_argument(const List& list, const Kernel& kernel, Command& command, bo
   }
 }
 
+/// Runs a kernel that sees all host and shared memory, and `exposed`.
+void interpret(const Program& program, const Launch& launch, const std::vector<const Allocation*>& exposed) try {
+  auto& costs = state().costs;
+  program.interpret(launch, costs ? &*costs : nullptr, state().random() >> 1U, [&](soft_gpu::Bits address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
+    const Allocation* found = allocation_at(reinterpret_cast<const void*>(address));
+    const bool seen = found != nullptr && !found->destroyed &&
+                      (found->type != ZE_MEMORY_TYPE_DEVICE || std::ranges::count(exposed, found) != 0);
+    return seen ? soft_gpu::Window{reinterpret_cast<soft_gpu::Bits>(found->address), found->size, found->address}
+                : soft_gpu::Window{};
+  });
+} catch (const soft_gpu::Fault& fault) {
+  report(Rule::kernel_fault, launch.kernel + ": " + fault.what());
+}
+
 // The kernel sees only the device memory that it was given or may reach indirectly; any other access is a crash.
 void run_kernel(const Kernel& kernel, const Launch& launch, const std::set<const Object*>& visible,
                 ze_kernel_indirect_access_flags_t indirect) {
@@ -193,11 +208,16 @@ void run_kernel(const Kernel& kernel, const Launch& launch, const std::set<const
       expose(*exposed.emplace_back(allocation.get()));
     }
   }
-  auto running = std::async(std::launch::async, [&] { kernel.module->program->run(launch); });
-  if (running.wait_for(state().pose.kernel_patience) == std::future_status::timeout) {
-    report(Rule::concurrent_access, "the kernel " + launch.kernel + " does not end by itself");
+  const Program& program = *kernel.module->program;
+  if (program.interpreted && (program.compiled == nullptr || state().costs)) {
+    interpret(program, launch, exposed);
+  } else {
+    auto running = std::async(std::launch::async, [&] { program.run(launch); });
+    if (running.wait_for(state().pose.kernel_patience) == std::future_status::timeout) {
+      report(Rule::concurrent_access, "the kernel " + launch.kernel + " does not end by itself");
+    }
+    running.get();
   }
-  running.get();
   for (const Allocation* allocation : exposed) {
     hide(*allocation);
   }

@@ -1,4 +1,5 @@
-// Validates a module, and has PoCL build it. PoCL 3.1 takes no SPIR-V, so it gets LLVM bitcode, as SPIR.
+// Validates a module, and has PoCL build it. PoCL 3.1 takes no SPIR-V, so it gets LLVM bitcode, as SPIR. It
+// has no sub-groups either, so a module that needs those is left to the interpreter.
 #include "program.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 210
@@ -86,14 +87,13 @@ std::string read_file(const std::string& path) {
   return text.str();
 }
 
-/// Empty if the module is not valid.
-std::string translate(const std::string& spirv, std::string& log) {
+/// Gives the bitcode, or else the module as it is. Empty if the module is not valid.
+std::string validate(const std::string& spirv, bool translates, std::string& log) {
   std::string folder = std::filesystem::temp_directory_path() / "soft-ze-XXXXXX";
   expect_success(mkdtemp(folder.data()) != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES, "mkdtemp");
   std::ofstream{folder + "/in.spv", std::ios::binary} << spirv;
-  const std::string command = "cd '" + folder +
-                              "' && { '" SOFT_ZE_SPIRV_VAL "' in.spv && '" SOFT_ZE_LLVM_SPIRV
-                              "' -r in.spv -o out.bc; } >log 2>&1";
+  const std::string output = translates ? "'" SOFT_ZE_LLVM_SPIRV "' -r in.spv -o out.bc" : "cp in.spv out.bc";
+  const std::string command = "cd '" + folder + "' && { '" SOFT_ZE_SPIRV_VAL "' in.spv && " + output + "; } >log 2>&1";
   // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): glibc's is thread-safe, and the words are ours
   const bool valid = std::system(command.c_str()) == 0;
   log = read_file(folder + "/log");
@@ -110,13 +110,24 @@ Program compile(const std::string& spirv) {
   const ExcuseLeaks excuse;
   const KeepSignalStack keep;
   Program program;
-  const std::string bitcode = translate(spirv, program.log);
-  if (bitcode.empty()) {
+  if (validate(spirv, false, program.log).empty()) {
     return program;
   }
   std::vector<std::uint32_t> words(spirv.size() / 4);
   std::memcpy(words.data(), spirv.data(), words.size() * 4);
   program.interface = read_interface(words);
+  const bool only_interpreted = program.interface.needs_extensions && !pocl().takes_spirv;
+  try {
+    const auto module = std::make_shared<soft_gpu::Module>();
+    soft_gpu::read_spirv(*module, words);
+    program.interpreted = module;
+  } catch (const std::logic_error& error) {
+    program.log = only_interpreted ? error.what() : "";
+  }
+  const std::string bitcode = only_interpreted ? "" : validate(spirv, !pocl().takes_spirv, program.log);
+  if (bitcode.empty()) {
+    return program;
+  }
 
   const auto* binary = reinterpret_cast<const unsigned char*>(bitcode.data());
   const std::size_t size = bitcode.size();
@@ -134,6 +145,7 @@ Program compile(const std::string& spirv) {
   clGetProgramBuildInfo(compiled, pocl().device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(), nullptr);
   program.log = log.data();
   clReleaseProgram(compiled);
+  program.interpreted = nullptr;
   return program;
 }
 
@@ -143,6 +155,19 @@ const Program& build_program(const std::string& spirv) {
   static auto* const cache = new std::map<std::string, Program>;
   const auto found = cache->find(spirv);
   return found != cache->end() ? found->second : cache->emplace(spirv, compile(spirv)).first->second;
+}
+
+void Program::interpret(const Launch& launch, soft_gpu::Costs* costs, std::uint64_t seed,
+                        const std::function<soft_gpu::Window(soft_gpu::Bits)>& memory) const {
+  const soft_gpu::Function& kernel = interpreted->functions.at(launch.kernel);
+  std::vector<soft_gpu::Chunk> values((kernel.parameter_bytes / sizeof(soft_gpu::Chunk)) + 1);
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const soft_gpu::Variable& parameter = kernel.parameters[i];
+    launch.arguments[i].copy(reinterpret_cast<char*>(values.data()) + parameter.offset, parameter.bytes);
+  }
+  soft_gpu::Launch whole{interpreted.get(), &kernel, launch.group_count, launch.group_size, 0,
+                         std::move(values), costs};
+  soft_gpu::run(whole, seed, memory);
 }
 
 void Program::run(const Launch& launch) const {

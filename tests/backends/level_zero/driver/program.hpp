@@ -1,4 +1,4 @@
-// A SPIR-V module, compiled for the CPU by PoCL.
+// A SPIR-V module, compiled for the CPU by PoCL, or else interpreted.
 #pragma once
 
 #include <array>
@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 #include <vector>
+
+#include "../../interpreter/module.hpp"
 
 namespace soft_ze {
 
@@ -27,6 +29,8 @@ struct Signature {
 struct Interface {
   std::map<std::string, Signature> kernels;
   bool needs_fp64 = false;
+  /// Such as sub-groups, which PoCL 3 does not have.
+  bool needs_extensions = false;
 };
 
 Interface read_interface(std::span<const std::uint32_t> words);
@@ -41,10 +45,15 @@ struct Launch {
 struct Program {
   Interface interface;
   std::string log;
-  void* compiled = nullptr;  ///< A cl_program; null if the build failed.
+  /// The build has failed if both are null.
+  void* compiled = nullptr;                       ///< A cl_program.
+  std::shared_ptr<soft_gpu::Module> interpreted;  ///< Only our own kernel compiler's modules are sure to have one.
 
   /// Returns when the kernel has finished.
   void run(const Launch& launch) const;
+  /// The same, by the interpreter. The last three arguments are its own.
+  void interpret(const Launch& launch, soft_gpu::Costs* costs, std::uint64_t seed,
+                 const std::function<soft_gpu::Window(soft_gpu::Bits)>& memory) const;
 };
 
 /// Programs are cached for the life of the process. One thread at a time.

@@ -189,6 +189,7 @@ struct State {
   std::size_t in_order_commands = 0;
   std::size_t copy_engine_commands = 0;
   std::size_t indirect_launches = 0;
+  std::optional<soft_gpu::Costs> costs;
   std::size_t inexact_launches = 0;
   bool found_by_get = false;   ///< zeDriverGet has given handles.
   bool found_by_init = false;  ///< zeInitDrivers has.
