@@ -45,8 +45,8 @@ struct ManagerOptions {
   std::size_t devices = 1;
   /// Bytes of device and shared memory that each device may hold. 0 means all that the device has.
   std::size_t memory_limit = 0;
-  /// Bytes of idle blocks that each pool may keep.
-  std::size_t cache_limit = std::size_t{512} << 20U;
+  /// Bytes of idle blocks that each pool may keep. By default 512 MiB, or half of a discrete GPU's own memory.
+  std::optional<std::size_t> cache_limit = {};
   /// Host threads, up to 8,192. 0 means one for each core that the affinity mask and the cgroup quota allow.
   std::size_t workers = 0;
   /// Takes the failures that nobody saw. By default, each is one line on stderr.

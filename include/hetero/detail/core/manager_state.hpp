@@ -45,14 +45,17 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
     DeviceProperties properties = port->properties();
     const bool limited = options.memory_limit != 0;
     const std::size_t capacity = limited ? std::min(options.memory_limit, properties.memory) : properties.memory;
-    const auto pool = [&](std::size_t bytes, bool exact) {
-      return make_ref<Pool>(runtime_, addresses_, port, Pool::Limits{bytes, options.cache_limit, exact});
+    // A discrete GPU's memory is not the host's to miss, and is the slowest to get from a driver.
+    const std::size_t own = port->format != CodeFormat::host && !port->integrated ? properties.memory : 0;
+    const auto pool = [&](std::size_t bytes, std::size_t cache, bool exact) {
+      const Pool::Limits limits{bytes, options.cache_limit.value_or(std::max(cache, 512 * mib)), exact};
+      return make_ref<Pool>(runtime_, addresses_, port, limits);
     };
     devices_.push_back({.manager = this,
                         .index = devices_.size(),
                         .properties = std::move(properties),
-                        .memory = pool(capacity, limited),
-                        .pinned = pool(physical_memory(), false),
+                        .memory = pool(capacity, own / 2, limited),
+                        .pinned = pool(physical_memory(), 0, false),
                         .writes = &writes_});
     return {shared_from_this(), &devices_.back()};
   }
