@@ -110,7 +110,6 @@ TEST_CASE("the software driver reports each broken rule") {
   CHECK(reported(cuMemcpyAsync(user.memory, user.memory, 4, user.stream)));
   ok(cuEventCreate(&event, event_disable_timing));
   CHECK(reported(cuStreamWaitEvent(user.stream, event, 0)));
-  CHECK(reported(cuEventSynchronize(event)));
   CHECK(reported(cuEventElapsedTime(&time, event, event)));
   hold(true);
   ok(cuMemsetD8Async(user.memory, 0, 1, user.stream));

@@ -56,8 +56,15 @@ HETERO_DETAIL_INLINE void ListRunner::help(Position point) noexcept {
     return list_.reached(point) || has_work();
   };
   const FloatModeScope mode{runtime.float_mode};
+  // Only a GPU leaves commands issued and not finished. A sleeper would hear of their end from the poller, and late.
+  auto device_is_near = [&, end = Clock::time_point{}]() mutable {
+    const Clock::time_point now = Clock::now();
+    end = end != Clock::time_point{} ? end : now + device_spin;
+    return list_.issued() > list_.position() && now < end && (std::this_thread::yield(), true);
+  };
   ++helpers_;
-  while (spin_until(work_or_end, runtime.workers.spin_budget()) && !list_.reached(point)) {
+  while ((spin_until(work_or_end, runtime.workers.spin_budget()) || (!list_.on_host && device_is_near())) &&
+         !list_.reached(point)) {
     step(point, nullptr);
   }
   --helpers_;

@@ -22,6 +22,9 @@ inline void cpu_relax() noexcept {
 #endif
 }
 
+/// How long a thread that waits for a GPU polls it before it sleeps.
+inline constexpr Clock::duration device_spin = std::chrono::milliseconds{2};
+
 /// Spins for about `budget` at most, and returns whether `done` came true.
 template <std::predicate Done>
 bool spin_until(Done done, Clock::duration budget) {

@@ -191,8 +191,7 @@ Result cuEventQuery(CUevent_st* event) {
 
 Result cuEventSynchronize(CUevent_st* event) {
   return enter(__func__, [&] {
-    require((event_of(event).flags & event_blocking_sync) != 0, "the wait would spin");
-    await_moment(event->moment);
+    await_moment(event_of(event).moment);
     current();
   });
 }

@@ -29,8 +29,13 @@ class Events final : public RefCounted {
       idle_.pop_back();
       return event;
     }
+    return create(timed ? 0 : event_disable_timing, call);
+  }
+
+  /// The same. Only an event that a thread sleeps on should have `event_blocking_sync`, which costs an interrupt.
+  Event create(unsigned flags, const Call& call) {
     CUevent_st* event = nullptr;
-    context->api().cuEventCreate(call, &event, event_blocking_sync | (timed ? 0 : event_disable_timing));
+    context->api().cuEventCreate(call, &event, flags);
     return {event,
             [this](CUevent_st* old) { context->clean_up([&](const Api& api) { api.cuEventDestroy_v2.raw(old); }); }};
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <hetero/backends/cuda/detail/device.hpp>
 #include <hetero/backends/gpu/stream.hpp>
+#include <hetero/detail/sync/waiting.hpp>
 #include <span>
 
 namespace hetero::detail::cu {
@@ -21,7 +22,7 @@ class Stream final : public gpu::Stream {
   /// The user's own.
   Stream(const Device& device, CUstream_st* adopted, const Call& call) : device_{device}, handle_{adopted} {
     const Current driver{context_, call};
-    reserve_ = device.events->take(false, call);
+    reserve_ = device.events->create(event_blocking_sync | event_disable_timing, call);
   }
 
   ~Stream() override {
@@ -45,6 +46,7 @@ class Stream final : public gpu::Stream {
   void drain(const Call& call) override {
     const Current driver{context_, call};
     driver->cuEventRecord(call, reserve_.get(), handle_);
+    spin_until([&] { return driver->cuEventQuery.raw(reserve_.get()) != Result::not_ready; }, device_spin);
     driver->cuEventSynchronize(call, reserve_.get());
   }
 
