@@ -101,6 +101,23 @@ HETERO_KERNEL(tally, Index i, const int* bin, hetero::Histogram<unsigned>& count
   items += 1;
 }
 
+HETERO_KERNEL(contend, Index i, float amount, float* sum, int* extremes) {
+  hetero::atomic_add(sum, amount);
+  hetero::atomic_min(extremes, static_cast<int>(i));
+  hetero::atomic_max(extremes + 1, static_cast<int>(i));
+}
+
+HETERO_KERNEL(weigh, Index i, std::int64_t amount, hetero::Histogram<std::int64_t>& bins) {
+  bins.add(i % 2, i % 2 == 0 ? amount : -amount);
+}
+
+/// Its steps pass values through a buffer, and not through local memory.
+HETERO_KERNEL(reverse_twice, Group<Index, int[300]> group, int* spare, int* values) {
+  group.for_each(300, [&](Index i) { spare[299 - i] = values[i]; });
+  group.for_each(300, [&](Index i) { group.local()[i] = spare[i] + 1; });
+  group.for_each(300, [&](Index i) { values[i] = group.local()[299 - i]; });
+}
+
 struct Tile {
   float at[32][33];
 };

@@ -165,6 +165,23 @@ TEST_CASE("the number of workers changes no bit", "[not-on-level_zero][not-on-cu
   }
 }
 
+TEST_CASE("an atomic sum keeps subnormal numbers, and a bin of 8 bytes its carries") {
+  auto list = open_list();
+  constexpr float tiny = std::numeric_limits<float>::denorm_min();
+  constexpr float least = std::numeric_limits<float>::min();
+  Buffer<int> extremes{list.device(), 2};
+  list.fill(extremes, 0);
+  for (const auto [start, amount] :
+       {std::array{0.F, tiny}, {tiny, least}, {least * 1.5F, -least}, {least - tiny, least * 0x1p23F}}) {
+    Buffer sum{list, std::vector{start}};
+    list.launch(1, compute::contend, amount, sum, extremes);
+    CHECK(bits(list.read(sum, 0)) == bits(start + amount));
+  }
+  constexpr std::int64_t amount = 0x1'C000'0001;
+  CHECK(after(list, 600, compute::weigh, std::vector<std::int64_t>(2), amount) ==
+        std::vector{300 * amount, -300 * amount});
+}
+
 TEST_CASE("histograms") {
   auto list = open_list();
   Buffer<int> items{list.device(), 1};

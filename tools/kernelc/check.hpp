@@ -70,17 +70,21 @@ inline std::string problem_with_constant(const Constant& constant, SmallPtrSetIm
 
 inline std::string problem_with_atomic(const Instruction& instruction) {
   const auto plain = [](const auto* atomic, AtomicOrdering order, const Type* type) {
-    return order == AtomicOrdering::Monotonic && (type->isIntegerTy(32) || type->isIntegerTy(64)) &&
+    return order == AtomicOrdering::Monotonic && is_contained({32U, 64U}, type->getScalarSizeInBits()) &&
            !isa<AllocaInst>(getUnderlyingObject(atomic->getPointerOperand()));
   };
   bool fits = false;
   if (const auto* load = dyn_cast<LoadInst>(&instruction)) {
-    fits = plain(load, load->getOrdering(), load->getType());
+    fits = plain(load, load->getOrdering(), load->getType()) && load->getType()->isIntegerTy();
+  } else if (const auto* store = dyn_cast<StoreInst>(&instruction)) {
+    fits = plain(store, store->getOrdering(), store->getOperand(0)->getType()) &&
+           store->getOperand(0)->getType()->isIntegerTy();
   } else if (const auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
     fits = plain(swap, swap->getMergedOrdering(), swap->getCompareOperand()->getType());
   } else if (const auto* change = dyn_cast<AtomicRMWInst>(&instruction)) {
-    fits = plain(change, change->getOrdering(), change->getType()) && change->getOperation() <= AtomicRMWInst::UMin &&
-           change->getOperation() != AtomicRMWInst::Nand;
+    fits = plain(change, change->getOrdering(), change->getType()) && change->getOperation() <= AtomicRMWInst::FAdd &&
+           change->getOperation() != AtomicRMWInst::Nand &&
+           change->isFloatingPointOperation() != change->getType()->isIntegerTy();
   }
   return fits ? "" : "has an atomic operation that a GPU lacks; use hetero::atomic_add and its kin, on a buffer";
 }

@@ -92,7 +92,7 @@ inline void find_atomic_targets(Function& kernel, MutableArrayRef<PassedWord> wo
   };
   for (const Instruction& instruction : instructions(kernel)) {
     if (instruction.isAtomic()) {
-      mark(instruction.getOperand(0));
+      mark(instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0));
     }
   }
   // Any pointer that is stored or made an integer may be the one.

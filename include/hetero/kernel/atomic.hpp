@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstdint>
 #include <hetero/kernel/detail/atomic_bits.hpp>
+#include <limits>
 #include <type_traits>
 
 namespace hetero {
@@ -38,6 +39,21 @@ T atomic_update(T* address, Change change) noexcept {
   }
 }
 
+/// Keeps the least, or else the greatest. Neither a CPU nor all GPUs have that for floating-point numbers.
+template <bool Least, AtomicNumber T>
+T atomic_extreme(T* address, T value) noexcept {
+#if defined(HETERO_DETAIL_KERNELC)
+  if constexpr (std::integral<T>) {
+    if (on_gpu()) {
+      return Least ? __atomic_fetch_min(address, value, __ATOMIC_RELAXED)
+                   : __atomic_fetch_max(address, value, __ATOMIC_RELAXED);
+    }
+  }
+#endif
+  return atomic_update(address,
+                       [value](T before) { return (Least ? value < before : before < value) ? value : before; });
+}
+
 }  // namespace detail
 
 // The kernel compiler knows these by their prefix, and has the lanes of a vector take turns in them.
@@ -48,6 +64,14 @@ T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
   if constexpr (std::integral<T>) {
     return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{address}.add(detail::bits_of(value)));
   } else {
+#if defined(HETERO_DETAIL_KERNELC)
+    // A GPU's own sum may take subnormal numbers for zero. With a value this large, none could matter or come of it.
+    using Limits = std::numeric_limits<T>;
+    if (constexpr T least = (Limits::min)() / Limits::epsilon() * 4;
+        detail::on_gpu() && (value >= least || value <= -least)) {
+      return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+    }
+#endif
     return detail::atomic_update(address, [value](T before) { return before + value; });
   }
 }
@@ -55,13 +79,13 @@ T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
 /// Stores `value` if it is less than the element.
 template <detail::AtomicNumber T>
 T atomic_min(T* address, std::type_identity_t<T> value) noexcept {
-  return detail::atomic_update(address, [value](T before) { return value < before ? value : before; });
+  return detail::atomic_extreme<true>(address, value);
 }
 
 /// Stores `value` if it is greater than the element.
 template <detail::AtomicNumber T>
 T atomic_max(T* address, std::type_identity_t<T> value) noexcept {
-  return detail::atomic_update(address, [value](T before) { return before < value ? value : before; });
+  return detail::atomic_extreme<false>(address, value);
 }
 
 /// Stores the bitwise AND of an integer element and `value`.

@@ -65,7 +65,7 @@ class Histogram : public detail::bases::Reducer {
     }
     if (__builtin_expect(bin < own_size_, 1)) {
       if (detail::on_gpu()) {
-        atomic_add(own_ + bin, amount);
+        add_locally(own_ + bin, amount);
       } else {
         detail::add_to_bin(own_ + bin, amount);
       }
@@ -80,6 +80,20 @@ class Histogram : public detail::bases::Reducer {
   friend detail::KernelAccess;
   Histogram(T* own, Index own_size, T* all, Index size) noexcept
       : own_{own}, own_size_{own_size}, all_{all}, size_{size} {}
+
+  /// In local memory, GPUs take a lock or a loop for an integer of 8 bytes. So each half is added by itself.
+  static void add_locally(T* bin, T amount) noexcept {
+    if constexpr (std::integral<T> && sizeof(T) == 8) {
+      auto* halves = reinterpret_cast<std::uint32_t*>(bin);
+      const auto low = static_cast<std::uint32_t>(amount);
+      const std::uint32_t carry = atomic_add(halves, low) > ~low ? 1 : 0;
+      if (const auto high = static_cast<std::uint32_t>((detail::bits_of(amount) >> 32U) + carry); high != 0) {
+        atomic_add(halves + 1, high);
+      }
+    } else {
+      atomic_add(bin, amount);
+    }
+  }
 
   T* own_;  // a thread's or a group's copy of the first bins
   Index own_size_;

@@ -36,7 +36,7 @@ inline spv::Op opcode_of(const Instruction& instruction) {
   static const std::map<unsigned, Op> atomics{
       {A::Xchg, OpAtomicExchange}, {A::Add, OpAtomicIAdd}, {A::Sub, OpAtomicISub}, {A::And, OpAtomicAnd},
       {A::Or, OpAtomicOr}, {A::Xor, OpAtomicXor}, {A::Min, OpAtomicSMin}, {A::Max, OpAtomicSMax},
-      {A::UMin, OpAtomicUMin}, {A::UMax, OpAtomicUMax}};
+      {A::UMin, OpAtomicUMin}, {A::UMax, OpAtomicUMax}, {A::FAdd, OpAtomicFAddEXT}};
   // clang-format on
   const auto from = [&](const std::map<unsigned, Op>& table, unsigned key) {
     return table.contains(key)

@@ -15,6 +15,9 @@ class Writer {
     for (const spv::Capability capability : parts.capabilities) {
       append(module, spv::OpCapability, {capability});
     }
+    for (const StringRef extension : writer.extensions_) {
+      append(module, spv::OpExtension, with_text({}, extension));
+    }
     append(module, spv::OpExtInstImport, with_text({writer.library_}, "OpenCL.std"));
     append(module, spv::OpMemoryModel, {spv::AddressingModelPhysical64, spv::MemoryModelOpenCL});
     Words heading = with_text({spv::ExecutionModelKernel, function}, entry.getName());
@@ -117,6 +120,38 @@ class Writer {
     define(call, spv::OpCompositeExtract, {add(spv::OpLoad, vector, {input}), axis});
   }
 
+  void write_barrier(spv::Scope scope, bool orders_global) {
+    const std::uint32_t order =
+        spv::MemorySemanticsSequentiallyConsistentMask | spv::MemorySemanticsWorkgroupMemoryMask |
+        (orders_global ? spv::MemorySemanticsCrossWorkgroupMemoryMask : spv::MemorySemanticsMaskNone);
+    append(code_, spv::OpControlBarrier, {parts_.number(scope), parts_.number(scope), parts_.number(order)});
+  }
+
+  void write_meeting(const CallInst& call, StringRef name) {
+    const auto argument = [&](unsigned index) { return id(call.getArgOperand(index)); };
+    if (name.consume_front("hetero.barrier")) {
+      write_barrier(spv::ScopeWorkgroup, name != ".local");
+      if (name == ".any") {
+        parts_.capabilities.insert(spv::CapabilityGroups);
+        define(call, spv::OpGroupAny, {parts_.number(spv::ScopeWorkgroup), argument(0)});
+      }
+      return;
+    }
+    parts_.capabilities.insert(spv::CapabilitySubgroupDispatch);
+    if (name == "hetero.shuffle") {
+      parts_.capabilities.insert(spv::CapabilitySubgroupShuffleINTEL);
+      extensions_.insert("SPV_INTEL_subgroups");
+      define(call, spv::OpSubgroupShuffleINTEL, {argument(0), argument(1)});
+    } else if (name == "hetero.ballot") {
+      parts_.capabilities.insert(spv::CapabilityGroupNonUniformBallot);
+      const Id votes = add(spv::OpGroupNonUniformBallot, parts_.declare(spv::OpTypeVector, {parts_.integer(32), 4}),
+                           {parts_.number(spv::ScopeSubgroup), argument(0)});
+      define(call, spv::OpCompositeExtract, {votes, 0});
+    } else {
+      write_barrier(spv::ScopeSubgroup, false);
+    }
+  }
+
   void write_call(const CallInst& call) {
     static const StringMap<spv::BuiltIn> inputs{{"hetero.thread_index", spv::BuiltInLocalInvocationId},
                                                 {"hetero.group_index", spv::BuiltInWorkgroupId},
@@ -148,10 +183,21 @@ class Writer {
   /// All are relaxed.
   void write_atomic(const Instruction& atomic) {
     const bool swaps = isa<AtomicCmpXchgInst>(atomic);
-    Type* type = swaps ? atomic.getOperand(1)->getType() : atomic.getType();
+    const bool stores = isa<StoreInst>(atomic);
+    Type* type = swaps || stores ? atomic.getOperand(swaps ? 1 : 0)->getType() : atomic.getType();
     parts_.capabilities.insert(type->isIntegerTy(64) ? spv::CapabilityInt64Atomics : spv::CapabilityKernel);
-    Words operands{typed(atomic.getOperand(0), type), parts_.number(spv::ScopeDevice)};
+    if (type->isFloatingPointTy()) {
+      parts_.capabilities.insert(type->isFloatTy() ? spv::CapabilityAtomicFloat32AddEXT
+                                                   : spv::CapabilityAtomicFloat64AddEXT);
+      extensions_.insert("SPV_EXT_shader_atomic_float_add");
+    }
+    Words operands{typed(atomic.getOperand(stores ? 1 : 0), type), parts_.number(spv::ScopeDevice)};
     operands.resize(swaps ? 4 : 3, parts_.number(spv::MemorySemanticsMaskNone));
+    if (stores) {
+      operands.push_back(id(atomic.getOperand(0)));
+      append(code_, spv::OpAtomicStore, operands);
+      return;
+    }
     for (const Value* value : reverse(drop_begin(atomic.operands()))) {
       operands.push_back(id(value));
     }
@@ -231,6 +277,7 @@ class Writer {
   Words code_;
   DenseMap<const Value*, Id> ids_;
   std::map<spv::BuiltIn, Id> inputs_;
+  std::set<StringRef> extensions_;
 };
 
 }  // namespace kernelc::spirv

@@ -1,4 +1,4 @@
-// The relaxed integer atomics that both the host and a device have. Each returns the value before it.
+// The relaxed integer atomics that both the host and a device have. Each but `store` returns the value before it.
 #pragma once
 
 #include <concepts>
@@ -35,6 +35,7 @@ class AtomicBits {
   }
 
   T load() const noexcept { return __atomic_load_n(at_, __ATOMIC_RELAXED); }
+  void store(T value) const noexcept { __atomic_store_n(at_, value, __ATOMIC_RELAXED); }
   T add(T value) const noexcept { return __atomic_fetch_add(at_, value, __ATOMIC_RELAXED); }
   T keep(T bits) const noexcept { return __atomic_fetch_and(at_, bits, __ATOMIC_RELAXED); }
   T set(T bits) const noexcept { return __atomic_fetch_or(at_, bits, __ATOMIC_RELAXED); }
