@@ -100,6 +100,15 @@ TEST_CASE("to a reducer, a group is a tile") {
   }
 }
 
+TEST_CASE("a step sees what the one before it wrote to a buffer") {
+  auto list = open_list();
+  Ints values = random_values<int>(300);
+  std::ranges::transform(values, values.begin(), [](int value) { return value / 2; });
+  Buffer<int> spare{list.device(), values.size()};
+  const Ints found = after(list, 1, compute::reverse_twice, values, spare.data());
+  CHECK(std::ranges::equal(found, values, [](int one, int other) { return one == other + 1; }));
+}
+
 TEST_CASE("a failed assertion ends the whole group") {
   auto list = open_list();
   Buffer<int> out{list.device(), 600};

@@ -10,7 +10,7 @@ for flags in '-O0 -g' '-O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-all -fPIC -f
   echo "$flags"
   # shellcheck disable=SC2086 # several words
   "$@" $flags "$source" -o program
-  ./program | grep -xE '(3 14 25; )+2 failures, 5 words'
+  ./program | grep -xE '(3 14 25; )+2 failures, 6 words'
 done
 ./program beyond 2>log && exit 1
 grep 'heap-buffer-overflow' log

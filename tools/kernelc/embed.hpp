@@ -34,7 +34,7 @@ inline Constant* embed(Module& host, const Kernel& kernel, ArrayRef<std::string>
   });
   members.insert(members.end(), {address_of(record(words)), builder.getInt64(words.size()), address_of(record(sites)),
                                  builder.getInt64(sites.size()), builder.getInt64(kernel.request.local_bytes),
-                                 builder.getInt8(kernel.indirect ? 1 : 0)});
+                                 builder.getInt8(kernel.indirect ? 1 : 0), builder.getInt8(kernel.prints ? 1 : 0)});
   return address_of(record(members));
 }
 

@@ -161,6 +161,12 @@ class Failures {
   std::vector<FailureSite> drafts_;
 };
 
+/// Whether a builtin is one that all the threads of a group come to.
+inline bool meets_other_threads(StringRef name) {
+  return name.starts_with("hetero.barrier") ||
+         is_contained({"hetero.row_barrier", "hetero.shuffle", "hetero.ballot"}, name);
+}
+
 /// `functions`, and all that call them.
 inline SetVector<Function*> with_callers(SetVector<Function*> functions) {
   for (std::size_t index = 0; index < functions.size(); ++index) {
@@ -174,7 +180,7 @@ inline SetVector<Function*> with_callers(SetVector<Function*> functions) {
 }
 
 /// After each call that may have failed, adds `if (failed()) return`. All the threads of a group run a function that
-/// comes to a barrier, and must leave it together, so such a function asks `group_failed` instead.
+/// meets other threads, and must leave it together, so such a function asks `group_failed` instead.
 inline void add_early_exits(Module& module, Function* failed, Function* group_failed) {
   SetVector<Function*> failing;
   SetVector<Function*> waiting;
@@ -182,7 +188,7 @@ inline void add_early_exits(Module& module, Function* failed, Function* group_fa
     for (const CallInst* call : all<CallInst>(function)) {
       if (callee_name(*call) == "hetero.site" || call->isIndirectCall()) {
         failing.insert(&function);
-      } else if (callee_name(*call) == "hetero.barrier") {
+      } else if (meets_other_threads(callee_name(*call))) {
         waiting.insert(&function);
       }
     }

@@ -84,8 +84,7 @@ class Kernel {
     std::vector<PassedWord> words = words_of(request, module->getDataLayout());
     Function& kernel = take_words(entry, words);
     for (Function& function : *module) {
-      if (!function.isIntrinsic() &&
-          (!function.empty() || function.getName() == "hetero.barrier" || function.getName() == "hetero.shuffle")) {
+      if (!function.empty() || meets_other_threads(function.getName())) {
         function.setConvergent();
       }
     }
@@ -98,12 +97,14 @@ class Kernel {
     for (int depth = 0; depth < 8 && switch_over_tables(*module); ++depth) {
       inline_all(*module);
     }
-    AllocaInst* state = add_variable(kernel, ArrayType::get(Type::getInt64Ty(host_.getContext()), 2));
+    AllocaInst* state = add_variable(kernel, ArrayType::get(Type::getInt64Ty(host_.getContext()), 3));
     answer_calls(*module, "hetero.thread_state", [&](IRBuilder<>& /*builder*/, CallBase& /*call*/) { return state; });
     run_passes(*module, "function(lower-constant-intrinsics)," + simplify_more);
     failures = failures_.number(*module);
     answer_question(*module, "hetero.may_fail", !failures.empty());
     run_passes(*module, simplify_more);
+    prints = calls(kernel, "hetero.prints");
+    answer_question(*module, "hetero.prints", true);
     strip_instrumentation(kernel);
     check(kernel);
     StripDebugInfo(*module);
@@ -140,6 +141,7 @@ class Kernel {
   std::vector<PassedWord> passed;
   std::vector<FailureSite> failures;
   bool indirect = false;
+  bool prints = false;
 
  private:
   void rewrite(Function& copy, const Function& original) {

@@ -30,7 +30,7 @@ struct Extent {
     Index all[]{(sides > 0 ? static_cast<Index>(sides) : 0)..., 1, 1};
     const bool empty = all[0] == 0 || all[1] == 0 || all[2] == 0;
     size = {all[0], empty ? 0 : all[1], empty ? 0 : all[2]};
-    // A kernel that may fail costs a GPU's list a wait, so sides too narrow to overflow are not checked.
+    // A kernel that may fail has more barriers on a GPU, so sides too narrow to overflow are not checked.
     if constexpr ((std::numeric_limits<Sides>::digits + ...) > std::numeric_limits<Index>::digits) {
       constexpr Index most = ~Index{0};
       if (!empty && (size.y > most / size.x || size.z > most / (size.x * size.y))) {

@@ -1,4 +1,4 @@
-// The parts of a SPIR-V 1.0 module that come before its function: types, constants and variables.
+// The parts of a SPIR-V module that come before its function: types, constants and variables.
 #pragma once
 
 #include <llvm/Analysis/ConstantFolding.h>
@@ -13,6 +13,8 @@
 namespace kernelc::spirv {
 
 inline constexpr unsigned private_space = 5;
+/// The only size that all of Intel's GPUs have.
+inline constexpr unsigned sub_group_size = 16;
 
 using Id = std::uint32_t;
 using Words = std::vector<std::uint32_t>;

@@ -11,7 +11,8 @@ class Writer {
     Writer writer{entry};
     const Id function = writer.write_function(entry);
     Sections& parts = writer.parts_;
-    Words module{spv::MagicNumber, 0x10000, 0, parts.new_id(), 0};
+    const bool has_sub_groups = parts.capabilities.contains(spv::CapabilitySubgroupDispatch);
+    Words module{spv::MagicNumber, has_sub_groups ? 0x10300U : 0x10000U, 0, parts.new_id(), 0};
     for (const spv::Capability capability : parts.capabilities) {
       append(module, spv::OpCapability, {capability});
     }
@@ -26,6 +27,9 @@ class Writer {
     append(module, spv::OpExecutionMode, {function, spv::ExecutionModeContractionOff});
     if (cooperates) {
       append(module, spv::OpExecutionMode, {function, spv::ExecutionModeLocalSize, 256, 1, 1});
+    }
+    if (has_sub_groups) {
+      append(module, spv::OpExecutionMode, {function, spv::ExecutionModeSubgroupSize, sub_group_size});
     }
     append(module, spv::OpSource, {spv::SourceLanguageOpenCL_C, 200'000});
     for (const Words* section : {&parts.decorations, &parts.declarations, &writer.code_}) {
@@ -158,12 +162,8 @@ class Writer {
                                                 {"hetero.group_size", spv::BuiltInWorkgroupSize}};
     if (const StringRef name = callee_name(call); inputs.contains(name)) {
       write_input(call, inputs.at(name));
-    } else if (name == "hetero.barrier") {
-      const Id group = parts_.number(spv::ScopeWorkgroup);
-      append(code_, spv::OpControlBarrier,
-             {group, group,
-              parts_.number(spv::MemorySemanticsSequentiallyConsistentMask | spv::MemorySemanticsWorkgroupMemoryMask |
-                            spv::MemorySemanticsCrossWorkgroupMemoryMask)});
+    } else if (name.starts_with("hetero.")) {
+      write_meeting(call, name);
     } else if (const auto* copy = dyn_cast<MemCpyInst>(&call)) {
       const Align alignment = std::min(copy->getDestAlign().valueOrOne(), copy->getSourceAlign().valueOrOne());
       append(code_, spv::OpCopyMemorySized,

@@ -18,7 +18,9 @@ class EmbeddedLaunch final : public Launch {
   EmbeddedLaunch(Device& device, const LaunchRequest& request)
       : code_{*request.kernel.code}, range_{request.range}, has_groups_{request.kernel.has_groups} {
     name = code_.name;
+    site = request.call.site;
     failures = code_.failures.all();
+    prints = code_.prints;
     entry_ = device.kernel_of(request.device, code_, request.call.site);
     for (const LaunchArgument& argument : request.arguments) {
       record_bytes_ += argument.type->record_bytes;
@@ -30,23 +32,28 @@ class EmbeddedLaunch final : public Launch {
     words_.reserve(code_.passed.size);
     for (const PassedWord& passed : code_.passed.all()) {
       words_.push_back(passed.part != 0 ? request.word(passed) : 0);
-      if (passed.part == 0) {
-        reports = reports || passed.word == offsetof(LaunchHeader, report) / sizeof(Word);
-      } else if (passed.use != PassedWord::Use::value) {
+      if (passed.part != 0 && passed.use != PassedWord::Use::value) {
         check_pointer(device, request, passed);
       }
     }
+    skippable = staged_bins_.empty();
   }
 
   void append_to(Stream& stream, Scratch scratch, Report* report, const Call& call) const override {
-    LaunchHeader header{{}, range_, Pass::items, nullptr, nullptr, report};
+    LaunchHeader header{{}, range_, Pass::items, nullptr, nullptr, report, report != nullptr ? tag() : 0};
     const auto append = [&](const Index3& origin, const Grid& grid) {
       header.origin = origin;
       append_grid(stream, grid, header, scratch, call);
     };
     if (code_.local_bytes == 0) {
       const Sides group = group_for(range_, entry_->limits());
-      for_each_grid(range_, group, group, entry_->limits(), append);
+      for_each_grid(range_, group, group, entry_->limits(), [&](const Index3& origin, const Grid& grid) {
+        const auto side = [&](std::size_t axis, Index left) {
+          return std::min(left, Index{grid.groups[axis]} * group[axis]);
+        };
+        header.end = {side(0, range_.x - origin.x), side(1, range_.y - origin.y), side(2, range_.z - origin.z)};
+        append(origin, grid);
+      });
       return;
     }
     const auto run_pass = [&](Pass pass, const Index3& groups, const Index3& range) {

@@ -78,13 +78,13 @@ class Fallback {
   }
 
   void launch(const Launch& command, Scratch scratch, Stream& stream, const Call& call) {
-    if (!command.reports) {
+    if (!command.prints && command.failures.empty()) {
       command.append_to(stream, scratch, nullptr, call);
       stream.drain(call);
       return;
     }
     if (!reports_) {
-      reports_.emplace(*home_, call);
+      reports_.emplace(*home_, sizeof(Report), sizeof(Report), call);
     }
     reports_->launch(command, scratch, stream, call);
   }
@@ -158,7 +158,7 @@ class Fallback {
   Stream* own_ = nullptr;
   std::vector<OpenStream> streams_;
   std::shared_ptr<std::byte[]> staging_;  // of a device that the members above keep alive
-  std::optional<Reports> reports_;
+  std::optional<ReportMemory> reports_;
 };
 
 }  // namespace hetero::detail::gpu

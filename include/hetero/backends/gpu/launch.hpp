@@ -1,6 +1,7 @@
 // A launch that a GPU has checked and packed.
 #pragma once
 
+#include <hetero/detail/backend/kernel_error.hpp>
 #include <hetero/detail/backend/launch.hpp>
 #include <hetero/kernel/detail/report.hpp>
 
@@ -14,12 +15,26 @@ struct Launch : PreparedLaunch {
     return static_cast<const Launch&>(*command.as<LaunchCommand>().prepared);
   }
 
-  /// `report` is null unless the kernel `reports`.
+  /// How a report names the launch.
+  Word tag() const noexcept { return address_of(this) + 1; }
+  static const Launch& tagged(Word tag) noexcept { return *std::bit_cast<const Launch*>(tag - 1); }
+
+  /// `report` is null unless the kernel prints, or it or an earlier one may fail.
   virtual void append_to(Stream& stream, Scratch scratch, Report* report, const Call& call) const = 0;
 
-  /// Whether the kernel may print or fail, and so needs a `Report` in device memory.
-  bool reports = false;
+  /// The failure that `report` has.
+  Error error(const ReportHeading& report) const {
+    const Call call{"launch", site};
+    const FailureSite& at = failures[std::min<std::size_t>(report.failed, failures.size()) - 1];
+    return at.thrown ? call.error(Errc::assertion, concat("the kernel ", at.text, " at ", at.file, ":", at.line))
+                     : error_of({at.text, at.file, at.line, report.bin, report.bins}, call);
+  }
+
+  std::source_location site;
   std::span<const FailureSite> failures;
+  bool prints = false;
+  /// Whether it does nothing if its report has a failure.
+  bool skippable = false;
 };
 
 }  // namespace hetero::detail::gpu

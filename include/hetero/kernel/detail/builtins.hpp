@@ -10,9 +10,10 @@ namespace hetero::detail {
 
 #if defined(HETERO_DETAIL_KERNELC)
 
-/// Each thread of a GPU has its own. It has room for 16 bytes.
+/// Each thread of a GPU has its own. It has room for 24 bytes.
 struct GpuThread {
   Report* report;
+  std::uint64_t launch;
   /// Every thread of a group runs the code between its steps, and only the first one's values count there.
   bool counts;
   bool failed;
@@ -30,36 +31,40 @@ GpuThread& thread_state() noexcept asm("hetero.thread_state");
 [[gnu::const]] Index group_index(int axis) noexcept asm("hetero.group_index");
 [[gnu::const]] Index group_size(int axis) noexcept asm("hetero.group_size");
 [[gnu::const]] char* local_memory() noexcept asm("hetero.local_memory");
-/// One more word of local memory.
-[[gnu::const]] std::uint32_t& group_flag() noexcept asm("hetero.group_flag");
-void barrier() noexcept asm("hetero.barrier");
-[[gnu::const]] bool has_shuffles() noexcept asm("hetero.has_shuffles");
-/// The `value` of the thread at `place`, modulo 32, in this thread's sub-group.
-std::uint32_t shuffle_word(std::uint32_t value, std::uint32_t place) noexcept asm("hetero.shuffle");
+/// More of it, through which threads pass each other values.
+[[gnu::const]] char* exchange_memory() noexcept asm("hetero.exchange_memory");
+[[gnu::const]] Index gpu_sub_group_size() noexcept asm("hetero.sub_group_size");
 [[gnu::const]] bool gpu_groups_may_wait() noexcept asm("hetero.groups_may_wait");
 /// Whether the kernel has a place where it can fail.
 [[gnu::const]] bool may_fail() noexcept asm("hetero.may_fail");
+bool note_printing() noexcept asm("hetero.prints");
 
+// All the threads of a group come to these together. A row is 16 neighbours, and so a sub-group or half of one.
+void barrier() noexcept asm("hetero.barrier");
+/// A barrier that says whether any thread gave true.
+bool any_in_group(bool condition) noexcept asm("hetero.barrier.any");
+/// Orders a row's uses of local memory.
+void row_barrier() noexcept asm("hetero.row_barrier");
+/// The `value` of the thread at `place` among this one's `width` neighbours, which are its row or its sub-group.
+std::uint32_t shuffle_word(std::uint32_t value, std::uint32_t place, std::uint32_t width) noexcept
+    asm("hetero.shuffle");
+/// A bit for each thread of the sub-group.
+std::uint32_t ballot(bool condition) noexcept asm("hetero.ballot");
+
+inline Index sub_group_size() noexcept { return on_gpu() ? gpu_sub_group_size() : 16; }
 inline bool reducers_count() noexcept { return !on_gpu() || thread_state().counts; }
 inline bool groups_may_wait() noexcept { return !on_gpu() || gpu_groups_may_wait(); }
 
 /// Whether any thread of the group has failed. All of them call it, and get one answer.
 inline bool group_failed() noexcept {
-  if (!may_fail()) {
-    return false;
-  }
-  barrier();
-  if (thread_state().failed) {
-    group_flag() = 1;
-  }
-  barrier();
-  return thread_state().failed = group_flag() != 0;
+  return may_fail() && (thread_state().failed = any_in_group(thread_state().failed));
 }
 
 #else
 
 [[gnu::always_inline]] inline bool on_gpu() noexcept { return false; }
 [[gnu::always_inline]] inline bool may_be_inspected() noexcept { return true; }
+[[gnu::always_inline]] inline Index sub_group_size() noexcept { return 16; }
 [[gnu::always_inline]] inline bool reducers_count() noexcept { return true; }
 [[gnu::always_inline]] inline bool groups_may_wait() noexcept { return true; }
 

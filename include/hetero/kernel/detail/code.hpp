@@ -68,10 +68,11 @@ struct KernelCode {
   ConstantArray<PassedWord> passed;
   /// A `Report` gives a place in these, counted from 1.
   ConstantArray<FailureSite> failures;
-  /// What each group needs. It is 0 unless the kernel takes a `Group` or a reducer.
+  /// What each group needs, beside `exchange_bytes`. It is 0 unless the kernel takes a `Group` or a reducer.
   std::size_t local_bytes;
   /// Whether the kernel may follow a pointer that is not among `passed`.
   bool indirect;
+  bool prints;
 };
 
 }  // namespace hetero::detail

@@ -15,9 +15,6 @@ namespace hetero::detail {
 inline constexpr std::size_t own_bins_bytes = 8 * 1024UL;
 
 struct GroupState {
-  /// The local memory beside that of the steps.
-  static char* local() noexcept { return local_memory() + GpuSteps::exchange_bytes; }
-
   const LaunchHeader& launch;
   /// This group's: a tile's number, or a `Group`'s index.
   Index3 position;
@@ -89,7 +86,7 @@ struct Part<A> {
   Part(const A& argument, const GroupState& state, std::size_t number)
       : bins{argument},
         group{state},
-        own{reinterpret_cast<T*>(GroupState::local() + (number * room(state)))},
+        own{reinterpret_cast<T*>(local_memory() + (number * room(state)))},
         own_size{bins.size() <= room(state) / sizeof(T) ? bins.size() : 0},
         reducer{KernelAccess::make<R>(own, own_size, bins.data(), bins.size())} {}
 
@@ -132,19 +129,20 @@ void run_items(const GroupState& group, const Kernel& kernel, Part<Args>&... par
   if constexpr (AnyGroup<First>) {
     const auto [x, y, z] = group.position;
     thread_state().counts = GpuSteps::lane() == 0;
-    kernel(KernelAccess::make<First>(narrow_to<Item>(x, y, z), static_cast<void*>(GroupState::local()),
-                                     HostSteps{nullptr}),
+    kernel(KernelAccess::make<First>(narrow_to<Item>(x, y, z), static_cast<void*>(local_memory()), HostSteps{nullptr}),
            parts.get()...);
   } else {
-    const auto item = [&](Index i) {
-      kernel(item_at<Item>((group.position.x * tile_items) + i, group.launch.end), parts.get()...);
+    const auto run = [&](Index count) {
+      GpuSteps::walk<Item>(group.position.x * tile_items, count, group.launch.end,
+                           [&](Item item) { kernel(item, parts.get()...); });
     };
     // A whole tile is a loop of known length, whose loads can all be in flight at once.
-    const Index count = items_in(group.position.x, group.launch.end.x * group.launch.end.y * group.launch.end.z);
-    if (count == tile_items) {
-      GpuSteps::share(tile_items, item);
+    const Index3& end = group.launch.end;
+    const Index left = (std::same_as<Item, Index> ? end.x : end.x * end.y * end.z) - (group.position.x * tile_items);
+    if (left >= tile_items) {
+      run(tile_items);
     } else {
-      GpuSteps::share(count, item);
+      run(left);
     }
   }
 }

@@ -31,29 +31,28 @@ struct GpuEntry {
 
   /// 0 unless the kernel cooperates.
   static constexpr std::size_t local_bytes =
-      !Cooperates<First, Args...>
-          ? 0
-          : GpuSteps::exchange_bytes + ItemTraits<First>::local_bytes + (histograms<all> != 0 ? own_bins_bytes : 0);
+      !Cooperates<First, Args...> ? 0
+      : histograms<all> != 0      ? own_bins_bytes
+                                  : ItemTraits<First>::local_bytes + (ItemTraits<First>::local_bytes == 0 ? 1 : 0);
 
   static void run(const LaunchHeader& header, const Kernel& kernel, const Args&... args) {
-    thread_state().report = header.report;
-    thread_state().counts = true;
-    thread_state().failed = false;
+    thread_state() = {header.report, header.launch, true, false};
+    // After a failure, the kernels and groups that have not started do nothing. The flag changes during a kernel only
+    // if that may fail, and then a late look does no harm; an atomic load would miss the cache in every thread.
+    const auto skipped = [&] {
+      return (may_fail() || static_cast<std::uint32_t>(header.launch) != 0) && header.report->failed != 0;
+    };
     if constexpr (local_bytes == 0) {
-      const Index x = header.origin.x + item_on<0>();
-      const Index y = sides > 1 ? header.origin.y + item_on<1>() : 0;
-      const Index z = sides > 2 ? header.origin.z + item_on<2>() : 0;
-      if (x < header.end.x && (sides < 2 || y < header.end.y) && (sides < 3 || z < header.end.z)) {
-        kernel(narrow_to<First>(x, y, z), args...);
+      const std::uint32_t x = item_on<0>();
+      const std::uint32_t y = sides > 1 ? item_on<1>() : 0;
+      const std::uint32_t z = sides > 2 ? item_on<2>() : 0;
+      const auto within = [](std::uint32_t item, Index end) { return item < static_cast<std::uint32_t>(end); };
+      if (within(x, header.end.x) && (sides < 2 || within(y, header.end.y)) && (sides < 3 || within(z, header.end.z)) &&
+          !skipped()) {
+        kernel(narrow_to<First>(header.origin.x + x, header.origin.y + y, header.origin.z + z), args...);
       }
-    } else {
-      // After a failure, the groups and passes that have not started do nothing.
-      if (may_fail() && GpuSteps::lane() == 0) {
-        group_flag() = __atomic_load_n(&header.report->failed, __ATOMIC_RELAXED);
-      }
-      if (!group_failed()) {
-        run_group(header, std::index_sequence_for<Args...>{}, kernel, args...);
-      }
+    } else if (may_fail() ? !any_in_group(skipped()) : !skipped()) {
+      run_group(header, std::index_sequence_for<Args...>{}, kernel, args...);
     }
   }
 
@@ -64,8 +63,8 @@ struct GpuEntry {
 
  private:
   template <int Axis>
-  static Index item_on() noexcept {
-    return (group_index(Axis) * group_size(Axis)) + thread_index(Axis);
+  static std::uint32_t item_on() noexcept {
+    return static_cast<std::uint32_t>((group_index(Axis) * group_size(Axis)) + thread_index(Axis));
   }
 
   template <std::size_t... N>

@@ -1,6 +1,6 @@
 // A group's steps on a GPU, where each lane is a thread.
 //
-// A function here that comes to a barrier calls the user's code only through one that does not, and from all threads
+// A function here that meets other threads calls the user's code only through one that does not, and from all threads
 // alike. After a failed assertion, tools/kernelc/failures.hpp can then end the whole group there.
 #pragma once
 
@@ -15,26 +15,51 @@ namespace hetero::detail {
 
 class GpuSteps {
  public:
-  /// Of local memory, through which threads pass each other values of any size, a part at a time.
-  static constexpr Index exchange_words = 4;
-  static constexpr Index exchange_bytes = lane_count * exchange_words * sizeof(std::uint32_t);
-
   static Index lane() noexcept { return thread_index(0) % lane_count; }
 
   /// Calls `f` for this thread's share of the indices below `count`. Neighbours take neighbouring ones.
   template <std::invocable<Index> F>
   static void share(Index count, const F& f) {
-    for (Index first = 0; first < count; first += lane_count) {
-      if (first + lane() < count) {
+    if (__builtin_constant_p(count) && count % lane_count == 0) {  // all threads have as many, so it can be unrolled
+      for (Index first = 0; first != count; first += lane_count) {
         f(first + lane());
       }
+    } else {
+      for (Index i = lane(); i < count; i += lane_count) {
+        f(i);
+      }
+    }
+  }
+
+  /// The same for `count` items of a range of `size`, from number `first`. Only a thread's first item takes divisions.
+  template <AnyIndex Item, std::invocable<Item> F>
+  static void walk(Index first, Index count, const Index3& size, const F& f) {
+    if constexpr (std::same_as<Item, Index>) {
+      share(count, [&](Index i) { f(first + i); });
+    } else if (count != 0) {
+      Item at = item_at<Item>(first + lane(), size);
+      const Item stride = item_at<Item>(lane_count, size);
+      const auto add = [](Index& digit, Index amount, Index base) -> Index {
+        const bool carries = (digit += amount) >= base;
+        digit -= carries ? base : 0;
+        return carries ? 1 : 0;
+      };
+      share(count, [&](Index /*number*/) {
+        f(Item{at});
+        const Index rows = stride.y + add(at.x, stride.x, size.x);
+        if constexpr (std::same_as<Item, Index2>) {
+          at.y += rows;
+        } else {
+          at.z += stride.z + add(at.y, rows, size.y);
+        }
+      });
     }
   }
 
   template <AnyIndex Item, std::invocable<Item> F>
   static void each(const Index3& size, const F& f) {
     begin();
-    share(size.x * size.y * size.z, [&](Index number) { f(item_at<Item>(number, size)); });
+    walk<Item>(0, size.x * size.y * size.z, size, f);
     end();
   }
 
@@ -64,20 +89,31 @@ class GpuSteps {
 
   /// Folds the values of the first `used` lanes by halves, and gives the result to all. It passes a barrier.
   template <class T, Combines<T> Op>
-  static T fold_lanes(const T& value, Index used, const Op& op) {
-    if (!has_shuffles()) {
-      const T column = fold_gathered<lane_count / row_items>(value, lane() % row_items, row_items, used, op);
-      return fold_gathered<row_items>(column, 0, 1, used, op);
+  static T fold_lanes(T value, Index used, const Op& op) {
+    // Of a pair, the upper lane's result is not needed, and leaving it out would only cost a test.
+    const auto take = [&](Index upper, const T& other) {
+      only_if(upper < used, [&] { value = static_cast<T>(op(value, other)); });
+    };
+    // Each sub-group ends with all the last values, and folds them by itself, which saves a barrier.
+    const Index width = sub_group_size();
+    const Index place = lane() % width;
+    if constexpr (sizeof(T) * lane_count <= exchange_bytes) {
+      reinterpret_cast<T*>(exchange_memory())[lane()] = value;
+      barrier();
+      value = width == 32 ? fold_column<32, T>(place, used, op) : fold_column<16, T>(place, used, op);
+      barrier();
+    } else {
+      for (Index half = lane_count / 2; half >= width; half /= 2) {
+        take(lane() < half ? lane() + half : used,
+             pass<lane_count / 2>(value, lane() / half == 1, lane() % half, lane() % half));
+      }
+      value = pass<32>(value, lane() < width, lane(), place);
     }
-    // Every sub-group does the whole of it, which saves a barrier.
-    const Index place = lane() % sub_group;
-    T result = fold_gathered<lane_count / sub_group>(value, place, sub_group, used, op);
 #pragma unroll
-    for (Index half = sub_group / 2; half != 0; half /= 2) {
-      const T other = shuffle(result, place + half);
-      only_if(place < half && place + half < used, [&] { result = static_cast<T>(op(result, other)); });
+    for (Index half = width / 2; half != 0; half /= 2) {
+      take(place | half, shuffle(value, place ^ half, width));
     }
-    return shuffle(result, 0);
+    return shuffle(value, 0, width);
   }
 
   template <std::invocable F>
@@ -88,9 +124,7 @@ class GpuSteps {
   }
 
  private:
-  static constexpr Index sub_group = 32;
-
-  static std::uint32_t* exchange() noexcept { return reinterpret_cast<std::uint32_t*>(local_memory()); }
+  static Index column() noexcept { return lane() % row_items; }
 
   template <class T>
   struct Words {
@@ -109,51 +143,67 @@ class GpuSteps {
     barrier();
   }
 
-  /// Gives each thread the values of the lanes `first`, `first + stride` and so on.
-  template <Index Count, class T>
-  static void gather(T (&values)[Count], const T& value, Index first, Index stride) {
-    Words<T> own{};
-    Words<T> found[Count];
-    __builtin_memcpy(&own, &value, sizeof value);
-    for (Index done = 0; done < own.count; done += exchange_words) {
-      const Index part = own.count - done < exchange_words ? own.count - done : exchange_words;
-      for (Index word = 0; word < part; ++word) {
-        exchange()[(word * lane_count) + lane()] = own.at[done + word];
-      }
-      barrier();
-      for (Index k = 0; k < Count; ++k) {
-        for (Index word = 0; word < part; ++word) {
-          found[k].at[done + word] = exchange()[(word * lane_count) + first + (k * stride)];
+  /// Each thread that `writes` puts its value in the slot `to`, and all get that of the slot `from`.
+  template <Index Slots, class T>
+  static T pass(T value, bool writes, Index to, Index from) {
+    constexpr Index part = exchange_bytes / sizeof(std::uint32_t) / Slots;
+    auto* exchange = reinterpret_cast<std::uint32_t*>(exchange_memory());
+    Words<T> words{};
+    __builtin_memcpy(&words, &value, sizeof value);
+#pragma unroll
+    for (Index done = 0; done < words.count; done += part) {
+#pragma unroll
+      for (Index word = 0; word < (words.count < part ? words.count : part) && done + word < words.count; ++word) {
+        if (writes) {
+          exchange[(word * Slots) + to] = words.at[done + word];
         }
       }
       barrier();
-    }
-    for (Index k = 0; k < Count; ++k) {
-      __builtin_memcpy(&values[k], &found[k], sizeof value);
-    }
-  }
-
-  template <Index Count, class T, Combines<T> Op>
-  static T fold_gathered(const T& value, Index first, Index stride, Index used, const Op& op) {
-    T values[Count];
-    gather(values, value, first, stride);
-    only_if(true, [&] {
-      for (Index k = Count - 1, half = Count / 2; k != 0; half = k == half ? half / 2 : half, --k) {
-        if (first + (k * stride) < used) {
-          values[k - half] = static_cast<T>(op(values[k - half], values[k]));
-        }
+#pragma unroll
+      for (Index word = 0; word < (words.count < part ? words.count : part) && done + word < words.count; ++word) {
+        words.at[done + word] = exchange[(word * Slots) + from];
       }
-    });
-    return values[0];
+      barrier();
+    }
+    __builtin_memcpy(&value, &words, sizeof value);
+    return value;
   }
 
-  /// Adds `values` to `total` in order, and gives what that was before the one at `place`.
-  template <Index Count, Summable T>
-  static T add_up(const T (&values)[Count], Index place, T& total) {
+  /// The lanes `first`, `first + Stride` and so on, from the exchange. Depth first, so that few are held at once.
+  template <Index Stride, class T, Combines<T> Op>
+  static T fold_column(Index first, Index used, const Op& op) {
+    if constexpr (Stride == lane_count) {
+      return reinterpret_cast<const T*>(exchange_memory())[first];
+    } else {
+      T left = fold_column<2 * Stride, T>(first, used, op);
+      if (const T right = fold_column<2 * Stride, T>(first + Stride, used, op); first + Stride < used) {
+        left = static_cast<T>(op(left, right));
+      }
+      return left;
+    }
+  }
+
+  /// Adds the values of this thread's row to `total` in order, and gives what that was before the one at `place`.
+  template <Summable T>
+  static T add_row(const T& value, Index place, T& total) {
     T before = total;
-    for (Index k = 0; k < Count; ++k) {
-      before = k == place ? total : before;
-      total = Add{}(total, values[k]);
+    if constexpr (std::integral<T>) {  // any order gives their sum
+      T through = value;
+#pragma unroll
+      for (Index distance = 1; distance < row_items; distance *= 2) {
+        const T earlier = shuffle(through, (lane() - distance) % row_items);
+        through = Add{}(through, column() >= distance ? earlier : T{});
+      }
+      const T earlier = shuffle(through, (place - 1) % row_items);
+      before = Add{}(total, place != 0 ? earlier : T{});
+      total = Add{}(total, shuffle(through, row_items - 1));
+    } else {
+      for (Index k = 0; k < row_items; ++k) {
+        if (k == place) {
+          before = total;
+        }
+        total = Add{}(total, shuffle(value, k));
+      }
     }
     return before;
   }
@@ -161,42 +211,20 @@ class GpuSteps {
   /// Replaces `value` with the sum of `total` and the earlier lanes' values, and adds them all to `total`.
   template <Summable T>
   static void scan_lanes(T& value, T& total) {
-    if constexpr (std::integral<T>) {  // any order gives their sum
-      if (has_shuffles()) {
-        scan_by_shuffles(value, total);
-        return;
-      }
-    }
-    T values[row_items];
+    const Index row = lane() / row_items;
     T row_total{};
-    gather(values, value, lane() / row_items * row_items, 1);
-    const T in_row = add_up(values, lane() % row_items, row_total);
-    gather(values, row_total, 0, row_items);
-    value = Add{}(add_up(values, lane() / row_items, total), in_row);
+    const T in_row = add_row(value, column(), row_total);
+    value = Add{}(add_row(pass<row_items>(row_total, column() == 0, row, column()), row, total), in_row);
   }
 
-  template <std::integral T>
-  static void scan_by_shuffles(T& value, T& total) {
-    const Index place = lane() % sub_group;
-    T through = value;
-#pragma unroll
-    for (Index distance = 1; distance < sub_group; distance *= 2) {
-      const T earlier = shuffle(through, place - distance);
-      through = place >= distance ? Add{}(earlier, through) : through;
-    }
-    T totals[lane_count / sub_group];
-    gather(totals, through, sub_group - 1, sub_group);
-    const T before = shuffle(through, place - 1);
-    value = Add{}(add_up(totals, lane() / sub_group, total), place != 0 ? before : T{});
-  }
-
-  /// The value of the thread at `place`, modulo 32, in this one's sub-group.
+  /// The value of the thread at `place` in this one's row, or in its sub-group.
   template <class T>
-  static T shuffle(T value, Index place) {
+  static T shuffle(T value, Index place, Index width = row_items) {
     Words<T> words{};
     __builtin_memcpy(&words, &value, sizeof value);
+#pragma unroll
     for (std::uint32_t& word : words.at) {
-      word = shuffle_word(word, static_cast<std::uint32_t>(place));
+      word = shuffle_word(word, static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(width));
     }
     __builtin_memcpy(&value, &words, sizeof value);
     return value;

@@ -14,6 +14,9 @@ inline constexpr Index tile_items = 4096;
 /// A scan adds along rows of this length, and then adds up the rows.
 inline constexpr Index row_items = 16;
 
+/// Of a GPU's local memory, through which threads pass each other values of any size, a part at a time.
+inline constexpr Index exchange_bytes = lane_count * 16;
+
 constexpr Index tiles_for(Index items) noexcept { return (items / tile_items) + (items % tile_items != 0 ? 1 : 0); }
 
 /// How many of `items` belong to a tile, which may lie beyond them.
@@ -63,7 +66,7 @@ template <class T>
 concept Summable = std::is_trivially_copyable_v<T> && std::default_initializable<T> && !std::same_as<T, bool> &&
                    requires(const T& value) { static_cast<T>(value + value); };
 
-/// Integers wrap. Under -ffast-math, Clang would otherwise change the order of a chain of these.
+/// Integers wrap. Under -ffast-math, a compiler would otherwise change the order of a chain of these.
 struct Add {
   template <Summable T>
   constexpr T operator()(const T& left, const T& right) const {
@@ -73,6 +76,10 @@ struct Add {
     } else {
 #if defined(__clang__)
 #pragma clang fp reassociate(off)
+#elif defined(__ASSOCIATIVE_MATH__)
+      if constexpr (std::floating_point<T>) {
+        return __builtin_assoc_barrier(left + right);
+      }
 #endif
       return static_cast<T>(left + right);
     }

@@ -18,13 +18,17 @@ enum class Pass : Word { items, clear, fold };
 
 struct LaunchHeader {
   Index3 origin;
-  /// In the fold pass, `x` is the number of records.
+  /// For plain items it counts from `origin`, and no side is above 2^31. In the fold pass, `x` is the number of
+  /// records.
   Index3 end;
   Pass pass;
   /// The records of the pass before, and those of this one. The last pass has none, and writes the results.
   const std::byte* from;
   std::byte* to;
+  /// Null unless this kernel prints, or it or one before it may fail.
   Report* report;
+  /// What the host knows the launch by. It is odd if there is a report, which is the quicker to test, and otherwise 0.
+  Word launch;
 };
 
 }  // namespace hetero::detail

@@ -36,11 +36,12 @@ extern "C" {
   fail_kernel(text != nullptr ? text : "", file != nullptr ? file : "", static_cast<unsigned>(line != 0 ? line : 1));
 }
 
-/// Only the launch's first failure is kept.
+/// Only the first failure is kept.
 [[gnu::used]] inline void hetero_gpu_fail(std::uint32_t site, Size bin, Size bins) {
   Report& report = *thread_state().report;
   if (std::uint32_t none = 0;
       __atomic_compare_exchange_n(&report.failed, &none, site, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    report.launch = thread_state().launch;
     report.bin = bin;
     report.bins = bins;
   }
@@ -53,6 +54,7 @@ extern "C" {
 /// The host does the formatting. A call that does not fit is counted, and dropped whole.
 [[gnu::used]] inline int hetero_gpu_print(const Report::Tag* tags, const PrintedValue* values) {
   Report& report = *thread_state().report;
+  note_printing();
   std::uint32_t bytes = 1;
   int count = 0;
   for (; tags[count] != Report::Tag::end_of_call; ++count) {
