@@ -1,8 +1,10 @@
 // What a kernel prints, and how it fails.
 #include "kernel/reports.hpp"
 
+#include <functional>
 #include <hetero/backends/gpu/print.hpp>
 
+#include "kernel/compute.hpp"
 #include "kernel/on_device.hpp"
 
 namespace test {
@@ -23,6 +25,70 @@ TEST_CASE("a failed assertion names its line, ends its item, and leaves the devi
   };
   check(store_checked, line_of_assert, "i * step < out.size()");
   check(store_by_helper, line_in_helper, "index < all.size()");
+}
+
+TEST_CASE("whatever follows a failed kernel is skipped, and what came before it stands") {
+  auto list = open_list();
+  const auto device = list.device();
+  auto follower = device.create_command_list();
+  Buffer<int> out{device, 4};
+  Buffer<int> kept{device, 600};
+  hetero::HostBuffer<int> pinned{device, 2 * mib};
+  Buffer<int> large{device, pinned.size()};
+  Buffer<float> total{device, 1};
+  const std::function<void()> later[]{
+      [&] { list.launch(600, store_checked, Index{1}, kept); },
+      [&] { list.launch(1, compute::reverse_twice, kept.subspan(300), kept); },
+      [&] { list.launch(5000, compute::saw, total); },
+      [&] { list.fill(kept, 9), list.fill(pinned.subspan(0, 1), 9); },
+      [&] { list.copy(kept.subspan(0, 4), out), list.copy(pinned.subspan(0, 4), out); },
+      [&] { list.copy(pinned, large); },
+      [&] { list.copy(kept, out, {.width = 2, .height = 2, .destination = {.row_pitch = 5}}); },
+      [&] { list.call([&] { pinned[0] = 9; }); },
+      [&] {
+        follower.wait(list.record_event());
+        follower.fill(kept, 9);
+        CHECK(throws([&] { follower.synchronize(); }));
+      }};
+  for (const auto& command : later) {
+    CAPTURE(&command - later);
+    list.fill(kept, 5);
+    list.fill(total, 5);
+    list.fill(large.subspan(0, 1), 9);
+    list.fill(out, 0);
+    pinned[0] = 5;
+    list.launch(4, store_checked, Index{1}, out);
+    const hetero::Event before = list.record_event();
+    list.launch(2, store_checked, gib, out);
+    command();
+    const hetero::Event after = list.record_event();
+    expect_error(Errc::assertion, {"i * step"}, [&] { after.wait(); });
+    CHECK_NOTHROW(before.wait());
+    expect_error(Errc::assertion, {"i * step"}, [&] { list.synchronize(); });
+    CHECK((all_are(list.read(kept), 5) && list.read(total, 0) == 5 && pinned[0] == 5));
+  }
+}
+
+TEST_CASE("a replay that fails skips its own rest and the replays after it") {
+  auto list = open_list();
+  Buffer<int> counts{list.device(), 2};
+  Buffer<int> copied{list.device(), 2};
+  const auto recording = list.device().record([&](auto& recorder) {
+    recorder.launch(1, count_up_to, 4, counts);
+    recorder.copy(copied, counts);
+  });
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    list.fill(counts, 0);
+    std::vector<hetero::Event> events;
+    for (int time = 0; time < 7; ++time) {
+      list.replay(recording);
+      events.push_back(list.record_event());
+    }
+    CHECK_NOTHROW(events[3].wait());
+    expect_error(Errc::assertion, {"<= most", "reports.cpp"}, [&] { events[4].wait(); });
+    CHECK(throws([&] { list.synchronize(); }));
+    CHECK((list.read(counts, 0) == 5 && list.read(copied, 0) == 4));
+  }
 }
 
 TEST_CASE("a kernel's text is on stdout when its launch has ended") {

@@ -28,6 +28,11 @@ HETERO_KERNEL(store_by_helper, hetero::Index i, hetero::Index step, std::span<in
   element(out, i * step) = is_set(out, i * step) || i == 3 ? 2 : 1;
 }
 
+HETERO_KERNEL(count_up_to, hetero::Index /*i*/, int most, int* count) {
+  ++*count;
+  HETERO_ASSERT(*count <= most);
+}
+
 HETERO_KERNEL(describe, hetero::Index i, float real, const char* name) {
   std::printf("%zu: %5.2f|%-4s|%+d|%04x|%c|%hhd|%*ld|%.2s|100%%\n", i, static_cast<double>(real), name, -3, 255U, 'q',
               300, 6, -(1L << 40), "text");

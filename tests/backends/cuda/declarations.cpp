@@ -17,7 +17,7 @@ constexpr bool passed_alike() {
     return std::is_pointer_v<Ours> && std::is_void_v<Target>;
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return passed_alike<Target, std::remove_cv_t<std::remove_pointer_t<Theirs>>>();
-  } else if constexpr (std::is_enum_v<Ours> || std::is_same_v<Ours, Copy2D>) {
+  } else if constexpr (std::is_enum_v<Ours> || OneOfTheListedTypes<Ours, Copy3D, FillNode, KernelNode>) {
     return sizeof(Ours) == sizeof(Theirs) && std::is_enum_v<Ours> == std::is_enum_v<Theirs>;
   } else {
     return std::is_same_v<Ours, Theirs>;
@@ -34,12 +34,21 @@ HETERO_DETAIL_CUDA_FUNCTIONS(CHECK_FUNCTION)
 HETERO_DETAIL_CUDA_NEWER_FUNCTIONS(CHECK_FUNCTION)
 static_assert(!alike(static_cast<Result (*)(int)>(nullptr), &::cuInit));
 
-static_assert(offsetof(Copy2D, from.type) == offsetof(CUDA_MEMCPY2D, srcMemoryType));
-static_assert(offsetof(Copy2D, from.address) == offsetof(CUDA_MEMCPY2D, srcDevice));
-static_assert(offsetof(Copy2D, from.pitch) == offsetof(CUDA_MEMCPY2D, srcPitch));
-static_assert(offsetof(Copy2D, to.address) == offsetof(CUDA_MEMCPY2D, dstDevice));
-static_assert(offsetof(Copy2D, width) == offsetof(CUDA_MEMCPY2D, WidthInBytes));
-static_assert(offsetof(Copy2D, height) == offsetof(CUDA_MEMCPY2D, Height));
+static_assert(offsetof(Copy3D, from.type) == offsetof(CUDA_MEMCPY3D, srcMemoryType));
+static_assert(offsetof(Copy3D, from.address) == offsetof(CUDA_MEMCPY3D, srcDevice));
+static_assert(offsetof(Copy3D, from.pitch) == offsetof(CUDA_MEMCPY3D, srcPitch));
+static_assert(offsetof(Copy3D, to.address) == offsetof(CUDA_MEMCPY3D, dstDevice));
+static_assert(offsetof(Copy3D, width) == offsetof(CUDA_MEMCPY3D, WidthInBytes));
+static_assert(offsetof(Copy3D, height) == offsetof(CUDA_MEMCPY3D, Height));
+static_assert(offsetof(Copy3D, to.height) == offsetof(CUDA_MEMCPY3D, dstHeight));
+static_assert(offsetof(Copy3D, depth) == offsetof(CUDA_MEMCPY3D, Depth));
+static_assert(offsetof(FillNode, value) == offsetof(CUDA_MEMSET_NODE_PARAMS, value));
+static_assert(offsetof(FillNode, element_bytes) == offsetof(CUDA_MEMSET_NODE_PARAMS, elementSize));
+static_assert(offsetof(FillNode, width) == offsetof(CUDA_MEMSET_NODE_PARAMS, width));
+static_assert(offsetof(KernelNode, grid) == offsetof(CUDA_KERNEL_NODE_PARAMS, gridDimX));
+static_assert(offsetof(KernelNode, block) == offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+static_assert(offsetof(KernelNode, shared_bytes) == offsetof(CUDA_KERNEL_NODE_PARAMS, sharedMemBytes));
+static_assert(offsetof(KernelNode, arguments) == offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
 
 constexpr bool same(auto ours, auto theirs) { return static_cast<long>(ours) == static_cast<long>(theirs); }
 

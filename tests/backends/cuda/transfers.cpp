@@ -71,18 +71,24 @@ TEST_CASE("a copy between CUDA devices is direct where access can be had, and st
   CHECK(read(list, remote) == Ints(4, 8));
 }
 
-TEST_CASE("rows go in one call, or one by one where the driver refuses their pitch") {
-  const std::size_t pitch = GENERATE(128U, 100U);
+TEST_CASE("slices that are not whole rows apart are a copy each") {
   Posed posed;
-  Ints values(pitch * 5);
+  Ints values(100);
   std::iota(values.begin(), values.end(), 0);
   const hetero::Buffer from{posed.list, values};
-  hetero::Buffer to{posed.list, values};
-  posed.list.copy(
-      to, from,
-      {.width = 2, .height = 5, .destination = {.row_pitch = pitch}, .source = {.offset = 3, .row_pitch = pitch}});
-  CHECK(read(posed.list, to)[(4 * pitch) + 1] == values[(4 * pitch) + 4]);
-  CHECK(soft_cuda::calls("cuMemcpyAsync") == (pitch == 128 ? 3U : 8U));
+  hetero::Buffer<int> to{posed.device, 12};
+  posed.list.copy(to, from, {.width = 2, .height = 2, .depth = 3, .source = {.row_pitch = 10, .slice_pitch = 25}});
+  CHECK(read(posed.list, to) == Ints{0, 1, 10, 11, 25, 26, 35, 36, 50, 51, 60, 61});
+  CHECK(soft_cuda::calls("cuMemcpy3DAsync") == 3);
+}
+
+TEST_CASE("without the driver's compiler, a long pattern is written once and then doubled") {
+  Posed posed{{.machine = "gpu no-jit"}};
+  hetero::Buffer<double> values{posed.device, 100};
+  posed.list.fill(values, 0.2);
+  posed.list.fill(values, 0.1);
+  CHECK(all_are(read(posed.list, values), 0.1));
+  CHECK(soft_cuda::calls("cuModuleLoad") == 1);
 }
 
 TEST_CASE("a range with more groups than a grid has is cut up") {

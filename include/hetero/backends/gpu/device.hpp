@@ -58,15 +58,25 @@ class Device : public DevicePort {
   /// who want the same module.
   std::shared_ptr<const EntryPoint> kernel_of(const DeviceState& owner, const KernelCode& code,
                                               std::source_location site) {
-    std::unique_lock cache_lock{cache_mutex_};
-    CachedKernel& kernel = cache_[code.digest];
-    cache_lock.unlock();
-    const std::lock_guard lock{kernel.mutex};
-    if (!kernel.entry) {
-      kernel.entry = build(owner, code, {concat("launch of ", code.name).c_str(), site});
-    }
-    return kernel.entry;
+    return cached(code.digest, [&] { return build(owner, code, {concat("launch of ", code.name).c_str(), site}); });
   }
+
+  /// The kernel of mover.hpp, for a unit of 1, 4 or 8 bytes. Null if it could not be built, which is tried once.
+  std::shared_ptr<const EntryPoint> mover(const DeviceState& owner, unsigned unit) noexcept try {
+    const auto build_it = [&] {
+      const std::string module = mover_module(unit);
+      const ConstantArray<std::byte> bytes{reinterpret_cast<const std::byte*>(module.data()), module.size()};
+      KernelCode code{};
+      code.modules = {bytes, bytes};
+      return build(owner, code, {"move", {}});
+    };
+    return cached(unit, [&] { return std::exchange(mover_tried_[unit], true) ? nullptr : build_it(); });
+  } catch (...) {
+    return nullptr;
+  }
+
+  /// How many of the pool's blocks the driver has been given back.
+  std::size_t frees() const noexcept { return frees_.load(); }
 
   /// Drivers ignore or refuse a large alignment, so it is met by padding when the first address will not do.
   void* allocate(MemoryKind kind, std::size_t bytes, std::size_t alignment, const Call& call) final {
@@ -79,6 +89,7 @@ class Device : public DevicePort {
   }
 
   void free(void* memory, MemoryKind kind, std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept final {
+    ++frees_;
     release(memory, kind);
   }
 
@@ -92,7 +103,7 @@ class Device : public DevicePort {
   }
 
   DeviceProperties properties() const final { return properties_; }
-  std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) final;
+  std::unique_ptr<Engine> open_engine(const DeviceState& owner, const ListOptions& options, const Call& call) final;
   std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& request) final;
   void close() noexcept final { cache_.clear(); }
 
@@ -127,6 +138,16 @@ class Device : public DevicePort {
     std::shared_ptr<const EntryPoint> entry;
   };
 
+  template <std::invocable Build>
+  std::shared_ptr<const EntryPoint> cached(std::uint64_t digest, const Build& make) {
+    std::unique_lock cache_lock{cache_mutex_};
+    CachedKernel& kernel = cache_[digest];
+    cache_lock.unlock();
+    const std::lock_guard lock{kernel.mutex};
+    return kernel.entry ? kernel.entry : kernel.entry = make();
+  }
+
+  virtual std::string mover_module(unsigned unit) const = 0;
   /// `block` is of another device of the same driver.
   virtual bool can_address_remote(const Allocation& block) const noexcept = 0;
   /// The only kernel of the module in this device's format. `owner` is this device.
@@ -134,6 +155,8 @@ class Device : public DevicePort {
                                                   const Call& call) const = 0;
 
   const void* driver_;
+  std::array<bool, 9> mover_tried_{};  // by unit; each under its kernel's lock
+  std::atomic<std::size_t> frees_{0};
   std::mutex cache_mutex_;
   std::map<std::uint64_t, CachedKernel> cache_;  // by digest
 };

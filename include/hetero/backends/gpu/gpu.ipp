@@ -9,8 +9,9 @@
 
 namespace hetero::detail::gpu {
 
-HETERO_DETAIL_INLINE std::unique_ptr<Engine> Device::open_engine(const ListOptions& options, const Call& call) {
-  return std::make_unique<GpuEngine>(*this, open_stream(options.copy_engine, call), call);
+HETERO_DETAIL_INLINE std::unique_ptr<Engine> Device::open_engine(const DeviceState& owner, const ListOptions& options,
+                                                                 const Call& call) {
+  return std::make_unique<GpuEngine>(owner, open_stream(options.copy_engine, call), call);
 }
 
 /// A launch of a module's kernel, with a copy of its arguments.

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <cstring>
+#include <functional>
 #include <hetero/backends/gpu/device.hpp>
 #include <hetero/backends/gpu/launch.hpp>
 #include <hetero/backends/gpu/pieces.hpp>
@@ -12,6 +12,10 @@
 #include <span>
 
 namespace hetero::detail::gpu {
+
+/// Commands that a stream can start with one call. While they run, it holds a reference if they must not be started
+/// again.
+struct Graph : RefCounted {};
 
 /// One thread at a time uses a stream.
 class Stream : Immovable {
@@ -39,10 +43,16 @@ class Stream : Immovable {
 
   /// Whether `submit` would neither block nor add, without bound, to what the driver holds. The block is not null.
   bool can_start(const FillCommand& command) const noexcept {
-    const std::size_t period = period_of(command);
+    const std::size_t period = command.period();
     const std::size_t unit = unit_for(command.to, period);
     return has_room_for_pattern(unit) &&
            (unit == period || (period / unit <= most_seeds && starts_copy(*command.block, *command.block)));
+  }
+
+  /// Whether that would be the driver's own fill, and nothing more.
+  bool fills_at_once(const FillCommand& command) const noexcept {
+    const std::size_t period = command.period();
+    return unit_for(command.to, period) == period && has_room_for_pattern(period);
   }
 
   /// After an error, so that nothing still runs when its memory is released.
@@ -62,6 +72,10 @@ class Stream : Immovable {
   virtual bool starts_copy(const Allocation& /*to*/, const Allocation& /*from*/) const noexcept { return true; }
   /// Gives `command` the driver's handle, ready for commands that follow all the others.
   virtual void run_native(const NativeCommand& command, const Call& call) = 0;
+  /// Of the copies, fills and launches that `append` gives its argument, in order. It runs nothing.
+  virtual Ref<Graph> make_graph(const std::function<void(Stream&)>& append, const Call& call) = 0;
+  /// Starts a graph that this stream has made.
+  virtual void replay(Graph& graph, const Call& call) = 0;
 
  private:
   /// The most that a primitive is given. Drivers have 32-bit pitches, and their copy kernels may have 32-bit offsets.
@@ -92,15 +106,6 @@ class Stream : Immovable {
     });
   }
 
-  /// A pattern that repeats itself is shortened.
-  static std::size_t period_of(const FillCommand& command) noexcept {
-    std::size_t period = command.pattern_bytes;
-    while (period % 2 == 0 && std::memcmp(command.pattern, command.pattern + (period / 2), period / 2) == 0) {
-      period /= 2;
-    }
-    return period;
-  }
-
   /// The longest piece of a pattern that the engine can write at `to`, and at each multiple of that from there.
   std::size_t unit_for(const std::byte* to, std::size_t period) const noexcept {
     return std::size_t{1} << std::countr_zero(period | address_of(to) |
@@ -109,7 +114,7 @@ class Stream : Immovable {
 
   void fill(const FillCommand& command, const Call& call) {
     std::byte* to = command.to;
-    const std::size_t period = period_of(command);
+    const std::size_t period = command.period();
     const std::size_t unit = unit_for(to, period);
     if (unit == period) {
       for (std::size_t done = 0; done < command.bytes; done += longest_command) {

@@ -37,15 +37,15 @@ struct ScratchSize {
 };
 
 struct Command : Immovable {
-  /// A backend sees only the first four.
-  enum class Kind : std::uint8_t { copy, fill, launch, native, call, wait, signal, mark, forward, jump };
+  /// A backend sees only the first five. A `batch` is an engine's own, and stands for a whole recording.
+  enum class Kind : std::uint8_t { copy, fill, launch, native, batch, call, wait, signal, mark, forward, jump };
 
   Command(Kind what, std::source_location where) noexcept : site{where}, kind{what} {}
   virtual ~Command() = default;
 
   /// What the user called, for a command that is not a forward or a jump.
   Call call() const noexcept {
-    constexpr std::array names{"copy", "fill", "launch", "native", "call", "wait", "signal", "event"};
+    constexpr std::array names{"copy", "fill", "launch", "native", "replay", "call", "wait", "signal", "event"};
     return {names[static_cast<std::size_t>(kind)], site};
   }
 
@@ -76,6 +76,15 @@ struct CopyCommand : Command {
 struct FillCommand : Command {
   FillCommand(std::source_location where, std::byte* start, std::size_t length, Ref<Allocation> owner) noexcept
       : Command{Kind::fill, where}, to{start}, bytes{length}, block{std::move(owner)} {}
+
+  /// The size of the pattern, once one that repeats itself has been shortened.
+  std::size_t period() const noexcept {
+    std::size_t size = pattern_bytes;
+    while (size % 2 == 0 && std::memcmp(pattern, pattern + (size / 2), size / 2) == 0) {
+      size /= 2;
+    }
+    return size;
+  }
 
   std::byte* to;
   std::size_t bytes;

@@ -33,7 +33,9 @@ class DevicePort : Immovable {
   /// Returns once the driver has back all that `free` was given.
   virtual void finish_frees() noexcept {}
 
-  virtual std::unique_ptr<Engine> open_engine(const ListOptions& options, const Call& call) = 0;
+  /// `owner` is this device, and outlives the engine.
+  virtual std::unique_ptr<Engine> open_engine(const DeviceState& owner, const ListOptions& options,
+                                              const Call& call) = 0;
 
   /// Checks a launch, and gives what the device's engine needs to run it, if anything. Throws if it cannot run.
   virtual std::unique_ptr<PreparedLaunch> prepare(const LaunchRequest& /*request*/) { return nullptr; }

@@ -5,6 +5,8 @@
 #include <gsl/assert>
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
+#include <memory>
+#include <vector>
 
 namespace hetero::detail {
 
@@ -48,6 +50,17 @@ class Engine : Immovable {
   /// A marker that is reached when everything so far has finished. Throws only once the device has stopped using the
   /// memory of earlier commands.
   virtual Ref<Marker> mark(bool /*timed*/) { return {}; }
+
+  /// Whether a marker that has not been reached may bring a kernel's failure. Until then, the engine takes only
+  /// commands that the device would skip after one.
+  virtual bool may_have_failed() const noexcept { return false; }
+  /// After a device's error: no marker so far will be polled again.
+  virtual void abandon() noexcept {}
+
+  /// These two are for any thread. A batch is one command that does all of `commands`, which outlive it, on any engine
+  /// of the device that takes batches. It is null if one of them needs the host.
+  virtual bool takes_batches() const noexcept { return false; }
+  virtual std::shared_ptr<const Command> batch_of(std::vector<const Command*> /*commands*/) const { return nullptr; }
 
   /// Makes later commands wait, on the device, for the marker of another engine, which may be of another backend or
   /// Manager. Returns false if the device cannot; the list then waits on the host.

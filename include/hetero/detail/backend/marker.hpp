@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <hetero/detail/base/ref.hpp>
+#include <source_location>
 
 namespace hetero::detail {
 
@@ -28,6 +30,9 @@ class Marker : public RefCounted {
 
   /// Lets a queue tell its own driver's markers from all others.
   const void* origin = nullptr;
+  /// Once it is reached: the failure of a kernel since the marker before it, if there was one, and that launch's place.
+  std::exception_ptr failure;
+  std::source_location failure_site;
 };
 
 }  // namespace hetero::detail

@@ -81,7 +81,7 @@ class ManagerState : Immovable, public std::enable_shared_from_this<ManagerState
 
   /// The tools are told in another way of the work that an `internal` list does for a layer.
   OwnedList open_list(DeviceState& device, const ListOptions& options, const Call& call, bool internal = false) {
-    return open_list_on(device, device.port().open_engine(options, call), call, internal);
+    return open_list_on(device, device.port().open_engine(device, options, call), call, internal);
   }
 
   OwnedList open_list_on(DeviceState& device, std::unique_ptr<Engine> engine, const Call& call, bool internal = false) {

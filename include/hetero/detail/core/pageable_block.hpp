@@ -22,7 +22,10 @@ inline OwnedBlock adopt_pageable(const DeviceState& device, std::span<std::byte>
               std::size_t /*alignment*/) noexcept override {
       owner = nullptr;
     }
-    std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override { return {}; }
+    std::unique_ptr<Engine> open_engine(const DeviceState& /*owner*/, const ListOptions& /*options*/,
+                                        const Call& /*call*/) override {
+      return {};
+    }
 
     std::span<std::byte> memory;
     std::shared_ptr<const void> owner;

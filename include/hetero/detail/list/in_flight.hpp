@@ -65,8 +65,13 @@ class InFlight {
   /// The last position that the device is known to have finished.
   Position last_finished() const noexcept { return last_finished_; }
 
-  void poll() {
+  /// Calls `fail(marker)` for one that brings a failure, while `last_finished` is still the position before it.
+  template <std::invocable<const Marker&> Fail>
+  void poll(const Fail& fail) {
     while (!marks_.empty() && marks_.front().marker->reached()) {
+      if (marks_.front().marker->failure) {
+        fail(*marks_.front().marker);
+      }
       if (marks_.front().reading != nullptr) {
         marks_.front().reading->time = marks_.front().marker->time();
       }
@@ -87,6 +92,7 @@ class InFlight {
     while (!marks_.empty()) {
       pop();
     }
+    engine.abandon();
     last_finished_ = last_marked_ = last_given_;
     held_ = {};
   }

@@ -33,7 +33,11 @@ inline bool ListState::try_execute(Position limit, TimeSlice* slice) noexcept {
 inline void ListState::execute(Role role, Position limit, TimeSlice* slice) noexcept {
   const WorkScope scope;
   if (role == Role::runner && unretired()) {
-    query_device([&] { in_flight_.poll(); });
+    // No event lies between two markers, so a kernel's failure may as well start just after the first.
+    const auto kernel_failed = [&](const Marker& marker) {
+      fail(std::max(retired_, in_flight_.last_finished()) + 1, marker.failure, marker.failure_site, false);
+    };
+    query_device([&] { in_flight_.poll(kernel_failed); });
     retire();
     if (!unretired()) {
       lock_.unpark();  // the next command may have waited for this, and lie beyond `limit`
@@ -136,7 +140,7 @@ inline bool ListState::submit(const Command& command, Position position) {
 inline bool ListState::run_blocking(const Command& command, Position position) {
   const bool native = command.kind == Kind::native;
   if (!started_) {
-    if (native) {
+    if (native && !engine_->may_have_failed()) {
       // The device need not be idle, but nothing else may use the engine meanwhile: so the marker goes in first.
       query_device([&] { in_flight_.mark_end(*engine_); });
       if (failure_at(position)) {

@@ -159,7 +159,7 @@ class ListState final : public Timeline, public Sink {
   void note_use(Allocation& block) noexcept override { block.note_users(user_bit()); }
   void prepare_writes(std::span<const WrittenRange> written) override { memory_.writes.prepare(written, *this); }
   void commit_writes() noexcept override { memory_.writes.commit(*device_->writes, count_, pins_); }
-  void note_replay(RecordingState& recording) override;
+  const Command* note_replay(RecordingState& recording) override;
   void publish(const Command& command) noexcept override;
   void label(std::string_view text, bool replayed) override;
   bool can_skip_queue(const Operand& to, const Operand& from) const noexcept override;

@@ -86,7 +86,10 @@ HETERO_DETAIL_INLINE bool ListState::join_last_copy(const Operand& to, const Ope
   }
 }
 
-HETERO_DETAIL_INLINE void ListState::note_replay(RecordingState& recording) { recording.replayed_on(user_bit()); }
+HETERO_DETAIL_INLINE const Command* ListState::note_replay(RecordingState& recording) {
+  recording.replayed_on(user_bit());
+  return probe() ? nullptr : recording.batch_for(*engine_);  // a tool hears of each command
+}
 
 HETERO_DETAIL_INLINE void ListState::label(std::string_view text, bool replayed) {
   if (probe()) {

@@ -7,6 +7,8 @@
 #include <hetero/detail/list/sink.hpp>
 #include <hetero/detail/memory/device_state.hpp>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +28,20 @@ class RecordingState final : public RefCounted, public Sink {
     if ((lists_.load() & list_bit) == 0) {
       lists_.fetch_or(list_bit);
     }
+  }
+
+  /// The whole recording as one command for `engine`, or null. Making it costs more than it saves in one replay.
+  const Command* batch_for(const Engine& engine) {
+    if (count_ < 2 || !engine.takes_batches() || !replayed_.exchange(true)) {
+      return nullptr;
+    }
+    const std::lock_guard lock{batch_mutex_};
+    if (!batch_) {
+      std::vector<const Command*> all;
+      commands_.for_each(count_, [&](const Command& command) { all.push_back(&ForwardCommand::resolve(command)); });
+      batch_ = engine.batch_of(std::move(all));
+    }
+    return batch_->get();
   }
 
   void label(std::string_view text, bool replayed) override {
@@ -98,15 +114,19 @@ class RecordingState final : public RefCounted, public Sink {
     writes.insert(writes.end(), written.begin(), written.end());
   }
 
-  void note_replay(RecordingState& inner) override {
+  const Command* note_replay(RecordingState& inner) override {
     for (const Ref<Allocation>& block : inner.owned_) {
       note_use(*block);
     }
+    return nullptr;
   }
 
   std::string own_label_;
   std::vector<Ref<Allocation>> owned_;
   std::atomic<std::uint64_t> lists_{0};
+  std::atomic<bool> replayed_{false};
+  std::mutex batch_mutex_;
+  std::optional<std::shared_ptr<const Command>> batch_;
   RecordingState* next_expired_ = nullptr;
 };
 

@@ -132,7 +132,8 @@ class Sink : Immovable {
   /// Counts the command that was just pushed. A list then issues the command, or finds a thread that will.
   virtual void publish(const Command& command) noexcept = 0;
   virtual void note_use(Allocation& block) = 0;
-  virtual void note_replay(RecordingState& recording) = 0;
+  /// May give one command to append in place of the recording's.
+  virtual const Command* note_replay(RecordingState& recording) = 0;
   virtual void prepare_writes(std::span<const WrittenRange> written) = 0;
   virtual void commit_writes() noexcept {}
 

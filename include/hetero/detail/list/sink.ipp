@@ -110,10 +110,14 @@ HETERO_DETAIL_INLINE void Sink::replay(Sink& recording, const Call& call) {
   auto& recorded = static_cast<RecordingState&>(recording);
   static_assert(sizeof(ForwardCommand) <= cache_line);
   const ScratchClaim scratch{*this, recorded.scratch, call};
-  commands_.reserve(recorded.count());  // so that it is appended whole, or not at all
-  note_replay(recorded);
+  const Command* batch = note_replay(recorded);
+  commands_.reserve(batch != nullptr ? 1 : recorded.count());  // so that it is appended whole, or not at all
   begin_writes(recorded.writes);
-  forward(recorded, scratch.block());
+  if (batch != nullptr) {
+    append<ForwardCommand>(*batch, Ref<RefCounted>{&recorded}, scratch.block());
+  } else {
+    forward(recorded, scratch.block());
+  }
   end_writes(recorded.writes);
 }
 

@@ -1,5 +1,5 @@
 # The software driver, and the script that runs a program on it: ${HETERO_ON_SOFTWARE_CUDA}.
-add_library(soft_cuda SHARED control.cpp devices.cpp memory.cpp modules.cpp streams.cpp transfers.cpp)
+add_library(soft_cuda SHARED control.cpp devices.cpp graphs.cpp memory.cpp modules.cpp streams.cpp transfers.cpp)
 target_link_libraries(soft_cuda PUBLIC hetero::hetero PRIVATE soft_gpu)
 target_compile_options(soft_cuda PRIVATE -O2)
 # Its thread never ends.

@@ -148,7 +148,8 @@ std::vector<std::string> take_violations() {
 std::size_t live_objects() {
   State& s = state();
   const std::lock_guard lock{s.mutex};
-  std::size_t count = s.streams.size() + s.events.size() + s.modules.size() + s.memory.size();
+  std::size_t count =
+      s.streams.size() + s.events.size() + s.modules.size() + s.memory.size() + s.graphs.size() + s.ready_graphs.size();
   for (const CUctx_st& context : s.devices) {
     count += context.references;
   }

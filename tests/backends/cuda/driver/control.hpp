@@ -59,7 +59,7 @@ void skip_time(std::int64_t nanoseconds);
 
 /// The violations since the last call.
 std::vector<std::string> take_violations();
-/// Streams, events, modules, allocations and references to contexts.
+/// Streams, events, modules, graphs, allocations and references to contexts.
 std::size_t live_objects();
 /// How many calls had `part` in the function's name.
 std::size_t calls(std::string_view part);

@@ -120,42 +120,51 @@ Result cuFuncGetParamInfo(CUfunc_st* function, std::size_t index, std::size_t* o
   });
 }
 
+Work work_for(const KernelNode& node) {
+  const auto& [module, kernel, most_dynamic_shared] = function_of(node.function);
+  const auto [wide, high, deep] = node.grid;
+  const auto [x, y, z] = node.block;
+  void** arguments = node.arguments;
+  soft_gpu::Launch launch{
+      &module->code,     kernel,
+      node.grid,         node.block,
+      node.shared_bytes, std::vector<soft_gpu::Chunk>((kernel->parameter_bytes / sizeof(soft_gpu::Chunk)) + 1)};
+  require(node.unused[0] == nullptr && std::min({wide, high, deep, x, y, z}) != 0, "the grid or the block is empty");
+  require(wide <= INT32_MAX && high <= 65535 && deep <= 65535, "the grid is too large");
+  require(x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= most_threads(*kernel), "the block is too large");
+  require(kernel->required_block[0] == 0 || kernel->required_block == launch.block,
+          "the kernel requires another block");
+  require(node.shared_bytes <= most_dynamic_shared, "too much shared memory");
+  Work work{.used = {state().modules.at(module)}};
+  for (const soft_gpu::Variable& parameter : kernel->parameters) {
+    void* place = reinterpret_cast<std::byte*>(launch.parameters.data()) + parameter.offset;
+    std::memcpy(place, *arguments++, parameter.bytes);
+    if (const void* pointer = nullptr; parameter.bytes == sizeof pointer) {
+      std::memcpy(static_cast<void*>(&pointer), place, sizeof pointer);
+      work.used.push_back(allocation_at(pointer));
+    }
+  }
+  work.run = [launch = std::move(launch), context = &current()]() mutable {
+    auto& costs = state().costs;
+    launch.costs = costs ? &*costs : nullptr;
+    soft_gpu::run(launch, state().random() >> 1U, [&](soft_gpu::Bits address) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
+      const std::shared_ptr<Allocation> found = allocation_at(reinterpret_cast<const void*>(address));
+      return found && reachable(*context, *found)
+                 ? soft_gpu::Window{reinterpret_cast<soft_gpu::Bits>(found->address), found->bytes, found->storage,
+                                    soft_gpu::Space::global,
+                                    found->type != MemoryType::host || state().has("host-atomics")}
+                 : soft_gpu::Window{};
+    });
+  };
+  return work;
+}
+
 Result cuLaunchKernel(CUfunc_st* function, unsigned wide, unsigned high, unsigned deep, unsigned x, unsigned y,
                       unsigned z, unsigned shared_bytes, CUstream_st* stream, void** arguments, void** extra) {
   return enter(__func__, [&] {
-    const auto& [module, kernel, most_dynamic_shared] = function_of(function);
-    soft_gpu::Launch launch{
-        &module->code,      kernel,
-        {wide, high, deep}, {x, y, z},
-        shared_bytes,       std::vector<soft_gpu::Chunk>((kernel->parameter_bytes / sizeof(soft_gpu::Chunk)) + 1)};
-    require(extra == nullptr && std::min({wide, high, deep, x, y, z}) != 0, "the grid or the block is empty");
-    require(wide <= INT32_MAX && high <= 65535 && deep <= 65535, "the grid is too large");
-    require(x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= most_threads(*kernel), "the block is too large");
-    require(kernel->required_block[0] == 0 || kernel->required_block == launch.block,
-            "the kernel requires another block");
-    require(shared_bytes <= most_dynamic_shared, "too much shared memory");
-    Work work{.used = {state().modules.at(module)}};
-    for (const soft_gpu::Variable& parameter : kernel->parameters) {
-      void* place = reinterpret_cast<std::byte*>(launch.parameters.data()) + parameter.offset;
-      std::memcpy(place, *arguments++, parameter.bytes);
-      if (const void* pointer = nullptr; parameter.bytes == sizeof pointer) {
-        std::memcpy(static_cast<void*>(&pointer), place, sizeof pointer);
-        work.used.push_back(allocation_at(pointer));
-      }
-    }
-    work.run = [launch = std::move(launch), context = &current()]() mutable {
-      auto& costs = state().costs;
-      launch.costs = costs ? &*costs : nullptr;
-      soft_gpu::run(launch, state().random() >> 1U, [&](soft_gpu::Bits address) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's addresses are integers
-        const std::shared_ptr<Allocation> found = allocation_at(reinterpret_cast<const void*>(address));
-        return found && reachable(*context, *found)
-                   ? soft_gpu::Window{reinterpret_cast<soft_gpu::Bits>(found->address), found->bytes, found->storage,
-                                      soft_gpu::Space::global,
-                                      found->type != MemoryType::host || state().has("host-atomics")}
-                   : soft_gpu::Window{};
-      });
-    };
+    Work work = work_for(
+        KernelNode{function, {wide, high, deep}, {x, y, z}, shared_bytes, arguments, {static_cast<void*>(extra)}});
     submit(stream_of(stream), std::move(work));
   });
 }

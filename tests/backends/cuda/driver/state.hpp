@@ -58,6 +58,19 @@ struct CUstream_st : std::enable_shared_from_this<CUstream_st> {
   std::deque<soft_cuda::Work> pending;
 };
 
+struct CUgraphNode_st {
+  std::function<void()> run;
+  /// A graph keeps nothing alive.
+  std::vector<std::weak_ptr<const void>> used;
+};
+
+struct CUgraph_st {
+  CUctx_st* context = nullptr;
+  std::deque<CUgraphNode_st> nodes;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
 struct CUevent_st {
   CUctx_st* context = nullptr;
   unsigned flags = 0;
@@ -108,6 +121,8 @@ struct State {
   Objects<CUstream_st> streams;
   Objects<CUevent_st> events;
   Objects<CUmod_st> modules;
+  Objects<CUgraph_st> graphs;
+  Objects<CUgraphExec_st> ready_graphs;
   std::map<const std::byte*, std::shared_ptr<Allocation>> memory;
   std::vector<std::shared_ptr<CUstream_st>> busy;
   std::map<std::string, Entry, std::less<>> entries;
@@ -152,6 +167,11 @@ void await(const std::function<bool()>& done);
 /// Waits for all the work that a context has been given so far.
 void await_device(const CUctx_st& context);
 void lose(CUctx_st& context, Result result);
+
+// These check a command of the current context, for a stream or for a graph.
+Work work_for(const Copy3D& copy);
+Work work_for(const FillNode& fill);
+Work work_for(const KernelNode& launch);
 
 /// Null for pageable memory.
 std::shared_ptr<Allocation> allocation_at(const void* pointer);

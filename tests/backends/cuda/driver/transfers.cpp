@@ -25,26 +25,14 @@ struct Range {
   std::byte* data;
 };
 
-void copy(const Copy2D& shape, CUstream_st* handle) {
+/// Pageable memory, and a copy within the host, wait for the stream.
+void copy(const Copy3D& shape, CUstream_st* handle) {
   CUstream_st& stream = stream_of(handle);
-  const auto extent = [&](const Rows& rows) { return ((shape.height - 1) * rows.pitch) + shape.width; };
-  const Range to{shape.to.address, extent(shape.to)};
-  const Range from{shape.from.address, extent(shape.from)};
-  require(shape.height > 1 || to.data + shape.width <= from.data || from.data + shape.width <= to.data,
-          "the ranges overlap");
-  if (shape.height > 1 && !to.on_host() && !from.on_host() && (shape.to.pitch | shape.from.pitch) % 512 != 0) {
-    throw Refusal{Result::invalid_value};  // as it may, for a pitch that it did not choose
-  }
   const auto done = std::make_shared<bool>(false);
-  submit(stream, {.run =
-                      [shape, done, target = to.data, source = from.data] {
-                        for (std::size_t row = 0; row < shape.height; ++row) {
-                          std::memcpy(target + (row * shape.to.pitch), source + (row * shape.from.pitch), shape.width);
-                        }
-                        *done = true;
-                      },
-                  .used = {to.allocation, from.allocation}});
-  if (!to.allocation || !from.allocation || (to.on_host() && from.on_host())) {
+  submit(stream, work_for(shape));
+  const Range to{shape.to.address, 1};
+  if (const Range from{shape.from.address, 1}; !to.allocation || !from.allocation || (to.on_host() && from.on_host())) {
+    submit(stream, {.run = [done] { *done = true; }});
     await([&, context = stream.context] { return *done || context->failure != Result::success; });
     current();
   }
@@ -53,31 +41,67 @@ void copy(const Copy2D& shape, CUstream_st* handle) {
 template <class Value>
 Result fill(const char* name, void* pointer, Value value, std::size_t count, CUstream_st* stream) {
   return enter(name, [&] {
-    const Range to{pointer, count * sizeof value};
-    require(to.allocation && reachable(current(), *to.allocation), "the device cannot reach the memory");
-    require(reinterpret_cast<std::uintptr_t>(pointer) % sizeof value == 0, "the pointer is misaligned");
-    submit(stream_of(stream),
-           {.run = [=, start = reinterpret_cast<Value*>(to.data)] { std::fill_n(start, count, value); },
-            .used = {to.allocation}});
+    Work work = work_for(FillNode{pointer, 0, value, sizeof value, count});
+    submit(stream_of(stream), std::move(work));
   });
 }
 
 }  // namespace
 
-Result cuMemcpyAsync(void* to, const void* from, std::size_t bytes, CUstream_st* stream) {
-  return enter(__func__,
-               [&] { copy({.from = {.address = from}, .to = {.address = to}, .width = bytes, .height = 1}, stream); });
+Work work_for(const Copy3D& copy) {
+  const bool one_row = copy.height * copy.depth == 1;
+  for (const Rows& rows : {copy.from, copy.to}) {
+    require(rows.type == MemoryType::unified && (rows.x | rows.y | rows.z | rows.level) == 0,
+            "this driver takes only plain addresses");
+    require(copy.height * copy.depth != 0 && rows.height >= copy.height, "a slice is empty or too short");
+    require((one_row && rows.pitch == 0) || rows.pitch >= copy.width, "a pitch is too short");
+    if (rows.pitch > INT_MAX) {
+      throw Refusal{Result::invalid_value};
+    }
+  }
+  const auto offset = [copy](const Rows& rows, std::size_t row) {
+    return ((row / copy.height * rows.height) + (row % copy.height)) * rows.pitch;
+  };
+  const std::size_t count = copy.height * copy.depth;
+  const Range to{copy.to.address, offset(copy.to, count - 1) + copy.width};
+  const Range from{copy.from.address, offset(copy.from, count - 1) + copy.width};
+  require(!one_row || to.data + copy.width <= from.data || from.data + copy.width <= to.data, "the ranges overlap");
+  return {.run =
+              [=, target = to.data, source = from.data] {
+                for (std::size_t row = 0; row < count; ++row) {
+                  std::memcpy(target + offset(copy.to, row), source + offset(copy.from, row), copy.width);
+                }
+              },
+          .used = {to.allocation, from.allocation}};
 }
 
-Result cuMemcpy2DAsync_v2(const Copy2D* shape, CUstream_st* stream) {
-  return enter(__func__, [&] {
-    for (const Rows& rows : {shape->from, shape->to}) {
-      require(rows.type == MemoryType::unified && rows.x == 0 && rows.y == 0, "this driver takes only plain addresses");
-      require(shape->height != 0 && rows.pitch >= shape->width && rows.pitch <= INT_MAX,
-              "a pitch is too short or too long");
-    }
-    copy(*shape, stream);
-  });
+Work work_for(const FillNode& fill) {
+  const Range to{fill.to, fill.width * fill.element_bytes};
+  require(to.allocation && reachable(current(), *to.allocation), "the device cannot reach the memory");
+  require(fill.height == 1 && 4 % fill.element_bytes == 0, "the shape is not one row of 1, 2 or 4 bytes each");
+  require(reinterpret_cast<std::uintptr_t>(fill.to) % fill.element_bytes == 0, "the pointer is misaligned");
+  return {.run =
+              [fill, start = to.data] {
+                const auto as = [&]<class Value>(Value value) {
+                  std::fill_n(reinterpret_cast<Value*>(start), fill.width, value);
+                };
+                if (fill.element_bytes == 1) {
+                  as(static_cast<std::uint8_t>(fill.value));
+                } else if (fill.element_bytes == 2) {
+                  as(static_cast<std::uint16_t>(fill.value));
+                } else {
+                  as(fill.value);
+                }
+              },
+          .used = {to.allocation}};
+}
+
+Result cuMemcpyAsync(void* to, const void* from, std::size_t bytes, CUstream_st* stream) {
+  return enter(__func__, [&] { copy({.from = {.address = from}, .to = {.address = to}, .width = bytes}, stream); });
+}
+
+Result cuMemcpy3DAsync_v2(const Copy3D* shape, CUstream_st* stream) {
+  return enter(__func__, [&] { copy(*shape, stream); });
 }
 
 Result cuMemsetD8Async(void* to, unsigned char value, std::size_t count, CUstream_st* stream) {

@@ -34,7 +34,8 @@ class PortBesideGpus final : public cpu::Port {
     beside_gpus = true;
   }
 
-  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+  std::unique_ptr<Engine> open_engine(const DeviceState& /*owner*/, const ListOptions& /*options*/,
+                                      const Call& /*call*/) override {
     return std::make_unique<EngineBesideGpus>(threads);
   }
 };

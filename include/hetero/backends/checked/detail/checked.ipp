@@ -52,7 +52,8 @@ class Port final : public cpu::Port {
     return std::make_unique<DescribedLaunch>(request);
   }
 
-  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+  std::unique_ptr<Engine> open_engine(const DeviceState& /*owner*/, const ListOptions& /*options*/,
+                                      const Call& /*call*/) override {
     return std::make_unique<CheckedEngine>(threads, *checker_);
   }
 

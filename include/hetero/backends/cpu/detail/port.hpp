@@ -22,7 +22,8 @@ class Port : public DevicePort {
     free_pages(memory, bytes);
   }
 
-  std::unique_ptr<Engine> open_engine(const ListOptions& /*options*/, const Call& /*call*/) override {
+  std::unique_ptr<Engine> open_engine(const DeviceState& /*owner*/, const ListOptions& /*options*/,
+                                      const Call& /*call*/) override {
     return std::make_unique<HostEngine>(threads);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <hetero/backends/cuda/detail/mover.hpp>
 #include <hetero/backends/cuda/detail/program.hpp>
 #include <hetero/backends/cuda/native.hpp>
 #include <hetero/backends/gpu/engine.hpp>
@@ -51,6 +52,8 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
   }
   return entry;
 }
+
+HETERO_DETAIL_INLINE std::string Device::mover_module(unsigned unit) const { return mover_ptx(unit); }
 
 }  // namespace cu
 
@@ -166,7 +169,7 @@ HETERO_DETAIL_INLINE CommandList<Cuda> adopt(const Device<Cuda>& device, CUstrea
     call.fail(Errc::invalid_argument, "the stream is not of the primary context of device ", state.index);
   }
   auto engine =
-      std::make_unique<detail::gpu::GpuEngine>(gpu, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
+      std::make_unique<detail::gpu::GpuEngine>(state, std::make_unique<detail::cu::Stream>(gpu, stream, call), call);
   auto list = detail::Access::make<CommandList<Cuda>>(detail::open_list_on(state, std::move(engine), call));
   list.native([](CUstream_st* /*stream*/) {}, site);  // so that what the host does for the list follows the stream too
   return list;

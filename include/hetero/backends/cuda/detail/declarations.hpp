@@ -1,9 +1,16 @@
 // The part of the driver's interface that we use. tests/backends/cuda/declarations.cpp compares it with cuda.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <hetero/backends/cuda/handles.hpp>
+
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's names
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUgraphNode_st;
+// NOLINTEND(readability-identifier-naming)
 
 namespace hetero::detail::cu {
 
@@ -79,18 +86,42 @@ inline constexpr unsigned attach_global = 1;
 struct Rows {
   std::size_t x = 0;
   std::size_t y = 0;
+  std::size_t z = 0;
+  std::size_t level = 0;
   MemoryType type = MemoryType::unified;
   const void* host = nullptr;
   const void* address = nullptr;
   const void* array = nullptr;
+  const void* reserved = nullptr;
   std::size_t pitch = 0;
+  /// The rows from one slice to the next.
+  std::size_t height = 1;
 };
 
-struct Copy2D {
+struct Copy3D {
   Rows from;
   Rows to;
   std::size_t width;
-  std::size_t height;
+  std::size_t height = 1;
+  std::size_t depth = 1;
+};
+
+struct FillNode {
+  void* to;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_bytes;
+  std::size_t width;
+  std::size_t height = 1;
+};
+
+struct KernelNode {
+  CUfunc_st* function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** arguments;
+  std::array<void*, 3> unused = {};
 };
 
 /// Each function under its exact name in the library. A device's address is an integer there, and a pointer here.
@@ -116,7 +147,7 @@ struct Copy2D {
   F(cuMemFreeHost, void*)                                                                                           \
   F(cuPointerGetAttributes, unsigned, PointerAttribute*, void**, const void*)                                       \
   F(cuMemcpyAsync, void*, const void*, std::size_t, CUstream_st*)                                                   \
-  F(cuMemcpy2DAsync_v2, const Copy2D*, CUstream_st*)                                                                \
+  F(cuMemcpy3DAsync_v2, const Copy3D*, CUstream_st*)                                                                \
   F(cuMemsetD8Async, void*, unsigned char, std::size_t, CUstream_st*)                                               \
   F(cuMemsetD16Async, void*, unsigned short, std::size_t, CUstream_st*)                                             \
   F(cuMemsetD32Async, void*, unsigned, std::size_t, CUstream_st*)                                                   \
@@ -138,7 +169,18 @@ struct Copy2D {
   F(cuLaunchKernel, CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream_st*, \
     void**, void**)
 
-/// Those that a driver older than CUDA 12.4 lacks.
-#define HETERO_DETAIL_CUDA_NEWER_FUNCTIONS(F) F(cuFuncGetParamInfo, CUfunc_st*, std::size_t, std::size_t*, std::size_t*)
+/// Those that a driver may lack: the first before CUDA 12.4, and the last, without which we make no graph, before 12.0.
+#define HETERO_DETAIL_CUDA_NEWER_FUNCTIONS(F)                                                                  \
+  F(cuFuncGetParamInfo, CUfunc_st*, std::size_t, std::size_t*, std::size_t*)                                   \
+  F(cuGraphCreate, CUgraph_st**, unsigned)                                                                     \
+  F(cuGraphDestroy, CUgraph_st*)                                                                               \
+  F(cuGraphInstantiateWithFlags, CUgraphExec_st**, CUgraph_st*, unsigned long long)                            \
+  F(cuGraphExecDestroy, CUgraphExec_st*)                                                                       \
+  F(cuGraphLaunch, CUgraphExec_st*, CUstream_st*)                                                              \
+  F(cuGraphAddMemcpyNode, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const Copy3D*,   \
+    CUctx_st*)                                                                                                 \
+  F(cuGraphAddMemsetNode, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const FillNode*, \
+    CUctx_st*)                                                                                                 \
+  F(cuGraphAddKernelNode_v2, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const KernelNode*)
 
 }  // namespace hetero::detail::cu

@@ -110,6 +110,7 @@ class Device final : public gpu::Device {
  private:
   std::shared_ptr<const gpu::EntryPoint> build(const DeviceState& owner, const KernelCode& code,
                                                const Call& call) const override;
+  std::string mover_module(unsigned unit) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
     return block.kind != MemoryKind::device || reaches(*static_cast<const Device&>(gpu::Device::of(block)).context);

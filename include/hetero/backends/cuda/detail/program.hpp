@@ -137,11 +137,8 @@ class EntryPoint final : public gpu::EntryPoint {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       values[index] = const_cast<void*>(arguments[index].value);
     }
-    const auto& [size, groups] = grid;
-    const Current driver{*program_->device.context, call};
-    driver->cuLaunchKernel(call, handle, groups[0], groups[1], groups[2], size[0], size[1], size[2],
-                           static_cast<unsigned>(shared_bytes_), static_cast<Stream&>(stream).handle(), values,
-                           nullptr);
+    static_cast<Stream&>(stream).launch(
+        {handle, grid.groups, grid.group_size, static_cast<unsigned>(shared_bytes_), values}, call);
   }
 
   CUfunc_st* const handle;

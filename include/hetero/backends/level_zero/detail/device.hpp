@@ -134,6 +134,7 @@ class Device final : public gpu::Device {
  private:
   std::shared_ptr<const gpu::EntryPoint> build(const DeviceState& owner, const KernelCode& code,
                                                const Call& call) const override;
+  std::string mover_module(unsigned unit) const override;
 
   bool can_address_remote(const Allocation& block) const noexcept override {
     return block.kind == MemoryKind::pinned || reaches(static_cast<const Device&>(gpu::Device::of(block)).handle);

@@ -14,24 +14,15 @@ using Id = std::uint32_t;
 
 inline constexpr std::size_t header_words = 5;
 
+// clang-format off
 enum class Op : std::uint32_t {
-  extended = 12,
-  entry_point = 15,
-  capability = 17,
-  type_int = 21,
-  type_float = 22,
-  type_vector = 23,
-  type_array = 28,
-  type_struct = 30,
-  type_pointer = 32,
-  constant = 43,
-  function = 54,
-  function_parameter = 55,
-  function_end = 56,
-  function_call = 57,
-  decorate = 71,
-  float_divide = 136,
+  extended = 12, memory_model = 14, entry_point, execution_mode, capability, type_void = 19, type_bool, type_int,
+  type_float, type_vector, type_array = 28, type_struct = 30, type_pointer = 32, type_function, constant = 43,
+  function = 54, function_parameter, function_end, function_call, variable = 59, load = 61, store, offset = 67,
+  decorate = 71, extract = 81, convert = 113, pointer_to_int = 117, float_divide = 136, remainder, select = 169, equal,
+  unequal, less = 176, label = 248, branch_if = 250, leave = 253
 };
+// clang-format on
 
 /// An instruction is a span of words. The first has its length and its operation, so operands count from 1.
 inline Op op_of(Words instruction) noexcept { return static_cast<Op>(instruction[0] & 0xFFFFU); }

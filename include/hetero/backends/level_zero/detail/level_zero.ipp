@@ -7,6 +7,7 @@
 #include <hetero/backends/level_zero/detail/arithmetic.hpp>
 #include <hetero/backends/level_zero/detail/discovery.hpp>
 #include <hetero/backends/level_zero/detail/entry_point.hpp>
+#include <hetero/backends/level_zero/detail/mover.hpp>
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/detail/base/linkage.hpp>
 #include <memory>
@@ -38,6 +39,8 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
   // With indirect access, each launch migrates every shared allocation.
   return std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, code.indirect, call);
 }
+
+HETERO_DETAIL_INLINE std::string Device::mover_module(unsigned unit) const { return mover_spirv(unit); }
 
 }  // namespace ze
 }  // namespace hetero::detail

@@ -32,7 +32,8 @@ class Signal final : public Marker {
 
   /// Called once a list will signal the event. Takes the signals that the list waits for before that, because an event
   /// must not be reset under a waiter.
-  void arm(const Call& call, ze_device_handle_t device, const Tick& clock, std::vector<Ref<Marker>>& awaited) noexcept {
+  void arm(const Call& call, ze_device_handle_t device, const Tick& clock,
+           std::vector<Ref<RefCounted>>& awaited) noexcept {
     call_ = call;
     device_ = device;
     clock_ = clock;
@@ -116,7 +117,7 @@ class Signal final : public Marker {
   Tick clock_;
   Clock::time_point next_check_;
   Clock::time_point next_long_wait_;
-  std::vector<Ref<Marker>> awaited_;
+  std::vector<Ref<RefCounted>> awaited_;
   Ref<SignalPool> pool_;  // while it is handed out
   Signal* next_idle_ = nullptr;
 };

@@ -73,7 +73,7 @@ class Stream final : public gpu::Stream {
 
   void drain(const Call& call) override {
     reserve_->reset(call);
-    append_signal(*reserve_, call);
+    append_signal(*reserve_, awaited_, call);
     reserve_->wait();
     if (patterns_ >= most_patterns) {
       release_patterns(call);
@@ -85,7 +85,7 @@ class Stream final : public gpu::Stream {
     if (timed) {
       api_.zeCommandListAppendWriteGlobalTimestamp(call, next(call), signal->ticks(), nullptr, 0, nullptr);
     }
-    append_signal(*signal, call);
+    append_signal(*signal, awaited_, call);
     return signal;
   }
 
@@ -94,12 +94,54 @@ class Stream final : public gpu::Stream {
       return false;
     }
     awaited_.emplace_back(&marker);
-    ze_event_handle_t event = static_cast<Signal&>(marker).event();
-    api_.zeCommandListAppendWaitOnEvents(call, handle(), 1, &event);
+    wait_for(static_cast<Signal&>(marker), call);
     return true;
   }
 
+  Ref<gpu::Graph> make_graph(const std::function<void(gpu::Stream&)>& append, const Call& call) override {
+    if (!queue_) {
+      const auto desc = queue_desc(group_);
+      queue_ = create(api_, api_.zeCommandQueueCreate, api_.zeCommandQueueDestroy, call, device_.driver->context,
+                      device_.handle, &desc);
+    }
+    const Ref<Graph> graph = make_ref<Graph>();
+    graph->start = device_.signal_pool->take(call);
+    graph->end = device_.signal_pool->take(call);
+    Stream body = regular(device_, group_, call);
+    body.wait_for(*graph->start, call);
+    append(body);
+    api_.zeCommandListAppendBarrier(call, body.handle(), graph->end->event(), 0, nullptr);
+    api_.zeCommandListClose(call, body.handle());
+    graph->list = std::move(body.list_);
+    return graph;
+  }
+
+  /// An immediate list cannot run a regular one, so a queue does, between two signals.
+  void replay(gpu::Graph& given, const Call& call) override {
+    auto& graph = static_cast<Graph&>(given);
+    std::vector<Ref<RefCounted>> none;
+    graph.start->reset(call);
+    graph.end->reset(call);
+    awaited_.emplace_back(&graph);
+    append_signal(*graph.start, none, call);
+    ze_command_list_handle_t list = graph.list.get();
+    api_.zeCommandQueueExecuteCommandLists(call, queue_.get(), 1, &list, nullptr);
+    graph.end->arm(call, device_.handle, device_.clock(), none);
+    try {
+      wait_for(*graph.end, call);
+    } catch (...) {
+      graph.end->settle();  // or no marker would cover its commands
+      throw;
+    }
+  }
+
  private:
+  struct Graph final : gpu::Graph {
+    Ref<Signal> start;
+    Ref<Signal> end;
+    Owned<ze_command_list_handle_t> list;
+  };
+
   /// The driver keeps memory for each fill of more than one byte, until the list is synchronized or reset.
   static constexpr std::size_t most_patterns = 256;
 
@@ -115,10 +157,16 @@ class Stream final : public gpu::Stream {
     patterns_ = 0;
   }
 
-  void append_signal(Signal& signal, const Call& call) {
+  void wait_for(const Signal& signal, const Call& call) {
+    ze_event_handle_t event = signal.event();
+    api_.zeCommandListAppendWaitOnEvents(call, handle(), 1, &event);
+  }
+
+  /// The signal takes `held`, and keeps it until it has been seen.
+  void append_signal(Signal& signal, std::vector<Ref<RefCounted>>& held, const Call& call) {
     api_.zeCommandListAppendBarrier(call, handle(), signal.event(), 0, nullptr);
     needs_barrier_ = false;
-    signal.arm(call, device_.handle, device_.clock(), awaited_);
+    signal.arm(call, device_.handle, device_.clock(), held);
   }
 
   void copy_row(std::byte* to, const std::byte* from, std::size_t bytes, const Call& call) override {
@@ -151,9 +199,10 @@ class Stream final : public gpu::Stream {
   const Device& device_;
   const Api& api_ = device_.api();
   const QueueGroup group_;
-  std::vector<Ref<Marker>> awaited_;  // since the last signal
+  std::vector<Ref<RefCounted>> awaited_;  // the signals and graphs since the last signal
   Owned<ze_command_list_handle_t> list_;
-  Ref<Signal> reserve_;  // taken early, so that `drain` needs nothing new of the driver
+  Owned<ze_command_queue_handle_t> queue_;  // for graphs
+  Ref<Signal> reserve_;                     // taken early, so that `drain` needs nothing new of the driver
   std::size_t patterns_ = 0;
   bool in_order_ = false;
   bool needs_barrier_ = false;
