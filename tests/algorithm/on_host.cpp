@@ -5,6 +5,7 @@
 #include <hetero/algorithm.hpp>
 #include <numeric>
 
+#include "kernel/stated_order.hpp"
 #include "support/helpers.hpp"
 
 namespace test::algorithms_on_host {
@@ -31,34 +32,23 @@ TEST_CASE("a recorded scan gives its sums on two lists at once") {
   }
 }
 
-TEST_CASE("a scan in one pass looks back over any number of unfinished tiles") {
+TEST_CASE("a scan in one pass, on groups that overlap, has the bits of one in three") {
   const hetero::Manager<hetero::Cpu> manager{{.workers = 4}};
   auto list = manager.device(0).create_command_list();
-  constexpr Index tiles = 150;
-  const auto values = random_values<std::uint64_t>(tiles * 4096);
-  std::vector<std::uint64_t> expected(values.size());
-  std::inclusive_scan(values.begin(), values.end(), expected.begin());
-  std::vector<std::uint64_t> out(values.size());
-  SECTION("on several threads") {
+  std::vector<float> values((530 * 4096) + 7);
+  std::ranges::transform(random_values<std::int32_t>(values.size()), values.begin(),
+                         [](std::int32_t value) { return static_cast<float>(value); });
+  const auto scanned = [&](bool single_pass) {
+    std::vector<float> out(values.size());
     auto launcher = algorithm::launcher_for(list, {"scan", {}});
-    launcher.single_pass = true;
-    algorithm::scan_by_tiles<std::uint64_t>(launcher, launcher.column("out", out), launcher.column("in", values), true);
+    launcher.single_pass = single_pass;
+    algorithm::scan_by_tiles<float>(launcher, launcher.column("out", out), launcher.column("in", values), true);
     launcher.commit();
     list.synchronize();
-    CHECK(out == expected);
-  }
-  SECTION("when all but the last have told only their own totals") {
-    std::vector<std::uint64_t> words{tiles - 1};
-    for (Index tile = 0; tile < tiles; ++tile) {
-      const std::uint64_t total = expected[(tile * 4096) + 4095] - (tile != 0 ? expected[(tile * 4096) - 1] : 0);
-      const std::uint64_t kind = tile + 1 < tiles ? 1UL << 32U : 0;
-      words.insert(words.end(), {kind | (total & UINT32_MAX), kind | total >> 32U});
-    }
-    list.launch(1, algorithm::scan_values<std::uint64_t>, algorithm::Phase::single, words, values.size(), values, out,
-                true);
-    list.synchronize();
-    CHECK(std::equal(out.end() - 4096, out.end(), expected.end() - 4096));
-  }
+    return out;
+  };
+  const std::vector<float> expected = stated_scan(values);
+  CHECK((scanned(true) == expected && scanned(false) == expected));
 }
 
 constexpr Index huge = (Index{1} << 32U) + 5003;

@@ -174,6 +174,8 @@ TEST_CASE("sort") {
   check_sort<std::uint64_t, std::array<char, 3>>(list, 1009, Keys::clustered);
   check_sort<std::int64_t, std::array<double, 3>>(list, 1009, Keys::random);
   check_sort<double>(list, 4099, Keys::few, false);
+  check_sort<std::uint64_t, std::uint64_t>(list, 18'439, Keys::random, false);  // more tiles than a group counts
+  check_sort<std::uint32_t, std::uint64_t>(list, 8193, Keys::clustered, false);
 }
 
 TEST_CASE("the host's sort splits large ranges, and large buckets again",
@@ -244,6 +246,20 @@ std::vector<T> rounded_results(hetero::CommandList<> list) {
 TEST_CASE("floating-point results have the bits of the CPU's, on one worker") {
   const auto cpu = hetero::Manager{{.backend = "cpu", .workers = 1}}.device(0);
   CHECK(same_bits(rounded_results<float>(open_list()), rounded_results<float>(cpu.create_command_list())));
+}
+
+TEST_CASE("sums keep their order over several blocks of tiles", "[long]") {
+  auto list = open_list();
+  const auto values = rough_values<float>((530 * 4096) + 7);
+  Buffer in{list, values};
+  Buffer<float> total{list.device(), 1};
+  for (const Index first : {0U, 1U}) {  // aligned or not
+    hetero::reduce(list, total, in.subspan(first));
+    CHECK(bits(list.read(total, 0)) ==
+          bits(stated_sum(std::vector(values.begin() + static_cast<long>(first), values.end()))));
+  }
+  hetero::inclusive_scan(list, in, in);
+  CHECK(same_bits(list.read(in), stated_scan(values)));
 }
 
 TEST_CASE("algorithms check their operands, and go into recordings") {

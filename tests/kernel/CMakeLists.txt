@@ -61,7 +61,7 @@ hetero_add_compile_errors(definitions.cpp)
 
 # These steer the software drivers, of which CUDA's starts with no device.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${HETERO_ON_SOFTWARE_DRIVER})
-hetero_add_tests(drivers dispatch.cpp on_level_zero.cpp ../backends/auto/mixed.cpp)
+hetero_add_tests(drivers costs.cpp dispatch.cpp driver_calls.cpp on_level_zero.cpp ../backends/auto/mixed.cpp)
 target_link_libraries(drivers PRIVATE hetero::algorithm test_kernels portable_kernels level_zero_kernels soft_ze soft_cuda)
 add_dependencies(drivers soft_ze_exports)
 add_test(NAME "drivers/dispatch without a driver"

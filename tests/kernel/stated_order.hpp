@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace test {
@@ -40,6 +42,50 @@ T stated_sum(std::size_t count, Item item) {
 template <class T>
 T stated_sum(const std::vector<T>& values) {
   return stated_sum<T>(values.size(), [&](std::size_t i, T& lane) { lane += values[i]; });
+}
+
+/// Replaces each value with the sum of those before it, as `Group::scan` does, and returns the sum of all.
+template <class T>
+T scan_in_rows(std::vector<T>& values) {
+  T total{};
+  for (std::size_t first = 0; first < values.size(); first += 16) {
+    T in_row{};
+    for (std::size_t i = first; i < std::min(first + 16, values.size()); ++i) {
+      in_row += std::exchange(values[i], total + in_row);
+    }
+    total += in_row;
+  }
+  return total;
+}
+
+/// An inclusive scan.
+template <class T>
+std::vector<T> stated_scan(std::vector<T> values) {
+  const auto add_rows = [](std::span<T> items, bool in_place) {
+    std::vector<T> rows((items.size() + 15) / 16);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      rows[i / 16] += items[i];
+      items[i] = in_place ? rows[i / 16] : items[i];
+    }
+    return rows;
+  };
+  std::vector<T> totals;
+  for (std::size_t first = 0; first < values.size(); first += 4096) {
+    const auto tile = std::span{values}.subspan(first, std::min<std::size_t>(4096, values.size() - first));
+    std::vector<T> rows = add_rows(tile, true);
+    totals.push_back(scan_in_rows(rows));
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      tile[i] = rows[i / 16] + tile[i];
+    }
+  }
+  std::vector<T> before = add_rows(totals, false);
+  scan_in_rows(before);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    T& of_tile = before[i / 4096 / 16];
+    values[i] = of_tile + values[i];
+    of_tile += i % 4096 == 4095 ? totals[i / 4096] : T{};
+  }
+  return values;
 }
 
 /// Of both signs, and many magnitudes.

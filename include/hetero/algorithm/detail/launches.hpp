@@ -34,8 +34,9 @@ inline unsigned unit_for(const Column& to, const Column& from) noexcept {
 }
 
 /// Of the words that `scan_tiles` needs.
-inline std::size_t carry_bytes(Index size) noexcept {
-  return size > tile_items ? carry_words(size) * sizeof(std::uint64_t) : 0;
+template <Summable Total>
+std::size_t carry_bytes(Index size) noexcept {
+  return size > tile_items ? TileCarry<Total>::words_for(size) * sizeof(std::uint64_t) : 0;
 }
 
 /// Launches a kernel that calls `scan_tiles` on `Total`s, through its phases.
@@ -51,13 +52,12 @@ void launch_phases(Launcher<B>& launcher, const Column& scratch, const Kernel& k
     return;
   }
   launcher.begin_batch();
-  static_assert(sizeof(Total) <= 2 * sizeof(std::uint64_t));
-  if (launcher.single_pass && std::integral<Total>) {
-    launch(tiles_for(carry_words(size)), Phase::clear);
+  if (launcher.single_pass) {
+    launch(tiles_for(TileCarry<Total>::words_for(size)), Phase::clear);
     launch(tiles, Phase::single);
   } else {
     launch(tiles, Phase::totals);
-    launch(1, Phase::offsets);
+    launch(tiles > lane_count ? 1 : 0, Phase::offsets);
     launch(tiles, Phase::results);
   }
 }
@@ -65,33 +65,64 @@ void launch_phases(Launcher<B>& launcher, const Column& scratch, const Kernel& k
 template <class T, Backend B>
 void scan_by_tiles(Launcher<B>& launcher, const Column& out, const Column& in, bool inclusive) {
   const auto values = in.as<const T>();
-  launch_phases<T>(launcher, scratch_columns(launcher.call, carry_bytes(in.size))[0], scan_values<T>, in.size, values,
-                   out.as<T>(), inclusive);
+  launch_phases<T>(launcher, scratch_columns(launcher.call, carry_bytes<T>(in.size))[0], scan_values<T>, in.size,
+                   values, out.as<T>(), inclusive);
 }
 
 /// `values` is empty if there are none. An even number of passes leaves the result where it began.
-template <Backend B>
-void sort_by_tiles(Launcher<B>& launcher, Column keys, Column values, KeyOrder<std::uint64_t> order) {
-  const Index size = keys.size;
-  const auto key_bytes = static_cast<unsigned>(keys.element);
-  const Index entries = tiles_for(size) * digits;
-  std::array<Column, 4> scratch = scratch_columns(launcher.call, keys.memory.bytes, values.memory.bytes,
-                                                  entries * sizeof(std::uint64_t), carry_bytes(entries));
-  auto& [spare_keys, spare_values, table, carry] = scratch;
+template <class Key, Backend B>
+void sort_by_tiles(Launcher<B>& launcher, Column keys, Column values, KeyOrder<Key> order) {
+  SortPass<Key> pass{keys.size, order, Phase::results, 0};
+  const Index tiles = pass.tiles();
+  pass.phase = tiles == 1                                             ? Phase::only
+               : launcher.single_pass && keys.size >> count_bits == 0 ? Phase::single
+                                                                      : pass.phase;
+  const Index entries = pass.phase == Phase::results ? tiles * digits : 0;
+  const Index word_count = pass.phase == Phase::single ? pass.states_at(tiles) : 0;
+  std::array<Column, 5> scratch =
+      scratch_columns(launcher.call, keys.memory.bytes, values.memory.bytes, entries * sizeof(std::uint64_t),
+                      carry_bytes<std::uint64_t>(entries), word_count * sizeof(std::uint32_t));
+  Column& spare_keys = scratch[0];
+  Column& spare_values = scratch[1];
+  const auto table = scratch[2].as<std::uint64_t>();
+  const auto words = scratch[4].as<std::uint32_t>();
   const unsigned unit = unit_for(spare_values, values);
-  const Index units = values.size != 0 ? values.element / unit : 0;
+  const SortValues shape{unit, values.size != 0 ? values.element / unit : 0};
+  const auto count = [&](Index groups, Phase phase) {
+    launcher.launch(groups, count_digits<Key>, SortPass<Key>{pass.size, order, phase, pass.byte}, keys.as<const Key>(),
+                    table, words);
+  };
   launcher.begin_batch();
-  for (unsigned byte = 0; byte < key_bytes; ++byte) {
-    launcher.launch(tiles_for(size), count_digits, size, keys.as<const Byte>(), key_bytes, order.sign,
-                    order.if_negative, byte, table.as<std::uint64_t>());
-    launch_phases<std::uint64_t>(launcher, carry, scan_values<std::uint64_t>, entries, table.as<const std::uint64_t>(),
-                                 table.as<std::uint64_t>(), false);
-    launcher.launch(tiles_for(size), move_by_digit, size, keys.as<const Byte>(), key_bytes, order.sign,
-                    order.if_negative, byte, table.as<const std::uint64_t>(), spare_keys.as<Byte>(),
-                    values.as<const Byte>(), spare_values.as<Byte>(), unit, units);
+  if (pass.phase == Phase::single) {
+    count(1, Phase::clear);
+    count(divide_up(tiles, pass.span), Phase::single);
+  }
+  for (; pass.byte < sizeof(Key); ++pass.byte) {
+    if (pass.phase == Phase::results) {
+      count(tiles, Phase::results);
+      launch_phases<std::uint64_t>(launcher, scratch[3], scan_values<std::uint64_t>, entries, table, table, false);
+    }
+    launcher.launch(tiles, move_by_digit<Key>, pass, keys.as<const Key>(), spare_keys.as<Key>(), table, words,
+                    values.as<const Byte>(), spare_values.as<Byte>(), shape);
     std::swap(keys, spare_keys);
     std::swap(values, spare_values);
   }
+}
+
+/// Sums the tiles of `values`, and then those of the sums, until one tile is left. Returns that tile's size, and leaves
+/// it in `values`.
+template <class T, Backend B>
+Index sum_by_tiles(Launcher<B>& launcher, Column& values) {
+  Index size = values.size;
+  std::array<Column, 2> sums =
+      scratch_columns(launcher.call, tiles_for(size) * sizeof(T), tiles_for(tiles_for(size)) * sizeof(T));
+  for (; size > tile_items; size = tiles_for(size), std::swap(sums[0], sums[1])) {
+    launcher.begin_batch();
+    launcher.launch(divide_up(tiles_for(size), Wide<T>::width), sum_tiles<T>, size, values.as<const T>(),
+                    sums[0].as<T>());
+    values = sums[0];
+  }
+  return size;
 }
 
 /// Calls one of the two, which is given the launcher. Only those that `B` can need are compiled.
@@ -107,10 +138,15 @@ void choose(Launcher<B>& launcher, const OnHost& on_host, const OnGpu& on_gpu) {
 }
 
 template <class T, Backend B>
-void reduce(Launcher<B>& launcher, const Column& total, const Column& values) {
+void reduce(Launcher<B>& launcher, const Column& total, Column values) {
   total.require_size(1, launcher.call);
   total.require_apart({&values}, launcher.call);
-  launcher.launch(values.size, sum_values<T>, values.as<const T>(), total.as<T>());
+  Index size = values.size;
+  if (address_of(values.memory.data) % alignof(Wide<T>) == 0) {
+    choose(launcher, [](auto& /*same*/) {}, [&](auto& same) { size = sum_by_tiles<T>(same, values); });
+  }
+  launcher.launch(size, sum_values<T>, values.as<const T>(), total.as<T>());
+  launcher.commit();
 }
 
 template <class T, Backend B>
@@ -150,9 +186,16 @@ void compact(Launcher<B>& launcher, const Column& out, const Column& count, cons
                 out.as<Byte>(), count.as<std::uint64_t>());
   };
   const auto by_tiles = [&, unit = unit_for(out, in)](auto& same) {
-    launch_phases<std::uint64_t>(same, scratch_columns(same.call, carry_bytes(in.size))[0], compact_values, in.size,
-                                 in.as<const Byte>(), flags.as<const Byte>(), out.as<Byte>(), count.as<std::uint64_t>(),
-                                 unit, Bytes / unit);
+    const auto as = [&]<class T>(T /*element*/) {
+      launch_phases<std::uint64_t>(same, scratch_columns(same.call, carry_bytes<std::uint64_t>(in.size))[0],
+                                   compact_values<T>, in.size, in.as<const T>(), flags.as<const Byte>(), out.as<T>(),
+                                   count.as<std::uint64_t>(), unit, Bytes / unit);
+    };
+    if (unit == Bytes) {
+      as(std::conditional_t < Bytes == 4, std::uint32_t, std::conditional_t < Bytes == 8, std::uint64_t, Byte >> {});
+    } else {
+      as(Byte{});
+    }
   };
   choose(launcher, on_host, by_tiles);
   launcher.commit();
@@ -175,7 +218,7 @@ void sort(Launcher<B>& launcher, const Column& keys, const Column& values) {
     same.launch(1, typename SortJob<Key, order_of<T>(), ValueBytes>::Kernel{}, keys.size, keys.as<Key>(),
                 values.as<Byte>(), spare[0].as<Key>(), spare[1].as<Byte>());
   };
-  choose(launcher, on_host, [&](auto& same) { sort_by_tiles(same, keys, values, {order.sign, order.if_negative}); });
+  choose(launcher, on_host, [&](auto& same) { sort_by_tiles(same, keys, values, order); });
   launcher.commit();
 }
 
@@ -193,8 +236,8 @@ void reduce_by_key(Launcher<B>& launcher, const Column& out_keys, const Column& 
     launcher.zero(count);
     return;
   }
-  launch_phases<Runs<T>>(launcher, scratch_columns(launcher.call, carry_bytes(keys.size))[0], sum_runs<T>, keys.size,
-                         keys.as<const Byte>(), values.as<const T>(), out_keys.as<Byte>(), sums.as<T>(),
+  launch_phases<Runs<T>>(launcher, scratch_columns(launcher.call, carry_bytes<Runs<T>>(keys.size))[0], sum_runs<T>,
+                         keys.size, keys.as<const Byte>(), values.as<const T>(), out_keys.as<Byte>(), sums.as<T>(),
                          count.as<std::uint64_t>(), static_cast<unsigned>(keys.element));
   launcher.commit();
 }

@@ -1,0 +1,132 @@
+// What one tile of a scan tells the later ones.
+#pragma once
+
+#include <cstdint>
+#include <hetero/kernel/atomic.hpp>
+#include <hetero/kernel/group.hpp>
+
+namespace hetero::detail::algorithm {
+
+/// The launches of one kernel that make a scan. They pass sums on in scratch memory, the `words`.
+enum class Phase : unsigned {
+  totals,   // each group leaves its tile's total,
+  offsets,  // one group adds up the blocks, if there are several,
+  results,  // and each group finishes its tile.
+  clear,    // Or the words are set to zero,
+  single,   // and each group waits for the totals of those before it.
+  only      // A lone tile needs no words.
+};
+
+/// How the tiles of a scan pass on their sums. Each 256 tiles are a block. A tile needs the totals of the earlier ones
+/// in its block, and the sum before that block. However long it waits for those, it adds them in one order.
+///
+/// The words are a count of the groups that have started, each tile's total, and the sum before each block. Each word
+/// of a sum has 32 of its bits and a flag, so that no fence is needed.
+template <Summable T>
+class TileCarry {
+ public:
+  struct Local {
+    T before_row[lane_count];
+    /// In a block too, 16 tiles are a row. These are the totals in this tile's row.
+    T in_row[row_items];
+    T before_block;
+    T before_tile;
+    std::uint64_t ticket;
+  };
+
+  static constexpr Index words_for(Index size) noexcept {
+    return 1 + ((tiles_for(size) + (tiles_for(size) / lane_count) + 1) * parts);
+  }
+
+  TileCarry(Phase phase, std::uint64_t* words, Index size) noexcept
+      : waits_{groups_may_wait() && phase == Phase::single}, words_{words}, tiles_{tiles_for(size)} {}
+
+  /// Where groups wait, tiles go to them as they start, so that a group waits only for running ones.
+  template <AnyGroup G>
+  Index take_tile(const G& group, Local& local) const {
+    if (!waits_) {
+      return group.index;
+    }
+    group.once([&] { local.ticket = atomic_add(words_, 1); });
+    return local.ticket;
+  }
+
+  void publish(Index place, const T& sum) const noexcept {
+    std::uint32_t bits[parts]{};
+    __builtin_memcpy(bits, &sum, sizeof sum);
+    for (Index part = 0; part < parts; ++part) {
+      if (std::uint64_t* word = words_ + 1 + (place * parts) + part; waits_) {
+        AtomicBits<std::uint64_t>{word}.store(flag | bits[part]);
+      } else {
+        *word = flag | bits[part];
+      }
+    }
+  }
+
+  template <AnyGroup G>
+  void add_up_blocks(const G& group) const {
+    T before{};
+    for (Index end = lane_count; end < tiles_; end += lane_count) {
+      const auto total = [&](Index i) { return await(end - lane_count + i); };
+      before = Add{}(before, group.scan(lane_count, total, [](Index /*i*/, const T& /*sum*/) {}));
+      group.once([&] { publish(tiles_ + (end / lane_count), before); });
+    }
+  }
+
+  /// The sum of the tiles before `tile`, whose own is `total`.
+  template <AnyGroup G>
+  T look_back(const G& group, Local& local, Index tile, const T& total) const {
+    const Index block = tile / lane_count;
+    const Index own = tile % lane_count;
+    const Index row_start = own - (own % row_items);
+    if (waits_) {
+      group.once([&] { publish(tile, total); });
+    }
+    const auto take = [&](Index i) {
+      const T found = i == own && block == 0 ? T{} : await(i == own ? tiles_ + block : tile - own + i);
+      if (i >= row_start) {
+        (i == own ? local.before_block : local.in_row[i - row_start]) = found;
+      }
+      return i == own ? T{total} : T{found};
+    };
+    const T of_block = group.scan(own + 1, take, [&](Index i, const T& sum) {
+      if (i == row_start) {
+        local.before_tile = Add{}(local.before_block, sum);
+        for (Index k = 0; k < own % row_items;
+             ++k) {  // each sum is stored, so that no flag lets a compiler reorder them
+          local.before_tile = local.in_row[k] = Add{}(local.before_tile, local.in_row[k]);
+        }
+      }
+    });
+    if (waits_ && own + 1 == lane_count) {
+      group.once([&] { publish(tiles_ + block + 1, Add{}(local.before_block, of_block)); });
+    }
+    return local.before_tile;
+  }
+
+ private:
+  static constexpr Index parts = (sizeof(T) + 3) / 4;
+  static constexpr std::uint64_t flag = std::uint64_t{1} << 32U;
+
+  T await(Index place) const noexcept {
+    std::uint32_t bits[parts];
+    for (std::uint64_t flags = 0; flags == 0;) {
+      flags = flag;
+      for (Index part = 0; part < parts; ++part) {
+        std::uint64_t* word = words_ + 1 + (place * parts) + part;
+        const std::uint64_t found = waits_ ? AtomicBits<std::uint64_t>{word}.load() : *word | flag;
+        flags &= found;
+        bits[part] = static_cast<std::uint32_t>(found);
+      }
+    }
+    T sum;
+    __builtin_memcpy(&sum, bits, sizeof sum);
+    return sum;
+  }
+
+  bool waits_;
+  std::uint64_t* words_;
+  Index tiles_;
+};
+
+}  // namespace hetero::detail::algorithm
