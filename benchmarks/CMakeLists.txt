@@ -52,8 +52,11 @@ endif()
 # The peers that need NVIDIA's compiler. hetero-bench has their rows if it finds this library beside itself.
 find_program(HETERO_NVCC nvcc DOC "NVIDIA's compiler, for the peers of the CUDA backend")
 if(HETERO_NVCC)
-  add_custom_command(OUTPUT libnvcc_peers.so DEPENDS nvcc_peers.cu VERBATIM
-    COMMAND ${HETERO_NVCC} -O3 -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} -gencode arch=compute_75,code=compute_75 -shared
+  # CUB is tuned for each.
+  set(generations 75 80 90)
+  list(TRANSFORM generations REPLACE "^(.+)$" "--generate-code=arch=compute_\\1,code=compute_\\1")
+  add_custom_command(OUTPUT libnvcc_peers.so DEPENDS nvcc_peers.cu nvcc_kernels.cu VERBATIM
+    COMMAND ${HETERO_NVCC} -O3 -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} ${generations} -shared
       -Xcompiler -fPIC ${CMAKE_CURRENT_SOURCE_DIR}/nvcc_peers.cu -o libnvcc_peers.so)
   add_custom_target(nvcc_peers ALL DEPENDS libnvcc_peers.so)
 endif()

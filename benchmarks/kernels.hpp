@@ -13,6 +13,12 @@ HETERO_KERNEL(transpose, hetero::Index2 i, std::size_t side, const float* in, fl
   out[i.x * side + i.y] = in[i.y * side + i.x];
 }
 
+/// Over the inside of a square.
+HETERO_KERNEL(stencil, hetero::Index2 i, std::size_t side, const float* in, float* out) {
+  const std::size_t at = (i.y + 1) * side + i.x + 1;
+  out[at] = 0.2F * (in[at] + in[at - 1] + in[at + 1] + in[at - side] + in[at + side]);
+}
+
 // The five operations of BabelStream.
 HETERO_KERNEL(copy, hetero::Index i, const double* a, double* c) { c[i] = a[i]; }
 HETERO_KERNEL(multiply, hetero::Index i, double s, const double* c, double* b) { b[i] = s * c[i]; }

@@ -38,10 +38,13 @@ void saxpy(benchmark::State& state) {
                       [&] { theirs(both.call, x.size(), 2.F, x.data(), y.data(), both.stream); })});
 }
 
-void transpose(benchmark::State& state) {
-  constexpr std::size_t side = 4096;
+constexpr std::size_t side = 4096;
+
+/// `ours(list, in, out)` works on a square. `expected(values, x, y)` gives an element of `out`, which starts as -1.
+template <class Ours, class Expected>
+void on_square(benchmark::State& state, const char* name, Ours ours, Expected expected) {
   Both both;
-  const auto theirs = peer<std::size_t, const float*, float*, Stream>("peer_transpose");
+  const auto theirs = peer<std::size_t, const float*, float*, Stream>(name);
   std::vector<float> values(side * side);
   std::iota(values.begin(), values.end(), 0.F);
   const Buffer in{both.list, values};
@@ -49,7 +52,7 @@ void transpose(benchmark::State& state) {
   const auto check = [&](std::size_t /*times*/) {
     return std::ranges::all_of(both.list.read(out), [&, i = std::size_t{0}](float value) mutable {
       const std::size_t place = i++;
-      return value == values[(place % side * side) + (place / side)];
+      return value == expected(values, place % side, place / side);
     });
   };
   compare(state, {.target = 0.95,
@@ -58,8 +61,28 @@ void transpose(benchmark::State& state) {
                   .reset = [&] { both.set(out, -1.F); },
                   .check = check,
                   .sides = both.sides(
-                      "nvcc", 10, [&] { both.list.launch({side, side}, kernels::transpose, side, in, out); },
+                      "nvcc", 10, [&] { ours(both.list, in, out); },
                       [&] { theirs(both.call, side, in.data(), out.data(), both.stream); })});
+}
+
+void stencil(benchmark::State& state) {
+  on_square(
+      state, "peer_stencil",
+      [](auto& list, const auto& in, auto& out) { list.launch({side - 2, side - 2}, kernels::stencil, side, in, out); },
+      [](const std::vector<float>& in, std::size_t x, std::size_t y) {
+        const std::size_t at = (y * side) + x;
+        const bool edge = x % (side - 1) == 0 || y % (side - 1) == 0;
+        return edge ? -1 : 0.2F * (in[at] + in[at - 1] + in[at + 1] + in[at - side] + in[at + side]);
+      });
+}
+
+void transpose(benchmark::State& state) {
+  on_square(
+      state, "peer_transpose",
+      [](auto& list, const auto& in, auto& out) {
+        list.launch({side / 32, side / 32}, kernels::transpose_tiles, side, in, out);
+      },
+      [](const std::vector<float>& in, std::size_t x, std::size_t y) { return in[(x * side) + y]; });
 }
 
 /// `result` must come to start with `expected`. `arguments` are those of CUB's call, between its scratch and its
@@ -103,7 +126,7 @@ void scan(benchmark::State& state) {
   both.list.synchronize();
   std::inclusive_scan(values.begin(), values.end(), values.begin());
   beside_cub(
-      state, both, "peer_scan", 0.8, out, values, [&] { hetero::inclusive_scan(both.list, out, in); }, in.data(),
+      state, both, "peer_scan", 0.85, out, values, [&] { hetero::inclusive_scan(both.list, out, in); }, in.data(),
       out.data(), count);
 }
 
@@ -120,7 +143,7 @@ void compact(benchmark::State& state) {
     marks[i] != 0 ? expected.push_back(values[i]) : void();
   }
   beside_cub(
-      state, both, "peer_compact", 0.8, out, expected, [&] { hetero::compact(both.list, out, kept, in, flags); },
+      state, both, "peer_compact", 0.85, out, expected, [&] { hetero::compact(both.list, out, kept, in, flags); },
       in.data(), flags.data(), out.data(), kept.data(), count);
 }
 
@@ -134,23 +157,24 @@ void histogram(benchmark::State& state) {
   }
   Buffer<unsigned> bins{both.device, expected.size()};
   beside_cub(
-      state, both, "peer_histogram", 0.8, bins, expected,
+      state, both, "peer_histogram", 0.85, bins, expected,
       [&] { both.list.launch(count, kernels::histogram, in, bins); }, in.data(), bins.data(), 256, count);
 }
 
-/// CUB sorts from one buffer into another, so we copy first.
+/// Each side copies the keys first.
 void sort(benchmark::State& state) {
   Both both;
   auto values = random_values<std::uint32_t>(count);
   const Buffer in{both.list, values};
   Buffer<std::uint32_t> out{both.device, count};
+  Buffer<std::uint32_t> spare{both.device, count};
   both.list.synchronize();
   std::ranges::sort(values);
   const auto ours = [&] {
     both.list.copy(out, in);
     hetero::sort(both.list, out);
   };
-  beside_cub(state, both, "peer_sort", 0.6, out, values, ours, in.data(), out.data(), count);
+  beside_cub(state, both, "peer_sort", 0.75, out, values, ours, in.data(), out.data(), spare.data(), count);
 }
 
 bool has_peer(const char* name) try {
@@ -169,6 +193,7 @@ void bench::add_nvcc_rows() {
     has_peer(needs) ? add_plain_row("cuda/nvcc, " + name, body, usual_rounds) : void();
   };
   add("saxpy, 64 Mi floats", saxpy);
+  add("stencil 4096 x 4096", stencil);
   add("transpose 4096 x 4096", transpose);
   add("sum of 256 Mi floats", [](auto& state) { sum(state, "peer_sum", 0.9); });
   add("sum of 256 Mi floats, gpu_to_gpu", [](auto& state) { sum(state, "peer_same_sum", 1.3); }, "peer_same_sum");

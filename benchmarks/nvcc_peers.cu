@@ -4,22 +4,7 @@
 #include <cstdint>
 #include <cub/cub.cuh>
 
-namespace {
-
-__global__ void saxpy(std::size_t count, float a, const float* x, float* y) {
-  if (const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count) {
-    y[i] += a * x[i];
-  }
-}
-
-__global__ void transpose(std::size_t side, const float* in, float* out) {
-  const std::size_t x = blockIdx.x * blockDim.x + threadIdx.x;
-  if (x < side) {
-    out[x * side + blockIdx.y] = in[blockIdx.y * side + x];
-  }
-}
-
-}  // namespace
+#include "nvcc_kernels.cu"
 
 extern "C" {
 
@@ -28,8 +13,13 @@ int peer_saxpy(std::size_t count, float a, const float* x, float* y, cudaStream_
   return cudaGetLastError();
 }
 
+int peer_stencil(std::size_t side, const float* in, float* out, cudaStream_t stream) {
+  stencil<<<dim3((side + 253) / 256, side - 2), 256, 0, stream>>>(side - 2, side, in, out);
+  return cudaGetLastError();
+}
+
 int peer_transpose(std::size_t side, const float* in, float* out, cudaStream_t stream) {
-  transpose<<<dim3((side + 255) / 256, side), 256, 0, stream>>>(side, in, out);
+  transpose_tiles<<<dim3(side / 32, side / 32), dim3(32, 8), 0, stream>>>(side, in, out);
   return cudaGetLastError();
 }
 
@@ -63,8 +53,13 @@ int peer_histogram(void* scratch, std::size_t* bytes, const int* in, unsigned* b
   return cub::DeviceHistogram::HistogramEven(scratch, *bytes, in, bins, bin_count + 1, 0, bin_count, count, stream);
 }
 
-int peer_sort(void* scratch, std::size_t* bytes, const std::uint32_t* in, std::uint32_t* out, int count,
-              cudaStream_t stream) {
-  return cub::DeviceRadixSort::SortKeys(scratch, *bytes, in, out, count, 0, 32, stream);
+// It copies, and then sorts in place, as we do.
+int peer_sort(void* scratch, std::size_t* bytes, const std::uint32_t* in, std::uint32_t* out, std::uint32_t* spare,
+              int count, cudaStream_t stream) {
+  if (scratch != nullptr) {
+    cudaMemcpyAsync(out, in, sizeof *in * count, cudaMemcpyDeviceToDevice, stream);
+  }
+  cub::DoubleBuffer<std::uint32_t> keys{out, spare};
+  return cub::DeviceRadixSort::SortKeys(scratch, *bytes, keys, count, 0, 32, stream);
 }
 }
