@@ -6,7 +6,7 @@ import struct
 import sys
 from pathlib import Path
 
-SPIRV_START = rb"\x03\x02\x23\x07\0[\0\x03]\x01\0{5}"  # version 1.0 or 1.3
+SPIRV_START = rb"(?s)\x03\x02\x23\x07\0[\0\x03]\x01\0{5}.{4}\0{4}\x11\0\x02\0"  # version 1.0 or 1.3, up to its first capability
 FUNCTION_END = 56
 
 
