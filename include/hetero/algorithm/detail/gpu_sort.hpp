@@ -82,8 +82,8 @@ struct SortTile {
   Key sorted[SortPass<Key>::items];
   /// For each row of threads, how many of its keys have each digit; and later where in `sorted` those start.
   std::uint16_t counts[lane_count / row_items][digits];
-  /// Of each thread's keys: among those of their digit in the row, and later in `sorted`. Intel's GPUs have too few
-  /// registers for these.
+  /// For each thread's keys: the digit, over the rank among the row's keys of that digit; and later the place in
+  /// `sorted`. Intel's GPUs have too few registers for these.
   std::uint16_t ranks[SortPass<Key>::each][lane_count];
   /// From a place in `sorted` to one in the result.
   std::uint64_t shift[digits];
@@ -125,12 +125,12 @@ class TileMover {
     }
 #pragma unroll
     for (unsigned k = 0; k < each; ++k) {
-      rank(k) = rank_in_row(digit(keys[k]));
+      rank(k) = static_cast<std::uint16_t>((digit(keys[k]) * digits) + rank_in_row(digit(keys[k])));
     }
     const auto [start, count] = scan_counts();
 #pragma unroll
     for (unsigned k = 0; k < each; ++k) {
-      rank(k) += local_.counts[lane_ / width][digit(keys[k])];
+      rank(k) = static_cast<std::uint16_t>(local_.counts[lane_ / width][rank(k) / digits] + (rank(k) % digits));
       local_.sorted[rank(k)] = keys[k];
     }
     const std::uint64_t before = waits_                       ? look_back(count)
