@@ -1,6 +1,7 @@
 // What only Level Zero does with a HETERO_KERNEL: build it, refuse it, and cut up its range.
 #include <hetero/backends/gpu/engine.hpp>
 
+#include <hetero/algorithm.hpp>
 #include <hetero/level_zero.hpp>
 
 #include "backends/level_zero/posed.hpp"
@@ -157,13 +158,17 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
     }
   }
   // The kernels that ask the most of a compiler were among them.
-  for (const std::string name : {"maths", "reduce", "cook", "survey", "crowd", "move_by_digit"}) {
+  for (const std::string name : {"all_of_std", "reduce", "cook", "survey", "crowd", "move_by_digit"}) {
     CHECK(built.find("hetero_kernel_" + name) != std::string::npos);
   }
 
   auto list = device.create_command_list();
   hetero::Buffer<int> visits{device, 1009};
   list.launch(1009, count_visits, visits);
+  // These pass null pointers, for what a pass or a phase does not need.
+  hetero::Buffer<int> sum{device, 1};
+  hetero::reduce(list, sum, visits);
+  hetero::sort(list, visits);
   CHECK_NOTHROW(list.synchronize());
 }
 

@@ -1,5 +1,6 @@
 // Intel's own driver, writing to a file in place of a GPU. It validates and compiles, but moves no data.
 #include <array>
+#include <hetero/backends/gpu/stream.hpp>
 #include <hetero/l0_manager.hpp>
 
 #include "backends/level_zero/posed.hpp"
@@ -59,6 +60,27 @@ TEST_CASE("Intel's driver accepts our allocations, copies, fills, modules and la
     run([&] { list.launch(1024, saxpy, 2.0F, pinned, on_device.subspan(64)); });
     run([&] { list.launch(1024, sum, on_device, LocalMemory{64}, shared); });
     expect_error(Errc::invalid_argument, {"pageable"}, [&] { (void)saxpy.bind(2.0F).bind(pageable); });
+  }
+}
+
+// A list would take another way if the driver refused either, so this goes below the list.
+TEST_CASE("Intel's driver accepts our kernel for fills, and a graph", "[.capture]") {
+  namespace detail = hetero::detail;
+  const detail::Call call{"capture", std::source_location::current()};
+  const auto device = hetero::Manager<LevelZero>{}.device(0);
+  const detail::DeviceState& state = *detail::Access::state(device, call);
+  auto& gpu = detail::gpu::Device::of(state);
+  CHECK((gpu.mover(state, 1) && gpu.mover(state, 4) && gpu.mover(state, 8)));
+  hetero::Buffer<char> bytes{device, 128};
+  const auto stream = gpu.open_stream(false, call);
+  const auto graph = stream->make_graph(
+      [&](detail::gpu::Stream& body) {
+        body.copy(detail::CopyShape::contiguous(bytes.data(), bytes.data() + 64, 64), call);
+      },
+      call);
+  for (int time = 0; time < 2; ++time) {
+    CHECK_NOTHROW(stream->replay(*graph, call));
+    CHECK_NOTHROW(stream->drain(call));
   }
 }
 

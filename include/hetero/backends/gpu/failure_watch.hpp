@@ -24,7 +24,7 @@ class FailureWatch : Immovable {
   void arm(Stream& stream, const Call& call) {
     if (!memory_) {
       memory_.emplace(device_, Report::heading, (most_checks + 1) * Report::heading, call);
-      std::memset(slot(most_checks), 0, Report::heading);
+      std::memset(slot(0), 0, (most_checks + 1) * Report::heading);
     }
     if (stale_) {
       stream.copy(CopyShape::contiguous(report(), slot(most_checks), Report::heading), call);

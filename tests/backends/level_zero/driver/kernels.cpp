@@ -147,6 +147,10 @@ void set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::size_t si
   } else {
     require(size == parameter.size, Rule::kernel_argument, "the size is not the parameter's");
     require(value != nullptr || parameter.kind == Parameter::Kind::pointer, Rule::kernel_argument, "no value");
+    // As Intel's driver 22.43 does.
+    require(
+        value == nullptr || parameter.kind != Parameter::Kind::pointer || *static_cast<void* const*>(value) != nullptr,
+        Rule::kernel_argument, "a null pointer is given as no value, and not as the address of one");
   }
   kernel.launch.arguments[index] =
       value == nullptr ? std::string(size, '\0') : std::string{static_cast<const char*>(value), size};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <hetero/backends/gpu/entry_point.hpp>
 #include <hetero/backends/level_zero/detail/program.hpp>
 #include <hetero/backends/level_zero/detail/stream.hpp>
@@ -43,12 +44,17 @@ class EntryPoint final : public gpu::EntryPoint {
     const std::lock_guard lock{mutex_};
     api_.zeKernelSetGroupSize(call, handle(), grid.group_size[0], grid.group_size[1], grid.group_size[2]);
     for (std::uint32_t index = 0; index < arguments.size(); ++index) {
-      api_.zeKernelSetArgumentValue(call, handle(), index, arguments[index].bytes, arguments[index].value);
+      // Intel's older drivers look for a null pointer among their allocations, unless it is given as no value at all.
+      const auto& [kind, bytes, value] = arguments[index];
+      const bool null = parameters()[index].kind == ValueKind::pointer && std::memcmp(value, &no_address, bytes) == 0;
+      api_.zeKernelSetArgumentValue(call, handle(), index, bytes, null ? nullptr : value);
     }
     api_.zeCommandListAppendLaunchKernel(call, list, handle(), &groups, nullptr, 0, nullptr);
   }
 
  private:
+  static constexpr std::uintptr_t no_address = 0;
+
   gpu::Sides suggest_group_size(const Index3& range, const Call& call) const override {
     // The driver takes 32-bit sides, so a longer one is replaced by its greatest common divisor with a round number.
     const auto side = [](Index items) {
