@@ -1,6 +1,8 @@
 // What a kernel prints, and how it fails.
 #include "kernel/reports.hpp"
 
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <hetero/backends/gpu/print.hpp>
 
@@ -67,6 +69,40 @@ TEST_CASE("whatever follows a failed kernel is skipped, and what came before it 
     expect_error(Errc::assertion, {"i * step"}, [&] { list.synchronize(); });
     CHECK((all_are(list.read(kept), 5) && list.read(total, 0) == 5 && pinned[0] == 5));
   }
+}
+
+TEST_CASE("a kernel's failure comes before that of a later command") {
+  auto list = open_list();
+  auto other = list.device().create_command_list();
+  Buffer<int> out{list.device(), 4};
+  other.call([] { throw std::runtime_error{"another"}; });
+  const hetero::Event failed = other.record_event();
+  CHECK(throws([&] { other.synchronize(); }));
+  list.launch(2, store_checked, gib, out);
+  const hetero::Event own = list.record_event();
+  list.wait(failed);
+  expect_error(Errc::assertion, {"i * step"}, [&] { own.wait(); });
+  expect_error(Errc::assertion, {"i * step"}, [&] { list.synchronize(); });
+}
+
+TEST_CASE("the timeline marks commands as failed from the kernel that failed") {
+  const std::string path = std::filesystem::temp_directory_path() / ("hetero-failed-" + std::to_string(getpid()));
+  {
+    auto list = hetero::Manager{{.trace = path}}.device(0).create_command_list();
+    Buffer<int> out{list.device(), 4};
+    list.fill(out, 0);
+    list.launch(2, store_checked, Index{1}, out);
+    list.launch(2, store_checked, gib, out);
+    list.fill(out, 0);
+    CHECK(throws([&] { list.synchronize(); }));
+  }
+  std::ifstream file{path};
+  int failed = 0;
+  for (std::string part; std::getline(file, part, '"');) {
+    failed += part == "failed" ? 1 : 0;
+  }
+  std::filesystem::remove(path);
+  CHECK(failed == 2);
 }
 
 TEST_CASE("a replay that fails skips its own rest and the replays after it") {

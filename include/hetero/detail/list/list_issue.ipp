@@ -35,7 +35,8 @@ inline void ListState::execute(Role role, Position limit, TimeSlice* slice) noex
   if (role == Role::runner && unretired()) {
     // No event lies between two markers, so a kernel's failure may as well start just after the first.
     const auto kernel_failed = [&](const Marker& marker) {
-      fail(std::max(retired_, in_flight_.last_finished()) + 1, marker.failure, marker.failure_site, false);
+      const Position first = std::max(retired_, in_flight_.last_finished()) + 1;
+      fail_from(first, runtime().failures.make(marker.failure, marker.failure_site), true);
     };
     query_device([&] { in_flight_.poll(kernel_failed); });
     retire();
@@ -119,6 +120,9 @@ inline bool ListState::issue(Role role, Position position) noexcept {
 
 inline bool ListState::submit(const Command& command, Position position) {
   if (!on_host) {
+    if (probe() && command.kind == Kind::launch) [[unlikely]] {
+      in_flight_.mark_end(*engine_);  // a tool sees each command, so a failure must start at its own kernel
+    }
     in_flight_.add(position, command.site);  // first, as a submission that throws may have started in part
     if (command.kind == Kind::copy) {
       in_flight_.note_blocks(command.as<CopyCommand>());

@@ -114,10 +114,14 @@ class Timeline : public RefCounted {
     return reached(point);
   }
 
-  /// Fails `point` and all that follows, until `recover`. Comes before the `advance` that reaches `point`.
-  void fail_from(Position point, const Ref<Failure>& failure) noexcept {
+  /// Fails `point` and all that follows, until `recover`. Comes before the `advance` that reaches `point`. A failure
+  /// that is spreading from a later point stands for this one too, unless this one `replaces` it.
+  void fail_from(Position point, Ref<Failure> failure, bool replaces = false) noexcept {
     const std::lock_guard lock{lock_};
     if (failed_until() == endless) {
+      if (replaces && point <= latest_failed_.first) {
+        std::swap(latest_failed_.failure, failure);  // the old one is destroyed outside the lock
+      }
       latest_failed_.first = std::min(latest_failed_.first, point);
     } else {
       if (latest_failed_.failure) {
