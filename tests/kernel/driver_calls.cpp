@@ -84,6 +84,19 @@ TEMPLATE_TEST_CASE("a fill, and a copy in three dimensions, are one command each
   CHECK(on.list.read(to, 59) == numbers[432]);
 }
 
+TEMPLATE_TEST_CASE("behind a kernel that may fail, a thread clears 8 bytes", "", OnCuda) {
+  TestType on;
+  Buffer<int> out{on.device, 4096};
+  const auto costs = on.costs_of([&] {
+    on.hold(true);
+    on.list.launch(2, store_checked, Index{1}, out);
+    on.list.fill(out, 0);
+    CHECK(eventually([&] { return on.launches() == 2; }));
+    on.hold(false);
+  });
+  CHECK((costs.groups == 1 + 8 && all_are(on.list.read(out), 0)));
+}
+
 TEMPLATE_TEST_CASE("a recording of device work is replayed by one call", "", OnCuda, OnLevelZero) {
   TestType on;
   Buffer<int> visits{on.device, 5000};

@@ -8,6 +8,7 @@
 
 #include <hetero/backends/gpu/entry_point.hpp>
 #include <hetero/backends/gpu/stream.hpp>
+#include <numeric>
 
 namespace hetero::detail::gpu {
 
@@ -33,14 +34,16 @@ class Mover {
       suits = copy.shape.to.rows() == 1 && (bytes_ <= mib || (!pinned(copy.to_block) && !pinned(copy.from_block)));
     } else {
       const auto& fill = command.as<FillCommand>();
-      set(fill.to, fill.bytes, fill.period());
-      values_.period = fill.period() / unit_;
+      const std::size_t period = fill.period();
+      set(fill.to, fill.bytes, 0);
+      values_.period = std::lcm(period, unit_) / unit_;  // a wider unit never makes it longer
       suits = values_.period <= most_units;
-      for (std::size_t index = 0; suits && index < values_.period; ++index) {
-        std::memcpy(&values_.pattern[index], fill.pattern + (index * unit_), unit_);
+      for (std::size_t byte = 0; suits && byte < values_.period * unit_; ++byte) {
+        values_.pattern[byte / unit_] |= std::to_integer<Word>(fill.pattern[byte % period]) << (8 * (byte % unit_));
       }
     }
-    entry_ = suits ? Device::of(device).mover(device, unit_) : nullptr;
+    // A thread for each byte is slow too.
+    entry_ = suits && (unit_ != 1 || bytes_ <= mib) ? Device::of(device).mover(device, unit_) : nullptr;
   }
 
   /// Whether the command suits the kernel, and the device could build that.
