@@ -99,12 +99,10 @@ class Stream final : public gpu::Stream {
   }
 
   Ref<gpu::Graph> make_graph(const std::function<void(gpu::Stream&)>& append, const Call& call) override {
-    if (!queue_) {
-      const auto desc = queue_desc(group_);
-      queue_ = create(api_, api_.zeCommandQueueCreate, api_.zeCommandQueueDestroy, call, device_.driver->context,
-                      device_.handle, &desc);
-    }
-    const Ref<Graph> graph = make_ref<Graph>();
+    const Ref<Graph> graph = make_ref<Graph>(api_);
+    const auto desc = queue_desc(group_);
+    graph->queue = create(api_, api_.zeCommandQueueCreate, api_.zeCommandQueueDestroy, call, device_.driver->context,
+                          device_.handle, &desc);
     graph->start = device_.signal_pool->take(call);
     graph->end = device_.signal_pool->take(call);
     Stream body = regular(device_, group_, call);
@@ -120,12 +118,13 @@ class Stream final : public gpu::Stream {
   void replay(gpu::Graph& given, const Call& call) override {
     auto& graph = static_cast<Graph&>(given);
     std::vector<Ref<RefCounted>> none;
+    api_.zeCommandQueueSynchronize(call, graph.queue.get(), UINT64_MAX);  // only its own last signal has been seen
     graph.start->reset(call);
     graph.end->reset(call);
     awaited_.emplace_back(&graph);
     append_signal(*graph.start, none, call);
     ze_command_list_handle_t list = graph.list.get();
-    api_.zeCommandQueueExecuteCommandLists(call, queue_.get(), 1, &list, nullptr);
+    api_.zeCommandQueueExecuteCommandLists(call, graph.queue.get(), 1, &list, nullptr);
     graph.end->arm(call, device_.handle, device_.clock(), none);
     try {
       wait_for(*graph.end, call);
@@ -137,8 +136,17 @@ class Stream final : public gpu::Stream {
 
  private:
   struct Graph final : gpu::Graph {
+    explicit Graph(const Api& driver) noexcept : api{driver} {}
+    ~Graph() override {
+      if (list && api.may_destroy()) {
+        api.zeCommandQueueSynchronize.raw(queue.get(), UINT64_MAX);
+      }
+    }
+
+    const Api& api;
     Ref<Signal> start;
     Ref<Signal> end;
+    Owned<ze_command_queue_handle_t> queue;
     Owned<ze_command_list_handle_t> list;
   };
 
@@ -201,8 +209,7 @@ class Stream final : public gpu::Stream {
   const QueueGroup group_;
   std::vector<Ref<RefCounted>> awaited_;  // the signals and graphs since the last signal
   Owned<ze_command_list_handle_t> list_;
-  Owned<ze_command_queue_handle_t> queue_;  // for graphs
-  Ref<Signal> reserve_;                     // taken early, so that `drain` needs nothing new of the driver
+  Ref<Signal> reserve_;  // taken early, so that `drain` needs nothing new of the driver
   std::size_t patterns_ = 0;
   bool in_order_ = false;
   bool needs_barrier_ = false;
