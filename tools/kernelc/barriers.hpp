@@ -67,13 +67,14 @@ struct SharedUse {
   unsigned writes = 0;
 };
 
-/// Whether `value` is stored, or decides a branch, within `region`. So a load of it has ended by the next barrier.
+/// Whether `value` is sure to be stored, or to decide a branch, within `region`. So a load of it has ended by then.
 inline bool is_consumed(Instruction& value, SmallPtrSetImpl<Instruction*>& region, int depth = 8) {
-  return isa<StoreInst, BranchInst, MemTransferInst>(value) ||
-         (depth != 0 && any_of(value.users(), [&](User* user) {
-            auto* next = cast<Instruction>(user);
-            return region.contains(next) && is_consumed(*next, region, depth - 1);
-          }));
+  const auto consumes = [&](User* user) {
+    auto* next = cast<Instruction>(user);
+    const BasicBlock* follows = isa<PHINode>(next) ? value.getParent()->getSingleSuccessor() : value.getParent();
+    return next->getParent() == follows && region.contains(next) && is_consumed(*next, region, depth - 1);
+  };
+  return isa<StoreInst, BranchInst>(value) || (depth != 0 && any_of(value.users(), consumes));
 }
 
 /// One that need not order global memory becomes "hetero.barrier.local".
