@@ -360,9 +360,9 @@ class Reader {
   }
 
   Slot operand() {
-    for (auto scope = names_.rbegin(); scope != names_.rend(); ++scope) {
-      if (scope->contains(token_)) {
-        return scope->at(take());
+    for (std::size_t depth = names_.size(); depth-- != 0;) {
+      if (names_[depth].contains(token_)) {
+        return names_[depth].at(take());
       }
     }
     return accept("_") ? new_slot() : new_slot(constant());

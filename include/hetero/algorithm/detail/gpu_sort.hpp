@@ -57,7 +57,7 @@ HETERO_KERNEL_TEMPLATE(count_digits, Key, (std::uint32_t, std::uint64_t),
     load_tile<SortPass<Key>::items>(group, pass.items_of(tile), [&](Index i, bool inside) {
       const Key key = inside ? keys[(tile * pass.items) + i] : 0;
       for (unsigned k = 0; inside && k < bytes; ++k) {
-        atomic_add(counts + (k * digits) + pass.digit(key, first_byte + k), 1);
+        atomic_add(&counts[(k * digits) + pass.digit(key, first_byte + k)], 1);
       }
     });
   };

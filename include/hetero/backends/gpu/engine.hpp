@@ -46,8 +46,8 @@ class GpuEngine final : public Engine {
 
   bool takes_batches() const noexcept override { return stream_->computes(); }
 
-  std::shared_ptr<const Command> batch_of(std::vector<const Command*> commands) const override {
-    const auto batch = std::make_shared<Batch>(std::move(commands));
+  std::shared_ptr<const Command> batch_of(std::span<const Command* const> commands) const override {
+    const auto batch = std::make_shared<Batch>(commands);
     // A fill must suit the mover, as whether the driver has room for its pattern changes.
     const auto fits = [&](const Command& command, bool guarded) {
       return can_start(command, guarded || command.kind == Command::Kind::fill);
@@ -117,14 +117,18 @@ class GpuEngine final : public Engine {
 
   void start(Stream& stream, const Command& command, Scratch scratch, bool guarded) const {
     Report* report = guarded || may_fail(command) ? watch_.report() : nullptr;
-    const bool long_way = command.kind == Command::Kind::fill && !stream.fills_at_once(command.as<FillCommand>());
     if (command.kind == Command::Kind::launch) {
       Launch::of(command).append_to(stream, scratch, report, command.call());
-    } else if ((guarded || long_way) && moves(command)) {
-      Mover{owner_, command}.append_to(stream, report, command.call());
-    } else {
-      stream.submit(command, scratch, command.call());
+      return;
     }
+    if (guarded || (command.kind == Command::Kind::fill && !stream.fills_at_once(command.as<FillCommand>()) &&
+                    stream.computes())) {
+      if (const Mover mover{owner_, command}) {
+        mover.append_to(stream, report, command.call());
+        return;
+      }
+    }
+    stream.submit(command, command.call());
   }
 
   const DeviceState& owner_;

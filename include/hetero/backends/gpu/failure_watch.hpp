@@ -23,7 +23,7 @@ class FailureWatch : Immovable {
   /// Before a kernel that may fail.
   void arm(Stream& stream, const Call& call) {
     if (!memory_) {
-      memory_.emplace(device_, Report::heading, (most_checks + 1) * Report::heading, call);
+      memory_ = std::make_unique<ReportMemory>(device_, Report::heading, (most_checks + 1) * Report::heading, call);
       std::memset(slot(0), 0, (most_checks + 1) * Report::heading);
     }
     if (stale_) {
@@ -94,11 +94,11 @@ class FailureWatch : Immovable {
   }
 
   const Device& device_;
-  std::optional<ReportMemory> memory_;  // the last slot on the host holds zeros
-  bool stale_ = true;                   // the device's report is not known to be clear
-  bool unchecked_ = false;              // a kernel that may fail comes after the last copy
-  std::size_t checks_ = 0;              // the copies of the report that the stream has been given
-  std::size_t read_ = 0;                // and those that the host has seen
+  std::unique_ptr<ReportMemory> memory_;  // the last slot on the host holds zeros
+  bool stale_ = true;                     // the device's report is not known to be clear
+  bool unchecked_ = false;                // a kernel that may fail comes after the last copy
+  std::size_t checks_ = 0;                // the copies of the report that the stream has been given
+  std::size_t read_ = 0;                  // and those that the host has seen
 };
 
 }  // namespace hetero::detail::gpu

@@ -73,7 +73,7 @@ class Fallback {
   }
 
   static void run(Stream& stream, const Command& command, const Call& call) {
-    stream.submit(command, {}, call);
+    stream.submit(command, call);
     stream.drain(call);
   }
 
@@ -86,7 +86,7 @@ class Fallback {
     if (!reports_) {
       reports_.emplace(*home_, sizeof(Report), sizeof(Report), call);
     }
-    reports_->launch(command, scratch, stream, call);
+    launch_and_report(command, scratch, stream, *reports_, call);
   }
 
   void copy(const CopyCommand& command, const Call& call) {

@@ -13,7 +13,8 @@ namespace hetero::detail::gpu {
 
 /// All the commands of a recording, which a stream that computes can start without a wait.
 struct Batch final : Command, std::enable_shared_from_this<Batch> {
-  explicit Batch(std::vector<const Command*> all) : Command{Kind::batch, all[0]->site}, commands{std::move(all)} {}
+  explicit Batch(std::span<const Command* const> all)
+      : Command{Kind::batch, all[0]->site}, commands{all.begin(), all.end()} {}
 
   std::vector<const Command*> commands;
   bool may_fail = false;

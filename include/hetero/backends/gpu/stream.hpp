@@ -22,14 +22,12 @@ class Stream : Immovable {
  public:
   virtual ~Stream() = default;
 
-  /// Starts a copy, a fill or a launch whose memory the device can reach.
-  void submit(const Command& command, Scratch scratch, const Call& call) {
+  /// Starts a copy or a fill whose memory the device can reach.
+  void submit(const Command& command, const Call& call) {
     if (command.kind == Command::Kind::copy) {
       copy(command.as<CopyCommand>().shape, call);
-    } else if (command.kind == Command::Kind::fill) {
-      fill(command.as<FillCommand>(), call);
     } else {
-      Launch::of(command).append_to(*this, scratch, nullptr, call);
+      fill(command.as<FillCommand>(), call);
     }
   }
 

@@ -6,7 +6,7 @@
 #include <hetero/detail/backend/command.hpp>
 #include <hetero/detail/backend/marker.hpp>
 #include <memory>
-#include <vector>
+#include <span>
 
 namespace hetero::detail {
 
@@ -60,7 +60,9 @@ class Engine : Immovable {
   /// These two are for any thread. A batch is one command that does all of `commands`, which outlive it, on any engine
   /// of the device that takes batches. It is null if one of them needs the host.
   virtual bool takes_batches() const noexcept { return false; }
-  virtual std::shared_ptr<const Command> batch_of(std::vector<const Command*> /*commands*/) const { return nullptr; }
+  virtual std::shared_ptr<const Command> batch_of(std::span<const Command* const> /*commands*/) const {
+    return nullptr;
+  }
 
   /// Makes later commands wait, on the device, for the marker of another engine, which may be of another backend or
   /// Manager. Returns false if the device cannot; the list then waits on the host.

@@ -39,7 +39,7 @@ class RecordingState final : public RefCounted, public Sink {
     if (!batch_) {
       std::vector<const Command*> all;
       commands_.for_each(count_, [&](const Command& command) { all.push_back(&ForwardCommand::resolve(command)); });
-      batch_ = engine.batch_of(std::move(all));
+      batch_ = engine.batch_of(all);
     }
     return batch_->get();
   }
