@@ -89,6 +89,9 @@ struct Function {
   std::array<unsigned, 3> required_block{};
   unsigned most_threads = 1024;
   bool has_local_barriers = false;
+  /// Of PTX. With both, its blocks may wait for each other.
+  bool loads_atomically = false;
+  bool stores_atomically = false;
 };
 
 struct alignas(256) Chunk {
@@ -161,8 +164,8 @@ struct Fault : std::runtime_error {
   unsigned result;
 };
 
-/// Runs blocks, and their threads, in an order that `seed` gives. `memory` gives the window around a global address, or
-/// an empty one. Throws `Fault`.
+/// Runs blocks, and their threads, in an order that `seed` gives. Blocks that may wait for each other overlap, unless
+/// costs are counted. `memory` gives the window around a global address, or an empty one. Throws `Fault`.
 void run(Launch& launch, std::uint64_t seed, const std::function<Window(Bits)>& memory);
 
 }  // namespace soft_gpu

@@ -53,13 +53,12 @@ void modify(Instruction& instruction, Text word, Text whole) {
   static const Table<unsigned> comparisons{{"lt", 1},  {"lo", 1},   {"eq", 2},   {"le", 3},   {"ls", 3},   {"gt", 4},
                                            {"hi", 4},  {"ne", 5},   {"ge", 6},   {"hs", 6},   {"num", 7},  {"nan", 8},
                                            {"ltu", 9}, {"equ", 10}, {"leu", 11}, {"gtu", 12}, {"neu", 13}, {"geu", 14}};
-  static const Table<bool Instruction::*> flags{{"hi", &Instruction::high},
-                                                {"wide", &Instruction::wide},
-                                                {"l", &Instruction::left},
-                                                {"clamp", &Instruction::clamp},
-                                                {"cc", &Instruction::sets_carry}};
-  constexpr std::array<Text, 15> implied{"ballot", "red", "gpu",      "sys", "relaxed", "idx", "rn",  "lo",
-                                         "uni",    "nc",  "volatile", "to",  "sync",    "r",   "wrap"};
+  static const Table<bool Instruction::*> flags{{"hi", &Instruction::high},        {"wide", &Instruction::wide},
+                                                {"l", &Instruction::left},         {"clamp", &Instruction::clamp},
+                                                {"cc", &Instruction::sets_carry},  {"volatile", &Instruction::relaxed},
+                                                {"relaxed", &Instruction::relaxed}};
+  constexpr std::array<Text, 13> implied{"ballot", "red", "gpu", "sys",  "idx", "rn",  "lo",
+                                         "uni",    "nc",  "to",  "sync", "r",   "wrap"};
   if (const Type type = type_named(word); type.bits != 0) {
     (instruction.type.bits == 0 ? instruction.type : instruction.from) = type;
   } else if (instruction.op == Op::setp && comparisons.contains(word)) {
@@ -321,6 +320,8 @@ class Reader {
         if (instruction.op == Op::bra || instruction.op == Op::brx) {
           branches.emplace_back(function_.code.size(), take());
         }
+        function_.loads_atomically |= instruction.relaxed && instruction.op == Op::ld;
+        function_.stores_atomically |= instruction.relaxed && instruction.op == Op::st;
         read_operands(instruction);
         function_.code.push_back(std::move(instruction));
       }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "module.hpp"
+#include "turns.hpp"
 
 namespace soft_gpu {
 namespace {
@@ -33,13 +34,20 @@ struct Thread {
 
 class Machine {
  public:
-  Machine(Launch& launch, const std::function<Window(Bits)>& memory) : launch_{launch}, memory_{memory} {}
+  /// `turns` is null if no other machine runs blocks of the launch.
+  Machine(Launch& launch, const std::function<Window(Bits)>& memory, Turns* turns)
+      : launch_{launch}, memory_{memory}, turns_{turns} {
+    for (Region& region : launch.module->regions) {
+      Window& window = known_.emplace_back(window_of(region.storage, size_of(region), region.space));
+      if (region.space == Space::shared) {  // every block has its own, at the same addresses
+        window.storage = shared_.emplace_back(window.bytes).data();
+      }
+    }
+  }
 
   void run_block(Bits number, Bits seed) {
-    for (Region& region : launch_.module->regions) {
-      if (region.space == Space::shared) {
-        std::memset(region.storage.data(), 0xCD, size_of(region));
-      }
+    for (std::vector<std::byte>& bytes : shared_) {
+      std::ranges::fill(bytes, std::byte{0xCD});
     }
     const auto& [block, grid] = std::pair{launch_.block, launch_.grid};
     const Bits count = Bits{block[0]} * block[1] * block[2];
@@ -197,6 +205,9 @@ class Machine {
       unfenced_.clear();
     }
     ++barriers_;
+    if (turns_ != nullptr) {
+      turns_->yield();
+    }
     if (launch_.costs != nullptr) {
       ++launch_.costs->barriers;
     }
@@ -261,11 +272,6 @@ class Machine {
     if (const auto known = std::ranges::find_if(known_, has); known != known_.end()) {
       return *known;
     }
-    for (Region& region : launch_.module->regions) {
-      if (const Window window = window_of(region.storage, size_of(region), region.space); has(window)) {
-        return known_.emplace_back(window);
-      }
-    }
     return known_.emplace_back(memory_(address));
   }
 
@@ -300,6 +306,9 @@ class Machine {
   void access(Thread& thread, const Instruction& instruction, Bits* slots) {
     const std::size_t bytes = instruction.type.bits / 8;
     const Slot* named = instruction.slots.data();
+    if (turns_ != nullptr && instruction.relaxed && ++polls_ % 64 == 0) {
+      turns_->yield();
+    }
     std::byte* place = reach(thread, instruction, slots[named[instruction.op == Op::st ? 0 : instruction.count]]);
     for (std::size_t element = 0; element < instruction.count; ++element, place += bytes) {
       Bits value = 0;
@@ -424,6 +433,9 @@ class Machine {
   Launch& launch_;
   const std::function<Window(Bits)>& memory_;
   const Bits warp_size_ = launch_.module->warp_size;
+  Turns* turns_;
+  Bits polls_ = 0;
+  std::vector<std::vector<std::byte>> shared_;
   std::vector<Window> known_;
   Bits barriers_ = 0;
   std::unordered_map<Bits, std::pair<Bits, Bits>> unfenced_;  // by address: the thread, and the barriers before it
@@ -436,14 +448,24 @@ class Machine {
 }  // namespace
 
 void run(Launch& launch, std::uint64_t seed, const std::function<Window(Bits)>& memory) {
-  Machine machine{launch, memory};
   const Bits blocks = Bits{launch.grid[0]} * launch.grid[1] * launch.grid[2];
   if (launch.costs != nullptr) {
     ++launch.costs->launches;
     launch.costs->groups += blocks;
   }
-  for (Bits turn = 0; turn < blocks; ++turn) {
-    machine.run_block((turn + (seed % blocks)) % blocks, seed + turn);
+  Bits next = 0;
+  const auto run_blocks = [&](Turns* turns) {
+    for (Machine machine{launch, memory, turns}; next < blocks;) {
+      const Bits turn = next++;
+      machine.run_block((turn + (seed % blocks)) % blocks, seed + turn);
+    }
+  };
+  if (launch.kernel->loads_atomically && launch.kernel->stores_atomically && launch.costs == nullptr && blocks > 1) {
+    constexpr Bits resident = 6;
+    Turns turns{seed};
+    turns.run(std::min(blocks, resident), [&] { run_blocks(&turns); });
+  } else {
+    run_blocks(nullptr);
   }
 }
 

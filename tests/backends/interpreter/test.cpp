@@ -13,7 +13,7 @@ struct Outcome {
 };
 
 /// `body` has the address of 8 KiB in %rd1, %tid.x in %r1, and a `tile` of shared memory in %rd2.
-Outcome run(const std::string& body, unsigned threads = 1) {
+Outcome run(const std::string& body, unsigned threads = 1, unsigned blocks = 1) {
   soft_gpu::Module module;
   soft_gpu::read_ptx(module,
                      ".shared .align 16 .b8 tile[8192]; .entry k(.param .u64 out) {"
@@ -23,8 +23,13 @@ Outcome run(const std::string& body, unsigned threads = 1) {
   std::vector<soft_gpu::Chunk> memory(32);
   const auto address = reinterpret_cast<soft_gpu::Bits>(memory.data());
   Outcome outcome{};
-  soft_gpu::Launch launch{&module, &module.functions.at("k"),       {1, 1, 1},     {threads, 1, 1},
-                          0,       std::vector<soft_gpu::Chunk>(1), &outcome.costs};
+  soft_gpu::Launch launch{&module,
+                          &module.functions.at("k"),
+                          {blocks, 1, 1},
+                          {threads, 1, 1},
+                          0,
+                          std::vector<soft_gpu::Chunk>(1),
+                          blocks == 1 ? &outcome.costs : nullptr};
   std::memcpy(launch.parameters.data(), &address, sizeof address);
   soft_gpu::run(launch, 1, [&](soft_gpu::Bits) { return soft_gpu::Window{address, 8192, memory[0].bytes.data()}; });
   std::memcpy(&outcome.first_word, memory.data(), sizeof outcome.first_word);
@@ -52,6 +57,15 @@ TEST_CASE("the interpreter flushes subnormal floats in an atomic sum in global m
   CHECK(run("atom.global.add.f32 %r2, [%rd1], 0f00000001;").first_word == 0);
   CHECK(result_of("st.shared.u32 [%rd2], 2; atom.shared.add.f32 %r2, [%rd2], 0f00000001; ld.shared.u32 %r2, [%rd2];") ==
         3);
+}
+
+TEST_CASE("the interpreter overlaps blocks that wait for each other, each with its own shared memory") {
+  // Each block takes a ticket, and waits until the one with the next has written. The last does not wait.
+  CHECK(run("atom.add.u32 %r2, [%rd1+4], 1; st.shared.u32 [%rd2], %r2; setp.eq.u32 %p, %r2, 2; @%p bra go;"
+            "again: ld.volatile.u32 %r3, [%rd1]; add.u32 %r3, %r3, %r2; setp.lt.u32 %p, %r3, 2; @%p bra again;"
+            "go: ld.shared.u32 %r2, [%rd2]; sub.u32 %r2, 3, %r2; st.volatile.u32 [%rd1], %r2;",
+            1, 3)
+            .first_word == 3);
 }
 
 TEST_CASE("the interpreter counts what a warp's accesses cost") {
