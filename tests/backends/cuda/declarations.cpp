@@ -14,7 +14,7 @@ template <class Ours, class Theirs>
 constexpr bool passed_alike() {
   using Target = std::remove_cv_t<std::remove_pointer_t<Ours>>;
   if constexpr (std::is_same_v<Theirs, CUdeviceptr>) {
-    return std::is_pointer_v<Ours> && std::is_void_v<Target>;
+    return (std::is_pointer_v<Ours> && std::is_void_v<Target>) || std::is_same_v<Ours, Theirs>;
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return passed_alike<Target, std::remove_cv_t<std::remove_pointer_t<Theirs>>>();
   } else if constexpr (std::is_enum_v<Ours> || OneOfTheListedTypes<Ours, Copy3D, FillNode, KernelNode>) {
