@@ -18,6 +18,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -139,6 +140,14 @@ inline void run_passes(Module& module, const Twine& pipeline, TargetMachine* mac
     if (Error error = builder.parsePassPipeline(passes, pipeline.str())) {
       report_fatal_error(std::move(error));
     }
+  });
+}
+
+/// Follows only the casts that are there. With a target it would also take variables for private, and LLVM would go on
+/// to replace one that is a copy of a constant table with that table.
+inline void infer_address_spaces(Module& module) {
+  run_passes(module, nullptr, [](PassBuilder& /*builder*/, ModulePassManager& passes) {
+    passes.addPass(createModuleToFunctionPassAdaptor(InferAddressSpacesPass{0}));
   });
 }
 

@@ -76,7 +76,8 @@ inline std::string write_module(Function& entry, bool /*cooperates*/) {
   for_each(all<AtomicCmpXchgInst>(entry), [&](auto* atomic) { atomic->setSyncScopeID(device); });
   answer_builtins(module);
   // Spaces come first, or an access to local memory and one to global memory might be merged into a generic one.
-  run_passes(module, "function(infer-address-spaces),default<O3>", machine.get());
+  infer_address_spaces(module);
+  run_passes(module, "default<O3>", machine.get());
   add_constants_last(entry);
   run_passes(module, "function(early-cse,dce)", machine.get());
   return assembly_of(module, *machine);

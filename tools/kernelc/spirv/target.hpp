@@ -2,7 +2,6 @@
 #pragma once
 
 #include <llvm/Analysis/Utils/Local.h>
-#include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 
 #include "../scalars.hpp"
 #include "intrinsics.hpp"
@@ -78,9 +77,7 @@ inline void assign_address_spaces(Function& kernel) {
     moved->setAlignment(variable->getAlign());
     replace(variable, builder.CreateAddrSpaceCast(moved, variable->getType()));
   }
-  run_passes(module, nullptr, [](PassBuilder& /*builder*/, ModulePassManager& passes) {
-    passes.addPass(createModuleToFunctionPassAdaptor(InferAddressSpacesPass{0}));
-  });
+  infer_address_spaces(module);
 }
 
 inline std::string write_module(Function& entry, bool cooperates) {
