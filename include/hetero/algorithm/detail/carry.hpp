@@ -92,8 +92,8 @@ class TileCarry {
     const T of_block = group.scan(own + 1, take, [&](Index i, const T& sum) {
       if (i == row_start) {
         local.before_tile = Add{}(local.before_block, sum);
-        for (Index k = 0; k < own % row_items;
-             ++k) {  // each sum is stored, so that no flag lets a compiler reorder them
+        // Each sum is stored, so that no flag lets a compiler reorder them.
+        for (Index k = 0; k < own % row_items; ++k) {
           local.before_tile = local.in_row[k] = Add{}(local.before_tile, local.in_row[k]);
         }
       }

@@ -2,7 +2,7 @@
 //
 //   Phase::only     It is the only tile.
 //   Phase::single   It waits for the counts of the tiles before it, so each key moves once for each byte and is counted
-//                   once in all. That is the design of Adinets and Merrill's Onesweep.
+//                   once in all. That is the design of CUB's Onesweep.
 //   Phase::results  From a table, with a row for each digit and a column for each tile, which has been scanned.
 #pragma once
 
