@@ -8,7 +8,22 @@
 
 namespace test {
 
-struct OnCuda : on_cuda::Posed {
+/// Adds `costs_of` to a posed device, whose driver counts from `Start` to `Take`.
+template <class Base, void (&Start)(), soft_gpu::Costs (&Take)()>
+struct WithCosts : Base {
+  using Base::Base;
+
+  template <std::invocable Work>
+  soft_gpu::Costs costs_of(const Work& work) {
+    this->list.synchronize();
+    Start();
+    work();
+    this->list.synchronize();
+    return Take();
+  }
+};
+
+struct OnCuda : WithCosts<on_cuda::Posed, soft_cuda::count_costs, soft_cuda::take_costs> {
   static constexpr bool nvidia = true;
   static constexpr auto calls = soft_cuda::calls;
   static constexpr auto hold = soft_cuda::hold;
@@ -18,19 +33,10 @@ struct OnCuda : on_cuda::Posed {
   static std::size_t launches() { return calls("cuLaunchKernel"); }
   static std::size_t commands() { return launches() + calls("cuMemcpy") + calls("cuMemset"); }
   static std::size_t replays() { return calls("cuGraphLaunch"); }
-
-  template <std::invocable Work>
-  soft_gpu::Costs costs_of(const Work& work) {
-    list.synchronize();
-    soft_cuda::count_costs();
-    work();
-    list.synchronize();
-    return soft_cuda::take_costs();
-  }
 };
 
-struct OnLevelZero : Posed {
-  OnLevelZero() : Posed{{.machine = "1.13 bmg", .ring = 100'000}} {}
+struct OnLevelZero : WithCosts<Posed, soft_ze::count_costs, soft_ze::take_costs> {
+  OnLevelZero() : WithCosts{{.machine = "1.13 bmg", .ring = 100'000}} {}
 
   static constexpr bool nvidia = false;
   static constexpr auto calls = soft_ze::calls;
@@ -39,15 +45,6 @@ struct OnLevelZero : Posed {
   static std::size_t launches() { return calls("AppendLaunchKernel"); }
   static std::size_t commands() { return launches() + calls("AppendMemory"); }
   static std::size_t replays() { return calls("ExecuteCommandLists"); }
-
-  template <std::invocable Work>
-  soft_gpu::Costs costs_of(const Work& work) {
-    list.synchronize();
-    soft_ze::count_costs();
-    work();
-    list.synchronize();
-    return soft_ze::take_costs();
-  }
 };
 
 }  // namespace test
