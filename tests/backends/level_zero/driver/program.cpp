@@ -87,13 +87,15 @@ std::string read_file(const std::string& path) {
   return text.str();
 }
 
-/// Gives the bitcode, or else the module as it is. Empty if the module is not valid.
-std::string validate(const std::string& spirv, bool translates, std::string& log) {
+constexpr const char* validate = "'" SOFT_ZE_SPIRV_VAL "' in.spv && cp in.spv out.bc";
+constexpr const char* translate = "'" SOFT_ZE_LLVM_SPIRV "' -r in.spv -o out.bc";
+
+/// What `tool`, which is `validate` or `translate`, makes of a module. Empty if the tool fails.
+std::string run_tool(const char* tool, const std::string& spirv, std::string& log) {
   std::string folder = std::filesystem::temp_directory_path() / "soft-ze-XXXXXX";
   expect_success(mkdtemp(folder.data()) != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES, "mkdtemp");
   std::ofstream{folder + "/in.spv", std::ios::binary} << spirv;
-  const std::string output = translates ? "'" SOFT_ZE_LLVM_SPIRV "' -r in.spv -o out.bc" : "cp in.spv out.bc";
-  const std::string command = "cd '" + folder + "' && { '" SOFT_ZE_SPIRV_VAL "' in.spv && " + output + "; } >log 2>&1";
+  const std::string command = "cd '" + folder + "' && { " + tool + "; } >log 2>&1";
   // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): glibc's is thread-safe, and the words are ours
   const bool valid = std::system(command.c_str()) == 0;
   log = read_file(folder + "/log");
@@ -110,7 +112,7 @@ Program compile(const std::string& spirv) {
   const ExcuseLeaks excuse;
   const KeepSignalStack keep;
   Program program;
-  if (validate(spirv, false, program.log).empty()) {
+  if (run_tool(validate, spirv, program.log).empty()) {
     return program;
   }
   std::vector<std::uint32_t> words(spirv.size() / 4);
@@ -124,7 +126,9 @@ Program compile(const std::string& spirv) {
   } catch (const std::logic_error& error) {
     program.log = only_interpreted ? error.what() : "";
   }
-  const std::string bitcode = only_interpreted ? "" : validate(spirv, !pocl().takes_spirv, program.log);
+  const std::string bitcode = only_interpreted     ? ""
+                              : pocl().takes_spirv ? spirv
+                                                   : run_tool(translate, spirv, program.log);
   if (bitcode.empty()) {
     return program;
   }
