@@ -58,7 +58,7 @@ class Graphs {
     std::weak_ptr<const Batch> batch;
     Scratch scratch;
     std::vector<Ref<Graph>> graphs = {};
-    /// Where a graph runs once at a time. With so many in flight the device is behind, and calls cost it nothing.
+    /// The limit on `graphs`, where each runs once at a time. With so many in flight, a graph would gain nothing.
     std::size_t most = 8;
   };
 

@@ -36,8 +36,7 @@ class ReportMemory : Immovable {
   std::byte* on_device_;
 };
 
-/// Waits for the kernel, writes its text to stdout, and throws its
-/// failure.
+/// Waits for the kernel, writes its text to stdout, and throws its failure.
 /// `memory` has room for a whole report on each side.
 inline void launch_and_report(const Launch& command, Scratch scratch, Stream& stream, const ReportMemory& memory,
                               const Call& call) {

@@ -39,7 +39,7 @@ HETERO_DETAIL_INLINE std::shared_ptr<const gpu::EntryPoint> Device::build(const 
                                                                           const Call& call) const {
   const auto program = std::make_shared<Program>(owner, code.module(format), call);
   auto entry = std::make_shared<EntryPoint>(program, program->kernels.front(), Index3{}, code.local_bytes, call);
-  // A kernel has to ask for more than 48 KiB.
+  // A kernel has to ask for more than 48 KiB. The 128 bytes leave room to align its local memory.
   if (const std::size_t needed = code.local_bytes + exchange_bytes + 128; needed > limits.local_bytes) {
     const auto most = attribute(api(), context->device, Attribute::max_shared_memory_per_block_optin, call);
     if (needed > most) {
