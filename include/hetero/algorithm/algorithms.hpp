@@ -59,7 +59,7 @@ template <detail::algorithm::TakesCommands List, detail::algorithm::Numbers Keys
 void sort(List& list, Keys&& keys, detail::Site site = {}) {
   auto launcher = detail::algorithm::launcher_for(list, {"sort", site});
   detail::algorithm::sort<detail::ElementOf<Keys>, 0>(launcher, launcher.column("keys", std::forward<Keys>(keys)),
-                                                      {"values", detail::View<char>{}});
+                                                      {"values", detail::MemorySpan<char>{}});
 }
 
 /// The same, and moves each of `values` with its key. Those of equal keys keep their order.

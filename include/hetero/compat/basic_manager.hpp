@@ -225,7 +225,7 @@ class BasicManager {
       const auto& [start, block] = *--found;
       const std::size_t offset = hetero::detail::address_of(memory) - hetero::detail::address_of(start);
       if (offset < block->bytes && block->kind == Kind::device) {
-        const hetero::detail::View<std::int8_t> whole{start, block->bytes, block.get(), block->generation.load()};
+        const hetero::detail::MemorySpan<std::int8_t> whole{start, block->bytes, block.get(), block->generation.load()};
         return hetero::detail::Access::make<hetero::DeviceSpan<std::int8_t>>(
             whole.subview(offset, std::min(bytes, std::dynamic_extent - 1), call));
       }

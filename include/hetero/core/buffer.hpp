@@ -113,18 +113,18 @@ class BasicBuffer : public BufferTag {
  private:
   friend Access;
 
-  View<T> state(const Call& call) { return view(data_, call); }
-  View<const T> state(const Call& call) const { return view(data(), call); }
+  MemorySpan<T> state(const Call& call) { return view(data_, call); }
+  MemorySpan<const T> state(const Call& call) const { return view(data(), call); }
 
   template <class Element>
-  View<Element> view(Element* first, const Call& call) const {
+  MemorySpan<Element> view(Element* first, const Call& call) const {
     call.require(block_, "buffer");
     // Relaxed: only the owner changes the generation.
     return {first, size_, block_.get(), block_->generation.load(std::memory_order_relaxed)};
   }
 
   template <class Element>
-  static Span<Element> span_of(const View<Element>& view) noexcept {
+  static Span<Element> span_of(const MemorySpan<Element>& view) noexcept {
     if constexpr (Kind == MemoryKind::device) {
       return Access::make<Span<Element>>(view);
     } else {

@@ -59,11 +59,11 @@ class DeviceSpan : public detail::NoHostAccess {
   template <class>
   friend class DeviceSpan;
 
-  explicit DeviceSpan(const detail::View<T>& view) noexcept : view_{view} {}
+  explicit DeviceSpan(const detail::MemorySpan<T>& view) noexcept : view_{view} {}
 
-  const detail::View<T>& state(const detail::Call& call) const { return view_.alive(call); }
+  const detail::MemorySpan<T>& state(const detail::Call& call) const { return view_.alive(call); }
 
-  detail::View<T> view_;
+  detail::MemorySpan<T> view_;
 };
 
 /// The same bytes as elements of `T`, which must be aligned and fill them exactly. Gives a `DeviceSpan` for device

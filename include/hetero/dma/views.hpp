@@ -11,12 +11,12 @@
 #include <type_traits>
 
 namespace hetero::detail {
-View<std::byte> view_bytes(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t bytes, Use use,
-                           bool on_host, const Call& call);
+MemorySpan<std::byte> view_bytes(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t bytes, Use use,
+                                 bool on_host, const Call& call);
 
 template <class T>
-View<T> view_at(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t count, bool on_host,
-                const Call& call) {
+MemorySpan<T> view_at(const dma::Domain& domain, dma::EffectiveAddress address, std::size_t count, bool on_host,
+                      const Call& call) {
   const Use use = std::is_const_v<T> ? Use::read : Use::write;
   return view_bytes(domain, address, checked_product(count, sizeof(T), call), use, on_host, call)
       .template cast<T>(call);

@@ -62,7 +62,7 @@ class PeerBuffer {
 
   /// Throws `out_of_range` unless the part lies inside the buffer.
   std::span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, detail::Site site = {}) {
-    const auto part = detail::View<T>{data(), size()}.subview(offset, count, {"subspan", site});
+    const auto part = detail::MemorySpan<T>{data(), size()}.subview(offset, count, {"subspan", site});
     return {part.data, part.size};
   }
 

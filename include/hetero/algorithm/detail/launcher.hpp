@@ -38,12 +38,12 @@ concept RoomFor = Writable<To> && Memory<From> && std::same_as<const ElementOf<T
 /// An argument, with its type erased.
 struct Column {
   template <class T>
-  Column(const char* noun, const View<T>& view) noexcept
+  Column(const char* noun, const MemorySpan<T>& view) noexcept
       : name{noun}, size{view.size}, element{sizeof(T)}, memory{view}, generation{view.generation} {}
 
   /// As a kernel's argument.
   template <class T>
-  ViewOrScratch<T> as() const noexcept {
+  SpanOrScratch<T> as() const noexcept {
     return {{reinterpret_cast<T*>(memory.data), memory.bytes / sizeof(T), memory.block, generation}, in_scratch};
   }
 
@@ -84,7 +84,7 @@ std::array<Column, sizeof...(Sizes)> scratch_columns(const Call& call, Sizes... 
   std::size_t end = 0;
   const auto next = [&](std::size_t size) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the launch adds the address
-    Column part{"scratch", View<std::byte>{reinterpret_cast<std::byte*>(end), size}};
+    Column part{"scratch", MemorySpan<std::byte>{reinterpret_cast<std::byte*>(end), size}};
     part.in_scratch = true;
     end = checked_sum(end, round_up(size, cache_line), call);
     return part;

@@ -55,7 +55,7 @@ class FunctionOf {
   }
 
   template <class A, bool AsSpan>
-  static auto pass(const View<ElementOf<A>>& view) noexcept {
+  static auto pass(const MemorySpan<ElementOf<A>>& view) noexcept {
     if constexpr (!AsSpan) {
       return view.data;
     } else if constexpr (OnDevice<SpanOf<A>>) {
@@ -66,8 +66,8 @@ class FunctionOf {
   }
 
   template <class Function, std::size_t Position, class A>
-  static FunctionArgument hold(Sink& sink, const View<ElementOf<A>>& view, WrittenRanges<sizeof...(Args)>& written,
-                               const Call& call) {
+  static FunctionArgument hold(Sink& sink, const MemorySpan<ElementOf<A>>& view,
+                               WrittenRanges<sizeof...(Args)>& written, const Call& call) {
     constexpr bool writes = may_write<Function, Position, ElementOf<A>>;
     const Operand memory{view};
     Ref<Allocation> block = sink.hold(memory, call);
@@ -76,7 +76,7 @@ class FunctionOf {
   }
 
   template <class Function>
-  static void append_as(Sink& sink, void* erased, const Call& call, const View<ElementOf<Args>>&... views) {
+  static void append_as(Sink& sink, void* erased, const Call& call, const MemorySpan<ElementOf<Args>>&... views) {
     using Stored = std::decay_t<Function>;
     constexpr bool as_spans = std::invocable<Stored&, SpanOf<Args>...>;
     WrittenRanges<sizeof...(Args)> written;
@@ -93,7 +93,7 @@ class FunctionOf {
   }
 
   void* function_;
-  void (*append_)(Sink&, void*, const Call&, const View<ElementOf<Args>>&...);
+  void (*append_)(Sink&, void*, const Call&, const MemorySpan<ElementOf<Args>>&...);
 };
 
 }  // namespace hetero::detail

@@ -28,7 +28,7 @@ void keep_for_pending(Sink& list, std::unique_ptr<T> destination, const Call& ca
 }
 
 template <class T>
-std::vector<std::remove_const_t<T>> read(Sink& list, const View<T>& from, const Call& call) {
+std::vector<std::remove_const_t<T>> read(Sink& list, const MemorySpan<T>& from, const Call& call) {
   using Element = std::conditional_t<std::same_as<const T, const bool>, unsigned char, std::remove_const_t<T>>;
   require_free_to_wait(call);
   std::unique_ptr<std::vector<Element>> values;
@@ -38,7 +38,7 @@ std::vector<std::remove_const_t<T>> read(Sink& list, const View<T>& from, const 
     values =
         std::make_unique<std::vector<Element>>(from.size, std::bit_cast<Element>(std::array<std::byte, sizeof(T)>{}));
   }
-  list.copy(Operand{View<Element>{values->data(), from.size}}, Operand{from}, sizeof(T), call);
+  list.copy(Operand{MemorySpan<Element>{values->data(), from.size}}, Operand{from}, sizeof(T), call);
   try {
     synchronize(list, call);
   } catch (const Error& error) {

@@ -108,7 +108,7 @@ struct TakenArguments {
     if constexpr (PassedAsPointer<A>) {
       const auto view = view_of<A>(given, call);
       const Operand memory{view};
-      if constexpr (std::same_as<std::remove_cvref_t<A>, ViewOrScratch<ElementOf<A>>> && std::is_pointer_v<Value>) {
+      if constexpr (std::same_as<std::remove_cvref_t<A>, SpanOrScratch<ElementOf<A>>> && std::is_pointer_v<Value>) {
         if (given.in_scratch && memory.bytes != 0) {
           arguments[N] = {.bytes = memory.bytes, .in_scratch = true};
           scratch_end = std::max(scratch_end, address_of(memory.data) + memory.bytes);

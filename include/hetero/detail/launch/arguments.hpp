@@ -96,28 +96,28 @@ using ValuesFor = typename ReceivedBy<ParametersOf<Kernel>, Args...>::type;
 template <class T>
 class Unchecked : public NoHostAccess {
  public:
-  explicit Unchecked(const View<T>& view) noexcept : view_{view} {}
+  explicit Unchecked(const MemorySpan<T>& view) noexcept : view_{view} {}
 
   T* data() const noexcept { return view_.data; }
   std::size_t size() const noexcept { return view_.size; }
 
  private:
   friend Access;
-  const View<T>& state(const Call& call) const { return view_.alive(call); }
+  const MemorySpan<T>& state(const Call& call) const { return view_.alive(call); }
 
-  View<T> view_;
+  MemorySpan<T> view_;
 };
 
 /// An algorithm's argument, for a kernel with a group or a `Team`: the user's memory, or else a part of the list's
 /// scratch memory, whose `data` is an offset in that.
 template <class T>
-struct ViewOrScratch : NoHostAccess {
-  ViewOrScratch(const View<T>& memory, bool scratch) noexcept : view{memory}, in_scratch{scratch} {}
+struct SpanOrScratch : NoHostAccess {
+  SpanOrScratch(const MemorySpan<T>& memory, bool scratch) noexcept : view{memory}, in_scratch{scratch} {}
 
   T* data() const noexcept { return view.data; }
-  const View<T>& state(const Call& call) const { return view.alive(call); }
+  const MemorySpan<T>& state(const Call& call) const { return view.alive(call); }
 
-  View<T> view;
+  MemorySpan<T> view;
   bool in_scratch;
 };
 

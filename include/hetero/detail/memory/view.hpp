@@ -23,7 +23,7 @@ namespace hetero::detail {
 
 /// Any range of memory that a command can use.
 template <class T>
-struct View {
+struct MemorySpan {
   T* data = nullptr;
   std::size_t size = 0;
   /// Null for a host range, whose block, if it has one, is looked up when a command has to hold it.
@@ -31,7 +31,7 @@ struct View {
   std::uint32_t generation = 0;
 
   /// Throws `invalid_state` if the buffer has been destroyed.
-  const View& alive(const Call& call) const {
+  const MemorySpan& alive(const Call& call) const {
     // Relaxed: a use that races with the buffer's destruction is the user's own.
     if (block != nullptr && block->generation.load(std::memory_order_relaxed) != generation) {
       call.fail(Errc::invalid_state, "the buffer behind this span of ", size, " elements has been destroyed");
@@ -39,7 +39,7 @@ struct View {
     return *this;
   }
 
-  View subview(std::size_t offset, std::size_t count, const Call& call) const {
+  MemorySpan subview(std::size_t offset, std::size_t count, const Call& call) const {
     if (offset > size || (count != std::dynamic_extent && count > size - offset)) {
       call.fail(Errc::out_of_range, "offset ", offset, " and count ", count == std::dynamic_extent ? 0 : count,
                 " do not fit in ", size, " elements");
@@ -58,7 +58,7 @@ struct View {
       call.fail(Errc::size_mismatch, size * sizeof(T), " bytes are not a whole number of ", sizeof(To),
                 "-byte elements");
     }
-    return View<Target>{reinterpret_cast<Target*>(data), size * sizeof(T) / sizeof(To), block, generation};
+    return MemorySpan<Target>{reinterpret_cast<Target*>(data), size * sizeof(T) / sizeof(To), block, generation};
   }
 };
 
@@ -111,7 +111,7 @@ using ElementOf = std::remove_pointer_t<decltype(data_of(std::declval<R&>()))>;
 
 /// `R` is the type as it was passed: a reference for an lvalue.
 template <Memory R>
-View<ElementOf<R>> view_of(std::remove_reference_t<R>& range, const Call& call) {
+MemorySpan<ElementOf<R>> view_of(std::remove_reference_t<R>& range, const Call& call) {
   static_assert(std::is_trivially_copyable_v<ElementOf<R>>, "hetero: the elements must be trivially copyable");
   static_assert(Lasting<R>, "hetero: a temporary container would die before the command runs; give it a name");
   if constexpr (Ours<R>) {
@@ -124,7 +124,7 @@ View<ElementOf<R>> view_of(std::remove_reference_t<R>& range, const Call& call) 
 /// A view as bytes.
 struct Operand {
   template <class T>
-  explicit Operand(const View<T>& view) noexcept
+  explicit Operand(const MemorySpan<T>& view) noexcept
       : data{reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(view.data))},
         bytes{view.size * sizeof(T)},
         block{view.block} {}

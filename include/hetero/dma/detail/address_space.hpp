@@ -28,7 +28,7 @@ struct Location {
     std::byte* start = transport == nullptr ? data + offset : nullptr;
     return {start, length, block, transport, {remote.area, remote.offset + offset}};
   }
-  Operand operand() const noexcept { return Operand{View<std::byte>{data, bytes, block.get()}}; }
+  Operand operand() const noexcept { return Operand{MemorySpan<std::byte>{data, bytes, block.get()}}; }
 };
 
 /// Safe from any thread, once the stores have been added. Stores never change, so reaching one takes no lock.

@@ -100,8 +100,8 @@ HETERO_DETAIL_INLINE EffectiveAddress Mapping::address(detail::Site site) const 
 
 namespace hetero::detail {
 
-HETERO_DETAIL_INLINE View<std::byte> view_bytes(const dma::Domain& domain, dma::EffectiveAddress address,
-                                                std::size_t bytes, Use use, bool on_host, const Call& call) {
+HETERO_DETAIL_INLINE MemorySpan<std::byte> view_bytes(const dma::Domain& domain, dma::EffectiveAddress address,
+                                                      std::size_t bytes, Use use, bool on_host, const Call& call) {
   const AddressSpace& space = Access::state(domain, call)->space;
   const AreaOffset& at = Access::state(address);
   const Location place = space.resolve(at, bytes, use, call);
