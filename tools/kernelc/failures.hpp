@@ -128,8 +128,8 @@ class Failures {
 
   static FailureSite describe(const CallBase& call) {
     const StringRef name = callee_name(call);
-    if (name.starts_with("_ZN6hetero6detail8fail_bin")) {
-      return {};
+    if (name.starts_with("_ZN6hetero6detail10fail_index")) {
+      return {"", 0, text_of(call.getArgOperand(0)).str()};
     }
     if (name.starts_with("_ZSt21__glibcxx_assert_fail")) {
       return {"", at_the_call, text_of(call.getArgOperand(3)).str()};
@@ -149,7 +149,7 @@ class Failures {
                                   {builder.getInt32(static_cast<unsigned>(drafts_.size()))});
     number->setCannotMerge();
     const auto value = [&](unsigned index) { return site.line == 0 ? call.getArgOperand(index) : builder.getInt64(0); };
-    call_named(builder, host_, "hetero_gpu_fail", builder.getVoidTy(), {number, value(0), value(1)});
+    call_named(builder, host_, "hetero_gpu_fail", builder.getVoidTy(), {number, value(1), value(2)});
     drafts_.push_back(std::move(site));
     BasicBlock* block = call.getParent();
     changeToUnreachable(&call);

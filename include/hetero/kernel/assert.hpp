@@ -15,28 +15,28 @@ namespace hetero::detail {
 /// In place of a failure's line, says that the size of a group's step has overflowed.
 inline constexpr unsigned step_overflow = ~0U;
 
-/// With a `line` of 0 it is no assertion, but a `bin` that is outside a histogram's `bins`.
+/// With a `line` of 0 it is no assertion, but an `index` that does not fit a `size`. `text` then has a % for each.
 struct KernelFailure : std::exception {
-  KernelFailure(const char* what, const char* where, unsigned number, std::size_t index = 0,
-                std::size_t size = 0) noexcept
-      : text{what}, file{where}, line{number}, bin{index}, bins{size} {}
+  KernelFailure(const char* what, const char* where, unsigned number, std::size_t given = 0,
+                std::size_t limit = 0) noexcept
+      : text{what}, file{where}, line{number}, index{given}, size{limit} {}
   const char* what() const noexcept override { return text; }
 
   const char* text;
   const char* file;
   unsigned line;
-  std::size_t bin;
-  std::size_t bins;
+  std::size_t index;
+  std::size_t size;
 };
 
-// tools/kernelc/failures.hpp knows these two by name.
+// tools/kernelc/failures.hpp knows these two by name. Their texts are literals.
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_kernel(const char* text, const char* file, unsigned line) {
   throw KernelFailure{text, file, line};
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail_bin(std::size_t bin, std::size_t bins) {
-  throw KernelFailure{"an index is outside a histogram", "", 0, bin, bins};
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_index(const char* text, std::size_t index, std::size_t size) {
+  throw KernelFailure{text, "", 0, index, size};
 }
 
 }  // namespace hetero::detail

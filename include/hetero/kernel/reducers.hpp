@@ -72,7 +72,7 @@ class Histogram : public detail::bases::Reducer {
     } else if (bin < size_) {
       atomic_add(all_ + bin, amount);
     } else {
-      detail::fail_bin(bin, size_);
+      detail::fail_index("the index % is outside a histogram of % bins", bin, size_);
     }
   }
 

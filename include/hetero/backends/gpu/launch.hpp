@@ -27,7 +27,7 @@ struct Launch : PreparedLaunch {
     const Call call{"launch", site};
     const FailureSite& at = failures[std::min<std::size_t>(report.failed, failures.size()) - 1];
     return at.thrown ? call.error(Errc::assertion, concat("the kernel ", at.text, " at ", at.file, ":", at.line))
-                     : error_of({at.text, at.file, at.line, report.bin, report.bins}, call);
+                     : error_of({at.text, at.file, at.line, report.index, report.size}, call);
   }
 
   std::source_location site;

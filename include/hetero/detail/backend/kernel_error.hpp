@@ -8,8 +8,12 @@ namespace hetero::detail {
 
 inline Error error_of(const KernelFailure& failure, const Call& launch) {
   if (failure.line == 0) {
-    return launch.error(Errc::out_of_range, concat("the index ", static_cast<std::ptrdiff_t>(failure.bin),
-                                                   " is outside a histogram of ", failure.bins, " bins"));
+    const std::string_view text = failure.text;
+    const std::size_t first = text.find('%');
+    const std::size_t second = text.rfind('%');
+    return launch.error(Errc::out_of_range,
+                        concat(text.substr(0, first), static_cast<std::ptrdiff_t>(failure.index),
+                               text.substr(first + 1, second - first - 1), failure.size, text.substr(second + 1)));
   }
   if (failure.line == step_overflow) {
     return launch.error(Errc::invalid_argument, concat("a size overflows: ", failure.text));

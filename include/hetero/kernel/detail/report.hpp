@@ -13,8 +13,8 @@ struct ReportHeading {
   std::uint32_t dropped;
   /// As in the `LaunchHeader` of the kernel that failed.
   std::uint64_t launch;
-  std::uint64_t bin;
-  std::uint64_t bins;
+  std::uint64_t index;
+  std::uint64_t size;
 };
 
 /// Only a kernel that prints is given more than the heading.

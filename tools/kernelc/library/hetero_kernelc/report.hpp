@@ -37,13 +37,13 @@ extern "C" {
 }
 
 /// Only the first failure is kept.
-[[gnu::used]] inline void hetero_gpu_fail(std::uint32_t site, Size bin, Size bins) {
+[[gnu::used]] inline void hetero_gpu_fail(std::uint32_t site, Size index, Size size) {
   Report& report = *thread_state().report;
   if (std::uint32_t none = 0;
       __atomic_compare_exchange_n(&report.failed, &none, site, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     report.launch = thread_state().launch;
-    report.bin = bin;
-    report.bins = bins;
+    report.index = index;
+    report.size = size;
   }
   thread_state().failed = true;
 }
