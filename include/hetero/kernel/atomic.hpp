@@ -58,6 +58,18 @@ T atomic_extreme(T* address, T value) noexcept {
 
 // The kernel compiler knows these by their prefix, and has the lanes of a vector take turns in them.
 
+/// Reads an element that other items may be changing.
+template <detail::AtomicNumber T>
+[[nodiscard]] T atomic_load(const T* address) noexcept {
+  return std::bit_cast<T>(detail::AtomicBits<detail::BitsOf<T>>{const_cast<T*>(address)}.load());
+}
+
+/// Stores `value`. It alone of these returns nothing.
+template <detail::AtomicNumber T>
+void atomic_store(T* address, std::type_identity_t<T> value) noexcept {
+  detail::AtomicBits<detail::BitsOf<T>>{address}.store(detail::bits_of(value));
+}
+
 /// Stores the sum. Integers wrap.
 template <detail::AtomicNumber T>
 T atomic_add(T* address, std::type_identity_t<T> value) noexcept {
