@@ -18,7 +18,7 @@ int main(int count, char** /*arguments*/) {
   };
   std::vector<int> values(3, 1);
   const detail::host_code::PlainJob<Index, decltype(kernel), int*, float> job{kernel, {values.data(), 10.F}, {}};
-  const detail::KernelCode& code = *detail::compiled_code<true, true, Index, decltype(kernel), int*, float>();
+  const detail::KernelCode& code = *detail::compiled_code<true, true, false, Index, decltype(kernel), int*, float>();
   for (std::size_t level = 0; level <= detail::vector_level(); ++level) {
     values.assign(3, 1);
     code.loops.items.at(level)(&job, 0, count == 1 ? 3 : 4);

@@ -61,7 +61,7 @@ int failures = 0;
 
 template <class Kernel>
 [[maybe_unused]] void check(int seed, const Kernel& kernel) {
-  const hetero::detail::KernelCode& code = *hetero::detail::compiled_code<true, false, Index, Kernel, Data>();
+  const hetero::detail::KernelCode& code = *hetero::detail::compiled_code<true, false, false, Index, Kernel, Data>();
   u32 small = 0;
   // An index of each narrower type wraps in one of these.
   for (const Index first : {0UL, 0UL, 3UL, 32'500UL, (1UL << 31U) - 333, (1UL << 32U) - 50}) {

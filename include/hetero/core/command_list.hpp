@@ -81,6 +81,13 @@ class CommandList {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
+  /// The same for as many items as a count on the device says; see `counted`.
+  template <std::move_constructible Kernel, class... Args>
+    requires(!detail::WronglyCalled<Kernel, Args...> && !detail::ModuleKernelOf<std::decay_t<Kernel>, B>)
+  void launch(const std::same_as<detail::CountedRange> auto& range, Kernel&& kernel, Args&&... args) {
+    detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
+  }
+
   /// The same over `{width, height}`, with an `Index2`.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)

@@ -13,6 +13,18 @@ template <detail::Memory R>
   return detail::Unchecked{detail::view_of<R>(memory, {"unchecked", site})};
 }
 
+/// As a launch's range, runs `count[0]` items or groups, with no trip to the host:
+///
+///     list.launch(hetero::counted(count, frontier.size()), visit, frontier);
+///
+/// `count` is one `std::uint64_t` that the device can reach, and is read when the launch starts. If it is above
+/// `capacity`, the launch runs nothing, and fails late with `out_of_range`. Throws `size_mismatch` unless `count` has
+/// one element, and `invalid_argument` if `capacity` is negative.
+template <detail::CountMemory R>
+[[nodiscard]] detail::CountedRange counted(R&& count, std::integral auto capacity, detail::Site site = {}) {
+  return {{capacity, site}, detail::count_in<R>(count, {"counted", site})};
+}
+
 /// Whether a launch of `Kernel`, with an index of type `Item` and with `Args`, compiles on a `CommandList<B>`.
 template <class B, class Kernel, class Item, class... Args>
 concept Launchable =

@@ -34,8 +34,10 @@ class CpuLoops {
       remarks_.add(kernel, nullptr, "is not vectorised: it is built for a sanitizer, for coverage or for a debugger",
                    false);
     } else if (request.items != nullptr) {
-      loops[4] = roots_[slice_.take(*request.items)].grain =
-          new GlobalVariable{host_, none->getType(), true, GlobalValue::ExternalLinkage, nullptr};
+      GlobalVariable*& grain = roots_[slice_.take(*request.items)].grain;  // a counted launch shares the loops
+      loops[4] = grain = grain != nullptr
+                             ? grain
+                             : new GlobalVariable{host_, none->getType(), true, GlobalValue::ExternalLinkage, nullptr};
     }
     return loops;
   }

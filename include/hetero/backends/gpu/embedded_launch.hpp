@@ -16,7 +16,10 @@ class EmbeddedLaunch final : public Launch {
  public:
   /// The request's kernel has code.
   EmbeddedLaunch(Device& device, const LaunchRequest& request)
-      : code_{*request.kernel.code}, range_{request.range}, has_groups_{request.kernel.has_groups} {
+      : code_{*request.kernel.code},
+        range_{request.range},
+        has_groups_{request.kernel.has_groups},
+        count_{request.count} {
     name = code_.name;
     site = request.call.site;
     failures = code_.failures.all();
@@ -28,7 +31,9 @@ class EmbeddedLaunch final : public Launch {
     }
     const Index tiles = has_groups_ ? request.items : tiles_for(request.items);
     checked_product(tiles, 2 * record_bytes_, request.call);  // throws unless the next line fits
-    scratch_bytes = records_for(tiles) * record_bytes_;
+    // A count is copied to the start of scratch memory, so that the kernel may change it.
+    scratch_bytes = count_ != nullptr ? cache_line + (records_for(std::max<Index>(tiles, 2)) * record_bytes_)
+                                      : records_for(tiles) * record_bytes_;
     words_.reserve(code_.passed.size);
     for (const PassedWord& passed : code_.passed.all()) {
       words_.push_back(passed.part != 0 ? request.word(passed) : 0);
@@ -36,11 +41,41 @@ class EmbeddedLaunch final : public Launch {
         check_pointer(device, request, passed);
       }
     }
+    if (const Allocation* block = count_ != nullptr ? request.arguments.back().block : nullptr;
+        count_ != nullptr &&
+        (borrowed(block) ? !Device::reaches(device.locate(count_, request.call)) : !device.can_address(block))) {
+      request.call.fail(Errc::invalid_argument, "device ", request.device.index, " cannot reach the count");
+    }
     skippable = staged_bins_.empty();
   }
 
   void append_to(Stream& stream, Scratch scratch, Report* report, const Call& call) const override {
-    LaunchHeader header{{}, range_, Pass::items, nullptr, nullptr, report, report != nullptr ? tag() : 0};
+    LaunchHeader header{{}, range_, Pass::items, nullptr, nullptr, report, report != nullptr ? tag() : 0, nullptr,
+                        0,  0};
+    if (count_ != nullptr) {
+      append_counted(stream, header, scratch, call);
+    } else {
+      append_passes(stream, header, scratch, call);
+    }
+    for (const auto& [offset, bytes, result] : staged_bins_) {
+      stream.copy(CopyShape::contiguous(result, scratch.data() + offset, bytes), call);
+    }
+  }
+
+ private:
+  using Role = ParameterType::Role;
+  static constexpr std::size_t most_words = max_argument_words + words_of<LaunchHeader>;
+  /// Enough to fill the largest GPU twice.
+  static constexpr Index most_counted_groups = 2048;
+
+  /// A histogram whose own memory is out of the reach of atomics counts in scratch memory, and is copied from there.
+  struct StagedBins {
+    std::size_t offset;
+    std::size_t bytes;
+    void* result;
+  };
+
+  void append_passes(Stream& stream, LaunchHeader& header, Scratch scratch, const Call& call) const {
     const auto append = [&](const Index3& origin, const Grid& grid) {
       header.origin = origin;
       append_grid(stream, grid, header, scratch, call);
@@ -72,21 +107,32 @@ class EmbeddedLaunch final : public Launch {
       header.from = std::exchange(header.to, tiles > 1 ? header.to + (records * record_bytes_) : nullptr);
       run_pass(Pass::fold, {tiles, 1, 1}, {std::exchange(records, tiles), 1, 1});
     }
-    for (const auto& [offset, bytes, result] : staged_bins_) {
-      stream.copy(CopyShape::contiguous(result, scratch.data() + offset, bytes), call);
-    }
   }
 
- private:
-  using Role = ParameterType::Role;
-  static constexpr std::size_t most_words = max_argument_words + words_of<LaunchHeader>;
-
-  /// A histogram whose own memory is out of the reach of atomics counts in scratch memory, and is copied from there.
-  struct StagedBins {
-    std::size_t offset;
-    std::size_t bytes;
-    void* result;
-  };
+  /// There is always a fold pass if there are records, as the count may leave no tile to write the results.
+  void append_counted(Stream& stream, LaunchHeader& header, Scratch scratch, const Call& call) const {
+    const Sides threads =
+        code_.local_bytes != 0 ? Sides{lane_count, 1, 1} : group_for({lane_count, 1, 1}, entry_->limits());
+    const auto run_pass = [&](Pass pass, Index groups) {
+      header.pass = pass;
+      header.groups = groups;
+      if (groups != 0) {
+        append_grid(stream, {threads, {static_cast<std::uint32_t>(groups), 1, 1}}, header, scratch, call);
+      }
+    };
+    stream.copy(CopyShape::contiguous(scratch.data(), count_, sizeof *count_), call);
+    header.count = reinterpret_cast<const Index*>(scratch.data());
+    header.to = scratch.data() + cache_line;
+    run_pass(Pass::clear, tiles_for(most_bins_));
+    const Index each = has_groups_ ? 1 : code_.local_bytes != 0 ? tile_items : lane_count;
+    Index records = std::max<Index>(divide_up(range_.x, each), 2);
+    run_pass(Pass::items, std::min(records, most_counted_groups));
+    for (; record_bytes_ != 0 && records != 1; records = tiles_for(records)) {
+      header.from = std::exchange(header.to, records > tile_items ? header.to + (records * record_bytes_) : nullptr);
+      ++header.fold;
+      run_pass(Pass::fold, std::min(tiles_for(records), most_counted_groups));
+    }
+  }
 
   void append_grid(Stream& stream, const Grid& grid, const LaunchHeader& header, Scratch scratch,
                    const Call& call) const {
@@ -150,6 +196,7 @@ class EmbeddedLaunch final : public Launch {
   std::shared_ptr<const EntryPoint> entry_;
   Index3 range_;
   bool has_groups_;
+  const Index* count_;
   std::size_t record_bytes_ = 0;
   std::size_t most_bins_ = 0;           // of its largest histogram
   std::vector<Word> words_;             // one for each that is passed; the header's are 0

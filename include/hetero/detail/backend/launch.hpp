@@ -162,6 +162,9 @@ struct LaunchRequest {
   std::span<const LaunchArgument> arguments;
   /// The blocks that the closure, the structures and the bare pointers lead to.
   std::span<const Ref<Allocation>> found;
+  /// Of a counted launch, whose `range` is its capacity. It is also the last of the `arguments`, which the kernel is
+  /// not given.
+  const Index* count = nullptr;
 };
 
 /// What a device has made of a request. Only an engine of that device sees it again.

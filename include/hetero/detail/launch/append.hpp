@@ -12,7 +12,7 @@ namespace hetero::detail {
 /// what that device has prepared.
 std::unique_ptr<PreparedLaunch> prepare_launch(const Sink& sink, const LaunchRequest& request);
 
-template <Backend B, AnyFirst First, class Kernel, class... Values>
+template <Backend B, bool Counted, AnyFirst First, class Kernel, class... Values>
 KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe_unused]] const Call& call) {
   KernelDescription description{.name = name_of<Kernel, First>(),
                                 .has_groups = AnyGroup<First>,
@@ -21,7 +21,7 @@ KernelDescription describe_kernel([[maybe_unused]] const Kernel& kernel, [[maybe
   if constexpr (ModuleKernelOf<Kernel, B>) {
     description.of_module = &Access::state(kernel, call);
   } else if constexpr (!std::same_as<First, Team>) {
-    description.code = code_for<InternalsOf<B>, First, Kernel, Values...>();
+    description.code = code_for<InternalsOf<B>, Counted, First, Kernel, Values...>();
     description.binary = InternalsOf<B>::gpu_kernels ? &this_binary : nullptr;
     if constexpr (is_source_kernel<Kernel>) {
       description.key = mangled_name<typename Kernel::Entry>;
@@ -150,16 +150,17 @@ struct TakenArguments {
   std::size_t found = 0;
   /// Where the last argument that is `in_scratch` ends.
   std::size_t scratch_end = 0;
+  const Index* count = nullptr;
 };
 
-template <Backend B, AnyIndex Item, class Kernel, std::size_t Count, std::size_t Ranges, std::size_t Words,
-          class... Values>
+template <Backend B, bool Counted, AnyIndex Item, class Kernel, std::size_t Count, std::size_t Ranges,
+          std::size_t Words, class... Values>
 void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel, TakenArguments<Count, Ranges, Words>& taken,
                   const Values&... values) {
   using Stored = std::decay_t<Kernel>;
   using First = FirstOf<Kernel, Item>;
   constexpr bool for_host = InternalsOf<B>::host_kernels;
-  using Launch = LaunchOf<for_host, Ranges + Words, First, Stored, Values...>;
+  using Launch = LaunchOf<for_host, Counted, Ranges + Words, First, Stored, Values...>;
   if constexpr (std::is_class_v<Stored> && pointer_words<Stored> != 0) {
     taken.hold_pointees(sink, kernel);
   }
@@ -169,12 +170,13 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel, TakenAr
                               range.call(),
                               range.size,
                               range.items(),
-                              describe_kernel<B, First, Stored, Values...>(kernel, range.call()),
+                              describe_kernel<B, Counted, First, Stored, Values...>(kernel, range.call()),
                               taken.arguments,
-                              std::span{taken.blocks}.subspan(Ranges, taken.found)};
+                              std::span{taken.blocks}.subspan(Ranges, taken.found),
+                              taken.count};
   const ChosenLoops loops = loops_for<for_host, First, Stored, Values...>(sink.port, request);
   std::unique_ptr<PreparedLaunch> prepared = prepare_launch(sink, request);
-  if (request.items == 0 && !(AnyOutput<Values> || ...)) {
+  if (request.items == 0 && !Counted && !(AnyOutput<Values> || ...)) {
     return;
   }
   ScratchSize size = Launch::scratch_size(sink.port, request, prepared.get(), values...);
@@ -187,8 +189,10 @@ void append_taken(Sink& sink, const Range<Item>& range, Kernel&& kernel, TakenAr
   sink.end_writes(taken.written);
 }
 
-template <Backend B, AnyIndex Item, class Kernel, class... Args>
-void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&... args) {
+template <Backend B, class Items, class Kernel, class... Args>
+void append_launch(Sink& sink, const Items& range, Kernel&& kernel, Args&&... args) {
+  using Item = typename Items::Position;
+  constexpr bool counted = std::same_as<Items, CountedRange>;
   if constexpr (!(std::is_trivially_copyable_v<typename Received<Args>::type> && ...)) {
     static_assert(sizeof(Item) == 0, "hetero: a kernel's argument must be a range of memory or trivially copyable");
   } else if constexpr (!Launchable<B, Kernel, Item, Args...> && is_source_kernel<std::decay_t<Kernel>>) {
@@ -202,12 +206,20 @@ void append_launch(Sink& sink, const Range<Item>& range, Kernel&& kernel, Args&&
     [&]<class... Values, std::size_t... N>(Types<Values...> /*types*/, std::index_sequence<N...> /*each*/) {
       using Stored = std::decay_t<Kernel>;
       constexpr std::size_t words = (pointer_words<Stored> + ... + (PassedAsPointer<Args> ? 0 : pointer_words<Values>));
-      TakenArguments<sizeof...(Args), (std::size_t{0} + ... + (PassedAsPointer<Args> ? 1 : 0)), words> taken;
+      TakenArguments<sizeof...(Args) + std::size_t{counted},
+                     (std::size_t{counted} + ... + (PassedAsPointer<Args> ? 1 : 0)), words>
+          taken;
       // Braces, so that the arguments are taken from left to right.
       [[maybe_unused]] const std::tuple<Values...> values{
           taken.template take<Kernel, N, Args, Values>(args, sink, range.call())...};
+      if constexpr (counted) {
+        using Given = SpanOrScratch<const Index>;
+        Given count{range.count, false};
+        taken.count = taken.template take<void (*)(), sizeof...(Args), Given, const Index*>(count, sink, range.call());
+        detail::describe_value(taken.arguments.back(), taken.count);
+      }
       const auto append = [&](const auto&... received) {
-        detail::append_taken<B>(sink, range, std::forward<Kernel>(kernel), taken, received...);
+        detail::append_taken<B, counted>(sink, range, std::forward<Kernel>(kernel), taken, received...);
       };
       if constexpr (is_source_kernel<Stored>) {
         Stored::convert(append, std::get<N>(values)...);  // its code is for its parameters' own types

@@ -17,6 +17,8 @@ namespace hetero::detail {
 /// Also carries the call site, which cannot follow a pack of arguments.
 template <AnyIndex Item>
 struct Range {
+  using Position = Item;
+
   template <std::integral X>
     requires std::same_as<Item, Index>
   Range(X x, Site where = {}) : site{where}, size{side(x), 1, 1} {}
@@ -58,6 +60,26 @@ struct Range {
     return static_cast<Index>(length);
   }
 };
+
+/// What `counted` gives. Its size is the capacity.
+struct CountedRange : Range<Index> {
+  MemorySpan<const Index> count;
+};
+
+/// One element of this holds a count.
+template <class R>
+concept CountMemory =
+    Memory<R> && std::unsigned_integral<std::remove_const_t<ElementOf<R>>> && sizeof(ElementOf<R>) == 8;
+
+/// Throws `size_mismatch` unless `count` has one element.
+template <CountMemory R>
+MemorySpan<const Index> count_in(std::remove_reference_t<R>& count, const Call& call) {
+  const auto span = view_of<R>(count, call).template cast<const Index>(call);
+  if (span.size != 1) {
+    call.fail(Errc::size_mismatch, "count has ", span.size, " elements, and must have 1");
+  }
+  return span;
+}
 
 /// A range reaches the kernel as a pointer. One that holds its elements in itself, as `std::array` does, is a value.
 template <class A>

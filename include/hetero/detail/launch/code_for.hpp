@@ -71,7 +71,7 @@ struct ListedMatch {
 
 /// Null unless one kernel is listed under `key`, and its parameters have `layouts`.
 [[gnu::cold]] inline const KernelCode* listed_code(KernelListing listing, std::string_view key, const char* source,
-                                                   std::span<const std::uint64_t> layouts) {
+                                                   std::span<const std::uint64_t> layouts, bool counted) {
   const auto [kernel, ambiguous] = find_listed(listing, key, source);
   const auto agree = [](std::uint64_t ours, std::uint64_t theirs) {
     return ParameterLayout::decode(ours).agrees_with(ParameterLayout::decode(theirs));
@@ -79,7 +79,8 @@ struct ListedMatch {
   const bool usable = kernel != nullptr && !ambiguous &&
                       std::equal(layouts.begin(), layouts.end(), kernel->layouts.data,
                                  kernel->layouts.data + kernel->layouts.size, agree);
-  return usable ? kernel->code() : nullptr;
+  const auto code = !usable ? nullptr : counted ? kernel->counted_code : kernel->code;
+  return code != nullptr ? code() : nullptr;
 }
 
 #if defined(HETERO_DETAIL_KERNELC)
@@ -97,9 +98,9 @@ consteval HostLoops compiled_loops() noexcept {
 }
 
 /// Null if a device cannot run the kernel. `ForGpu` makes that an error of the build.
-template <bool ForHost, bool ForGpu, class First, class Kernel, class... Args>
+template <bool ForHost, bool ForGpu, bool Counted, class First, class Kernel, class... Args>
 const KernelCode* compiled_code() {
-  using Entry = GpuEntry<First, Kernel, Args...>;
+  using Entry = GpuEntry<Counted, First, Kernel, Args...>;
   using Job = JobOf<First, Kernel, Args...>;
   constexpr const char* name = name_of<Kernel, First>();
   constexpr LoopBody items = compiled_loops<ForHost, Job>().items[0];
@@ -111,20 +112,20 @@ const KernelCode* compiled_code() {
 #endif
 
 /// Null if the kernel has only the code that this file's own compiler makes of it, for the host.
-template <class Internals, class First, class Kernel, class... Args>
+template <class Internals, bool Counted, class First, class Kernel, class... Args>
 const KernelCode* code_for() {
 #if defined(HETERO_DETAIL_KERNELC)
   if constexpr (Internals::gpu_kernels) {
     Embedded::note<Embedded::compiled>();
   }
-  return compiled_code<Internals::host_kernels, Internals::gpu_kernels, First, Kernel, Args...>();
+  return compiled_code<Internals::host_kernels, Internals::gpu_kernels, Counted, First, Kernel, Args...>();
 #else
   if constexpr (is_source_kernel<Kernel>) {
     if constexpr (Internals::gpu_kernels) {
       Kernel::note_launch();
     }
-    static const KernelCode* const code =
-        listed_code(Embedded::listing(), mangled_name<typename Kernel::Entry>(), Kernel::source, layouts_of<Args...>);
+    static const KernelCode* const code = listed_code(Embedded::listing(), mangled_name<typename Kernel::Entry>(),
+                                                      Kernel::source, layouts_of<Args...>, Counted);
     return code;
   } else if constexpr (Internals::gpu_kernels) {
     Embedded::note<Embedded::lambda_for(Internals::entry.format)>();

@@ -9,11 +9,11 @@ namespace hetero::detail {
 
 /// Keeps the kernel, its arguments, and up to `Blocks` blocks that those use. The kernel is compiled for the host only
 /// if the list may be `ForHost`.
-template <bool ForHost, std::size_t Blocks, AnyFirst First, class Kernel, class... Args>
+template <bool ForHost, bool Counted, std::size_t Blocks, AnyFirst First, class Kernel, class... Args>
 class LaunchOf final : public LaunchCommand {
   using Cooperative = host_code::CooperativeJob<First, Kernel, Args...>;
   static constexpr bool cooperates = Cooperates<First, Args...>;
-  static constexpr bool takes_scratch = cooperates || std::same_as<First, Team>;
+  static constexpr bool takes_scratch = cooperates || Counted || std::same_as<First, Team>;
 
  public:
   template <class From>
@@ -24,7 +24,7 @@ class LaunchOf final : public LaunchCommand {
         own_{Kernel(std::forward<From>(kernel)), std::tuple<Args...>{args...}, request.range},
         blocks_{std::move(blocks)} {
     if constexpr (takes_scratch) {
-      job_ = {scratch_block, {port.threads, port.inspects, loops}, {}};
+      job_ = {scratch_block, {port.threads, port.inspects, loops}, request.count, {}};
       for (std::size_t index = 0; index < sizeof...(Args); ++index) {
         job_.in_scratch[index] = request.arguments[index].in_scratch;
       }
@@ -41,7 +41,7 @@ class LaunchOf final : public LaunchCommand {
         return Cooperative::scratch_size({port.threads, port.inspects}, request, args...);
       }
     }
-    return {cooperates && made != nullptr ? made->scratch_bytes : 0};
+    return {takes_scratch && made != nullptr ? made->scratch_bytes : 0};
   }
 
   Scratch scratch() const noexcept override {
@@ -77,6 +77,7 @@ class LaunchOf final : public LaunchCommand {
   struct JobState {
     Ref<Allocation> scratch_block;
     host_code::Host host;
+    const Index* count;
     std::array<bool, sizeof...(Args)> in_scratch;
   };
 
@@ -97,9 +98,15 @@ class LaunchOf final : public LaunchCommand {
                 std::index_sequence<N...> /*each*/) const {
     if constexpr (std::same_as<First, Team>) {
       return {.job = own_.kernel(Team{}, argument<N>(memory)...)};
-    } else if constexpr (cooperates) {
-      return {.job = std::make_unique<Cooperative>(job_.host, memory, inspection, range, own_.kernel,
-                                                   argument<N>(memory)...)};
+    } else if constexpr (takes_scratch) {
+      const Index3 size = Counted ? Index3{checked_count(*job_.count, range.x), 1, 1} : range;
+      if constexpr (cooperates) {
+        return {.job = std::make_unique<Cooperative>(job_.host, memory, inspection, size, own_.kernel,
+                                                     argument<N>(memory)...)};
+      } else {
+        const ChosenLoops& loops = job_.host.loops;
+        return {{loops.items, &own_, size.x, loops.grain, loops.unflushed}};
+      }
     } else {
       return {{job_.items, &own_, items(), job_.grain, job_.unflushed}};
     }

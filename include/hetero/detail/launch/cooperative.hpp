@@ -48,8 +48,15 @@ class CooperativeJob final : public Job {
 
   /// With less than it wants, histograms are counted in place.
   static ScratchSize scratch_size(const Host& host, const LaunchRequest& request, const Args&... args) {
-    return {bytes_for(tiling_for(request.items, host, false), request.call, args...),
-            bytes_for(tiling_for(request.items, host, true), request.call, args...)};
+    const auto for_items = [&](Index items) -> ScratchSize {
+      return {bytes_for(tiling_for(items, host, false), request.call, args...),
+              bytes_for(tiling_for(items, host, true), request.call, args...)};
+    };
+    ScratchSize size = for_items(request.items);
+    if (request.count != nullptr) {  // fewer items may take more, as threads then share their tiles
+      size.cover(for_items(std::min(request.items, ((few_tiles * host.threads) - 1) * tile_items)));
+    }
+    return size;
   }
 
   Loop next() override {
@@ -93,6 +100,8 @@ class CooperativeJob final : public Job {
   using Item = typename ItemTraits<First>::Position;
   /// Histograms alone need no order, and so no tiles.
   static constexpr bool has_lanes = (FoldOutput<Args> || ...);
+  /// For each thread.
+  static constexpr Index few_tiles = 4;
   enum class Stage { none, clear, items, merge, finish };
 
   Index items() const noexcept { return size_.x * size_.y * size_.z; }
@@ -106,7 +115,7 @@ class CooperativeJob final : public Job {
     } else {
       // A few items may each be long work.
       const Index tiles = tiles_for(items);
-      return {tiles, host.inspects || tiles < 4 * host.threads, own_bins, host.threads};
+      return {tiles, host.inspects || tiles < few_tiles * host.threads, own_bins, host.threads};
     }
   }
 

@@ -8,7 +8,7 @@
 
 namespace hetero::detail {
 
-// Without loops here, each launch has those of its own file.
+// Without loops here, each launch has those of its own file, and none is counted.
 #if defined(HETERO_DETAIL_NO_LOOPS)
 constexpr bool lists_loops = false;
 #else
@@ -18,10 +18,16 @@ constexpr bool lists_loops = true;
 template <class Body, class Item, class... Params>
 constexpr ListedKernel listed(const SourceKernel<Body, void(Item, Params...)>& kernel) noexcept {
   using Kernel = SourceKernel<Body>;
+  using First = std::remove_cvref_t<Item>;
+  const KernelCode* (*counted)() = nullptr;
+  if constexpr (lists_loops && std::same_as<typename ItemTraits<First>::Position, Index>) {
+    counted = compiled_code<true, true, true, First, Kernel, Carried<Params>...>;
+  }
   return {kernel.name,
           kernel.source,
           mangled_name<typename Kernel::Entry>,
-          compiled_code<lists_loops, true, std::remove_cvref_t<Item>, Kernel, Carried<Params>...>,
+          compiled_code<lists_loops, true, false, First, Kernel, Carried<Params>...>,
+          counted,
           {layouts_of<Carried<Params>...>.data(), sizeof...(Params)}};
 }
 

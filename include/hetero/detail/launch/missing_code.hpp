@@ -17,9 +17,10 @@ inline std::string describe(const ParameterLayout& layout) {
 inline void check_layouts(std::span<const std::uint64_t> layouts, const LaunchRequest& request) {
   constexpr const char* remedy = " for the device; give both compilers the same definitions";
   const char* name = request.kernel.name;
-  if (layouts.size() != request.arguments.size()) {
-    request.call.fail(Errc::invalid_argument, name, " has ", request.arguments.size(), " parameters for the host, but ",
-                      layouts.size(), remedy);
+  if (const std::size_t given = request.arguments.size() - (request.count != nullptr ? 1 : 0);
+      layouts.size() != given) {
+    request.call.fail(Errc::invalid_argument, name, " has ", given, " parameters for the host, but ", layouts.size(),
+                      remedy);
   }
   for (std::size_t index = 0; index < layouts.size(); ++index) {
     const ParameterLayout& host = request.arguments[index].type->layout;

@@ -16,6 +16,8 @@ struct ListedKernel {
   /// Gives the mangled name of the kernel's `KernelEntry`.
   const char* (*key)();
   const KernelCode* (*code)();
+  /// For a counted launch. Null if the kernel cannot have one.
+  const KernelCode* (*counted_code)();
   /// The code of each parameter's `ParameterLayout`, as the kernel compiler saw it.
   ConstantArray<std::uint64_t> layouts;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <hetero/kernel/assert.hpp>
 #include <hetero/kernel/detail/layout.hpp>
 #include <hetero/kernel/detail/report.hpp>
 #include <hetero/kernel/index.hpp>
@@ -29,6 +30,19 @@ struct LaunchHeader {
   Report* report;
   /// What the host knows the launch by. It is odd if there is a report, which is the quicker to test, and otherwise 0.
   Word launch;
+  /// Only a counted launch has these: where its count is, how many groups it has, and the number of this fold pass,
+  /// from 1. Its `end.x` is the capacity.
+  const Index* count;
+  Index groups;
+  Index fold;
 };
+
+/// Fails the kernel unless `count` fits.
+inline Index checked_count(Index count, Index capacity) {
+  if (count > capacity) {
+    fail_index("the count % is above its capacity of %", count, capacity);
+  }
+  return count;
+}
 
 }  // namespace hetero::detail
