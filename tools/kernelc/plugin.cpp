@@ -80,6 +80,7 @@ Constant* code_for(const Request& request, CpuLoops& cpu, Remarks& remarks) {
 void leave_host_code(Module& host) {
   answer_question(host, "hetero.on_gpu", false);
   answer_question(host, "hetero.may_be_inspected", true);
+  answer_question(host, "hetero.may_have_listener", true);
   answer_more_items(host);
   for (Function& function : host) {
     if (function.getName().starts_with("hetero.") && function.isDeclaration()) {

@@ -7,6 +7,7 @@
 #include <hetero/core/launch.hpp>
 #include <hetero/core/recording.hpp>
 #include <hetero/core/timestamp.hpp>
+#include <hetero/core/view.hpp>
 #include <hetero/detail/core/append_call.hpp>
 #include <hetero/detail/core/append_copy.hpp>
 #include <hetero/detail/core/read.hpp>
@@ -59,6 +60,27 @@ class CommandList {
   void copy(To&& destination, From&& source, const Region& region, detail::Site site = {}) {
     const detail::Call call{"copy", site};
     detail::append_copy<To, From>(state(call), destination, source, &region, call);
+  }
+
+  /// Copies between two views of the same extents, or between a view and a range of as many elements, in which the
+  /// first index is the fastest. Throws `size_mismatch` and `overlap` as above.
+  template <detail::ViewOrMemory To, detail::ViewOrMemory From>
+    requires detail::AnyView<To> || detail::AnyView<From>
+  void copy(To&& destination, From&& source, detail::Site site = {}) {
+    static_assert(std::same_as<detail::ElementIn<To>, std::remove_const_t<detail::ElementIn<From>>>,
+                  "hetero: the destination, which comes first, must be writable and have the source's type of element");
+    const detail::Call call{"copy", site};
+    detail::copy_strided(state(call), detail::strided_of<To>(destination, call), detail::strided_of<From>(source, call),
+                         call);
+  }
+
+  /// Sets every element of a view to `value`, which is copied now.
+  template <class T, std::size_t Rank>
+    requires(!std::is_const_v<T>)
+  void fill(const View<T, Rank>& destination, const std::type_identity_t<T>& value, detail::Site site = {}) {
+    const detail::Call call{"fill", site};
+    detail::fill_strided(state(call), detail::Access::state(destination, call), std::addressof(value),
+                         &detail::Sink::fill<sizeof value>, call);
   }
 
   /// Sets every element to `value`, which is copied now.
@@ -172,12 +194,12 @@ class CommandList {
     detail::synchronize(state(call), call);
   }
 
-  /// The elements of `memory`, after the commands so far. It waits and throws as `synchronize` does, and inside queued
-  /// work always throws `invalid_state`.
-  template <detail::Memory From>
-  [[nodiscard]] std::vector<std::remove_const_t<detail::ElementOf<From>>> read(From&& memory, detail::Site site = {}) {
+  /// The elements of `memory`, which may be a view, after the commands so far. It waits and throws as `synchronize`
+  /// does, and inside queued work always throws `invalid_state`.
+  template <detail::ViewOrMemory From>
+  [[nodiscard]] std::vector<std::remove_const_t<detail::ElementIn<From>>> read(From&& memory, detail::Site site = {}) {
     const detail::Call call{"read", site};
-    return detail::read(state(call), detail::view_of<From&>(memory, call), call);
+    return detail::read<detail::ElementIn<From>>(state(call), detail::strided_of<From&>(memory, call), call);
   }
 
   /// One element, in the same way. Throws `out_of_range` if there is none at `index`.
@@ -185,7 +207,8 @@ class CommandList {
   [[nodiscard]] std::remove_const_t<detail::ElementOf<From>> read(From&& memory, std::size_t index,
                                                                   detail::Site site = {}) {
     const detail::Call call{"read", site};
-    return detail::read(state(call), detail::view_of<From&>(memory, call).subview(index, 1, call), call)[0];
+    const auto one = detail::view_of<From&>(memory, call).subview(index, 1, call);
+    return detail::read<detail::ElementOf<From>>(state(call), detail::strided_of(one), call)[0];
   }
 
  protected:

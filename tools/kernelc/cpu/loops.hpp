@@ -57,9 +57,11 @@ class CpuLoops {
     answer_calls(own_, "hetero.may_be_inspected", [&](IRBuilder<>& builder, CallBase& call) {
       return builder.getInt1(roots_.lookup(call.getFunction()).grain == nullptr);
     });
+    host_.appendModuleInlineAsm(assemble(0));
+    answer_question(own_, "hetero.may_have_listener", false);
     run_passes(own_, simplify + ",globaldce");
     cpu::prepare(own_);
-    for (std::size_t level = 0; level < processors_.size(); ++level) {
+    for (std::size_t level = 1; level < processors_.size(); ++level) {
       host_.appendModuleInlineAsm(assemble(level));
     }
     for (const auto& [loop, root] : roots_) {
@@ -153,6 +155,7 @@ class CpuLoops {
       }
     }
     answer_more_items(*module);
+    answer_question(*module, "hetero.may_have_listener", true);
     StripDebugInfo(*module);
     if (cpu::at_any_cost && verifyModule(*module, &errs())) {
       report_fatal_error("hetero: the vectoriser has written what is no program");

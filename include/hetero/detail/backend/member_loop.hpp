@@ -5,6 +5,7 @@
 #include <hetero/detail/backend/contract.hpp>
 #include <hetero/detail/base/wide.hpp>
 #include <hetero/kernel/detail/host_steps.hpp>
+#include <hetero/kernel/detail/listener.hpp>
 
 namespace hetero::detail {
 
@@ -23,11 +24,21 @@ struct MemberLoop {
   }
 };
 
+/// A checked device runs only plain loops.
+template <class Job>
+HETERO_DETAIL_UNFUSED HETERO_DETAIL_WIDE [[gnu::flatten]] void unchecked_loop(const void* context, std::size_t begin,
+                                                                              std::size_t end) {
+  if (has_listener()) {
+    __builtin_unreachable();
+  }
+  static_cast<Job*>(const_cast<void*>(context))->template run_items<false>(begin, end);
+}
+
 /// A kernel's loops as the compiler of this file makes them.
 template <class Job>
 consteval HostLoops loops_of() noexcept {
   using Items = MemberLoop<&Job::template run_items<false>, Job>;
-  HostLoops loops{{Items::plain, Items::wide, Items::wide}, nullptr, 1};
+  HostLoops loops{{Items::plain, unchecked_loop<Job>, unchecked_loop<Job>}, nullptr, 1};
   if constexpr (requires { &Job::run_rest; }) {
     loops.rest = MemberLoop<&Job::run_rest, Job>::plain;
   }

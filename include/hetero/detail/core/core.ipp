@@ -6,6 +6,7 @@
 #include <hetero/detail/core/event.ipp>
 #include <hetero/detail/core/manager.ipp>
 #include <hetero/detail/core/scratch.ipp>
+#include <hetero/detail/core/strided.ipp>
 #include <hetero/detail/core/upload.ipp>
 #include <hetero/detail/launch/prepare.ipp>
 #include <hetero/detail/list/list_state.ipp>

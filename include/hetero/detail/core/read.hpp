@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <hetero/detail/list/sink.hpp>
+#include <hetero/detail/memory/strided.hpp>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -28,17 +29,17 @@ void keep_for_pending(Sink& list, std::unique_ptr<T> destination, const Call& ca
 }
 
 template <class T>
-std::vector<std::remove_const_t<T>> read(Sink& list, const MemorySpan<T>& from, const Call& call) {
+std::vector<std::remove_const_t<T>> read(Sink& list, const Strided& from, const Call& call) {
   using Element = std::conditional_t<std::same_as<const T, const bool>, unsigned char, std::remove_const_t<T>>;
   require_free_to_wait(call);
   std::unique_ptr<std::vector<Element>> values;
   if constexpr (std::default_initializable<Element>) {
-    values = std::make_unique<std::vector<Element>>(from.size);
+    values = std::make_unique<std::vector<Element>>(from.size());
   } else {
     values =
-        std::make_unique<std::vector<Element>>(from.size, std::bit_cast<Element>(std::array<std::byte, sizeof(T)>{}));
+        std::make_unique<std::vector<Element>>(from.size(), std::bit_cast<Element>(std::array<std::byte, sizeof(T)>{}));
   }
-  list.copy(Operand{MemorySpan<Element>{values->data(), from.size}}, Operand{from}, sizeof(T), call);
+  copy_strided(list, strided_of(MemorySpan<Element>{values->data(), from.size()}), from, call);
   try {
     synchronize(list, call);
   } catch (const Error& error) {

@@ -4,24 +4,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <hetero/kernel/detail/builtins.hpp>
+#include <hetero/kernel/detail/listener.hpp>
 
 namespace hetero::detail {
-
-/// Hears of the atomic operations of one thread: that of a checked device, which must not take them for races.
-class AtomicListener {
- public:
-  // Visible, so that shared libraries built with hidden visibility agree on it.
-  [[gnu::visibility("default")]] static AtomicListener*& of_this_thread() noexcept {
-    static constinit thread_local AtomicListener* listener = nullptr;
-    return listener;
-  }
-
-  virtual void on_atomic(const void* address, std::size_t bytes) noexcept = 0;
-
- protected:
-  ~AtomicListener() = default;
-};
 
 template <std::unsigned_integral T>
 class AtomicBits {
@@ -29,7 +14,7 @@ class AtomicBits {
 
  public:
   explicit AtomicBits(void* address) noexcept : at_{static_cast<T*>(address)} {
-    if (AtomicListener* listener = on_gpu() ? nullptr : AtomicListener::of_this_thread()) [[unlikely]] {
+    if (AccessListener* listener = on_gpu() ? nullptr : AccessListener::of_this_thread()) [[unlikely]] {
       listener->on_atomic(address, sizeof(T));
     }
   }

@@ -24,6 +24,8 @@ bool on_gpu() noexcept asm("hetero.on_gpu");
 bool more_items(Index i, Index count) noexcept asm("hetero.more_items");
 /// False in the loops that a checked device does not run groups with.
 bool may_be_inspected() noexcept asm("hetero.may_be_inspected");
+/// False in the loops with vectors, which a checked device does not run.
+bool may_have_listener() noexcept asm("hetero.may_have_listener");
 
 // Only a GPU's code may call these. An `axis` is a constant.
 GpuThread& thread_state() noexcept asm("hetero.thread_state");

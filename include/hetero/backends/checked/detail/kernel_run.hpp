@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <gsl/util>
 #include <hetero/backends/checked/detail/fenced_span.hpp>
 #include <hetero/backends/checked/detail/inspector.hpp>
 #include <hetero/backends/checked/detail/races.hpp>
 #include <hetero/backends/checked/detail/seeded_order.hpp>
+#include <hetero/backends/checked/detail/view_races.hpp>
 #include <hetero/backends/checked/detail/watch.hpp>
 #include <list>
 #include <optional>
@@ -16,7 +18,7 @@
 namespace hetero::detail::checked {
 
 /// A check that lacks memory makes the observer give up, and the kernel goes on.
-class KernelRun final : host_code::Inspection, AtomicListener {
+class KernelRun final : host_code::Inspection, AccessListener {
  public:
   /// `local_block` holds the local memory of one group after another, and is kept from launch to launch.
   KernelRun(const Work& work, Inspector& inspector, Observer& observer, std::optional<Block>& local_block) noexcept
@@ -24,7 +26,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
 
   /// Throws what the kernel does.
   void run(Scratch scratch) {
-    AtomicListener* const outer = std::exchange(of_this_thread(), static_cast<AtomicListener*>(this));
+    AccessListener* const outer = std::exchange(of_this_thread(), static_cast<AccessListener*>(this));
     const auto finish = gsl::finally([&] {
       of_this_thread() = outer;
       spans_.clear();
@@ -61,7 +63,10 @@ class KernelRun final : host_code::Inspection, AtomicListener {
   }
 
  private:
-  using Searches = std::list<RaceSearch>;
+  struct Searches : std::list<RaceSearch> {
+    /// Empty while there is no search.
+    std::optional<ViewRaces> of_views;
+  };
 
   static constexpr std::size_t most_parts = 8;
   /// How many of the first group's steps are searched for races.
@@ -103,6 +108,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
 
   /// Starts a search of the first `most` bytes of each argument in which a second write is a race.
   void search_arguments(Searches& searches, std::size_t most) {
+    searches.of_views.emplace();
     for (std::size_t position = 0; position < arguments_.size(); ++position) {
       const KernelArgument& one = launch_.arguments[position];
       const auto shares = [&](const KernelArgument& other) {
@@ -119,21 +125,38 @@ class KernelRun final : host_code::Inspection, AtomicListener {
       std::ranges::for_each(searches, [&](const RaceSearch& search) { search.protect_suspects(protection); });
     };
     const ShuffledLoop shuffled{loop, mix(mix(inspector_.seed, work_.number), ++loops_), first};
-    const std::size_t parts = std::min(searches.empty() ? 1 : most_parts, shuffled.runs());
+    const std::size_t parts = std::min(searches.of_views ? most_parts : 1, shuffled.runs());
     for (std::size_t part = 0; part < parts; ++part) {
       const auto end_part = gsl::finally([&] {
         protect(Protection::read_write);
         std::ranges::for_each(searches, &RaceSearch::end_part);
+        tell(searches, &ViewRaces::end_part);
       });
       protect(Protection::read_only);
       shuffled.run(part, parts);
     }
   }
 
-  void report_races(const Searches& searches, const char* culprits) {
+  void tell(Searches& searches, const std::invocable<ViewRaces&> auto& news) noexcept {
+    if (searches.of_views) {
+      observer_.unless_memory_is_short([&] { std::invoke(news, *searches.of_views); });
+    }
+  }
+
+  void report_races(Searches& searches, const char* culprits) {
     for (const RaceSearch& search : searches) {
       observer_.unless_memory_is_short([&] { report(search.finding(culprits)); });
     }
+    tell(searches, [&](ViewRaces& races) {
+      const std::uintptr_t place = address_of(races.finding());
+      const auto shared = [&](const KernelArgument& one) {
+        return one.unchecked && place - address_of(one.data) < one.bytes;
+      };
+      if (const std::lock_guard lock{inspector_.mutex}; place != 0 && std::ranges::none_of(launch_.arguments, shared)) {
+        report(concat("has ", culprits, " that write ", inspector_.memory.describe({place, place + 1}),
+                      " through a view; use a reducer or hetero's atomics"));
+      }
+    });
   }
 
   void fence_spans(Fence fence) {
@@ -182,9 +205,23 @@ class KernelRun final : host_code::Inspection, AtomicListener {
   void on_atomic(const void* address, std::size_t bytes) noexcept override {
     for (Searches* searches : {&of_items_, &of_step_}) {
       std::ranges::for_each(*searches, [&](RaceSearch& search) { search.on_atomic(address, bytes); });
+      tell(*searches, [&](ViewRaces& races) { races.on_atomic(static_cast<const std::byte*>(address), bytes); });
     }
     std::ranges::for_each(watches_, [&](Watch& watch) { watch.on_atomic(address); });
     observer_.unless_memory_is_short([&] { check_not_pinned(address_of(address), bytes); });
+  }
+
+  void on_element(const void* address, std::size_t bytes, std::size_t unit) noexcept override {
+    for (Searches* searches : {&of_items_, &of_step_}) {
+      tell(*searches, [&](ViewRaces& races) { races.on_element(static_cast<const std::byte*>(address), bytes, unit); });
+    }
+  }
+
+  void on_outside(std::size_t dimension, Index index, Index extent) noexcept override {
+    observer_.unless_memory_is_short([&] {
+      report(concat("uses index ", static_cast<std::ptrdiff_t>(index), " in dimension ", dimension,
+                    " of a view, whose extent there is ", extent));
+    });
   }
 
   void check_not_pinned(std::uintptr_t address, std::size_t bytes) {
@@ -235,7 +272,7 @@ class KernelRun final : host_code::Inspection, AtomicListener {
     }
     const auto leave = gsl::finally([&] {
       in_step_ = false;
-      of_step_.clear();
+      of_step_ = {};
     });
     if (count > 1 && steps_to_search_ != 0) {
       --steps_to_search_;
