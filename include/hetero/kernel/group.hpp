@@ -127,11 +127,12 @@ class Group {
   }
 
   /// A step that calls `f(i)` for each `i` below `count`, and after it `store(i, f(0) + ... + f(i - 1))`. It returns
-  /// the sum of them all. The sums have the same bits on every backend, and `+` need not be commutative.
-  template <std::invocable<Index> F, std::invocable<Index, detail::ValueOf<F>> Store>
-    requires detail::Summable<detail::ValueOf<F>>
-  detail::ValueOf<F> scan(detail::Extent<Index> count, const F& f, const Store& store) const {
-    return detail::canonical(HETERO_DETAIL_STEPS(template scan<detail::ValueOf<F>>(count.size.x, f, store)));
+  /// the sum of them all. The sums have the same bits on every backend. `add`, which is `+` unless given, need not be
+  /// commutative. It returns the type of `f`, whose value of `{}` is its identity.
+  template <std::invocable<Index> F, std::invocable<Index, detail::ValueOf<F>> Store,
+            detail::Combines<detail::ValueOf<F>> Op = detail::Add>
+  detail::ValueOf<F> scan(detail::Extent<Index> count, const F& f, const Store& store, const Op& add = {}) const {
+    return detail::canonical(HETERO_DETAIL_STEPS(template scan<detail::ValueOf<F>>(count.size.x, f, store, add)));
   }
 
  private:

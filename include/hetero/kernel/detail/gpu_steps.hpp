@@ -73,14 +73,14 @@ class GpuSteps {
     return fold_lanes(value, count, op);
   }
 
-  template <Summable T, std::invocable<Index> F, std::invocable<Index, T> Store>
-  static T scan(Index count, const F& f, const Store& store) {
+  template <class T, std::invocable<Index> F, std::invocable<Index, T> Store, Combines<T> Op>
+  static T scan(Index count, const F& f, const Store& store, const Op& add) {
     T total{};
     begin();
     for (Index first = 0; first < count; first += lane_count) {
       T value{};
       only_if(first + lane() < count, [&] { value = f(first + lane()); });
-      scan_lanes(value, total);
+      scan_lanes(value, total, add);
       only_if(first + lane() < count, [&] { store(first + lane(), canonical(value)); });
     }
     end();
@@ -165,7 +165,7 @@ class GpuSteps {
       }
       barrier();
     }
-    __builtin_memcpy(&value, &words, sizeof value);
+    __builtin_memcpy(static_cast<void*>(&value), &words, sizeof value);
     return value;
   }
 
@@ -184,37 +184,37 @@ class GpuSteps {
   }
 
   /// Adds the values of this thread's row to `total` in order, and gives what that was before the one at `place`.
-  template <Summable T>
-  static T add_row(const T& value, Index place, T& total) {
+  template <class T, Combines<T> Op>
+  static T add_row(const T& value, Index place, T& total, const Op& add) {
     T before = total;
-    if constexpr (std::integral<T>) {  // any order gives their sum
+    if constexpr (std::integral<T>) {  // any grouping gives their sum
       T through = value;
 #pragma unroll
       for (Index distance = 1; distance < row_items; distance *= 2) {
         const T earlier = shuffle(through, (lane() - distance) % row_items);
-        through = Add{}(through, column() >= distance ? earlier : T{});
+        through = add(column() >= distance ? earlier : T{}, through);
       }
       const T earlier = shuffle(through, (place - 1) % row_items);
-      before = Add{}(total, place != 0 ? earlier : T{});
-      total = Add{}(total, shuffle(through, row_items - 1));
+      before = add(total, place != 0 ? earlier : T{});
+      total = add(total, shuffle(through, row_items - 1));
     } else {
       for (Index k = 0; k < row_items; ++k) {
         if (k == place) {
           before = total;
         }
-        total = Add{}(total, shuffle(value, k));
+        total = add(total, shuffle(value, k));
       }
     }
     return before;
   }
 
   /// Replaces `value` with the sum of `total` and the earlier lanes' values, and adds them all to `total`.
-  template <Summable T>
-  static void scan_lanes(T& value, T& total) {
+  template <class T, Combines<T> Op>
+  static void scan_lanes(T& value, T& total, const Op& add) {
     const Index row = lane() / row_items;
     T row_total{};
-    const T in_row = add_row(value, column(), row_total);
-    value = Add{}(add_row(pass<row_items>(row_total, column() == 0, row, column()), row, total), in_row);
+    const T in_row = add_row(value, column(), row_total, add);
+    value = add(add_row(pass<row_items>(row_total, column() == 0, row, column()), row, total, add), in_row);
   }
 
   /// The value of the thread at `place` in this one's row, or in its sub-group.
@@ -226,7 +226,7 @@ class GpuSteps {
     for (std::uint32_t& word : words.at) {
       word = shuffle_word(word, static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(width));
     }
-    __builtin_memcpy(&value, &words, sizeof value);
+    __builtin_memcpy(static_cast<void*>(&value), &words, sizeof value);
     return value;
   }
 };

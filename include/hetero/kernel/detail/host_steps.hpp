@@ -120,8 +120,8 @@ class HostSteps {
     return fold_lanes(lanes, width_of(0, count), op);
   }
 
-  template <Summable T, std::invocable<Index> F, std::invocable<Index, T> Store>
-  T scan(Index count, const F& f, const Store& store) const {
+  template <class T, std::invocable<Index> F, std::invocable<Index, T> Store, Combines<T> Op>
+  T scan(Index count, const F& f, const Store& store, const Op& add) const {
     T total{};
     for (Index first = 0; first < count; first += lane_count) {
       T lanes[lane_count];
@@ -130,10 +130,10 @@ class HostSteps {
         T in_row{};
         for (Index lane = row; lane < row + row_items && lane < width; ++lane) {
           const T value = lanes[lane];
-          lanes[lane] = Add{}(total, in_row);
-          in_row = Add{}(in_row, value);
+          lanes[lane] = add(total, in_row);
+          in_row = add(in_row, value);
         }
-        total = Add{}(total, in_row);
+        total = add(total, in_row);
       }
       round(first, count, [&](Index lane) { store(first + lane, canonical(lanes[lane])); });
     }
