@@ -10,7 +10,7 @@
 namespace soft_gpu {
 namespace {
 
-constexpr std::size_t stack_bytes = 16 * 1024UL;
+constexpr std::size_t stack_bytes = 64 * 1024UL;
 
 struct Frame {
   const Function* function;

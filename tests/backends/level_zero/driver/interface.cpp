@@ -22,6 +22,7 @@ enum Opcode : std::uint32_t {
   op_function = 54,
   op_function_parameter = 55,
   op_decorate = 71,
+  op_control_barrier = 224,
 };
 
 using Operands = std::span<const std::uint32_t>;
@@ -98,6 +99,8 @@ Interface read_interface(std::span<const std::uint32_t> words) {
     if (opcode == op_capability) {
       interface.needs_fp64 |= operands[0] == float64;
       interface.needs_extensions |= operands[0] == groups || operands[0] > 57;  // SPIR-V 1.0 has no more
+    } else if (opcode == op_control_barrier) {
+      interface.has_barriers = true;
     } else if (opcode == op_entry_point) {
       entries[operands[1]] = &interface.kernels[reinterpret_cast<const char*>(&operands[2])];
     } else if (opcode == op_execution_mode && operands[1] == local_size) {

@@ -118,11 +118,13 @@ Program compile(const std::string& spirv) {
   std::vector<std::uint32_t> words(spirv.size() / 4);
   std::memcpy(words.data(), spirv.data(), words.size() * 4);
   program.interface = read_interface(words);
-  const bool only_interpreted = program.interface.needs_extensions && !pocl().takes_spirv;
+  bool only_interpreted = program.interface.needs_extensions && !pocl().takes_spirv;
   try {
     const auto module = std::make_shared<soft_gpu::Module>();
     soft_gpu::read_spirv(*module, words);
     program.interpreted = module;
+    // After a barrier that a group may skip, PoCL 3 has all work-items take the branches of the first.
+    only_interpreted |= program.interface.has_barriers && !pocl().takes_spirv;
   } catch (const std::logic_error& error) {
     program.log = only_interpreted ? error.what() : "";
   }

@@ -31,6 +31,7 @@ struct Interface {
   bool needs_fp64 = false;
   /// Such as sub-groups, which PoCL 3 does not have.
   bool needs_extensions = false;
+  bool has_barriers = false;
 };
 
 Interface read_interface(std::span<const std::uint32_t> words);
