@@ -122,7 +122,7 @@ inline void run_passes(Module& module, TargetMachine* machine,
   CGSCCAnalysisManager of_calls;
   ModuleAnalysisManager of_module;
   PipelineTuningOptions tuning;
-  tuning.SLPVectorization = true;
+  tuning.LoopVectorization = false;  // a pipeline that is given as text sets this itself
   PassBuilder builder{machine, tuning};
   builder.registerLoopAnalyses(of_loops);
   builder.registerFunctionAnalyses(of_functions);

@@ -8,6 +8,7 @@ namespace kernelc {
 /// Whether the file is part of what runs a kernel.
 inline bool is_machinery(StringRef file) {
   return file.contains("hetero/kernel/") || file.contains("hetero/detail/") || file.contains("hetero/math/") ||
+         file.contains("hetero/algorithm/") || file.ends_with("hetero/core/view.hpp") ||
          file.ends_with("hetero/math.hpp") || file.contains("library/hetero_kernelc/");
 }
 

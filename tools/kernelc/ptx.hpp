@@ -77,7 +77,10 @@ inline std::string write_module(Function& entry, bool /*cooperates*/) {
   answer_builtins(module);
   // Spaces come first, or an access to local memory and one to global memory might be merged into a generic one.
   infer_address_spaces(module);
-  run_passes(module, "default<O3>", machine.get());
+  // With no vectoriser, which would make vectors of two bytes that the back end takes apart on the stack.
+  run_passes(module, machine.get(), [](PassBuilder& builder, ModulePassManager& passes) {
+    passes = builder.buildPerModuleDefaultPipeline(OptimizationLevel::O3);
+  });
   add_constants_last(entry);
   run_passes(module, "function(early-cse,dce)", machine.get());
   return assembly_of(module, *machine);

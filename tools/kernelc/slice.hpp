@@ -157,7 +157,8 @@ class Slice {
     }
     for (Instruction* instruction : all(copy)) {
       instruction->dropDbgRecords();
-      instruction->dropUnknownNonDebugMetadata({LLVMContext::MD_loop, LLVMContext::MD_prof});
+      instruction->dropUnknownNonDebugMetadata(
+          {LLVMContext::MD_loop, LLVMContext::MD_prof, LLVMContext::MD_unpredictable});
     }
     remapInstructionsInBlocks(blocks, locals);
     copy.setSubprogram(original.getSubprogram());

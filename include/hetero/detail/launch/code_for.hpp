@@ -19,6 +19,8 @@ template <class Kernel, class First>
 constexpr const char* name_of() noexcept {
   if constexpr (is_source_kernel<Kernel> || std::same_as<First, Team>) {
     return Kernel::name;
+  } else if constexpr (requires { Kernel::hetero_name; }) {
+    return Kernel::hetero_name;
   }
   return nullptr;
 }

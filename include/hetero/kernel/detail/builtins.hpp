@@ -62,6 +62,11 @@ inline bool group_failed() noexcept {
   return may_fail() && (thread_state().failed = any_in_group(thread_state().failed));
 }
 
+/// Whether a thread of any group has failed, so that what it owes the others will never come.
+inline bool launch_failed() noexcept {
+  return may_fail() && __atomic_load_n(&thread_state().report->failed, __ATOMIC_RELAXED) != 0;
+}
+
 #else
 
 [[gnu::always_inline]] inline bool on_gpu() noexcept { return false; }
@@ -69,6 +74,7 @@ inline bool group_failed() noexcept {
 [[gnu::always_inline]] inline Index sub_group_size() noexcept { return 16; }
 [[gnu::always_inline]] inline bool reducers_count() noexcept { return true; }
 [[gnu::always_inline]] inline bool groups_may_wait() noexcept { return true; }
+[[gnu::always_inline]] inline bool launch_failed() noexcept { return false; }
 
 #endif
 
