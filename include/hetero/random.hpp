@@ -9,7 +9,6 @@
 #include <hetero/kernel/assert.hpp>
 #include <hetero/math.hpp>
 
-HETERO_DETAIL_BEGIN_STRICT
 namespace hetero {
 
 /// Philox4x32-10, by Salmon, Moraes, Dror and Shaw. It meets `std::uniform_random_bit_generator`, and is cheap to make,
@@ -75,6 +74,8 @@ class Random {
   unsigned left_ = 0;
 };
 
+HETERO_DETAIL_BEGIN_STRICT
+
 /// A number in [0, 1). A `float` has the top 24 bits of one word. A `double` has the top 27 bits of one word, and then
 /// the top 26 of the next.
 template <detail::Real T>
@@ -101,6 +102,8 @@ T normal(Random& random) noexcept {
   return math::sqrt(-2 * math::log(u)) * math::cos(2 * detail::maths::pi<T>.high * uniform<T>(random));
 }
 
+HETERO_DETAIL_END_STRICT
+
 /// An integer from 0 to `count - 1`, with no bias, by Lemire's method. Each try takes one word, or two from a `count`
 /// of 2^32 on. A `count` that is not positive is a failed assertion.
 template <std::integral Integer>
@@ -122,4 +125,3 @@ Integer below(Random& random, Integer count) {
 }
 
 }  // namespace hetero
-HETERO_DETAIL_END_STRICT

@@ -45,6 +45,7 @@
 #include <hetero/level_zero.hpp>
 #include <hetero/math.hpp>
 #include <hetero/mpi.hpp>
+#include <hetero/random.hpp>
 
 HETERO_KERNEL(twice, hetero::Index i, int* values) { values[i] *= 2; }
 

@@ -235,5 +235,13 @@ TEST_CASE("histograms") {
   }
 }
 
+TEST_CASE("a listed kernel takes a count on the device") {
+  auto list = open_list();
+  Buffer<float> totals{list.device(), 2};
+  list.launch(5000, compute::saw, totals.subspan(0, 1));
+  list.launch(hetero::counted(Buffer{list, std::vector<std::uint64_t>{5000}}, 20'000), compute::saw, totals.subspan(1));
+  CHECK((list.read(totals, 0) == list.read(totals, 1) && list.read(totals, 0) != 0));
+}
+
 }  // namespace
 }  // namespace test::reducers

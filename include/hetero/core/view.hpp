@@ -72,6 +72,12 @@ class View {
     return at(std::make_index_sequence<Rank>{}, static_cast<Index>(indices)...);
   }
 
+  // clang-format off
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) != Rank)
+  void operator()(Indices...) const = delete;  // hetero: a view takes one index for each of its dimensions
+  // clang-format on
+
   /// The same, for a launch's index.
   T& operator[](const detail::Coordinates<Rank>& index) const noexcept { return std::apply(*this, index.at); }
 
@@ -120,41 +126,46 @@ class View {
   T& at(std::index_sequence<Axis...> /*each*/, Indices... indices) const noexcept {
     const Index offset = ((Axis == 0 ? indices : indices * strides_[Axis]) + ...);
     if (detail::has_listener()) [[unlikely]] {
-      return checked(data_, offset, block_ != nullptr, {indices...}, extents_);
+      return checked(offset, indices...);
     }
     return data_[offset];
   }
 
   /// An index that is outside gets an element that belongs to no buffer.
-  [[gnu::noinline]] static T& checked(T* data, Index offset, bool of_buffer, std::array<Index, Rank> indices,
-                                      std::array<Index, Rank> extents) noexcept {
+  [[gnu::noinline, gnu::cold]] T& checked(Index offset, std::same_as<Index> auto... all) const noexcept {
+    const std::array indices{all...};
     detail::AccessListener& listener = *detail::AccessListener::of_this_thread();
     for (std::size_t axis = 0; axis < Rank; ++axis) {
-      if (indices[axis] >= extents[axis]) {
-        listener.on_outside(axis, indices[axis], extents[axis]);
+      if (indices[axis] >= extents_[axis]) {
+        listener.on_outside(axis, indices[axis], extents_[axis]);
         alignas(T) static thread_local std::array<std::byte, sizeof(T)> nowhere;
         return *reinterpret_cast<T*>(nowhere.data());
       }
     }
-    if (of_buffer && !std::is_const_v<T>) {  // other memory may be an item's or a group's own
-      listener.on_element(data + offset, sizeof(T), std::is_arithmetic_v<T> ? sizeof(T) : 1);
+    if (block_ != nullptr && !std::is_const_v<T>) {  // other memory may be an item's or a group's own
+      listener.on_element(data_ + offset, sizeof(T), std::is_arithmetic_v<T> ? sizeof(T) : 1);
     }
-    return data[offset];
+    return data_[offset];
+  }
+
+  static detail::Strided::Sides padded(const std::array<Index, Rank>& sides, Index rest) noexcept {
+    detail::Strided::Sides all{rest, rest, rest, rest};
+    std::ranges::copy(sides, all.begin());
+    return all;
+  }
+
+  /// From the first element to the last.
+  detail::MemorySpan<T> state() const noexcept {
+    return {data_, detail::span_of(padded(extents_, 1), padded(strides_, 0)), block_, generation_};
   }
 
   detail::Strided state(const detail::Call& call) const {
-    detail::Strided::Sides extents{1, 1, 1, 1};
-    detail::Strided::Sides strides{};
-    std::ranges::copy(extents_, extents.begin());
-    std::ranges::copy(strides_, strides.begin());
-    const detail::MemorySpan<T> span{data_, detail::span_of(extents, strides), block_, generation_};
-    strides[0] = 1;
-    return {detail::Operand{span.alive(call)}, sizeof(T), extents, strides};
+    return {detail::Operand{state().alive(call)}, sizeof(T), padded(extents_, 1), padded(strides_, 0)};
   }
 
   T* data_ = nullptr;
   std::array<Index, Rank> extents_{};
-  std::array<Index, Rank> strides_{};
+  std::array<Index, Rank> strides_{1};
   detail::Allocation* block_ = nullptr;
   std::uint32_t generation_ = 0;
 };
