@@ -1,4 +1,4 @@
 // The source of hetero::algorithm, wherever the headers are installed.
 #pragma once
 
-#include <hetero/algorithm/detail/kernels.hpp>
+#include <hetero/algorithm/detail/prebuilt.hpp>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <hetero/algorithm/detail/kernel.hpp>
 #include <hetero/kernel/atomic.hpp>
-#include <hetero/kernel/group.hpp>
 
 namespace hetero::detail::algorithm {
 
@@ -21,12 +21,15 @@ enum class Phase : unsigned {
 /// in its block, and the sum before that block. However long it waits for those, it adds them in one order.
 ///
 /// The words are a count of the groups that have started, each tile's total, and the sum before each block. Each word
-/// of a sum has 32 of its bits and a flag, so that no fence is needed.
-template <Summable T>
+/// of a sum has 32 of its bits and a flag, so that no fence is needed. `T{}` is the identity of `Op`.
+template <class T, Combines<T> Op>
 class TileCarry {
+  /// Larger sums of rows lie before the words.
+  static constexpr bool rows_are_local = sizeof(T) <= 128;
+
  public:
   struct Local {
-    T before_row[lane_count];
+    T before_row[rows_are_local ? lane_count : 1];
     /// In a block too, 16 tiles are a row. These are the totals in this tile's row.
     T in_row[row_items];
     T before_block;
@@ -38,8 +41,32 @@ class TileCarry {
     return 1 + ((tiles_for(size) + (tiles_for(size) / lane_count) + 1) * parts);
   }
 
-  TileCarry(Phase phase, std::uint64_t* words, Index size) noexcept
-      : waits_{groups_may_wait() && phase == Phase::single}, words_{words}, tiles_{tiles_for(size)} {}
+  static constexpr Index row_words_for(Index size) noexcept {
+    return rows_are_local ? 0 : tiles_for(size) * lane_count * sizeof(T) / sizeof(std::uint64_t);
+  }
+
+  /// In words.
+  static constexpr Index scratch_for(Index size) noexcept {
+    return row_words_for(size) + (size > tile_items ? words_for(size) : 0);
+  }
+
+  TileCarry(Phase phase, std::uint64_t* scratch, Index size, const Op& add) noexcept
+      : add_{add},
+        waits_{groups_may_wait() && phase == Phase::single},
+        scratch_{scratch},
+        words_{scratch + row_words_for(size)},
+        tiles_{tiles_for(size)} {}
+
+  /// The sum before each row, from the start of its tile.
+  T* before_rows(Local& local, Index tile) const noexcept {
+    return rows_are_local ? local.before_row : reinterpret_cast<T*>(scratch_) + (tile * lane_count);
+  }
+
+  template <AnyGroup G>
+  void clear(const G& group, Index size) const {
+    group.for_each(items_in(group.index, words_for(size)),
+                   [&](Index i) { words_[(group.index * tile_items) + i] = 0; });
+  }
 
   /// Where groups wait, tiles go to them as they start, so that a group waits only for running ones.
   template <AnyGroup G>
@@ -68,7 +95,7 @@ class TileCarry {
     T before{};
     for (Index end = lane_count; end < tiles_; end += lane_count) {
       const auto total = [&](Index i) { return await(end - lane_count + i); };
-      before = Add{}(before, group.scan(lane_count, total, [](Index /*i*/, const T& /*sum*/) {}));
+      before = add_(before, group.scan(lane_count, total, [](Index /*i*/, const T& /*sum*/) {}, add_));
       group.once([&] { publish(tiles_ + (end / lane_count), before); });
     }
   }
@@ -89,17 +116,20 @@ class TileCarry {
       }
       return i == own ? T{total} : T{found};
     };
-    const T of_block = group.scan(own + 1, take, [&](Index i, const T& sum) {
-      if (i == row_start) {
-        local.before_tile = Add{}(local.before_block, sum);
-        // Each sum is stored, so that no flag lets a compiler reorder them.
-        for (Index k = 0; k < own % row_items; ++k) {
-          local.before_tile = local.in_row[k] = Add{}(local.before_tile, local.in_row[k]);
-        }
-      }
-    });
+    const T of_block = group.scan(
+        own + 1, take,
+        [&](Index i, const T& sum) {
+          if (i == row_start) {
+            local.before_tile = add_(local.before_block, sum);
+            // Each sum is stored, so that no flag lets a compiler reorder them.
+            for (Index k = 0; k < own % row_items; ++k) {
+              local.before_tile = local.in_row[k] = add_(local.before_tile, local.in_row[k]);
+            }
+          }
+        },
+        add_);
     if (waits_ && own + 1 == lane_count) {
-      group.once([&] { publish(tiles_ + block + 1, Add{}(local.before_block, of_block)); });
+      group.once([&] { publish(tiles_ + block + 1, add_(local.before_block, of_block)); });
     }
     return local.before_tile;
   }
@@ -111,6 +141,9 @@ class TileCarry {
   T await(Index place) const noexcept {
     std::uint32_t bits[parts];
     for (std::uint64_t flags = 0; flags == 0;) {
+      if (waits_ && launch_failed()) {
+        return T{};
+      }
       flags = flag;
       for (Index part = 0; part < parts; ++part) {
         std::uint64_t* word = words_ + 1 + (place * parts) + part;
@@ -120,11 +153,13 @@ class TileCarry {
       }
     }
     T sum;
-    __builtin_memcpy(&sum, bits, sizeof sum);
+    __builtin_memcpy(static_cast<void*>(&sum), bits, sizeof sum);
     return sum;
   }
 
+  const Op& add_;
   bool waits_;
+  std::uint64_t* scratch_;
   std::uint64_t* words_;
   Index tiles_;
 };

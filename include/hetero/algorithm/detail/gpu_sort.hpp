@@ -6,8 +6,10 @@
 //   Phase::results  From a table, with a row for each digit and a column for each tile, which has been scanned.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <hetero/algorithm/detail/order.hpp>
 #include <hetero/algorithm/detail/tile.hpp>
 #include <utility>
 
@@ -23,8 +25,9 @@ struct SortPass {
   /// How many tiles a group counts before a single phase.
   static constexpr Index span = 8;
 
-  Index tiles() const noexcept { return (size + items - 1) / items; }
-  Index items_of(Index tile) const noexcept { return size - (tile * items) < items ? size - (tile * items) : items; }
+  static Index items_of(Index tile, Index size) noexcept {
+    return tile * items >= size ? 0 : std::min<Index>(size - (tile * items), items);
+  }
 
   /// In halves, as some GPUs have no shift of 8 bytes.
   unsigned digit(Key key, unsigned of_byte) const noexcept {
@@ -38,7 +41,8 @@ struct SortPass {
   static constexpr Index counts_at(Index of_byte) noexcept { return (1 + of_byte) * digits; }
   static constexpr Index states_at(Index tile) noexcept { return counts_at(sizeof(Key) + tile); }
 
-  Index size;
+  /// Enough for the most keys that there may be.
+  Index tiles;
   KeyOrder<Key> order;
   Phase phase;
   unsigned byte;
@@ -49,32 +53,37 @@ inline constexpr unsigned count_bits = 30;
 
 /// Before `Phase::results`, writes a column of the table. Before `Phase::single`, adds to the counts of all bytes, and
 /// clears the tiles' states; `Phase::clear` comes before that.
-HETERO_KERNEL_TEMPLATE(count_digits, Key, (std::uint32_t, std::uint64_t),
-                       Group<Index, unsigned[sizeof(Key) * digits]> group, SortPass<Key> pass, const Key* keys,
-                       std::uint64_t* table, std::uint32_t* words) {
-  unsigned* counts = group.local();
-  const auto count = [&](Index tile, unsigned first_byte, unsigned bytes) {
-    load_tile<SortPass<Key>::items>(group, pass.items_of(tile), [&](Index i, bool inside) {
-      const Key key = inside ? keys[(tile * pass.items) + i] : 0;
-      for (unsigned k = 0; inside && k < bytes; ++k) {
-        atomic_add(&counts[(k * digits) + pass.digit(key, first_byte + k)], 1);
+template <class Key>
+struct CountDigits : Kernel<Side::gpu, unsigned[sizeof(Key) * digits]> {
+  static constexpr const char* name = "count_digits";
+
+  void operator()(const typename CountDigits::Tile& group, Index size, SortPass<Key> pass, const Key* keys,
+                  std::uint64_t* table, std::uint32_t* words) const {
+    unsigned* counts = group.local();
+    const auto count = [&](Index tile, unsigned first_byte, unsigned bytes) {
+      load_tile<SortPass<Key>::items>(group, pass.items_of(tile, size), [&](Index i, bool inside) {
+        const Key key = inside ? keys[(tile * pass.items) + i] : 0;
+        for (unsigned k = 0; inside && k < bytes; ++k) {
+          atomic_add(&counts[(k * digits) + pass.digit(key, first_byte + k)], 1);
+        }
+      });
+    };
+    group.for_each(sizeof(Key) * digits, [&](Index i) { counts[i] = 0; });
+    if (!groups_may_wait() || pass.phase == Phase::results) {
+      count(group.index, pass.byte, 1);
+      group.for_each(digits, [&](Index digit) { table[(digit * pass.tiles) + group.index] = counts[digit]; });
+    } else if (pass.phase == Phase::clear) {
+      group.for_each(pass.states_at(0), [&](Index i) { words[i] = 0; });
+    } else {
+      for (Index tile = group.index * pass.span; tile < (group.index + 1) * pass.span && tile * pass.items < size;
+           ++tile) {
+        count(tile, 0, sizeof(Key));
+        group.for_each(digits, [&](Index digit) { words[pass.states_at(tile) + digit] = 0; });
       }
-    });
-  };
-  group.for_each(sizeof(Key) * digits, [&](Index i) { counts[i] = 0; });
-  if (!groups_may_wait() || pass.phase == Phase::results) {
-    count(group.index, pass.byte, 1);
-    group.for_each(digits, [&](Index digit) { table[(digit * pass.tiles()) + group.index] = counts[digit]; });
-  } else if (pass.phase == Phase::clear) {
-    group.for_each(pass.states_at(0), [&](Index i) { words[i] = 0; });
-  } else {
-    for (Index tile = group.index * pass.span; tile < (group.index + 1) * pass.span && tile < pass.tiles(); ++tile) {
-      count(tile, 0, sizeof(Key));
-      group.for_each(digits, [&](Index digit) { words[pass.states_at(tile) + digit] = 0; });
+      group.for_each(sizeof(Key) * digits, [&](Index i) { atomic_add(words + pass.counts_at(0) + i, counts[i]); });
     }
-    group.for_each(sizeof(Key) * digits, [&](Index i) { atomic_add(words + pass.counts_at(0) + i, counts[i]); });
   }
-}
+};
 
 template <class Key>
 struct SortTile {
@@ -96,6 +105,9 @@ struct SortValues {
   Index units;
 };
 
+template <class Key>
+class TileMover;
+
 #if defined(HETERO_DETAIL_KERNELC)
 
 /// A thread's part in moving a tile. Unlike a group's steps, it keeps its keys in registers from barrier to barrier. It
@@ -103,7 +115,7 @@ struct SortValues {
 template <class Key>
 class TileMover {
  public:
-  TileMover(Group<Index, SortTile<Key>> group, const SortPass<Key>& pass, std::uint32_t* words)
+  TileMover(Group<Index, SortTile<Key>> group, Index size, const SortPass<Key>& pass, std::uint32_t* words)
       : group_{group}, pass_{pass}, words_{words} {
     for (auto& of_row : local_.counts) {
       of_row[lane_] = 0;
@@ -113,15 +125,17 @@ class TileMover {
     }
     barrier();
     tile_ = waits_ ? local_.ticket : group.index;
-    count_ = static_cast<unsigned>(pass.items_of(tile_));
+    count_ = static_cast<unsigned>(pass.items_of(tile_, size));
   }
+
+  bool has_keys() const noexcept { return count_ != 0; }
 
   void move_keys(Key* out, const Key* in, const std::uint64_t* table, bool has_values) {
     Key keys[each];
     const Key* own = in + (tile_ * pass_.items) + first_;
 #pragma unroll
     for (unsigned k = 0; k < each; ++k) {
-      keys[k] = first_ + (k * width) < count_ ? own[k * width] : ~pass_.order.sign;  // which sorts last
+      keys[k] = first_ + (k * width) < count_ ? own[k * width] : pass_.order.last();
     }
 #pragma unroll
     for (unsigned k = 0; k < each; ++k) {
@@ -135,7 +149,7 @@ class TileMover {
     }
     const std::uint64_t before = waits_                       ? look_back(count)
                                  : pass_.phase == Phase::only ? start
-                                                              : table[(lane_ * pass_.tiles()) + tile_];
+                                                              : table[(lane_ * pass_.tiles) + tile_];
     local_.shift[lane_] = before - start;
     write_out([&](unsigned place) {
       const Key key = local_.sorted[place];
@@ -275,26 +289,25 @@ class TileMover {
 
 #endif
 
-/// Only a GPU runs this. The tile is sorted first, so that neighbouring threads write neighbouring places.
-HETERO_KERNEL_TEMPLATE(move_by_digit, Key, (std::uint32_t, std::uint64_t),
-                       [[maybe_unused]] Group<Index, SortTile<Key>> group, [[maybe_unused]] SortPass<Key> pass,
-                       [[maybe_unused]] const Key* keys, [[maybe_unused]] Key* out_keys,
-                       [[maybe_unused]] const std::uint64_t* table, [[maybe_unused]] std::uint32_t* words,
-                       [[maybe_unused]] const Byte* values, [[maybe_unused]] Byte* out_values,
-                       [[maybe_unused]] SortValues shape) {
-#if defined(HETERO_DETAIL_KERNELC)
-  if (on_gpu()) {
-    TileMover<Key> mover{group, pass, words};
-    mover.move_keys(out_keys, keys, table, shape.units != 0);
-    if (shape.units == 1 && shape.unit == 4) {
-      mover.move_values(reinterpret_cast<std::uint32_t*>(out_values), reinterpret_cast<const std::uint32_t*>(values));
-    } else if (sizeof(Key) == 8 && shape.units == 1 && shape.unit == 8) {
-      mover.move_values(reinterpret_cast<Key*>(out_values), reinterpret_cast<const Key*>(values));
-    } else if (shape.units != 0) {
-      mover.gather_values(out_values, values, shape);
+/// The tile is sorted first, so that neighbouring threads write neighbouring places.
+template <class Key>
+struct MoveByDigit : Kernel<Side::gpu, SortTile<Key>> {
+  static constexpr const char* name = "move_by_digit";
+
+  void operator()(const typename MoveByDigit::Tile& group, Index size, SortPass<Key> pass, const Key* keys,
+                  Key* out_keys, const std::uint64_t* table, std::uint32_t* words, const Byte* values, Byte* out_values,
+                  SortValues shape) const {
+    if (TileMover<Key> mover{group, size, pass, words}; mover.has_keys()) {
+      mover.move_keys(out_keys, keys, table, shape.units != 0);
+      if (shape.units == 1 && shape.unit == 4) {
+        mover.move_values(reinterpret_cast<std::uint32_t*>(out_values), reinterpret_cast<const std::uint32_t*>(values));
+      } else if (sizeof(Key) == 8 && shape.units == 1 && shape.unit == 8) {
+        mover.move_values(reinterpret_cast<Key*>(out_values), reinterpret_cast<const Key*>(values));
+      } else if (shape.units != 0) {
+        mover.gather_values(out_values, values, shape);
+      }
     }
   }
-#endif
-}
+};
 
 }  // namespace hetero::detail::algorithm

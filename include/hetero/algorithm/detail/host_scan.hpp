@@ -1,186 +1,192 @@
-// The host's scan of integers, and its compaction. Each reads memory once: a thread adds up a chunk, learns the total
-// before it, and does the chunk again from its cache.
+// The host's scans, selections and sums by key. A group does a chunk, on one thread. gpu_scan.hpp has their twins.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <hetero/algorithm/detail/tile.hpp>
-#include <hetero/detail/backend/member_loop.hpp>
-#include <hetero/detail/memory/streaming.hpp>
-#include <hetero/detail/sync/waiting.hpp>
-#include <memory>
-#include <numeric>
-#include <utility>
+#include <hetero/algorithm/detail/chain.hpp>
+#include <hetero/algorithm/detail/sums.hpp>
 
 namespace hetero::detail::algorithm {
 
-/// `Chunks` has a `size` in items, the `items` of one chunk, `total(first, count)` and
-/// `finish(first, count, before, total)`.
-template <class Chunks>
-class ChainedJob final : public Job {
- public:
-  explicit ChainedJob(const Chunks& chunks) noexcept : chunks_{chunks} {}
-
-  Loop next() override { return wide_loop<&ChainedJob::run>(*this, std::exchange(left_, 0)); }
-
- private:
-  /// Chunks are taken in order, whatever the piece, so a thread waits only for one that is adding up its own.
-  void run(std::size_t begin, std::size_t end) noexcept {
-    for (; begin != end; ++begin) {
-      const std::size_t chunk = taken_.fetch_add(1, std::memory_order_relaxed);  // it publishes nothing
-      const std::size_t first = chunk * Chunks::items;
-      const std::size_t count = std::min(Chunks::items, chunks_.size - first);
-      const auto total = chunks_.total(first, count);
-      for (Backoff backoff; added_.load(std::memory_order_acquire) != chunk;) {  // pairs with the store below
-        backoff.pause();
-      }
-      const auto before = std::exchange(sum_, sum_ + total);
-      added_.store(chunk + 1, std::memory_order_release);  // pairs with the load above
-      chunks_.finish(first, count, before, total);
-    }
-  }
-
-  const Chunks chunks_;
-  std::size_t left_ = divide_up(chunks_.size, Chunks::items);  // the chunks that no loop has been given
-  alignas(cache_line) std::atomic<std::size_t> taken_{0};
-  std::atomic<std::size_t> added_{0};
-  decltype(chunks_.total(0, 0)) sum_ = 0;  // of the chunks that have been added
-};
-
-/// A kernel that only the host runs. The launch's arguments are the members of `Chunks`.
-template <class Chunks, class... Params>
-struct ChainedKernel {
-  static constexpr const char* name = Chunks::name;
-
-  std::unique_ptr<Job> operator()(Team /*team*/, Params... args) const {
-    return std::make_unique<ChainedJob<Chunks>>(Chunks{args...});
-  }
-};
-
-template <std::unsigned_integral T>
-struct ScanChunks {
-  using Kernel = ChainedKernel<ScanChunks, Index, const T*, T*, bool>;
+template <class T, class Op>
+struct ScanChunks : Kernel<Side::host> {
+  using Adder = Monoid<T, Op>;
+  using Sum = typename Adder::Sum;
+  using State = TileSums<Sum>;
   static constexpr const char* name = "scan";
-  static constexpr std::size_t items = 128 * kib / sizeof(T);
+  static constexpr Index items = chunk_items<T>;
 
-  T total(std::size_t first, std::size_t count) const noexcept {
-    // At -O2, GCC does not find a loop with one sum worth vectorising.
-    std::array<T, 64> sums{};
-    for (std::size_t done = 0; done < count; done += sums.size()) {
-      vector_loop(std::min(sums.size(), count - done),
-                  [&sums, values = in + first + done](Index i) { sums[i] += values[i]; });
-    }
-    return std::accumulate(sums.begin(), sums.end(), T{0});
-  }
-
-  void finish(std::size_t first, std::size_t count, T sum, T /*total*/) const noexcept {
-    const auto one_by_one = [&](std::size_t end) {
-      for (; first < end; ++first) {
-        const T value = in[first];
-        out[first] = inclusive ? sum + value : sum;
-        sum += value;
+  template <class In>
+  void operator()(const Tile& group, Index size, Chain<State>* chain, In in, T* out, Sum start, bool inclusive) const {
+    // The sums within each row wait here; or else in `out`, to which single stores are slow.
+    constexpr bool staged = sizeof(T) <= 32;
+    alignas(cache_line) alignas(T) std::byte stage[staged ? items * sizeof(T) : 1];
+    const auto cells = [&](Index at) { return staged ? reinterpret_cast<T*>(stage) + (at % items) : out + at; };
+    const auto load = [&](Index first, Index count) {
+      item_loop(count, [&, to = cells(first)](Index i) { to[i] = static_cast<T>(in[first + i]); });
+    };
+    const auto scan_row = [&](Index at, Index length) {
+      T* row = cells(at);
+      const auto walk = [&](bool own) {
+        T sum = add.value(add(Sum{}, row[0]));
+        row[0] = sum;
+        if constexpr (std::same_as<Op, Add>) {
+          row[0] = own ? sum : T{};
+        }
+#pragma GCC unroll 16
+        for (Index k = 1; k < length; ++k) {
+          const T before = std::exchange(sum, static_cast<T>(add.op(sum, row[k])));
+          row[k] = own ? sum : before;
+        }
+        return Sum{sum};
+      };
+      return inclusive ? walk(true) : walk(false);
+    };
+    const auto finish = [&](Index at, Index length, Sum tile, Sum row) {
+      const auto write = [&](const auto& result) {
+        item_loop(length, [result, to = out + at, sums = cells(at)](Index k) { to[k] = result(sums[k]); });
+      };
+      if constexpr (std::same_as<Op, Add>) {
+        write([=, plus = add](const T& sum) { return canonical(plus(start, plus(tile, plus(row, sum)))); });
+      } else if (inclusive && tile && row) {  // as nearly all are, with no test for each
+        write([op = add.op, a = *tile, b = *row](const T& sum) {
+          return canonical(static_cast<T>(op(a, static_cast<T>(op(b, sum)))));
+        });
+      } else {
+        for (Index k = 0; k < length; ++k) {
+          out[at + k] = Adder::result(add(start, add(tile, add(row, inclusive || k != 0 ? Sum{cells(at)[k]} : Sum{}))));
+        }
       }
     };
-    const std::size_t end = first + count;
-    one_by_one(std::min(end, first + (bytes_to_next_line(reinterpret_cast<std::byte*>(out + first)) / sizeof(T))));
-    if (const std::size_t whole = (end - first) & ~((cache_line / sizeof(T)) - 1); has_wide_vectors()) {
-      sum = scan_wide(out + first, in + first, whole, sum);
-      first += whole;
-    }
-    one_by_one(end);
+    scan_chunk<items>(group.index, size, chain, add, load, scan_row, finish);
   }
 
-  /// `to` is aligned, and `count` is whole cache lines.
-  HETERO_DETAIL_WIDE T scan_wide(T* to, const T* from, std::size_t count, T start) const noexcept {
-    using Vector [[gnu::vector_size(32)]] = T;
-    constexpr Vector zero{};
-    const Vector own = inclusive ? zero : ~zero;
-    const bool streams = in != out && should_stream(2 * size * sizeof(T));  // in place, the lines are cached already
-    Vector sum = zero + start;
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < count; i += sizeof(Vector) / sizeof(T)) {
-      Vector values;
-      std::memcpy(&values, from + i, sizeof values);
-      Vector through = values;
-      Vector total;
-      if constexpr (sizeof(T) == 4) {
-        through += __builtin_shufflevector(through, zero, 8, 0, 1, 2, 12, 4, 5, 6);
-        through += __builtin_shufflevector(through, zero, 8, 9, 0, 1, 12, 13, 4, 5);
-        through +=
-            __builtin_shufflevector(through, through, 3, 3, 3, 3, 3, 3, 3, 3) & Vector{0, 0, 0, 0, ~0U, ~0U, ~0U, ~0U};
-        total = __builtin_shufflevector(through, through, 7, 7, 7, 7, 7, 7, 7, 7);
-      } else {
-        through += __builtin_shufflevector(through, zero, 4, 0, 6, 2);
-        through += __builtin_shufflevector(through, zero, 4, 5, 1, 1);
-        total = __builtin_shufflevector(through, through, 3, 3, 3, 3);
-      }
-      const Vector result = sum + through - (values & own);
-      sum += total;
-      if (streams) {
-        stream_lines(reinterpret_cast<std::byte*>(to + i), reinterpret_cast<const std::byte*>(&result), sizeof result);
-      } else {
-        std::memcpy(to + i, &result, sizeof result);
-      }
-    }
-    if (streams) {
-      end_streaming();
-    }
-    return sum[0];
-  }
-
-  Index size;
-  const T* in;
-  T* out;
-  bool inclusive;
+  Adder add;
 };
 
-/// Of elements that have `Bytes` bytes.
-template <std::size_t Bytes>
-struct CompactChunks {
-  using Kernel = ChainedKernel<CompactChunks, Index, const Byte*, const Byte*, Byte*, std::uint64_t*>;
-  static constexpr const char* name = "compact";
-  static constexpr std::size_t items = std::clamp<std::size_t>(128 * kib / Bytes, 1, 32 * kib);
-
-  std::uint64_t total(std::size_t first, std::size_t count) const noexcept {
-    std::uint16_t sum = 0;
-    vector_loop(count, [&sum, marks = flags + first](Index i) {
-      sum = static_cast<std::uint16_t>(sum + (marks[i] != 0 ? 1 : 0));
-    });
-    return sum;
+/// A byte for each item of a chunk, and zeros to the end of the last row.
+template <Index Items>
+struct ChunkMarks {
+  template <std::predicate<Index> Test>
+  void set(Index count, const Test& test) {
+    item_loop(count, [&](Index i) { at[i] = test(i) ? 1 : 0; });
+    std::memset(at + count, 0, row_items);
   }
 
-  /// Without a branch, it writes each element, and moves on if that is kept. So it stops at the last one that is.
-  void finish(std::size_t first, std::size_t count, std::uint64_t before, std::uint64_t own) const noexcept {
-    const Byte* marks = flags + first;
-    const Byte* from = in + (first * Bytes);
-    std::size_t end = own != 0 ? count : 0;
-    while (end != 0 && marks[end - 1] == 0) {
-      --end;
+  bool any_in_row(Index first) const noexcept {
+    std::uint64_t halves[2];
+    std::memcpy(halves, at + first, sizeof halves);
+    return (halves[0] | halves[1]) != 0;
+  }
+
+  alignas(cache_line) Byte at[Items + row_items];
+};
+
+template <class T, class Keep>
+struct SelectChunks : Kernel<Side::host> {
+  using State = Index;
+  static constexpr const char* name = "select";
+  static constexpr Index items = chunk_items<T>;
+
+  template <class In>
+  void operator()(const Tile& group, Index size, Chain<State>* chain, In in, const Byte* extra, T* out, Index* count,
+                  bool rest) const {
+    if (group.index != 0 && group.index * items >= size) {
+      return;
     }
-    Byte* to = out + (before * Bytes);
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < end; ++i) {
-      const bool keeps = marks[i] != 0;
-      if (Bytes <= cache_line || keeps) {
-        std::memcpy(to, from + (i * Bytes), Bytes);
+    Turn turn{chain};
+    const Index first = turn.chunk * items;
+    const Index length = std::min(items, size - first);
+    ChunkMarks<items> marks;
+    marks.set(length, [&](Index i) { return keep(in, first + i, size, extra) != rest; });
+    std::uint16_t own = 0;
+    vector_loop(length, [&](Index i) { own = static_cast<std::uint16_t>(own + marks.at[i]); });
+    Index to = 0;
+    if (!turn.take([&](Index& sum) { to = std::exchange(sum, sum + own) + (rest ? *count : 0); })) {
+      return;
+    }
+    // A predicate that changes its mind could fill more than there is.
+    const Index end = std::min(to + own, size);
+    Index i = 0;
+    // With no branch, this writes each element, and moves on if that is kept. So it stops short of the next chunk's
+    // places.
+    for (; sizeof(T) <= cache_line && to + row_items <= end; i += row_items) {
+      if (marks.any_in_row(i)) {
+#pragma GCC unroll 16
+        for (Index k = 0; k < row_items; ++k) {
+          const Index kept = marks.at[i + k];
+          put(out[to], in[first + i + k]);
+          to += kept;
+        }
       }
-      to += static_cast<std::size_t>(keeps) * Bytes;
     }
-    if (first + count == size) {
-      *kept = before + own;
+    for (; to < end; i += i % row_items == 0 && !marks.any_in_row(i) ? row_items : 1) {
+      if (marks.at[i] != 0) {
+        put(out[to++], in[first + i]);
+      }
+    }
+    if (first + length == size && !rest) {
+      *count = end;
     }
   }
 
-  Index size;
-  const Byte* in;
-  const Byte* flags;
-  Byte* out;
-  std::uint64_t* kept;
+  Keep keep;
+};
+
+template <class T, class Op>
+struct RunChunks : Kernel<Side::host> {
+  using Values = Monoid<T, Op>;
+  using Adder = AddRuns<Values>;
+  using Sum = typename Adder::Sum;
+  using State = TileSums<Sum>;
+  static constexpr const char* name = "reduce_by_key";
+  static constexpr Index items = chunk_items<T>;
+
+  template <class Keys, class In, class Key>
+  void operator()(const Tile& group, Index size, Chain<State>* chain, Keys keys, In in, Key* out_keys, T* out,
+                  Index* count) const {
+    if (size == 0 && group.index == 0) {
+      *count = 0;
+    }
+    ChunkMarks<items> ends;
+    const auto load = [&](Index first, Index length) {
+      const bool last = first + length == size;
+      ends.set(length - (last ? 1 : 0), [&](Index i) { return !Equal{}(keys[first + i], keys[first + i + 1]); });
+      ends.at[length - 1] = last ? 1 : ends.at[length - 1];
+    };
+    const auto walk = [&](Index at, Index length, const auto& at_end) {
+      Sum own{};
+      for (Index k = 0; k < length; ++k) {
+        own.open = add.add(own.open, Values::of(in[at + k]));
+        if (ends.at[(at % items) + k] != 0) {
+          at_end(at + k, own);
+          own = {own.ended + 1, {}};
+        }
+      }
+      return own;
+    };
+    const auto scan_row = [&](Index at, Index length) {
+      if (ends.any_in_row(at % items)) {
+        return walk(at, length, [](Index /*end*/, const Sum& /*own*/) {});
+      }
+      Sum own{};
+#pragma GCC unroll 16
+      for (Index k = 0; k < length; ++k) {
+        own.open = add.add(own.open, Values::of(in[at + k]));
+      }
+      return own;
+    };
+    const auto finish = [&](Index at, Index length, const Sum& tile, const Sum& row) {
+      if (ends.any_in_row(at % items)) {
+        walk(at, length, [&](Index end, const Sum& own) {
+          const Sum run = add(tile, add(row, own));
+          out[run.ended] = Values::result(run.open);
+          end_run(run.ended, end, size, keys, out_keys, count);
+        });
+      }
+    };
+    scan_chunk<items>(group.index, size, chain, add, load, scan_row, finish);
+  }
+
+  Adder add;
 };
 
 }  // namespace hetero::detail::algorithm

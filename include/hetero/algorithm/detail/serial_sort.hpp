@@ -8,7 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <hetero/algorithm/detail/tile.hpp>
+#include <hetero/algorithm/detail/kernel.hpp>
+#include <hetero/algorithm/detail/order.hpp>
 #include <utility>
 
 namespace hetero::detail::algorithm {

@@ -1,16 +1,11 @@
-// What the algorithms' kernels share: a tile in local memory, and a scan that goes from tile to tile.
+// What the GPUs' kernels share: a tile in local memory, and a scan that goes from tile to tile.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
 #include <hetero/algorithm/detail/carry.hpp>
-#include <hetero/kernel/define.hpp>
-#include <hetero/kernel/group.hpp>
-#include <hetero/kernel/reducers.hpp>
 
 namespace hetero::detail::algorithm {
-
-using Byte = unsigned char;
 
 /// A tile, which is read both by neighbouring lanes and as a row of neighbours for each lane. A gap after each turn of
 /// local memory's banks, which are as many as a sub-group's threads, keeps either way free of conflicts.
@@ -56,44 +51,56 @@ void load_tile(const G& group, Index count, const Load& load) {
 /// A group's part in one phase of a scan over `size` items. In what follows, `i` counts in the tile and `at` in all.
 ///
 ///   load(first, count)      a step that brings the tile into local memory
-///   scan_row(row)           scans a row there, and returns its total
+///   scan_row(row, first)    scans a row there, and returns its total
 ///   finish(i, at, place)    writes an item's results; `place(sum)` turns a sum in its row into one from the start
-template <Summable T, AnyGroup G, std::invocable<Index, Index> Load, std::invocable<Index> ScanRow, class Finish>
-void scan_tiles(const G& group, Phase phase, std::uint64_t* words, Index size, typename TileCarry<T>::Local& local,
-                const Load& load, const ScanRow& scan_row, const Finish& finish) {
-  const TileCarry<T> carry{phase, words, size};
+template <class T, class Op, AnyGroup G, std::invocable<Index, Index> Load, std::invocable<Index, Index> ScanRow,
+          class Finish>
+void scan_tiles(const G& group, Phase phase, std::uint64_t* words, Index size, typename TileCarry<T, Op>::Local& local,
+                const Op& add, const Load& load, const ScanRow& scan_row, const Finish& finish) {
+  const TileCarry<T, Op> carry{phase, words, size, add};
   if (phase == Phase::offsets) {
     carry.add_up_blocks(group);
     return;
   }
   if (groups_may_wait() && phase == Phase::clear) {
-    group.for_each(items_in(group.index, carry.words_for(size)),
-                   [&](Index i) { words[(group.index * tile_items) + i] = 0; });
+    carry.clear(group, size);
     return;
   }
   const Index tile = carry.take_tile(group, local);
-  load(tile * tile_items, items_in(tile, size));
-  const T total = group.scan(lane_count, scan_row, [&](Index row, const T& sum) { local.before_row[row] = sum; });
+  const Index first = tile * tile_items;
+  if (first >= size) {
+    return;
+  }
+  load(first, items_in(tile, size));
+  T* before_row = carry.before_rows(local, tile);
+  const T total = group.scan(
+      lane_count, [&](Index row) { return scan_row(row, first); },
+      [&](Index row, const T& sum) { before_row[row] = sum; }, add);
   if (phase == Phase::totals) {
     group.once([&] { carry.publish(tile, total); });
     return;
   }
   const T before = carry.look_back(group, local, tile, total);
   group.for_each(items_in(tile, size), [&](Index i) {
-    const auto place = [&](const T& sum) { return Add{}(before, Add{}(local.before_row[i / row_items], sum)); };
-    finish(i, (tile * tile_items) + i, place);
+    finish(i, first + i, [&](const T& sum) { return add(before, add(before_row[i / row_items], sum)); });
   });
 }
 
-/// Turns a key's bits into an unsigned number of the same order. For floating point that is `std::strong_order`.
-template <std::unsigned_integral Bits>
-struct KeyOrder {
-  Bits operator()(Bits key) const noexcept { return key ^ ((key & sign) != 0 ? if_negative : sign); }
+/// Which of a tile's items are marked. Each byte starts as 0 or 1.
+struct Marks : Rows<Byte> {
+  /// Returns how many marks the row has, and notes in each item how many come before it.
+  Index count(Index row) noexcept {
+    unsigned marks = 0;
+    for (Index k = 0; k < row_items; ++k) {
+      const unsigned own = at(row, k);
+      at(row, k) = static_cast<Byte>(own + (2 * marks));
+      marks += own;
+    }
+    return marks;
+  }
 
-  /// The key's top bit, or 0 if it is unsigned.
-  Bits sign;
-  /// The bits to flip if that is set.
-  Bits if_negative;
+  bool has(Index i) noexcept { return (*this)[i] % 2 != 0; }
+  Index earlier_in_row(Index i) noexcept { return (*this)[i] / 2U; }
 };
 
 }  // namespace hetero::detail::algorithm
