@@ -114,7 +114,7 @@ if(HETERO_TEST_CPU_ONLY)
 endif()
 
 find_library(HETERO_MPFR mpfr REQUIRED)
-hetero_add_tests(math OWN_FLAGS math/accuracy.cpp)
+hetero_add_tests(math OWN_FLAGS math/accuracy.cpp math/random.cpp)
 target_link_libraries(math PRIVATE ${HETERO_MPFR})
 hetero_add_run("math/the host's bits do not depend on flags" long bash ${CMAKE_CURRENT_SOURCE_DIR}/math/flags.sh)
 # Only the step of CI that has its name builds this.
@@ -136,7 +136,7 @@ hetero_add_run("kernel/reducers and algorithms keep their bits under -ffast-math
   bash -c [[strict=$("$0") && fast=$("$1") && diff <(echo "$strict") <(echo "$fast")]]
   $<TARGET_FILE:strict_math> $<TARGET_FILE:fast_math>)
 
-hetero_add_catch_program(algorithm OWN_FLAGS LONG algorithm/on_host.cpp)
+hetero_add_catch_program(algorithm OWN_FLAGS LONG algorithm/on_host.cpp algorithm/mistakes.cpp)
 hetero_add_run("algorithm/on the host" long algorithm ~[huge]~[.])
 # Unless it is optimised, this takes a minute over its 2^32 elements.
 if(HETERO_OPTIMISE_TESTS)

@@ -1,17 +1,15 @@
-// What only the host can run in reasonable time: sizes above 2^32, and a GPU's kernels on groups that really overlap.
+// What only the host can run in reasonable time: sizes above 2^32, and two lists that really overlap.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <hetero/algorithm.hpp>
 #include <numeric>
 
-#include "kernel/stated_order.hpp"
 #include "support/helpers.hpp"
 
 namespace test::algorithms_on_host {
 namespace {
 
-namespace algorithm = hetero::detail::algorithm;
 using hetero::Index;
 
 TEST_CASE("a recorded scan gives its sums on two lists at once") {
@@ -30,25 +28,6 @@ TEST_CASE("a recorded scan gives its sums on two lists at once") {
     device.synchronize();
     REQUIRE(first.read(sums, mib - 1) == static_cast<float>(mib));
   }
-}
-
-TEST_CASE("a scan in one pass, on groups that overlap, has the bits of one in three") {
-  const hetero::Manager<hetero::Cpu> manager{{.workers = 4}};
-  auto list = manager.device(0).create_command_list();
-  std::vector<float> values((530 * 4096) + 7);
-  std::ranges::transform(random_values<std::int32_t>(values.size()), values.begin(),
-                         [](std::int32_t value) { return static_cast<float>(value); });
-  const auto scanned = [&](bool single_pass) {
-    std::vector<float> out(values.size());
-    auto launcher = algorithm::launcher_for(list, {"scan", {}});
-    launcher.single_pass = single_pass;
-    algorithm::scan_by_tiles<float>(launcher, launcher.column("out", out), launcher.column("in", values), true);
-    launcher.commit();
-    list.synchronize();
-    return out;
-  };
-  const std::vector<float> expected = stated_scan(values);
-  CHECK((scanned(true) == expected && scanned(false) == expected));
 }
 
 constexpr Index huge = (Index{1} << 32U) + 5003;

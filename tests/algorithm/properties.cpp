@@ -275,7 +275,7 @@ TEST_CASE("algorithms check their operands, and go into recordings") {
   const auto other = [&](Index number) { return b.subspan(100 * number, 100); };
   expect_error(Errc::size_mismatch, {"reduce", "total has 100", "properties.cpp"},
                [&] { hetero::reduce(list, head, b); });
-  expect_error(Errc::overlap, {"total", "values"}, [&] { hetero::reduce(list, a.subspan(7, 1), a); });
+  expect_error(Errc::overlap, {"total", "overlaps in"}, [&] { hetero::reduce(list, a.subspan(7, 1), a); });
   expect_error(Errc::size_mismatch, {"inclusive_scan", "100", "5000"}, [&] { hetero::inclusive_scan(list, head, b); });
   expect_error(Errc::overlap, {"exclusive_scan"}, [&] { hetero::exclusive_scan(list, head, shifted); });
   expect_error(Errc::size_mismatch, {"flags has 100"},
@@ -287,7 +287,7 @@ TEST_CASE("algorithms check their operands, and go into recordings") {
   expect_error(Errc::overlap, {"values", "keys"}, [&] { hetero::sort(list, head, shifted); });
   expect_error(Errc::size_mismatch, {"values has 5000"},
                [&] { hetero::reduce_by_key(list, other(0), other(1), one, other(2), a); });
-  expect_error(Errc::overlap, {"sums", "values"},
+  expect_error(Errc::overlap, {"out,", "values"},
                [&] { hetero::reduce_by_key(list, other(0), head, one, other(1), shifted); });
   CHECK((list.read(a) == values && list.read(b) == values));
 

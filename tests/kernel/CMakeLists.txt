@@ -2,8 +2,9 @@ set(on_both ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA})
 # Catch2's discovery starts each test case through this.
 set(CMAKE_CROSSCOMPILING_EMULATOR ${on_both})
 
-set(sources ../kernelc/lambdas.cpp ../kernelc/lanes.cpp results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp
-  ../algorithm/scratch.cpp)
+set(with_lambdas ../kernelc/lambdas.cpp ../kernelc/lanes.cpp counted.cpp views.cpp deviates.cpp ../algorithm/elementwise.cpp
+  ../algorithm/sums.cpp ../algorithm/orders.cpp)
+set(sources ${with_lambdas} results.cpp reports.cpp reducers.cpp groups.cpp ../algorithm/properties.cpp ../algorithm/scratch.cpp)
 set(kernels kernels.hpp reports.hpp compute.hpp)
 set(left_out "")
 # These test a device's compiler, in which a sanitizer has no part.
@@ -28,7 +29,7 @@ add_library(kernel_tests OBJECT ${sources})
 hetero_use_common_headers(kernel_tests)
 target_link_libraries(kernel_tests PUBLIC hetero::compiled ${catch_main})
 target_include_directories(kernel_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-hetero_add_kernels(kernel_tests ../kernelc/lambdas.cpp ../kernelc/lanes.cpp)
+hetero_add_kernels(kernel_tests ${with_lambdas})
 
 # It links no software driver, so the same program runs on real devices.
 add_executable(kernel)
