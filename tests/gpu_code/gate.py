@@ -17,7 +17,7 @@ FLOAT64_CAPABILITY = bytes([17, 0, 2, 0, 10, 0, 0, 0])
 # The global loads and stores that each kernel's work takes, in one thread.
 BESIDE_NVCC = {"saxpy": (2, 1), "stencil": (5, 1), "transpose_tiles": (4, 4), "dot": (32, 1)}
 # The least that a thread must have asked for before it uses any, in bytes, and in one load.
-IN_FLIGHT = {"dot": (64, 8), "sum_tiles": (64, 16), "sum_values": (32, 4), "scan_values": (32, 4), "move_by_digit": (32, 4)}
+IN_FLIGHT = {"dot": (64, 8), "sum_tiles": (64, 16), "reduce": (32, 4), "scan_tiles": (32, 4), "move_by_digit": (32, 4)}
 # A test's kernel with bins of doubles in local memory, for which Intel's compiler keeps a lock's state in memory.
 MAY_USE_PRIVATE_MEMORY = {"tally"}
 FULL_OCCUPANCY_REGISTERS = 65536 // 2048
@@ -96,7 +96,8 @@ def judge_ptx(module, name, architecture):
         yield f"has a stack frame of {stack} bytes, and spills {spilled}"
     if generic := {operation for _, operation, _ in code if re.match(r"(LD|ST|ATOM)(\.|$)", operation)}:
         yield f"has generic accesses: {sorted(generic)}"
-    if name in IN_FLIGHT and (found := bytes_in_flight(code, IN_FLIGHT[name][1])) < IN_FLIGHT[name][0]:
+    # What a user's operation lets a thread load ahead is up to that operation.
+    if name in IN_FLIGHT and module.parent.name != "generic" and (found := bytes_in_flight(code, IN_FLIGHT[name][1])) < IN_FLIGHT[name][0]:
         yield f"has only {found} bytes in flight"
     if name in BESIDE_NVCC:
         ours, theirs = (main_path(one, *BESIDE_NVCC[name]) for one in (code, of_nvcc(architecture)[name]))
@@ -121,7 +122,7 @@ def judge_spirv(module, name, device):
 
 def main():
     jobs = []
-    for module in sorted(Path(sys.argv[1]).resolve().glob("*_kernel_*")):
+    for module in sorted(Path(sys.argv[1]).resolve().rglob("*_kernel_*")):
         name = module.stem.rsplit("_kernel_")[0]
         if module.suffix == ".ptx":
             jobs += [(judge_ptx, module, name, target) for target in ARCHITECTURES]
