@@ -117,11 +117,28 @@ bool reverses(const hetero::Device<>& device) {
   return list.read(values, 0) == 255.0f && list.read(values, 511) == 256.0f;
 }
 
+bool smooths(const hetero::Device<>& device) {
+  auto list = device.create_command_list();
+  const int nx = 5;
+  const int ny = 4;
+  hetero::Buffer now{list, std::vector<float>(20)};
+  hetero::Buffer next{list, now};
+  const hetero::View in{now, nx, ny}, out{next, nx, ny};  // View<float, 2>
+  list.fill(in.subview({1, 1}, {2, 2}), 4.0f);            // origin, extents
+  const auto inside = out.subview({1, 1}, {nx - 2, ny - 2});
+  list.launch(inside.extents(), [=](hetero::Index2 i) {
+    inside[i] = (in(i.x, i.y + 1) + in(i.x + 2, i.y + 1) + in(i.x + 1, i.y) + in(i.x + 1, i.y + 2)) / 4;
+  });
+  list.copy(out.subview({0, 0}, {1, ny}), out.subview({1, 0}, {1, ny}));
+  return list.read(out.subview({0, 1}, {nx, 1})) == std::vector{2.0f, 2.0f, 2.0f, 1.0f, 0.0f};
+}
+
 }  // namespace
 
 int main() {
   const hetero::Device<> device = hetero::Manager{}.device(0);
-  return streams_a_file() && overlaps(device) && uses_every_device() && lends_to_the_host(device) && reverses(device)
+  return streams_a_file() && overlaps(device) && uses_every_device() && lends_to_the_host(device) && reverses(device) &&
+                 smooths(device)
              ? 0
              : 1;
 }

@@ -46,13 +46,18 @@ foreach(backend cpu level_zero cuda checked)
     [[output=$(seq 500000 | "$0" count_lines /dev/stdin) && grep -x 'lines: 500000' <<<"$output"]] ${examples})
 endforeach()
 
+foreach(example monte_carlo molecular_dynamics breadth_first query)
+  hetero_add_run("example: ${example}" "" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+    bash ${CMAKE_CURRENT_SOURCE_DIR}/same_output.sh ${examples} ${example})
+endforeach()
+
 hetero_add_test_program(with_twins LONG with_twins.cpp)
 target_include_directories(with_twins PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(with_twins PRIVATE hetero::algorithm hetero::level_zero hetero::mpi)
+target_link_libraries(with_twins PRIVATE hetero::level_zero hetero::mpi)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/kernels.hpp)
 hetero_add_kernels(with_twins ${kernels})
 add_dependencies(with_twins soft_cuda soft_ze_exports)
-foreach(example conjugate_gradient k_means query)
+foreach(example conjugate_gradient k_means)
   hetero_add_run("example: ${example}" long ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
     bash ${CMAKE_CURRENT_SOURCE_DIR}/with_twins.sh $<TARGET_FILE:with_twins> ${example})
 endforeach()

@@ -9,18 +9,13 @@
 #define main k_means_main
 #include "k_means/hetero.cpp"
 #undef main
-#define main query_main
-#include "query/hetero.cpp"
-#undef main
 #define main heat_main
 #include "heat/hetero.cpp"
 #undef main
 // NOLINTEND(readability-identifier-naming)
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, int (*)()> examples{{"conjugate_gradient", conjugate_gradient_main},
-                                                  {"k_means", k_means_main},
-                                                  {"query", query_main},
-                                                  {"heat", heat_main}};
+  const std::map<std::string, int (*)()> examples{
+      {"conjugate_gradient", conjugate_gradient_main}, {"k_means", k_means_main}, {"heat", heat_main}};
   return examples.at(argv[1])();
 }
