@@ -6,21 +6,23 @@ find_package(OpenMP REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
 find_path(HETERO_IPS4O ips4o.hpp REQUIRED)
+find_path(HETERO_THRUST thrust/scan.h REQUIRED)
+find_library(HETERO_HIGHWAY hwy_contrib REQUIRED)
 
 add_library(bench_harness OBJECT flags.cpp harness.cpp rows.cpp)
 target_link_libraries(bench_harness PUBLIC hetero::level_zero benchmark::benchmark)
 
 # Each peer is at its best. As an archive they come last to the linker, so our side keeps its own inline functions.
 set(HETERO_PEER_ARCH native CACHE STRING "The -march of the benchmarks' peers")
-add_library(bench_peers STATIC peers/openmp.cpp peers/twins.cpp peers/libraries.cpp)
+add_library(bench_peers STATIC peers/openmp.cpp peers/twins.cpp peers/examples.cpp peers/libraries.cpp peers/algorithms.cpp)
 set_target_properties(bench_peers PROPERTIES UNITY_BUILD OFF)
 target_compile_features(bench_peers PRIVATE cxx_std_20)
 target_compile_options(bench_peers PRIVATE -O3 -march=${HETERO_PEER_ARCH}
   $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>
   # The parallel sort of libstdc++ 12, which the query's twin uses, has a deprecated base class.
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
-set_source_files_properties(peers/openmp.cpp peers/twins.cpp PROPERTIES COMPILE_OPTIONS "-ffast-math;-funroll-loops")
-target_link_libraries(bench_peers PRIVATE OpenMP::OpenMP_CXX TBB::tbb atomic) # the last is for IPS4o
+set_source_files_properties(peers/openmp.cpp peers/twins.cpp peers/examples.cpp PROPERTIES COMPILE_OPTIONS "-ffast-math;-funroll-loops")
+target_link_libraries(bench_peers PRIVATE OpenMP::OpenMP_CXX TBB::tbb hetero::hetero ${HETERO_HIGHWAY} atomic) # the last is for IPS4o
 
 # Debian 12's Kokkos has no OpenMP backend. Set Kokkos_ROOT to use another.
 find_package(Kokkos 4 QUIET)
@@ -32,8 +34,8 @@ endif()
 
 hetero_add_program(hetero-bench main.cpp memory.cpp launch.cpp stream.cpp dpa.cpp growth.cpp checked.cpp
   level_zero.cpp cuda.cpp nvcc.cpp everyday.cpp compute.cpp sort.cpp twins.cpp loops.cpp no_plugin.cpp)
-hetero_add_kernels(hetero-bench kernels.hpp loops.cpp ../examples/conjugate_gradient/kernels.hpp
-  ../examples/k_means/kernels.hpp ../examples/query/kernels.hpp)
+hetero_add_kernels(hetero-bench kernels.hpp loops.cpp algorithms.cpp examples.cpp ../examples/conjugate_gradient/kernels.hpp
+  ../examples/k_means/kernels.hpp)
 target_link_libraries(hetero-bench PRIVATE bench_harness bench_peers hetero::algorithm OpenMP::OpenMP_CXX OpenCL::OpenCL
   TBB::tbb)
 

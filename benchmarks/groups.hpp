@@ -16,7 +16,9 @@ void add_everyday_rows();
 void add_loop_rows();
 void add_compute_rows();
 void add_sort_rows();
+void add_algorithm_rows();
 void add_twin_rows();
+void add_example_rows();
 
 // Every rank of an MPI job runs these.
 void add_dma_rows();

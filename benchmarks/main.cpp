@@ -20,7 +20,9 @@ int main(int argc, char** argv) {
     bench::add_loop_rows();
     bench::add_compute_rows();
     bench::add_sort_rows();
+    bench::add_algorithm_rows();
     bench::add_twin_rows();
+    bench::add_example_rows();
   }
   bench::add_dpa_rows();
   bench::add_growth_rows();

@@ -21,6 +21,16 @@ std::vector<T> random_values(std::size_t count, std::uint64_t below = 0) {
   return values;
 }
 
+/// An example, and its twin in OpenMP. Each returns its answer.
+template <std::invocable Ours, std::invocable Twin, class Check>
+void beside_twin(benchmark::State& state, Ours ours, Twin twin, Check check, double target = 1) {
+  decltype(ours()) answer{};
+  compare(state, {.target = target,
+                  .reset = [&] { answer = {}; },
+                  .check = [&](std::size_t /*times*/) { return check(answer); },
+                  .sides = {side("hetero", [&] { answer = ours(); }), side("OpenMP", [&] { answer = twin(); })}});
+}
+
 struct OnCpu {
   template <class T>
   hetero::HostBuffer<T> buffer(const std::vector<T>& values) {

@@ -31,8 +31,10 @@ void add_peers(std::vector<Side>& sides, std::span<T> data, std::size_t length, 
   }
 }
 
+/// With `vectors`, the one peer is Highway's sort.
 template <class T>
-void keys(benchmark::State& state, const std::vector<T>& input, std::size_t length, bool serial, double target = 1) {
+void keys(benchmark::State& state, const std::vector<T>& input, std::size_t length, bool serial, double target = 1,
+          bool vectors = false) {
   OnCpu cpu;
   auto data = cpu.buffer(input);
   std::vector<T> expected = input;
@@ -50,7 +52,15 @@ void keys(benchmark::State& state, const std::vector<T>& input, std::size_t leng
       cpu.list.synchronize();
     }
   }));
-  add_peers<T>(comparison.sides, data, length, serial);
+  if (vectors) {
+    comparison.sides.push_back(side("vqsort", [&] {
+      for (T* first = data.begin(); first != data.end(); first += length) {
+        peers::vqsort(first, first + length);
+      }
+    }));
+  } else {
+    add_peers<T>(comparison.sides, data, length, serial);
+  }
   compare(state, comparison);
 }
 
@@ -91,6 +101,20 @@ void bench::add_sort_rows() {
   using namespace sort_rows;
   const auto add = [](const std::string& name, const auto& body) { add_plain_row("sort/" + name, body, sweep_rounds); };
   add("16 Mi random keys", [](auto& state) { keys(state, random_values<std::uint32_t>(large), large, false, 6); });
+  add("8 million random keys",
+      [](auto& state) { keys(state, random_values<std::uint32_t>(8'000'000), 8'000'000, false, 1.5, true); });
+  add("8 million normal floats", [](auto& state) {
+    std::vector<float> input(8'000'000);
+    peers::normal_deviates(input);
+    keys(state, input, input.size(), false, 1.5, true);
+  });
+  add("4 million skewed 8-byte keys", [](auto& state) {
+    auto input = random_values<std::uint64_t>(4'000'000);
+    std::ranges::for_each(input, [](std::uint64_t& key) { key >>= key % 48; });  // their lengths are uniform
+    keys(state, input, input.size(), false, 1.2, true);
+  });
+  add("100,000 keys, 20 times",
+      [](auto& state) { keys(state, random_values<std::uint32_t>(2'000'000), 100'000, false, 1, true); });
   add("16 Mi pairs", pairs);
   add("16 Mi 8-byte keys", [](auto& state) { keys(state, random_values<std::uint64_t>(large), large, false); });
   add("16 Mi sorted keys", [](auto& state) {

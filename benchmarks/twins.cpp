@@ -11,21 +11,11 @@
 #define main NUMBERED(example_, __COUNTER__)
 #include "../examples/conjugate_gradient/hetero.cpp"
 #include "../examples/k_means/hetero.cpp"
-#include "../examples/query/hetero.cpp"
 #undef main
 // NOLINTEND(readability-identifier-naming)
 
 namespace bench::twin_rows {
 namespace {
-
-template <std::invocable Ours, std::invocable Twin, class Check>
-void beside_twin(benchmark::State& state, Ours ours, Twin twin, Check check) {
-  decltype(ours()) answer;
-  compare(state, {.target = 1,
-                  .reset = [&] { answer = {}; },
-                  .check = [&](std::size_t /*times*/) { return check(answer); },
-                  .sides = {side("hetero", [&] { answer = ours(); }), side("OpenMP", [&] { answer = twin(); })}});
-}
 
 void solver(benchmark::State& state) {
   using namespace conjugate_gradient;
@@ -50,24 +40,10 @@ void clustering(benchmark::State& state) {
       [&] { return peers::cluster({pixels.data(), pixels.size()}, problem.guess); }, Problem::solved_by);
 }
 
-void aggregation(benchmark::State& state) {
-  using namespace query;
-  OnCpu cpu;
-  const Problem problem{8 * mib};
-  const hetero::Buffer customers{cpu.list, problem.customers};
-  const hetero::Buffer days{cpu.list, problem.days};
-  const hetero::Buffer cents{cpu.list, problem.cents};
-  beside_twin(
-      state, [&] { return solve(cpu.list, customers, days, cents); },
-      [&] { return peers::aggregate(customers.data(), {days.data(), days.size()}, cents.data()); },
-      [&](const Answer& answer) { return answer == problem.expected; });
-}
-
 }  // namespace
 }  // namespace bench::twin_rows
 
 void bench::add_twin_rows() {
   add_plain_row("example/conjugate gradient, 512,000 unknowns", twin_rows::solver, sweep_rounds);
   add_plain_row("example/k-means, 2 Mi pixels", twin_rows::clustering, sweep_rounds);
-  add_plain_row("example/query, 8 Mi rows", twin_rows::aggregation, sweep_rounds);
 }

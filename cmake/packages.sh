@@ -40,6 +40,6 @@ declare -ra software_driver_packages=(libze-dev 'clang-14,llvm-spirv-14|clang-19
   spirv-headers spirv-tools)
 declare -ra mpi_packages=(libopenmpi-dev openmpi-bin iproute2 mount hostname)
 declare -ra test_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${gpu_packages[@]}" "${software_driver_packages[@]}"
-  ninja-build python3 libmpfr-dev ccache libclang-rt-19-dev 'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')
+  ninja-build python3 libmpfr-dev librandom123-dev ccache libclang-rt-19-dev 'libcatch2-dev|catch2' 'libze-intel-gpu1|intel-opencl-icd')
 declare -ra bench_packages=("${build_packages[@]}" "${mpi_packages[@]}" "${gpu_packages[@]}" "${software_driver_packages[@]}" libbenchmark-dev libtbb-dev
-  libips4o-dev python3-matplotlib)
+  libips4o-dev libhwy-dev libthrust-dev python3-matplotlib)

@@ -1,4 +1,5 @@
-// The standard library's, TBB's and IPS4o's algorithms.
+// The standard library's, TBB's, IPS4o's and Highway's algorithms.
+#include <hwy/contrib/sort/vqsort.h>
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_scan.h>
 #include <tbb/parallel_sort.h>
@@ -51,6 +52,18 @@ void Sorts<T>::with_std(T* first, T* last) {
 
 template struct Sorts<std::uint32_t>;
 template struct Sorts<std::uint64_t>;
+template struct Sorts<float>;
 template struct Sorts<Pair>;
+template struct Sorts<Record>;
+
+template <class T>
+void vqsort(T* first, T* last) {
+  static const hwy::Sorter sorter;
+  sorter(first, static_cast<std::size_t>(last - first), hwy::SortAscending{});
+}
+
+template void vqsort(std::uint32_t* first, std::uint32_t* last);
+template void vqsort(std::uint64_t* first, std::uint64_t* last);
+template void vqsort(float* first, float* last);
 
 }  // namespace bench::peers

@@ -7,7 +7,6 @@
 #define main NUMBERED(twin_, __COUNTER__)
 #include "../../examples/conjugate_gradient/openmp.cpp"
 #include "../../examples/k_means/openmp.cpp"
-#include "../../examples/query/openmp.cpp"
 #undef main
 // NOLINTEND(readability-identifier-naming)
 
@@ -20,11 +19,6 @@ std::vector<double> solve(const unsigned* starts, const unsigned* columns, const
 
 std::vector<float> cluster(std::span<const k_means::Pixel> pixels, const std::vector<float>& palette) {
   return k_means::solve(pixels, palette);
-}
-
-query::Answer aggregate(const std::uint32_t* customers, std::span<const std::uint16_t> days,
-                        const std::int64_t* cents) {
-  return query::solve(customers, days, cents);
 }
 
 }  // namespace bench::peers
