@@ -9,6 +9,7 @@
 #include <hetero/detail/base/linkage.hpp>
 #include <hetero/detail/list/counter_state.hpp>
 #include <hetero/detail/list/list_state.hpp>
+#include <hetero/detail/sync/polling_code.hpp>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,7 @@ HETERO_DETAIL_INLINE const detail::Point& Event::state(const detail::Call& call)
 
 HETERO_DETAIL_INLINE bool Event::ready(detail::Site site) const {
   const detail::Point& point = state({"ready", site});
+  detail::PollingCode::polled();
   return point.poll() || (point.timeline->runtime().caller_polls.run() && point.poll());
 }
 
@@ -105,6 +107,7 @@ HETERO_DETAIL_INLINE const detail::Ref<detail::CounterOwner>& Counter::state(con
 
 HETERO_DETAIL_INLINE std::uint64_t Counter::value(detail::Site site) const {
   const detail::Call call{"value", site};
+  detail::PollingCode::polled();
   return state(call)->counter().poll(call);
 }
 

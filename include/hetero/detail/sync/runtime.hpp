@@ -57,12 +57,21 @@ class Runtime final : public RefCounted {
     try {
       spawn("hetero-timers", [this] { timers.serve(); });
       for (std::size_t index = 0; index < workers.count(); ++index) {
-        spawn("hetero-worker", [this, index] { workers.serve(index, float_mode); });
+        add_worker(index);
       }
     } catch (const std::system_error& error) {
       stop();
       call.fail(Errc::system, "cannot start ", workers.count(), " workers: ", error.code().message());
     }
+  }
+
+  /// Has a thread serve the unit `index`. Throws as `run_blocking` does.
+  void add_worker(std::size_t index) {
+    run_blocking([this, index] {
+      name_this_thread("hetero-worker");
+      workers.serve(index, float_mode);
+      name_this_thread("hetero-call");
+    });
   }
 
   /// Runs `job` without holding a worker. Throws if it needs a new thread and the system gives none.

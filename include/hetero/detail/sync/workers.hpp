@@ -79,10 +79,10 @@ class Workers : Immovable {
   /// Whether a task may be waiting for the caller's worker.
   bool backlog() const noexcept { return shared_backlog() || tied_.load() != 0; }
 
-  /// Whether every worker is asleep.
+  /// Whether every worker is asleep, and no task runs outside them.
   bool idle() noexcept {
     const std::lock_guard lock{lock_};
-    return sleepers_.size() == count_ && queue_.empty();
+    return sleepers_.size() == count_ && queue_.empty() && outside_.load() == 0;
   }
 
   /// Lets a running task spend its worker's idle spin on watching for its own next piece of work, which saves the
@@ -101,13 +101,33 @@ class Workers : Immovable {
     return found;
   }
 
-  /// The body of worker `index`. Returns once `stop` has been called and the queue is empty.
+  /// Whether the caller's task has left its unit to another thread.
+  static bool has_left() noexcept { return left(); }
+
+  /// Whether a task may `leave`. Each that has is a thread of the system, so there is a limit.
+  bool may_leave() const noexcept { return !left() && outside_.load() < 1024; }
+
+  /// The caller's task runs to its end outside the workers. `replace` has another thread `serve` its unit, or throws.
+  template <std::invocable Replace>
+  void leave(Replace replace) noexcept try {
+    ++outside_;
+    replace();
+    left() = true;
+  } catch (...) {
+    --outside_;  // the task keeps its unit, and may try again
+  }
+
+  /// The body of worker `index`. Returns once `stop` has been called and the queue is empty, or a task has left.
   void serve(std::size_t index, const FloatMode& mode) noexcept {
     const WorkScope scope;
     while (Task* task = take(units_[index])) {
       task->run(index);
       mode.apply();  // a kernel may have changed it
       task->owner_->release();
+      if (std::exchange(left(), false)) {
+        --outside_;
+        return;
+      }
     }
   }
 
@@ -124,6 +144,12 @@ class Workers : Immovable {
     std::atomic<std::size_t> waiting{0};
     bool took_tied = false;
   };
+
+  // Visible, so that shared libraries built with hidden visibility agree on it.
+  [[gnu::visibility("default")]] static bool& left() noexcept {
+    static thread_local bool flag = false;
+    return flag;
+  }
 
   static void push(IntrusiveList<Task>& queue, Task& task, std::size_t runs) noexcept {
     task.owner_->retain(runs);
@@ -252,6 +278,7 @@ class Workers : Immovable {
   const std::size_t cores_;
   const std::unique_ptr<Unit[]> units_;
   std::atomic<bool> stopping_{false};
+  std::atomic<std::size_t> outside_{0};
 
   alignas(cache_line) SpinLock lock_;
   std::atomic<std::size_t> queued_{0};

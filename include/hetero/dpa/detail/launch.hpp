@@ -4,6 +4,7 @@
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/detail/runnable.hpp>
 #include <hetero/dpa/detail/wakeable.hpp>
+#include <list>
 
 namespace hetero::detail {
 
@@ -15,6 +16,7 @@ class Launch final : public Runnable {
   Launch(const ContextBinding& home, const dpa::LaunchOptions& options, LaunchBody kernel, const Call& call)
       : Runnable{home, options.name, Access::state(options.then, call), call},
         kernel_{std::move(kernel)},
+        threads_{options.threads},
         fibers_(std::clamp<std::size_t>(options.threads, 1, kernel_.plain ? runtime().workers.count() : max_threads)) {
     for (std::size_t rank = 0; rank < fibers_.size(); ++rank) {
       fibers_[rank].emplace(*this, ThreadInfo{context.get(), rank, options.threads, true});
@@ -80,6 +82,20 @@ class Launch final : public Runnable {
 
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has made them all
   Fiber& fiber(std::size_t index) noexcept { return *fibers_[index]; }
+
+  bool has_unstarted_threads() const noexcept override { return kernel_.plain && next_rank_.load() < threads_; }
+
+  /// Such a fiber never waits, so nothing else has to know of it.
+  void start_more_threads() noexcept override try {
+    if (Workers::has_left() && has_unstarted_threads()) {
+      const std::lock_guard lock{adding_};
+      Fiber& added = added_.emplace_back(*this, ThreadInfo{context.get(), 0, threads_, true});
+      ++fibers_left_;
+      added.wake();
+    }
+  } catch (...) {
+    context->fail(runtime().failures.make(std::current_exception(), context->log.site), false);
+  }
 
   void wake_fibers(std::size_t first = 0) noexcept {
     for (std::size_t index = first; index < started_.load(); ++index) {
@@ -159,8 +175,8 @@ class Launch final : public Runnable {
   /// Runs threads of a kernel that never waits. Returns whether the fiber has to go on, after other work.
   bool run_threads(Fiber& fiber) noexcept {
     for (TimeSlice slice{runtime().workers}; !failed() && (fiber.info.rank = next_rank_++) < fiber.info.size;) {
-      run_user_code("kernel", [&] { kernel_.plain->run(Access::make<dpa::Self>(fiber.info)); });
-      if (slice.over()) {
+      run_user_code("kernel", fiber.info.unit, [&] { kernel_.plain->run(Access::make<dpa::Self>(fiber.info)); });
+      if (slice.over() || Workers::has_left()) {
         fiber.wake();
         return true;
       }
@@ -173,7 +189,7 @@ class Launch final : public Runnable {
     Suspension& suspension = fiber.suspension;
     suspension.stopped = false;
     if (fiber.info.size != 0) {
-      run_user_code("kernel", [&] {
+      run_user_code("kernel", fiber.info.unit, [&] {
         if (!fiber.task) {
           fiber.task.emplace(kernel_.waiting->run(Access::make<dpa::Self>(fiber.info)));
           TaskPromise::start(*fiber.task, suspension, nullptr, {"launch", {}});
@@ -196,11 +212,14 @@ class Launch final : public Runnable {
   }
 
   LaunchBody kernel_;
+  const std::size_t threads_;
   std::vector<std::optional<Fiber>> fibers_;  // optional only because a fiber cannot be moved into place
   bool event_passed_ = false;                 // written before the fibers are started
   std::atomic<std::size_t> started_{0};       // how many fibers may be woken; none while `submit` uses the first
   std::atomic<std::size_t> fibers_left_{fibers_.size()};
   std::atomic<std::size_t> next_rank_{0};
+  std::mutex adding_;
+  std::list<Fiber> added_;  // one for each thread of a kernel that never waits, and has left its unit
 };
 
 }  // namespace hetero::detail

@@ -27,6 +27,7 @@ HETERO_DETAIL_INLINE std::optional<Completion> CompletionQueue::poll(detail::Sit
   }
   detail::ContextState& context = *queue.context;
   context.rethrow_failure();
+  detail::PollingCode::polled();
   // A poll must not cost more with each queue that waits. Only a closing context has to know of them all.
   const bool closing = context.closing.load();
   const bool moving = context.waiting_queues.progress(closing ? SIZE_MAX : 16);
@@ -115,6 +116,7 @@ HETERO_DETAIL_INLINE Producer::Producer(const Context& context, const Consumer& 
 
 HETERO_DETAIL_INLINE std::size_t Producer::credits(detail::Site site) const {
   queue_.working({"credits", site});
+  detail::PollingCode::polled();
   return inbox_->credits();
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <hetero/detail/list/counter_state.hpp>
+#include <hetero/detail/sync/polling_code.hpp>
 #include <hetero/dpa/detail/watchdog.hpp>
+#include <thread>
 
 namespace hetero::detail {
 
@@ -43,11 +45,18 @@ class Runnable : public ContextMember {
     }
   }
 
+  /// Whether it has threads that cannot start while its running code keeps a unit, though the workers see none waiting.
+  virtual bool has_unstarted_threads() const noexcept { return false; }
+
+  /// Its running code has left its unit, for those threads to start on.
+  virtual void start_more_threads() noexcept {}
+
   /// An exception fails the context: once, however many of a launch's threads throw. `label` is for the timeline.
   template <std::invocable Code>
-  void run_user_code(const char* label, Code code) noexcept {
+  void run_user_code(const char* label, std::size_t unit, Code code) noexcept {
     try {
       const TimeSpent traced{runtime().host, {label, run_.site}};
+      Turn turn{*this, unit};
       code();
     } catch (...) {
       if (!thrown_.exchange(true)) {
@@ -57,6 +66,23 @@ class Runnable : public ContextMember {
   }
 
  private:
+  /// Code that spins cannot be suspended, so it keeps its thread, and a new thread takes over the unit.
+  struct Turn final : PollingCode {
+    Turn(Runnable& running, std::size_t on) noexcept : owner{&running}, unit{on} {}
+
+    void give_way() noexcept override {
+      Runtime& runtime = owner->runtime();
+      if (runtime.workers.may_leave() && (runtime.workers.backlog() || owner->has_unstarted_threads())) {
+        runtime.workers.leave([&] { runtime.add_worker(unit); });
+        owner->start_more_threads();
+      }
+      std::this_thread::yield();
+    }
+
+    Runnable* owner;
+    std::size_t unit;
+  };
+
   const Ref<Watchdog> watchdog_;
   Watchdog::Run run_;
   Update then_;

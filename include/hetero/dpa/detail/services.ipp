@@ -78,6 +78,7 @@ HETERO_DETAIL_INLINE void Doorbell::ring(std::uint64_t value, detail::Site site)
 
 HETERO_DETAIL_INLINE std::uint64_t Doorbell::value(detail::Site site) const {
   detail::DoorbellState& bell = bell_.get({"value", site});
+  detail::PollingCode::polled();
   const std::lock_guard lock{bell.mutex};
   return bell.value;
 }

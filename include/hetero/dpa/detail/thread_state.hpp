@@ -50,7 +50,7 @@ class ThreadState final : public Runnable, private Wakeable {
     }
     info_.unit = unit;
     set_watched(true);
-    run_user_code("handler", [this] {
+    run_user_code("handler", unit, [this] {
       if (handler_->run(Access::make<dpa::Self>(info_)) == dpa::Next::finish) {
         abort({}, false);  // with no failure
       }
