@@ -1,6 +1,7 @@
 // A queue of completions, with many producers. It is polled, awaited, or attached to a thread.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <hetero/dpa/completion.hpp>
 #include <hetero/dpa/context.hpp>
@@ -12,6 +13,9 @@ namespace hetero::dpa {
 struct CompletionQueueOptions {
   /// Elements that are unread, or read and not acked. A full queue holds its producers back.
   std::size_t capacity = 256;
+  /// How long it may hold a producer back, with nothing read or acked, while the program only waits for a counter or
+  /// polls in vain. The context then fails with `queue_full`. Zero is no limit.
+  std::chrono::nanoseconds max_full_time = std::chrono::seconds{5};
 };
 
 /// A copyable handle, safe from any thread. Once the last one has gone, completions are discarded. The calls of an
@@ -26,8 +30,9 @@ class CompletionQueue {
   /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return static_cast<bool>(queue_); }
 
-  /// The next unread element. If there is none, first moves transfers on, so a polling loop cannot starve them; and
-  /// rethrows the context's failure, or throws `cancelled` if that is being destroyed with nothing on its way.
+  /// The next unread element. A kernel may call it in a loop: that starves neither transfers nor other threads. If
+  /// there is none, rethrows the context's failure, or throws `cancelled` if that is being destroyed with nothing on
+  /// its way.
   [[nodiscard]] std::optional<Completion> poll(detail::Site site = {}) const;
 
   /// Frees the slots of `count` elements. Throws `invalid_argument` unless so many are read and not acked.

@@ -70,6 +70,7 @@ HETERO_DETAIL_INLINE std::size_t wait_any(std::span<const Event> events, detail:
   };
   if (!any_finished()) {
     detail::refuse_wait_inside_work(call);
+    const detail::SleepingWait listed{point(0)};
     if (detail::Scheduler* scheduler = point(0).timeline->runtime().scheduler) [[unlikely]] {
       std::vector<detail::Point> points(events.size());
       for (std::size_t index = 0; index < events.size(); ++index) {

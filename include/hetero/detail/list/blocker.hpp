@@ -19,6 +19,16 @@ inline bool held(const Point& point) noexcept {
   return !cause.reached() && cause.timeline->waits_for_user();
 }
 
+/// Whether the program is waiting for a counter that no running kernel or handler can update.
+inline bool waits_in_vain(Runtime& runtime) noexcept {
+  const std::lock_guard lock{runtime.sleeping_mutex};
+  ListNode* wait = runtime.sleeping.front();
+  while (wait != nullptr && !held(static_cast<SleepingWait*>(wait)->point)) {
+    wait = wait->next;
+  }
+  return wait != nullptr && runtime.workers.idle();
+}
+
 /// Tells when a timeline has stood still for a second. Safe from any thread.
 class StallWatch {
  public:

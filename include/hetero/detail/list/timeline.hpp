@@ -32,6 +32,14 @@ struct Sleeper final : Continuation {
   Parker* parker;
 };
 
+/// While one lives, a thread sleeps until `point` is reached, and its runtime lists that.
+struct SleepingWait : ListNode, Immovable {
+  inline explicit SleepingWait(Point awaited) noexcept;
+  inline ~SleepingWait();
+
+  const Point point;
+};
+
 /// `position_` and `first_awaited_` are sequentially consistent: `advance` writes one and reads the other, and
 /// `subscribe` does the reverse, so at least one of the two notices.
 class Timeline : public RefCounted {
@@ -95,8 +103,8 @@ class Timeline : public RefCounted {
   /// throw that it can never be.
   bool wait(Position point, Clock::time_point deadline = never, const Call* call = nullptr) {
     if (runtime_->scheduler != nullptr) [[unlikely]] {
-      const Point awaited{Ref{this}, point};
-      runtime_->scheduler->wait({&awaited, 1}, deadline, call);
+      const SleepingWait listed{{Ref{this}, point}};
+      runtime_->scheduler->wait({&listed.point, 1}, deadline, call);
       return reached(point);
     }
     if (deadline == never) {
@@ -105,6 +113,7 @@ class Timeline : public RefCounted {
       spin_until([&] { return reached(point); }, std::min(runtime_->workers.spin_budget(), deadline - now));
     }
     if (!reached(point)) {
+      const SleepingWait listed{{Ref{this}, point}};
       Parker parker;
       if (Sleeper sleeper{parker}; subscribe(sleeper, point)) {
         runtime_->caller_polls.park(parker, deadline);
@@ -236,6 +245,16 @@ class Timeline : public RefCounted {
   std::atomic<Position> position_{0};
   std::atomic<Position> first_awaited_{endless};
 };
+
+inline SleepingWait::SleepingWait(Point awaited) noexcept : point{std::move(awaited)} {
+  const std::lock_guard lock{point.timeline->runtime().sleeping_mutex};
+  point.timeline->runtime().sleeping.push_back(*this);
+}
+
+inline SleepingWait::~SleepingWait() {
+  const std::lock_guard lock{point.timeline->runtime().sleeping_mutex};
+  point.timeline->runtime().sleeping.erase(*this);
+}
 
 inline bool Point::reached() const noexcept { return !timeline || timeline->reached(position); }
 

@@ -122,6 +122,9 @@ class Runtime final : public RefCounted {
   /// See `HostFunctions`.
   std::atomic<bool> has_lingering_thread{false};
   CallerPolls caller_polls;
+  /// The `SleepingWait`s.
+  IntrusiveList<ListNode> sleeping;
+  std::mutex sleeping_mutex;
   Timers timers;
   Workers workers;
   /// Both are usually empty, and are set while the Manager is being made. The scheduler is part of one of the tools.

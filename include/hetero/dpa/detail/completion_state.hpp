@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/completion_queue.hpp>
 #include <hetero/dpa/detail/closer.hpp>
 #include <hetero/dpa/detail/thread_state.hpp>
@@ -20,10 +21,11 @@ struct CompletionSource : ContextMember, Wakeable {
   std::atomic<const CompletionState*> held_by{nullptr};
 };
 
-struct CompletionState final : ContextMember {
-  CompletionState(const ContextBinding& home, std::size_t slot_count, const Call& call)
+struct CompletionState final : ContextMember, Timer {
+  CompletionState(const ContextBinding& home, const dpa::CompletionQueueOptions& options, const Call& call)
       : ContextMember{home},
-        capacity{checked_capacity(slot_count, call)},
+        capacity{checked_capacity(options.capacity, call)},
+        max_full_time{options.max_full_time},
         site{call.site},
         pushed{make_ref<CounterState>(context->runtime, 0U, site)} {}
 
@@ -39,6 +41,9 @@ struct CompletionState final : ContextMember {
       if (source->held_by.load() != this) {
         held_back.emplace_back(source);
         source->held_by.store(this);
+        if (max_full_time > Clock::duration{} && !std::exchange(timing, true)) {
+          look_later();
+        }
       }
       return std::nullopt;
     }
@@ -63,6 +68,7 @@ struct CompletionState final : ContextMember {
     unread.pop_front();
     ++read;
     ++unacked;
+    stuck_looks = 0;
     return completion;
   }
 
@@ -73,7 +79,30 @@ struct CompletionState final : ContextMember {
     release_sources(lock);
   }
 
-  // The next three are called under the lock.
+  /// Looks whether the queue is full for good. A program that is busy, and so may come to read it, is given any time.
+  void on_timer() noexcept override {
+    const bool in_vain = context->polled_at_look.load() >= last_look || waits_in_vain(runtime());
+    std::unique_lock lock{mutex};
+    timing = !held_back.empty();
+    stuck_looks = timing && in_vain ? stuck_looks + 1 : 0;
+    if (stuck_looks == looks_to_fail) {
+      const Ref<Failure> failure = runtime().failures.make(
+          {"CompletionQueue", site}, Errc::queue_full, "its ", capacity, " slots have been full for ",
+          max_full_time / std::chrono::milliseconds{1}, " ms, while the program waited: ", unread.size(),
+          " completions are unread, and ", unacked, " are read and not acked");
+      lock.unlock();
+      context->fail(failure, false);
+    } else if (timing) {
+      look_later();
+    }
+  }
+
+  // The next four are called under the lock.
+
+  void look_later() noexcept {
+    last_look = ++context->looks;
+    runtime().timers.after(max_full_time / looks_to_fail, *this, this);
+  }
 
   bool full() const noexcept { return unread.size() + unacked >= capacity; }
 
@@ -96,7 +125,10 @@ struct CompletionState final : ContextMember {
     }
   }
 
+  static constexpr int looks_to_fail = 20;
+
   const std::size_t capacity;
+  const Clock::duration max_full_time;
   const std::source_location site;
   const Ref<CounterState> pushed;
 
@@ -108,6 +140,9 @@ struct CompletionState final : ContextMember {
   Ref<ThreadState> thread;
   bool armed = false;
   bool closed = false;
+  bool timing = false;
+  int stuck_looks = 0;
+  std::uint64_t last_look = 0;  // the timer reads it without the lock, as it changes only before the timer is set
 };
 
 }  // namespace hetero::detail

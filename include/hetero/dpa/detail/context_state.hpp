@@ -112,6 +112,13 @@ class ContextState final : public RefCounted, private Timer {
     }
   }
 
+  /// A poll has found nothing. It writes only once between two looks, so that pollers do not share a busy cache line.
+  void note_vain_poll() noexcept {
+    if (const std::uint64_t look = looks.load(); polled_at_look.load() != look) {
+      polled_at_look.store(look);
+    }
+  }
+
   /// Whether no queue can write memory any more, so that the frames of cancelled kernels may go.
   bool queues_idle() const noexcept { return queues_stopped_.load() && operations.load() == 0; }
 
@@ -149,6 +156,10 @@ class ContextState final : public RefCounted, private Timer {
   const Ref<Failure> cancellation = runtime->failures.cancellation({"Context", log.site}, "the context was destroyed");
   /// Those that its queues hold, and the sends that are filling its receives.
   std::atomic<std::size_t> operations{0};
+  /// How often a full completion queue has looked for polls, from 1; and that count at the last poll that found
+  /// nothing.
+  std::atomic<std::uint64_t> looks{1};
+  std::atomic<std::uint64_t> polled_at_look{0};
   WaitingQueues waiting_queues;
 
  private:

@@ -17,7 +17,7 @@ HETERO_DETAIL_INLINE void Completion::rethrow() const {
 HETERO_DETAIL_INLINE CompletionQueue::CompletionQueue(const Context& context, const CompletionQueueOptions& options,
                                                       detail::Site site) {
   const detail::Call call{"CompletionQueue", site};
-  queue_ = detail::make_handle<detail::CompletionState>(detail::Access::state(context, call), options.capacity, call);
+  queue_ = detail::make_handle<detail::CompletionState>(detail::Access::state(context, call), options, call);
 }
 
 HETERO_DETAIL_INLINE std::optional<Completion> CompletionQueue::poll(detail::Site site) const {
@@ -28,6 +28,7 @@ HETERO_DETAIL_INLINE std::optional<Completion> CompletionQueue::poll(detail::Sit
   detail::ContextState& context = *queue.context;
   context.rethrow_failure();
   detail::PollingCode::polled();
+  context.note_vain_poll();
   // A poll must not cost more with each queue that waits. Only a closing context has to know of them all.
   const bool closing = context.closing.load();
   const bool moving = context.waiting_queues.progress(closing ? SIZE_MAX : 16);
@@ -46,6 +47,7 @@ HETERO_DETAIL_INLINE void CompletionQueue::ack(std::size_t count, detail::Site s
     call.fail(Errc::invalid_argument, count, " completions were acked, but ", queue.unacked, " are read and not acked");
   }
   queue.unacked -= count;
+  queue.stuck_looks = 0;
   queue.release_sources(lock);
 }
 
