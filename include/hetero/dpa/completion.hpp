@@ -41,6 +41,7 @@ struct CompletionRecord {
   std::size_t bytes = 0;
   std::size_t operations = 1;
   std::optional<std::uint32_t> immediate = std::nullopt;
+  std::optional<std::uint64_t> receive_index = std::nullopt;
   std::array<std::byte, max_message_bytes> message = {};
   std::size_t message_bytes = 0;
   Ref<Failure> failure = {};
@@ -73,6 +74,15 @@ class Completion {
       has_none({"immediate", site});
     }
     return *record_.immediate;
+  }
+
+  /// Which receive it reports: they count from 0 as they are posted, to a connection or to the `ReceiveQueue` that it
+  /// shares. Throws `invalid_state` if it reports none.
+  std::uint64_t receive_index(detail::Site site = {}) const {
+    if (!record_.receive_index) {
+      has_none({"receive_index", site});
+    }
+    return *record_.receive_index;
   }
 
   /// A view into this object. Throws `invalid_state` unless the type is `message`.

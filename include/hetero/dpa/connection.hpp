@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <hetero/core/counter.hpp>
 #include <hetero/dpa/queue_options.hpp>
+#include <hetero/dpa/receive_queue.hpp>
 #include <memory>
 
 namespace hetero::detail {
@@ -24,6 +25,11 @@ class Connection {
 
   /// It uses the domain and the device of `context`.
   explicit Connection(const Context& context, const QueueOptions& options = {}, detail::Site site = {});
+
+  /// The other end's sends take their receives from `shared`, and `receive` posts there. Throws `invalid_argument` if
+  /// `shared` belongs to another context.
+  Connection(const Context& context, const ReceiveQueue& shared, const QueueOptions& options = {},
+             detail::Site site = {});
 
   /// False if it is empty or has been moved from.
   explicit operator bool() const noexcept { return end_ != nullptr; }
@@ -65,6 +71,8 @@ class Connection {
 
  private:
   friend detail::Access;
+  Connection(const Context& context, std::shared_ptr<detail::Receives> shared, const QueueOptions& options,
+             const detail::Call& call);
   detail::ConnectionEnd& state(const detail::Call& call) const;
   const detail::ConnectionEnd& connected(const detail::Call& call) const;
 

@@ -6,12 +6,38 @@
 
 namespace hetero::dpa {
 
+HETERO_DETAIL_INLINE ReceiveQueue::ReceiveQueue(const Context& context, const ReceiveQueueOptions& options,
+                                                detail::Site site) {
+  const detail::Call call{"ReceiveQueue", site};
+  home_ = detail::Access::state(context, call);
+  receives_ = std::make_shared<detail::Receives>(detail::checked_capacity(options.capacity, call), true);
+}
+
+HETERO_DETAIL_INLINE void ReceiveQueue::receive(const dma::Extent& local, detail::Site site) const {
+  const detail::Call call{"receive", site};
+  call.require(receives_, "handle");
+  home_.context->runtime->process.check(call);
+  home_.context->rethrow_failure();
+  detail::Inbox::post_receive(*receives_, location_of(*home_.domain, local, detail::Use::write, call), call);
+}
+
 HETERO_DETAIL_INLINE Connection::Connection(const Context& context, const QueueOptions& options, detail::Site site)
+    : Connection{context, nullptr, options, {"Connection", site}} {}
+
+HETERO_DETAIL_INLINE Connection::Connection(const Context& context, const ReceiveQueue& shared,
+                                            const QueueOptions& options, detail::Site site)
+    : Connection{context, shared.receives_, options, {"Connection", site}} {
+  if (shared.home_.context.get() != end_->home.context.get() || !shared) {
+    detail::Call{"Connection", site}.fail(Errc::invalid_argument, "the receive queue is empty, or of another context");
+  }
+}
+
+HETERO_DETAIL_INLINE Connection::Connection(const Context& context, std::shared_ptr<detail::Receives> shared,
+                                            const QueueOptions& options, const detail::Call& call)
     : end_{std::make_shared<detail::ConnectionEnd>()} {
-  const detail::Call call{"Connection", site};
   end_->home = detail::Access::state(context, call);
   end_->queue = detail::make_handle<detail::WorkQueue>(end_->home, options, call);
-  end_->inbox = detail::make_handle<detail::Inbox>(end_->home, options, call);
+  end_->inbox = detail::make_handle<detail::Inbox>(end_->home, options, call, std::move(shared));
 }
 
 HETERO_DETAIL_INLINE void Connection::connect(const Connection& other, detail::Site site) const {
@@ -67,7 +93,8 @@ HETERO_DETAIL_INLINE void Connection::send_immediate(const dma::Extent& local, s
 
 HETERO_DETAIL_INLINE void Connection::receive(const dma::Extent& local, detail::Site site) const {
   const detail::Call call{"receive", site};
-  state(call).inbox.get(call).post_receive(location_of(*end_->home.domain, local, detail::Use::write, call), call);
+  detail::Receives& receives = *state(call).inbox.get(call).receives;
+  detail::Inbox::post_receive(receives, location_of(*end_->home.domain, local, detail::Use::write, call), call);
 }
 
 HETERO_DETAIL_INLINE void Connection::fetch_add(dma::EffectiveAddress old_value, dma::EffectiveAddress remote,

@@ -7,39 +7,62 @@
 
 namespace hetero::detail {
 
-/// Holds posted receives, for one sender, or credits, for many. Safe from any thread.
-class Inbox final : public ContextMember {
+/// The posted receives of one inbox, or of several.
+struct Receives {
+  Receives(std::size_t most, bool is_shared) noexcept : capacity{most}, shared{is_shared} {}
+
+  const std::size_t capacity;
+  const bool shared;
+  std::mutex mutex;  // guards what follows, and those inboxes
+  std::list<Location> posted;
+  std::uint64_t taken = 0;
+  std::source_location site;  // of the last receive
+  /// The inboxes whose sender waits for a receive, the longest waiting first.
+  IntrusiveList<ListNode> starved;
+  bool peer_lost = false;
+};
+
+/// Has posted receives, for one sender, or credits, for many. Safe from any thread.
+class Inbox final : public ContextMember, private ListNode {
  public:
-  Inbox(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call)
+  Inbox(const ContextBinding& home, const dpa::QueueOptions& options, const Call& call,
+        std::shared_ptr<Receives> shared = {})
       : ContextMember{home},
         completions{options.completions ? &Access::state(options.completions).get(call) : nullptr},
         id{options.user_data},
-        capacity_{options.capacity} {}
+        receives{shared ? std::move(shared) : std::make_shared<Receives>(options.capacity, false)} {}
 
-  void post_receive(Location buffer, const Call& call) {
-    std::unique_lock lock{mutex_};
-    if (peer_lost_) {
+  static void post_receive(Receives& receives, Location buffer, const Call& call) {
+    std::unique_lock lock{receives.mutex};
+    if (receives.peer_lost) {
       call.fail(Errc::peer_lost, peer_lost);
     }
-    if (receives_.size() == capacity_) {
-      call.fail(Errc::queue_full, "all ", capacity_, " receives are posted");
+    if (receives.posted.size() == receives.capacity) {
+      call.fail(Errc::queue_full, "all ", receives.capacity, " receives are posted");
     }
-    site_ = call.site;
-    receives_.push_back(std::move(buffer));
-    release_sender(lock);
+    receives.site = call.site;
+    // A sender may have failed while it waited, and then takes none.
+    for (receives.posted.push_back(std::move(buffer)); !receives.posted.empty() && !receives.starved.empty();
+         lock.lock()) {
+      static_cast<Inbox*>(receives.starved.front())->release_sender(lock);
+    }
   }
 
-  /// The oldest posted receive, for which the sender must call `end_filling`. If there is none, wakes `sender` when
-  /// there is. Throws if the inbox has gone.
-  std::optional<Location> take_receive(CompletionSource& sender, const Call& call) {
-    const std::lock_guard lock{mutex_};
+  /// The oldest posted receive, whose number goes to `index`, and for which the sender must call `end_filling`. If
+  /// there is none, wakes `sender` when there is. Throws if the inbox has gone.
+  std::optional<Location> take_receive(CompletionSource& sender, std::optional<std::uint64_t>& index,
+                                       const Call& call) {
+    const std::lock_guard lock{receives->mutex};
     require_open(call);
-    if (receives_.empty()) {
-      sender_ = Ref{&sender};
+    if (receives->posted.empty()) {
+      if (!std::exchange(sender_, Ref{&sender})) {
+        receives->starved.push_back(*this);
+      }
       return std::nullopt;
     }
-    Location buffer = std::move(receives_.front());
-    receives_.pop_front();
+    Location buffer = std::move(receives->posted.front());
+    receives->posted.pop_front();
+    index = receives->taken++;
     ++filling_;
     ++context->operations;
     return buffer;
@@ -51,7 +74,7 @@ class Inbox final : public ContextMember {
   }
 
   void join(Inbox& other_end) noexcept {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{receives->mutex};
     other_end_ = Ref{&other_end};
   }
 
@@ -64,12 +87,12 @@ class Inbox final : public ContextMember {
   std::size_t credits() const noexcept { return closed_.load() ? 0 : credits_.load(); }
 
   void grant(std::size_t more, const Call& call) {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{receives->mutex};
     credits_.store(checked_sum(credits_.load(), more, call));
   }
 
   void take_credit(const Call& call) {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{receives->mutex};
     require_open(call);
     if (credits_.load() == 0) {
       call.fail(Errc::queue_full, "the consumer has 0 credits left");
@@ -78,12 +101,14 @@ class Inbox final : public ContextMember {
   }
 
   void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override {
-    std::unique_lock lock{mutex_};
+    std::unique_lock lock{receives->mutex};
     closed_.store(true);
-    receives_.clear();
+    if (!receives->shared) {
+      receives->posted.clear();
+    }
     const Ref<Inbox> other_end = std::exchange(other_end_, {});
     release_sender(lock);
-    if (other_end) {
+    if (other_end && !other_end->receives->shared) {
       other_end->fail_receives();
     }
   }
@@ -93,41 +118,46 @@ class Inbox final : public ContextMember {
   /// May be null.
   const Ref<CompletionState> completions;
   const std::uint64_t id;
+  const std::shared_ptr<Receives> receives;
 
  private:
   static constexpr const char* peer_lost = "the other end has been destroyed or has failed";
 
   /// No send will come any more, so each posted receive ends with an error.
   void fail_receives() noexcept {
-    std::unique_lock lock{mutex_};
-    peer_lost_ = true;
-    const std::size_t unfilled = std::exchange(receives_, {}).size();
-    const Ref<Failure> failure = runtime().failures.make({"receive", site_}, Errc::peer_lost, peer_lost);
+    std::unique_lock lock{receives->mutex};
+    receives->peer_lost = true;
+    const std::uint64_t first = receives->taken;
+    const std::size_t unfilled = std::exchange(receives->posted, {}).size();
+    const Ref<Failure> failure = runtime().failures.make({"receive", receives->site}, Errc::peer_lost, peer_lost);
     lock.unlock();
     failure->report();  // spare receives are usual when a connection ends, and need no report
     for (std::size_t count = 0; count < unfilled && completions; ++count) {
-      completions->push({.type = dpa::CompletionType::receive_error, .user_data = id, .failure = failure}, nullptr);
+      completions->push({.type = dpa::CompletionType::receive_error,
+                         .user_data = id,
+                         .receive_index = first + count,
+                         .failure = failure},
+                        nullptr);
     }
   }
 
   void release_sender(std::unique_lock<std::mutex>& lock) noexcept {
     const Ref<CompletionSource> sender = std::exchange(sender_, {});
+    if (sender) {
+      receives->starved.erase(*this);
+    }
     lock.unlock();
     if (sender) {
       sender->wake_here();
     }
   }
 
-  const std::size_t capacity_;
   std::atomic<std::size_t> filling_{0};
   std::atomic<std::size_t> credits_{0};
   std::atomic<bool> closed_{false};
-  std::mutex mutex_;  // guards what follows, and changes to `credits_` and `closed_`
-  std::list<Location> receives_;
-  std::source_location site_;  // of the last receive
+  // The lock of `receives` guards what follows, and changes to `credits_` and `closed_`.
   Ref<CompletionSource> sender_;
   Ref<Inbox> other_end_;
-  bool peer_lost_ = false;
 };
 
 }  // namespace hetero::detail

@@ -169,7 +169,7 @@ class WorkQueue : public CompletionSource {
   }
 
   bool take_receive(Work& work) {
-    const std::optional<Location> buffer = work.inbox->take_receive(*this, work.call);
+    const std::optional<Location> buffer = work.inbox->take_receive(*this, work.arrival.receive_index, work.call);
     work.receive_taken = buffer.has_value();
     if (!buffer) {
       failure_ = is_open() ? failure_ : closing_;
@@ -188,7 +188,10 @@ class WorkQueue : public CompletionSource {
       return true;
     }
     if (failure) {
-      work.arrival = {.type = dpa::CompletionType::receive_error, .user_data = work.inbox->id, .failure = failure};
+      work.arrival = {.type = dpa::CompletionType::receive_error,
+                      .user_data = work.inbox->id,
+                      .receive_index = work.arrival.receive_index,
+                      .failure = failure};
     }
     return work.inbox->completions->push(work.arrival, is_open() ? this : nullptr).has_value();
   }
