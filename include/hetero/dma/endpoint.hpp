@@ -38,7 +38,8 @@ namespace hetero::dma {
 
 /// Move-only, for one thread at a time. Its transfers are unordered, except by `fence`, `quiet` and their events.
 /// Destroying it cancels those that still wait for a counter, and waits for the rest. The calls of an empty one throw
-/// `invalid_state`, as does a call inside a kernel or a host function that would have to wait.
+/// `invalid_state`. A kernel or a host function may make a blocking call, which waits only for its own bytes; if it
+/// would have to wait for earlier transfers, that is `invalid_state` too.
 ///
 /// The remote side of a transfer is an `EffectiveAddress`, a `Strided`, or a contiguous range of `Extent`s, which is
 /// read at the call. The local side is any range that a list can copy, and gives the size. A transfer is checked whole

@@ -28,6 +28,8 @@ class Scheduler : Immovable {
 
   /// Somebody needs `timeline` to reach `position`.
   virtual void want(const Timeline& timeline, std::uint64_t position) noexcept = 0;
+  /// Whether the caller is inside a step, so that no other step can be taken until it returns.
+  virtual bool on_own_thread() const noexcept = 0;
   /// Somebody is looking for progress, without waiting.
   virtual void poll() noexcept = 0;
   /// Waits until one of `points` is reached, or the deadline. With a `call`, throws if that can never be.

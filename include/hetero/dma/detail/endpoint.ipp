@@ -7,19 +7,23 @@
 
 namespace hetero::detail {
 
-/// Waits for work that has started. That may touch the caller's memory, so the wait cannot be given up.
+/// Waits for work that has started. That may touch the caller's memory, so the wait cannot be given up. A
+/// kernel may hold the only worker, so it never sleeps, and does the work itself.
 inline void await_started(const Point& end) {
-  if (end.timeline) {
-    end.timeline->wait(end.position);
-    end.rethrow_failure();
+  for (Backoff backoff; WorkScope::active() && !end.poll(); backoff.pause()) {
+    end.timeline->help(end.position);
   }
+  if (end.timeline && !WorkScope::active()) {
+    end.timeline->wait(end.position);
+  }
+  end.rethrow_failure();
 }
 
 inline std::uint64_t run_atomic(EndpointState& endpoint, dma::EffectiveAddress address, const AtomicOp& op,
                                 const Call& call) {
   const Location word = endpoint.domain->word_at(Access::state(address), call);
-  endpoint.pass_fence(word.on_host(), call);
-  if (word.on_host()) {
+  endpoint.pass_fence(word.transport, call);
+  if (word.on_host() || endpoint.inside_device()) {
     check_access(word, Use::write, endpoint.runtime, call);
     return op.apply(word.data);
   }
@@ -94,9 +98,9 @@ HETERO_DETAIL_ALWAYS_INLINE std::byte* Endpoint::direct(const EffectiveAddress& 
                                                           const detail::Call& call) {
   const detail::DomainState& domain = *state(call).domain;
   const detail::Plan plan = plan_transfer(domain.space, remote, domain.hold(local, call), use, call);
-  state_->pass_fence(plan.host_only(), call);
+  state_->pass_fence(plan.transport(), call);
   plan.check_access(state_->runtime, call);
-  if (detail::WorkScope::active()) {
+  if (detail::WorkScope::active() && (plan.host_only() || state_->inside_device())) {
     plan.run_here();
   } else {
     await_started(state_->copy_lists.start_described(plan, call));

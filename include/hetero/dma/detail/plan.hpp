@@ -71,7 +71,7 @@ class Plan {
     }
   }
 
-  /// Only if `host_only`.
+  /// Only if the caller can touch all of its memory.
   void run_here() const noexcept {
     for (const Move& move : moves()) {
       for (std::size_t row = 0; row < move.shape.to.height; ++row) {

@@ -28,9 +28,12 @@ struct EndpointState final : Closable {
     return closed;
   }
 
-  /// Comes before a blocking call, which goes on to wait for other queued work unless it is `host_only`.
-  void pass_fence(bool host_only, const Call& call) {
-    if (!host_only) {
+  /// Whether the caller is a kernel of the checked backend, whose device can do nothing else meanwhile.
+  bool inside_device() const noexcept { return runtime.scheduler != nullptr && runtime.scheduler->on_own_thread(); }
+
+  /// Comes before a blocking call, which goes through `transport` unless that is null.
+  void pass_fence(const Transport* transport, const Call& call) {
+    if (transport != nullptr && (transport->needs_caller() || inside_device())) {
       refuse_wait_inside_work(call);
     }
     if (!fence.reached()) {

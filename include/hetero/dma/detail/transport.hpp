@@ -41,6 +41,9 @@ class Transport : Immovable {
  public:
   virtual ~Transport() = default;
 
+  /// Whether it moves only while a thread of the program waits.
+  virtual bool needs_caller() const noexcept = 0;
+
   /// Carries out a plan of which some moves have one side in another process.
   virtual Point start(const Plan& plan, const Call& call) = 0;
 

@@ -24,6 +24,10 @@ class RemoteMemory final : public Transport {
   /// The stores of this host's ranks.
   std::vector<std::shared_ptr<Segment>> stores;
 
+  bool needs_caller() const noexcept override {
+    return session_->fabric->link && !session_->operations->fully_threaded();
+  }
+
   /// In a scatter some moves may lie within this process. Their requests are empty, and go to this rank.
   Point start(const Plan& plan, const Call& call) override {
     const auto promise = make_ref<Promise>(session_->runtime(), false, plan.moves().size());

@@ -54,7 +54,7 @@ class SeededScheduler final : public Scheduler {
     changed_.notify_one();
   }
 
-  bool on_own_thread() const noexcept { return thread_.load() == std::this_thread::get_id(); }
+  bool on_own_thread() const noexcept override { return thread_.load() == std::this_thread::get_id(); }
 
   void add(ListState& list, bool always_wanted) override {
     const Lock lock{mutex_};
