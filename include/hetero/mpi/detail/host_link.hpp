@@ -92,8 +92,8 @@ class HostLink final : public PrivateComm {
   };
 
   struct Message {
-    Lane* lane;
-    std::size_t place;
+    Lane* lane = nullptr;
+    std::size_t place = 0;
   };
 
   Ring add_lane(int rank, Tag tag, bool sends) {
@@ -153,7 +153,7 @@ class HostLink final : public PrivateComm {
   }
 
   void test() noexcept {
-    requests_.test(false, [&](const Message& message, const MPI_Status& status) {
+    requests_.test(false, [&](const Message& message, const MPI_Status& status, MPI_Request& /*next*/) {
       message.lane->busy[message.place] = false;
       if (message.lane->listens()) {
         note_receipt(*message.lane, status);

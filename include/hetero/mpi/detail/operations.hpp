@@ -77,7 +77,7 @@ class Operations final : public PrivateComm {
     if (!posting && (fabric_->closing.load() || fabric_->failure())) [[unlikely]] {
       wind_down(calls);
     }
-    with_mpi_.store(one || !running_.entries().empty());
+    with_mpi_.store(one || !running_.empty());
     return moved;
   }
 
@@ -158,13 +158,13 @@ class Operations final : public PrivateComm {
 
   /// Whether all that is pending is a running receive, or waits for one. Until this rank has sent all that it can,
   /// another's send may be what its own is waiting for.
-  bool waits_only_for_messages() const noexcept try {
+  bool waits_only_for_messages() noexcept try {
     std::unordered_set<const Timeline*> receives;
     bool only = true;
-    for (const RunningCalls::Entry& entry : running_.entries()) {
-      only = only && entry.operation->what.kind == MpiCall::Kind::receive;
-      receives.insert(entry.operation.get());
-    }
+    running_.for_each([&](const Operation& one) {
+      only = only && one.what.kind == MpiCall::Kind::receive;
+      receives.insert(&one);
+    });
     order_.for_each([&](Operation& one) {
       only = only && receives.contains(cause_of({Ref<Timeline>{&one}, Operation::finished}).timeline.get());
     });

@@ -23,14 +23,19 @@ class RunningCalls {
     bool cancelling = false;
   };
 
-  const std::vector<Entry>& entries() const noexcept { return requests_.entries(); }
+  bool empty() const noexcept { return requests_.empty(); }
+
+  template <std::invocable<const Operation&> Visit>
+  void for_each(const Visit& visit) {
+    requests_.for_each([&](const Entry& entry, MPI_Request& /*request*/) { visit(*entry.operation); });
+  }
 
   /// Gives `one` to MPI, or finishes it.
   void start(const Ref<Operation>& one, MPI_Comm comm) noexcept try {
     MpiCall& what = one->what;
     MPI_Request request = MPI_REQUEST_NULL;
     one->probe.begin();
-    requests_.reserve(entries().size() + 1);
+    requests_.reserve(requests_.size() + 1);
     check_mpi(what.start(comm, &request, *one->fabric->device, one->call), one->call);
     what.free_types();
     const std::uint64_t number = what.is_message() || what.kind == MpiCall::Kind::function ? 0 : ++collectives;
@@ -48,7 +53,7 @@ class RunningCalls {
   /// Finishes the calls that have ended, and returns whether anything moved. It also keeps the timeouts, so that time
   /// counts only while MPI is being asked.
   bool test() noexcept {
-    if (entries().empty()) {
+    if (empty()) {
       return false;
     }
     // In MPICH, a test of several requests gives an error to the handler of `MPI_COMM_WORLD`, which ends the job.
@@ -84,7 +89,7 @@ class RunningCalls {
   bool cancelled_any = false;
 
  private:
-  static void complete(const Entry& entry, const MPI_Status& status) noexcept {
+  static void complete(const Entry& entry, const MPI_Status& status, MPI_Request& /*next*/) noexcept {
     Operation& one = *entry.operation;
     const Failures& failures = one.runtime().failures;
     const bool receives = one.what.kind == MpiCall::Kind::receive;
