@@ -21,23 +21,26 @@ class StartOrder {
     const std::lock_guard lock{mutex_};
     const Key key = key_of(*one);
     const bool receives = key.kind == MpiCall::Kind::receive;
-    if (receives && (key.rank == MPI_ANY_SOURCE || key.tag == MPI_ANY_TAG)) {
-      for (auto entry = all_.begin(); entry != all_.end(); entry = all_.lower_bound({entry->first.first, endless})) {
-        if (const Key& other = entry->first.first; other.kind == key.kind &&
-                                                   may_match(other.rank, key.rank, MPI_ANY_SOURCE) &&
-                                                   may_match(other.tag, key.tag, MPI_ANY_TAG)) {
-          follow(*one, other);
-        }
+    if (receives && key.rank == MPI_ANY_SOURCE) {
+      for (auto entry = receives_.begin(); entry != receives_.end();
+           entry = receives_.lower_bound({entry->first.first, endless})) {
+        follow_receives(*one, entry->first.first);
       }
+    } else if (receives) {
+      follow_receives(*one, key.rank);
+      follow_receives(*one, MPI_ANY_SOURCE);
     } else {
       follow(*one, key);
-      if (receives) {
-        follow(*one, {key.kind, MPI_ANY_SOURCE, key.tag});
-        follow(*one, {key.kind, key.rank, MPI_ANY_TAG});
-        follow(*one, {key.kind, MPI_ANY_SOURCE, MPI_ANY_TAG});
-      }
     }
-    all_.emplace(Place{key, added_.load() + 1}, one);
+    const auto entry = all_.emplace(Place{key, added_.load() + 1}, one).first;
+    try {
+      if (receives) {
+        receives_.emplace(std::pair{key.rank, entry->first.second}, one.get());
+      }
+    } catch (...) {
+      all_.erase(entry);
+      throw;
+    }
     one->turn = ++added_;
     queue_.insert(one->node, 0);
   }
@@ -67,6 +70,7 @@ class StartOrder {
     one.awaited.leave();
     const std::lock_guard lock{mutex_};
     queue_.erase(one.node);
+    receives_.erase({one.what.rank, one.turn});
     all_.erase({key_of(one), one.turn});
   }
 
@@ -93,18 +97,37 @@ class StartOrder {
     return one.what.is_message() ? Key{one.what.kind, one.what.rank, one.what.tag} : Key{};
   }
 
-  static bool may_match(int a, int b, int any) noexcept { return a == b || a == any || b == any; }
+  /// Null if `key` has no operation.
+  const Ref<Operation>* last_of(const Key& key) const noexcept {
+    const auto entry = std::make_reverse_iterator(all_.lower_bound({key, endless}));
+    return entry != all_.rend() && entry->first.first == key ? &entry->second : nullptr;
+  }
 
   /// Makes the last operation of `key`, if there is one, a leader of `one`.
   void follow(Operation& one, const Key& key) const {
-    if (const auto entry = std::make_reverse_iterator(all_.lower_bound({key, endless}));
-        entry != all_.rend() && entry->first.first == key) {
-      one.leaders.push_back({entry->second, Operation::started});
+    if (const Ref<Operation>* last = last_of(key)) {
+      one.leaders.push_back({*last, Operation::started});
+    }
+  }
+
+  /// Makes leaders of the receives from `source` that `one` could be mistaken for. With any tag those are all, but the
+  /// last receive with its own key already follows the earlier ones.
+  void follow_receives(Operation& one, int source) const {
+    if (one.what.tag != MPI_ANY_TAG) {
+      follow(one, {one.what.kind, source, one.what.tag});
+      follow(one, {one.what.kind, source, MPI_ANY_TAG});
+      return;
+    }
+    const Ref<Operation>* last = last_of(key_of(one));
+    for (auto entry = receives_.lower_bound({source, last != nullptr ? (*last)->turn : 0});
+         entry != receives_.end() && entry->first.first == source; ++entry) {
+      one.leaders.push_back({Ref<Timeline>{entry->second}, Operation::started});
     }
   }
 
   mutable std::mutex mutex_;
   std::map<Place, Ref<Operation>> all_;
+  std::map<std::pair<int, std::uint64_t>, Operation*> receives_;  // by source and turn
   IntrusiveHeap<Operation::Node> queue_;
   std::atomic<std::uint64_t> added_{0};
 };
