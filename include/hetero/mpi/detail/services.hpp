@@ -70,16 +70,16 @@ class Services final : public Messenger {
 
   /// On the communicator's thread. Settles the watches whose condition has been met.
   void report_watches() noexcept {
-    if (watch_fired_.exchange(false)) {
-      watches_.remove_if([&](Watch& watch) {
-        if (!watch.point.reached()) {
-          return false;
-        }
-        watch.point.timeline->unsubscribe(watch);
-        watch.point.acknowledge();  // the asker's next request acts as the host
-        settle(watch.rank, watch.request, watch.point.failure(), false);
-        return true;
-      });
+    while (any_fired_.load()) {
+      std::unique_lock lock{fired_lock_};
+      Watch& watch = *static_cast<Watch*>(fired_.front());
+      fired_.erase(watch);
+      any_fired_.store(!fired_.empty());
+      lock.unlock();
+      watch.point.timeline->unsubscribe(watch);
+      watch.point.acknowledge();  // the asker's next request acts as the host
+      settle(watch.rank, watch.request, watch.point.failure(), false);
+      watches_.erase(watch.place);
     }
   }
 
@@ -98,12 +98,15 @@ class Services final : public Messenger {
   }
 
  private:
-  struct Watch final : Continuation {
+  struct Watch final : Continuation, ListNode {
     Watch(Services& owner, Point awaited, std::size_t asker, std::uint64_t id) noexcept
         : services{&owner}, point{std::move(awaited)}, rank{asker}, request{id} {}
 
     void fire() noexcept override {
-      services->watch_fired_.store(true);
+      std::unique_lock lock{services->fired_lock_};
+      services->fired_.push_back(*this);
+      services->any_fired_.store(true);
+      lock.unlock();
       services->fabric.wake();
     }
 
@@ -111,6 +114,7 @@ class Services final : public Messenger {
     Point point;
     std::size_t rank;
     std::uint64_t request;
+    std::list<Watch>::iterator place;
   };
 
   /// Entries never go, so the result lasts.
@@ -200,9 +204,12 @@ class Services final : public Messenger {
   void watch(std::size_t rank, std::uint64_t request, Point point) {
     if (!point.timeline) {
       settle(rank, request, {}, false);
-    } else if (Watch& entry = watches_.emplace_back(*this, std::move(point), rank, request);
-               !entry.point.timeline->subscribe(entry, entry.point.position)) {
-      entry.fire();
+      return;
+    }
+    const auto entry = watches_.emplace(watches_.end(), *this, std::move(point), rank, request);
+    entry->place = entry;
+    if (!entry->point.timeline->subscribe(*entry, entry->point.position)) {
+      entry->fire();
     }
   }
 
@@ -236,7 +243,10 @@ class Services final : public Messenger {
   // Only the communicator's thread uses these two.
   bool aborted_ = false;
   std::list<Watch> watches_;
-  std::atomic<bool> watch_fired_{false};
+
+  SpinLock fired_lock_;  // guards the next, and changes to the one after
+  IntrusiveList<ListNode> fired_;
+  std::atomic<bool> any_fired_{false};
 
   mutable std::mutex mutex_;  // guards the rest
   std::map<std::uint64_t, std::weak_ptr<DomainState>> domains_;
