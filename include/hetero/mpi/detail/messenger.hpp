@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <new>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -59,6 +60,17 @@ class Messenger : Immovable {
     fabric.fail(WireError::out_of_memory(), request.call);
   }
 
+  /// Holds back a caller that posts faster than the answers come. Stops if none has come for a second, as the other
+  /// rank may be waiting for this caller.
+  void keep_pace() noexcept {
+    constexpr std::size_t longest_backlog = 4096;
+    for (Backoff backoff; unanswered_.load() > longest_backlog && stepper_.load() != std::this_thread::get_id() &&
+                          !stall_.has_stalled_at(answers_.load());
+         backoff.pause()) {
+      fabric.runtime().caller_polls.run();
+    }
+  }
+
   /// Fails the communicator if a rank has not answered in time.
   void check_stall(Clock::duration elapsed) noexcept {
     for (std::size_t rank = 0; rank < channels_.size(); ++rank) {
@@ -73,6 +85,7 @@ class Messenger : Immovable {
 
   /// Sends, serves and ends what it can; with `abort`, it ends every request. Returns whether anything moved.
   bool step(const Ref<Failure>& abort = {}) noexcept {
+    stepper_.store(std::this_thread::get_id(), std::memory_order_relaxed);  // only this thread acts on it
     for (const std::lock_guard lock{mutex_}; !posted_.empty();) {
       auto node = posted_.extract(posted_.begin());
       channels_[node.mapped().rank].requests.insert(std::move(node));
@@ -218,6 +231,7 @@ class Messenger : Immovable {
       stop(request);
     }
     ++request.answered;
+    ++answers_;
     --channels_[request.rank].slots_unanswered;
     end_if_answered(request);
   }
@@ -257,6 +271,9 @@ class Messenger : Immovable {
   std::atomic<std::size_t> unanswered_on_host_{0};
   std::atomic<std::size_t>& unanswered_;  // the link's, if there is one, as that outlives this
   std::atomic<std::size_t> open_{0};
+  std::atomic<std::uint64_t> answers_{0};
+  std::atomic<std::thread::id> stepper_;
+  StallWatch stall_;
   std::mutex mutex_;  // guards the rest
   Queue posted_;
   std::uint64_t last_id_ = 0;

@@ -68,7 +68,7 @@ struct RemoteObject {
   std::uint64_t id;
 };
 
-/// Updates are sent in order, and not waited for.
+/// Updates are sent in order, and not waited for unless thousands are on their way.
 class RemoteCounter final : public CounterState, private RemoteObject {
  public:
   RemoteCounter(const RemoteObject& object, const Call& call)
@@ -86,6 +86,7 @@ class RemoteCounter final : public CounterState, private RemoteObject {
 
   void update(Change change, std::uint64_t operand, const Probe& author) noexcept override {
     author.seen();  // the order leaves the sight of its tools, so the host has to carry it
+    session->services.keep_pace();
     session->services.tell(
         {rank, call_, {Envelope::Kind::update, id, {}, {static_cast<std::uint64_t>(change), operand}}});
   }
