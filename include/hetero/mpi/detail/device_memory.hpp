@@ -66,6 +66,11 @@ class DeviceMemory {
     }
   }
 
+  /// The same, without the wait.
+  Point start_copy(const Location& to, const Location& from, const Call& call) {
+    return lists_.start_described({to, from}, call);
+  }
+
   const std::shared_ptr<DeviceState> state;
 
  private:

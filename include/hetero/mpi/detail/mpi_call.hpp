@@ -10,18 +10,32 @@
 
 namespace hetero::detail {
 
-/// Device memory that MPI cannot take goes through pinned memory, whole: another rank may give MPI its own memory.
+/// Device memory that MPI cannot take goes through pinned memory.
 struct CallBuffer {
-  /// What MPI is given for the buffer. Padding is staged too, and so comes back as it was.
-  void* open(bool is_read, DeviceMemory& device, const Call& call) {
+  /// What MPI is given for the buffer. Nothing is copied there yet.
+  std::byte* place(DeviceMemory& device, const Call& call) {
     if (!staged) {
-      return address;
+      return static_cast<std::byte*>(address);
     }
     staging = device.allocate_staging(block.map.reach(), call);
-    if (is_read || !block.map.contiguous()) {
+    return staging->data - (block.start() - static_cast<std::byte*>(address));
+  }
+
+  /// The same, with the whole buffer copied: another rank may give MPI its own memory, and in another type. Padding is
+  /// staged too, and so comes back as it was.
+  void* open(bool is_read, DeviceMemory& device, const Call& call) {
+    std::byte* given = place(device, call);
+    if (staged && (is_read || !block.map.contiguous())) {
       device.copy({staging->data, block.map.reach()}, block.range_of(0, block.bytes()), call);
     }
-    return staging->data - (block.start() - static_cast<std::byte*>(address));
+    return given;
+  }
+
+  /// Starts to copy a part of a staged buffer that has no padding: `out` of the device, or else back into it.
+  Point start_copy(bool out, std::size_t first, std::size_t bytes, DeviceMemory& device, const Call& call) const {
+    const Location pinned{staging->data + first, bytes, Ref{staging.get()}};
+    const Location own = block.range_of(first, bytes);
+    return device.start_copy(out ? pinned : own, out ? own : pinned, call);
   }
 
   /// MPI has written `written` bytes, padding aside.

@@ -17,8 +17,11 @@ namespace hetero::detail {
 /// and otherwise the communicator's own. Only a thread that may call MPI starts and tests them.
 class Operations final : public PrivateComm {
  public:
-  /// Takes over `comm`, which has the groups of the user's.
-  Operations(MPI_Comm& comm, Ref<Fabric> fabric) : fabric_{std::move(fabric)} { take_over(comm, fabric_->call); }
+  /// Takes over `comm`, which has the groups of the user's, and its `twin`, which may be null.
+  Operations(MPI_Comm& comm, MPI_Comm& twin, Ref<Fabric> fabric) : fabric_{std::move(fabric)} {
+    take_over(comm, fabric_->call);
+    twin_comm = std::exchange(twin, MPI_COMM_NULL);
+  }
 
   std::uint64_t posted() const noexcept { return order_.added(); }
   /// Whether MPI has an operation, or is about to be given one. MPI cannot wake a thread.
@@ -68,7 +71,7 @@ class Operations final : public PrivateComm {
         look_at_wait(*one);
       } else if (current && !fabric_->failure() && !(posting && one->what.is_slow())) {
         remove(*one);
-        running_.start(one, comm());
+        running_.start(one, comm(), twin_comm);
       } else {
         break;
       }

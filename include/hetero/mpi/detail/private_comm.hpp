@@ -73,6 +73,7 @@ class PrivateComm : public RefCounted, public ListNode {
       return;
     }
     MPI_Comm_free(&comm_);
+    free_unless_null(twin_comm);
     lock.unlock();
     // Only the main thread knows that `MPI_Finalize` is not running.
     if (std::this_thread::get_id() == main_thread_) {
@@ -88,6 +89,8 @@ class PrivateComm : public RefCounted, public ListNode {
 
   /// Held from `may_call` until the calls have returned.
   std::mutex mutex;
+  /// A second one, or null, which is freed with the first.
+  MPI_Comm twin_comm = MPI_COMM_NULL;
 
  private:
   /// Nothing in it has a destructor, so it serves an `MPI_Finalize` that a static destructor calls.
@@ -110,6 +113,7 @@ class PrivateComm : public RefCounted, public ListNode {
     }
     const std::lock_guard lock{registry.mutex};
     registry.list.erase(*self);
+    free_unless_null(self->twin_comm);
     return self->comm_ != MPI_COMM_NULL ? MPI_Comm_free(&self->comm_) : MPI_SUCCESS;
   }
 

@@ -23,12 +23,12 @@ class Progress : private CallerPoll {
   const Ref<Operations> operations;
 
  protected:
-  /// Takes over `for_calls`.
-  Progress(const Ref<Fabric>& ranks, MPI_Comm& for_calls)
+  /// Takes over `for_calls` and `for_steps`.
+  Progress(const Ref<Fabric>& ranks, MPI_Comm& for_calls, MPI_Comm& for_steps)
       : fabric{ranks},
         exchanges{make_ref<Exchanges>(ranks)},
         services{*ranks},
-        operations{make_ref<Operations>(for_calls, ranks)} {
+        operations{make_ref<Operations>(for_calls, for_steps, ranks)} {
     ++runtime().communicators;
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <hetero/mpi/detail/allreduce.hpp>
 #include <hetero/mpi/detail/mpi_requests.hpp>
 #include <hetero/mpi/detail/operation.hpp>
 #include <utility>
@@ -17,6 +18,8 @@ class RunningCalls {
     Ref<Operation> operation;
     /// Among the calls that are known to be collective, from 1. Otherwise 0.
     std::uint64_t number = 0;
+    /// Set if the call is made of messages.
+    std::unique_ptr<Allreduce> steps = {};
     StallTimer waited = {};
     /// Since the rank that it needs has left.
     StallTimer deserted = {};
@@ -30,24 +33,33 @@ class RunningCalls {
     requests_.for_each([&](const Entry& entry, MPI_Request& /*request*/) { visit(*entry.operation); });
   }
 
-  /// Gives `one` to MPI, or finishes it.
-  void start(const Ref<Operation>& one, MPI_Comm comm) noexcept try {
+  /// Gives `one` to MPI, or finishes it. `for_steps` has the ranks of `comm`, or is null.
+  void start(const Ref<Operation>& one, MPI_Comm comm, MPI_Comm for_steps) noexcept {
     MpiCall& what = one->what;
-    MPI_Request request = MPI_REQUEST_NULL;
-    one->probe.begin();
-    requests_.reserve(requests_.size() + 1);
-    check_mpi(what.start(comm, &request, *one->fabric->device, one->call), one->call);
-    what.free_types();
-    const std::uint64_t number = what.is_message() || what.kind == MpiCall::Kind::function ? 0 : ++collectives;
-    if (request == MPI_REQUEST_NULL) {
-      one->finish({});
-    } else {
-      requests_.add({one, number}, request);
-      one->advance(Operation::started);
+    Entry entry{one};
+    try {
+      MPI_Request request = MPI_REQUEST_NULL;
+      one->probe.begin();
+      requests_.reserve(requests_.size() + 1);
+      if (for_steps != MPI_COMM_NULL && Allreduce::takes(what)) {
+        const auto tag = static_cast<int>(collectives % portable_tag_limit);
+        entry.steps = std::make_unique<Allreduce>(what, for_steps, tag, *one->fabric->device, one->call);
+        request = entry.steps->resume();
+      } else {
+        check_mpi(what.start(comm, &request, *one->fabric->device, one->call), one->call);
+      }
+      what.free_types();
+      entry.number = what.is_message() || what.kind == MpiCall::Kind::function ? 0 : ++collectives;
+      if (request == MPI_REQUEST_NULL) {
+        one->finish({});
+      } else {
+        requests_.add(std::move(entry), request);
+        one->advance(Operation::started);
+      }
+    } catch (...) {
+      what.free_types();
+      fail(entry);
     }
-  } catch (...) {
-    one->what.free_types();
-    one->finish(one->fabric->fail_with_exception(one->call));
   }
 
   /// Finishes the calls that have ended, and returns whether anything moved. It also keeps the timeouts, so that time
@@ -77,8 +89,7 @@ class RunningCalls {
   /// Fails every call, and leaves its request and its buffers to MPI. Any thread may call it.
   void give_up(const Ref<Failure>& failure) noexcept {
     requests_.for_each([&](Entry& entry, MPI_Request& request) {
-      entry.operation->what.send.leak();
-      entry.operation->what.receive.leak();
+      leak(entry);
       entry.operation->finish(failure);
       request = MPI_REQUEST_NULL;
     });
@@ -89,7 +100,37 @@ class RunningCalls {
   bool cancelled_any = false;
 
  private:
-  static void complete(const Entry& entry, const MPI_Status& status, MPI_Request& /*next*/) noexcept {
+  static void leak(const Entry& entry) noexcept {
+    entry.operation->what.send.leak();
+    entry.operation->what.receive.leak();
+    if (entry.steps) {
+      entry.steps->leak();
+    }
+  }
+
+  /// Fails the call and the communicator with the exception that is being handled. MPI may have a step's other message.
+  static void fail(const Entry& entry) noexcept {
+    if (entry.steps) {
+      leak(entry);
+    }
+    entry.operation->finish(entry.operation->fabric->fail_with_exception(entry.operation->call));
+  }
+
+  static void resume(const Entry& entry, const MPI_Status& status, MPI_Request& next) noexcept try {
+    check_mpi(status.MPI_ERROR, entry.operation->call);
+    next = entry.steps->resume();
+    if (next == MPI_REQUEST_NULL) {
+      entry.operation->finish({});
+    }
+  } catch (...) {
+    fail(entry);
+  }
+
+  static void complete(const Entry& entry, const MPI_Status& status, MPI_Request& next) noexcept {
+    if (entry.steps) {
+      resume(entry, status, next);
+      return;
+    }
     Operation& one = *entry.operation;
     const Failures& failures = one.runtime().failures;
     const bool receives = one.what.kind == MpiCall::Kind::receive;

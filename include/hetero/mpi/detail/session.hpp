@@ -36,9 +36,11 @@ class Session final : public Progress, private Closable {
                                        const mpi::CommunicatorOptions& options, const Call& call) {
     MPI_Comm own = MPI_COMM_NULL;        // all the ranks, for the library's own messages
     MPI_Comm for_calls = MPI_COMM_NULL;  // the user's groups, for the user's calls
+    MPI_Comm for_steps = MPI_COMM_NULL;  // for the calls that are made of messages, which no wildcard may receive
     const auto free_unless_taken_over = gsl::finally([&] {
       free_unless_null(own);
       free_unless_null(for_calls);
+      free_unless_null(for_steps);
     });
     int inter = 0;
     MPI_Comm_test_inter(given, &inter);
@@ -46,6 +48,9 @@ class Session final : public Progress, private Closable {
     MPI_Comm_set_errhandler(for_calls, MPI_ERRORS_RETURN);
     check_mpi(inter != 0 ? merge_in_order(for_calls, own) : MPI_Comm_dup(given, &own), call);
     MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
+    if (inter == 0 && number_of(MPI_Comm_size, given) > 1) {
+      check_mpi(MPI_Comm_dup(for_calls, &for_steps), call);
+    }
     Ref<Fabric> ranks;
     on_every_rank(own, call, [&] {
       device->runtime().host.name_process(concat("rank ", number_of(MPI_Comm_rank, MPI_COMM_WORLD)));
@@ -54,7 +59,7 @@ class Session final : public Progress, private Closable {
     ranks->join(own);
     std::unique_ptr<Session> unstarted;
     try {
-      unstarted = std::make_unique<Session>(ranks, for_calls);
+      unstarted = std::make_unique<Session>(ranks, for_calls, for_steps);
     } catch (...) {
       ranks->leave(0);  // which the others find in the exchange below
       throw;
@@ -68,7 +73,7 @@ class Session final : public Progress, private Closable {
     return session;
   }
 
-  Session(const Ref<Fabric>& ranks, MPI_Comm& for_calls) : Progress{ranks, for_calls} {}
+  Session(const Ref<Fabric>& ranks, MPI_Comm& for_calls, MPI_Comm& for_steps) : Progress{ranks, for_calls, for_steps} {}
 
   const std::shared_ptr<DeviceState>& device() const noexcept { return fabric->device->state; }
 
