@@ -2,5 +2,5 @@
 // memory calls on any backend.
 #pragma once
 
-#include <hetero/compat/manager.hpp>
+#include <hetero/compat/gpu_mgr.hpp>
 #include <hetero/level_zero.hpp>

@@ -12,7 +12,90 @@ std::shared_ptr<l0::L0Module> basic_module(l0::L0Device& device) {
   return device.create_module(spirv.data(), spirv.size(), true);
 }
 
+enum class Platform { CUDA, L0 };  // NOLINT(readability-identifier-naming)
+
+/// The members of HDK's interface.
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+struct GpuMgr {
+  using Bytes = std::int8_t*;
+  using Source = const std::int8_t*;
+
+  virtual ~GpuMgr() = default;
+  virtual Platform getPlatform() const = 0;
+  virtual Bytes allocateDeviceMem(std::size_t, int) = 0;
+  virtual void freeDeviceMem(Bytes) = 0;
+  virtual void pinMemory(void*, std::size_t, int) = 0;
+  virtual void copyHostToDevice(Bytes, Source, std::size_t, int) = 0;
+  virtual void copyHostToDeviceAsync(Bytes, Source, std::size_t, int) = 0;
+  virtual void copyHostToDeviceAsyncIfPossible(Bytes, Source, std::size_t, int) = 0;
+  virtual void copyDeviceToHost(Bytes, Source, std::size_t, int) = 0;
+  virtual void copyDeviceToDevice(Bytes, Bytes, std::size_t, int, int) = 0;
+  virtual void setDeviceMem(Bytes, unsigned char, std::size_t, int) = 0;
+  virtual void zeroDeviceMem(Bytes, std::size_t, int) = 0;
+  virtual void synchronizeStream(int) = 0;
+  virtual void synchronizeDevices() const = 0;
+  virtual void setContext(int) const = 0;
+  virtual bool canLoadAsync() const = 0;
+  virtual bool hasFP64Support() const = 0;
+  virtual bool hasSharedMemoryAtomicsSupport() const = 0;
+  virtual int getDeviceCount() const = 0;
+  virtual std::int8_t getSubGroupSize() const = 0;
+  virtual std::uint32_t getGridSize() const = 0;
+  virtual std::uint32_t getMaxBlockSize() const = 0;
+  virtual std::uint32_t getMinEUNumForAllDevices() const = 0;
+  virtual std::size_t getTotalMem(int) const = 0;
+  virtual std::size_t getMinSharedMemoryPerBlockForAllDevices() const = 0;
+};
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)
+
 }  // namespace
+
+TEST_CASE("a query runs through GpuMgr, as in HDK") {
+  const Posing posing{{.machine = "1.3 dg2"}};
+  const std::unique_ptr<GpuMgr> gpu = std::make_unique<l0::ManagerAs<GpuMgr>>();
+  CHECK((gpu->getPlatform() == Platform::L0 && gpu->hasSharedMemoryAtomicsSupport() && !gpu->canLoadAsync()));
+  const std::uint32_t groups = gpu->getGridSize();
+  Ints cells(groups * std::size_t{2}, -1);
+  const std::size_t bytes = cells.size() * sizeof(int);
+  auto* host = reinterpret_cast<std::int8_t*>(cells.data());
+  std::vector<std::int8_t*> arguments{gpu->allocateDeviceMem(bytes, 0)};
+  gpu->copyHostToDeviceAsyncIfPossible(arguments[0], host, bytes, 0);
+
+  const auto* manager = dynamic_cast<const l0::L0Manager*>(gpu.get());
+  REQUIRE(manager != nullptr);
+  const auto device = manager->drivers()[0]->devices()[0];
+  const auto kernel = basic_module(*device)->create_kernel("coordinates", 2, 1, 1);
+  CHECK(kernel->desc().starts_with("kernel with 1 arguments"));
+  const auto list = device->create_command_list();
+  list->launch(kernel.get(), arguments, {groups, 1, 1});
+  list->submit(*device->command_queue());
+  gpu->copyDeviceToHost(host, arguments[0], bytes, 0);
+  CHECK(std::cmp_equal(cells.back(), cells.size() - 1));
+  gpu->freeDeviceMem(arguments[0]);
+  CHECK_THROWS_MATCHES(gpu->allocateDeviceMem(gpu->getTotalMem(0) + 1, 0), l0::L0Exception,
+                       Catch::Matchers::Predicate<l0::L0Exception>(&l0::L0Exception::isOutOfMemory));
+}
+
+TEST_CASE("a launch without a GroupCount has group_size groups, as in HeavyDB") {
+  const Posing posing{{.machine = "1.3 dg2"}};
+  l0::L0Manager manager;
+  const auto device = manager.drivers()[0]->devices()[0];
+  const auto kernel = basic_module(*device)->create_kernel("coordinates", 2, 1, 1);
+  const auto list = device->create_command_list();
+  const auto run = [&] {
+    Ints cells(7, -1);
+    std::int8_t* memory = manager.allocateDeviceMem(28, 0);
+    list->copy(memory, cells.data(), 28);
+    list->launch(*kernel, &memory);
+    list->copy(cells.data(), memory, 28);
+    list->submit(*device->command_queue());
+    manager.freeDeviceMem(memory);
+    return cells;
+  };
+  CHECK(run() == Ints{0, 1, 2, 3, -1, -1, -1});
+  kernel->group_size().groupCountX = 3;
+  CHECK(run() == Ints{0, 1, 2, 3, 4, 5, -1});
+}
 
 TEST_CASE("L0Manager's memory calls work on every driver's GPUs") {
   const Posing posing{{.machine = GENERATE("1.3 dg2 dg2 peer", "1.3 npu / 1.3 tgllp / 1.9 pvc")}};
@@ -34,7 +117,7 @@ TEST_CASE("L0Manager describes its devices") {
   ze_device_properties_t properties{ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
   L0_SAFE_CALL(zeDeviceGetProperties(pvc.device(), &properties));
   CHECK(std::string{properties.name} == "Software pvc");
-  CHECK(pvc.maxGroupCount() == UINT32_MAX);
+  CHECK(pvc.maxGroupCount() == properties.numSlices * properties.numSubslicesPerSlice);
   CHECK(pvc.maxGroupSize() == 512);
   CHECK(pvc.maxSharedLocalMemory() == 128 * kib);
 
@@ -43,7 +126,8 @@ TEST_CASE("L0Manager describes its devices") {
   CHECK(manager.getMaxAllocationSize(2) == 4 * gib - 8 * kib);
   CHECK(manager.getMinSharedMemoryPerBlockForAllDevices() == 64 * kib);
   CHECK(manager.getMaxBlockSize() == 512);
-  CHECK(manager.getGridSize() == UINT32_MAX);
+  CHECK(manager.getGridSize() == drivers[1]->devices()[0]->maxGroupCount());
+  CHECK(manager.getGridSize() < manager.getMinEUNumForAllDevices());
   CHECK(manager.getMinEUNumForAllDevices() == 96);
   CHECK(manager.getSubGroupSize() == 8);
   CHECK_FALSE(manager.hasFP64Support());

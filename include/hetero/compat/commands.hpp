@@ -10,6 +10,7 @@
 #include <hetero/backends/level_zero/native.hpp>
 #include <hetero/compat/exception.hpp>
 #include <mutex>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -36,18 +37,38 @@ struct GroupCount {
   std::uint32_t groupCountZ;
 };
 
-/// A kernel with its group size. Safe from any thread.
+/// A kernel with its group size. Safe from any thread, but for a change to `group_size`.
 class L0Kernel {
  public:
   /// Usually made by `L0Module::create_kernel`.
-  explicit L0Kernel(hetero::level_zero::Kernel kernel) noexcept : kernel_{std::move(kernel)} {}
+  explicit L0Kernel(hetero::level_zero::Kernel kernel, ze_group_count_t size = {1, 1, 1}) noexcept
+      : kernel_{std::move(kernel)}, group_size_{size} {}
 
   /// It stays ours. Each launch sets its arguments and its group size.
   ze_kernel_handle_t handle() const { return hetero::level_zero::native(kernel_); }
 
+  /// At first the numbers that `create_kernel` was given. As in HeavyDB, they are how many groups a launch without a
+  /// `GroupCount` has, and changing them changes only that.
+  ze_group_count_t& group_size() noexcept { return group_size_; }
+
+  /// One line for a log: what the driver says of the kernel. Throws the driver's error.
+  std::string desc(hetero::detail::Site site = {}) const try {
+    const hetero::detail::Call call{"desc", site};
+    const auto& entry = *hetero::detail::Access::state(kernel_, call)->entry;
+    const auto facts = static_cast<const hetero::detail::ze::EntryPoint&>(entry).properties(call);
+    return hetero::detail::concat("kernel with ", facts.numKernelArgs, " arguments; required group ",
+                                  facts.requiredGroupSizeX, " x ", facts.requiredGroupSizeY, " x ",
+                                  facts.requiredGroupSizeZ, "; at most ", facts.maxNumSubgroups, " sub-groups of ",
+                                  facts.maxSubgroupSize, "; bytes of local memory ", facts.localMemSize,
+                                  ", of private memory ", facts.privateMemSize);
+  } catch (const hetero::Error& error) {
+    throw L0Exception{error};
+  }
+
  private:
   friend class L0CommandList;
   hetero::level_zero::Kernel kernel_;
+  ze_group_count_t group_size_;
 };
 
 /// Runs the lists of one device. Safe from any thread.
@@ -133,7 +154,15 @@ class L0CommandList {
     append_launch(&kernel, groups, {argument_at(args)...}, {"launch", Site{}});
   }
 
-  /// The same, but each element is an argument's value. A null kernel is `invalid_argument`.
+  /// The same, with `kernel.group_size()` as the number of groups.
+  template <class... Args>
+    requires((std::is_void_v<Args> || std::is_trivially_copyable_v<Args>) && ...)
+  void launch(L0Kernel& kernel, Args*... args) {
+    const auto [x, y, z] = kernel.group_size();
+    launch(kernel, GroupCount{x, y, z}, args...);
+  }
+
+  /// As the first, but each element is an argument's value. A null kernel is `invalid_argument`.
   void launch(L0Kernel* kernel, std::vector<std::int8_t*>& arguments, const GroupCount& groups, Site site = {}) {
     std::vector<Argument> values;
     values.reserve(arguments.size());

@@ -26,7 +26,7 @@ class L0Module {
     if (name == nullptr || (x | y | z) == 0) {
       call.fail(hetero::Errc::invalid_argument, "the name is null, or the group empty");
     }
-    return std::make_shared<L0Kernel>(module_.kernel(name, {.group_size = {x, y, z}}, site));
+    return std::make_shared<L0Kernel>(module_.kernel(name, {.group_size = {x, y, z}}, site), ze_group_count_t{x, y, z});
   } catch (const hetero::Error& error) {
     throw L0Exception{error};
   }
@@ -50,9 +50,13 @@ class L0Device {
   ze_context_handle_t ctx() const noexcept { return device_->driver->context; }
   ///@}
 
+  /// The groups that fill the device: one for each sub-slice. HDK launches so many; it is no limit.
+  std::uint32_t maxGroupCount() const noexcept {
+    return device_->general.numSlices * device_->general.numSubslicesPerSlice;
+  }
+
   ///@{
-  /// Groups in a launch and items in a group, along x; and bytes of local memory in a group.
-  std::uint32_t maxGroupCount() const noexcept { return device_->compute.maxGroupCountX; }
+  /// Items in a group, along x; and bytes of local memory in a group.
   std::uint32_t maxGroupSize() const noexcept { return device_->compute.maxGroupSizeX; }
   std::uint32_t maxSharedLocalMemory() const noexcept { return device_->compute.maxSharedLocalMemory; }
   ///@}

@@ -19,6 +19,11 @@ class L0Exception : public hetero::Error {
             hetero::Errc::system,
             hetero::detail::concat("a call returned ", hetero::detail::Hex{static_cast<std::uint64_t>(status)}),
             status)} {}
+
+  /// Whether the code is `out_of_memory`.
+  bool isOutOfMemory() const noexcept {
+    return code() == hetero::Errc::out_of_memory;
+  }  // NOLINT(readability-identifier-naming)
 };
 
 }  // namespace l0

@@ -46,7 +46,7 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
   /// This and the next four are the least over all devices. Items in a group, along x.
   std::uint32_t getMaxBlockSize() const { return least(&L0Device::maxGroupSize); }
 
-  /// Groups in a launch, along x.
+  /// The groups that fill a device.
   std::uint32_t getGridSize() const { return least(&L0Device::maxGroupCount); }
 
   /// Execution units.
@@ -57,6 +57,9 @@ class L0Manager : public BasicManager<hetero::LevelZero> {
 
   /// Items in the smallest sub-group.
   std::int8_t getSubGroupSize() const { return static_cast<std::int8_t>(least(&L0Device::smallest_sub_group)); }
+
+  /// True, as every GPU of Level Zero has atomics on a group's local memory.
+  static bool hasSharedMemoryAtomicsSupport() noexcept { return true; }
 
   /// Whether every device has it.
   bool hasFP64Support() const {

@@ -25,8 +25,7 @@ class EntryPoint final : public gpu::EntryPoint {
                                      ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE |
                                          ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED);
     }
-    auto facts = blank<ze_kernel_properties_t>(ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
-    api_.zeKernelGetProperties(call, handle(), &facts);
+    const ze_kernel_properties_t facts = properties(call);
     configure(facts.localMemSize, {facts.requiredGroupSizeX, facts.requiredGroupSizeY, facts.requiredGroupSizeZ},
               wanted_group, call);
     if (const auto [x, y, z] = group_size(); x != 0) {  // for those who launch through the native handle
@@ -35,6 +34,12 @@ class EntryPoint final : public gpu::EntryPoint {
   }
 
   ze_kernel_handle_t handle() const noexcept { return handle_.get(); }
+
+  ze_kernel_properties_t properties(const Call& call) const {
+    auto facts = blank<ze_kernel_properties_t>(ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
+    api_.zeKernelGetProperties(call, handle(), &facts);
+    return facts;
+  }
 
   /// The driver keeps arguments and group size in the kernel until the append, so all three are under one lock.
   void append(gpu::Stream& stream, const gpu::Grid& grid, const gpu::Arguments& arguments,
