@@ -2,7 +2,7 @@
 hetero_add_catch_program(conformance devices.cpp memory.cpp pool.cpp copy.cpp fill.cpp launch.cpp events.cpp counters.cpp
   failures.cpp lifetime.cpp recording.cpp everyday.cpp sources.cpp random_programs.cpp timeline.cpp ../dma/addresses.cpp
   ../dma/transfers.cpp ../dpa/kernels.cpp ../dpa/threads.cpp ../dpa/queues.cpp ../dpa/rdma.cpp ../dpa/services.cpp
-  random_threads.cpp)
+  ../dpa/samples.cpp random_threads.cpp)
 
 # discover_on(backend) makes a CTest test of each case.
 function(discover_on backend)

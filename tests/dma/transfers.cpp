@@ -185,14 +185,22 @@ TEST_CASE("destroying an endpoint cancels what waits for a counter, also inside 
   CHECK(bench.fetch(bench.at(0, mib - 1), 2) == Bytes{0, 1});
 }
 
-TEST_CASE("queued work can block on host memory, but not on a device", "[dma]") {
-  DmaBench bench{{.store_bytes = mib}};
+TEST_CASE("a host function can block on its own transfer, but not behind a fence", "[dma]") {
+  DmaBench bench{{.store_bytes = mib, .device_stores = GENERATE(false, true)}, {.workers = 1}};
   const Bytes ones(mib, 1);
-  const hetero::Buffer<std::uint8_t> on_device{bench.device, 1};
-  bench.list.call([&] { bench.endpoint.put(bench.at(0), ones); });
-  bench.list.call([&] { bench.endpoint.put(bench.at(0), on_device); });
-  expect_error(Errc::invalid_state, {"put", "must not wait"}, [&] { bench.list.synchronize(); });
-  CHECK(all_are(bench.fetch(bench.at(0), mib), 1));
+  Bytes back(mib);
+  bench.list.call([&] {
+    bench.endpoint.put(bench.at(0), ones);
+    bench.endpoint.get(back, bench.at(0));
+  });
+  bench.list.synchronize();
+  CHECK(all_are(back, 1));
+  bench.endpoint.iput(bench.at(0), ones, {.after = bench.gate.at_least(1)});
+  bench.endpoint.fence();
+  bench.list.call([&] { bench.endpoint.get(back, bench.at(0)); });
+  expect_error(Errc::invalid_state, {"get", "must not wait"}, [&] { bench.list.synchronize(); });
+  bench.release();
+  bench.endpoint.quiet();
 }
 
 TEST_CASE("atomics return the old value, and are atomic among many endpoints", "[dma]") {

@@ -129,6 +129,38 @@ TEST_CASE("a polling loop on the only unit does not starve transfers, even anoth
   CHECK(same(to.content(), values));
 }
 
+TEST_CASE("threads that spin for each other all end, on one unit", "[dpa]") {
+  const DpaBench bench{{.workers = 1}};
+  const hetero::Counter turn = bench.counter();
+  const bool by_event = GENERATE(false, true);
+  const auto spin = [&](Self self) {
+    const std::uint64_t own = self.size() - 1 - self.rank();
+    for (const hetero::Event due = turn.at_least(own); by_event ? !due.ready() : turn.value() != own;) {
+    }
+    turn.add(1);
+  };
+  const auto as_task = [&](Self self) -> dpa::Task { co_return spin(self); };
+  const hetero::Event end = GENERATE(false, true) ? bench.context.launch({.threads = 20}, spin)
+                                                  : bench.context.launch({.threads = 20}, as_task);
+  REQUIRE(end.wait_for(patience));
+  CHECK(turn.value() == 20);
+  CHECK(bench.context.rpc([](Self self) { return self.unit(); }) == 0);
+}
+
+TEST_CASE("a full completion queue fails only a program that waits in vain", "[dpa]") {
+  const DpaBench bench;
+  const dpa::CompletionQueue queue{bench.context, {.capacity = 1, .max_full_time = 20ms}};
+  const dpa::AsyncOps ops{bench.context, {.completions = queue}};
+  ops.wait({});
+  ops.wait({});
+  std::this_thread::sleep_for(60ms);
+  REQUIRE(queue.poll());
+  expect_error(Errc::queue_full, {"CompletionQueue", "20 ms", "0 completions are unread", "1 are read"}, [&] {
+    while (!queue.poll()) {
+    }
+  });
+}
+
 TEST_CASE("an access outside a mapping or its permissions is refused at the call", "[dpa]") {
   DpaBench bench;
   const Mapped memory{bench, Bytes(10), false};

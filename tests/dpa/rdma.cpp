@@ -40,6 +40,38 @@ TEST_CASE("writes, reads, additions and signals keep their order", "[dpa]") {
   CHECK_FALSE(bench.at_b.poll());
 }
 
+TEST_CASE("a shared receive queue serves the senders in turn, and outlasts them", "[dpa]") {
+  DpaBench bench;
+  const Mapped out{bench, {1, 2, 3}, false};
+  const Mapped in{bench, Bytes(3), false};
+  const dpa::CompletionQueue arrivals{bench.context};
+  const dpa::ReceiveQueue receives{bench.context, {.capacity = 2}};
+  std::array<dpa::Connection, 3> senders;
+  std::array<dpa::Connection, 3> targets;
+  for (std::size_t i = 0; i < senders.size(); ++i) {
+    senders[i] = dpa::Connection{bench.context, {.completions = dpa::CompletionQueue{bench.context}}};
+    targets[i] = {bench.context, receives, {.completions = arrivals, .user_data = i}};
+    senders[i].connect(targets[i]);
+    senders[i].send(out.at(i, 1));
+  }
+  senders[0] = {};
+  for (std::size_t i = 0; i < 2; ++i) {
+    targets[0].receive(in.at(i, 1));
+    const dpa::Completion arrival = next(arrivals);
+    CHECK((arrival.user_data() == i + 1 && arrival.receive_index() == i));
+  }
+  receives.receive(in.at(2, 1));
+  receives.receive();
+  expect_error(Errc::queue_full, {"all 2 receives"}, [&] { receives.receive(); });
+  targets[1] = {};
+  senders[2].send(out.at(0, 1));
+  CHECK(next(arrivals).receive_index() == 2);
+  CHECK(in.content() == Bytes{2, 3, 1});
+  expect_error(Errc::invalid_argument, {"another context"},
+               [&] { dpa::Connection{dpa::Context{bench.device}, receives}; });
+  expect_error(Errc::invalid_state, {"receive_index"}, [] { dpa::Completion{}.receive_index(); });
+}
+
 TEST_CASE("a send waits for a receive, and immediates arrive with their types", "[dpa]") {
   Connected bench;
   const Mapped out{bench, {1, 2, 3, 4}, false};

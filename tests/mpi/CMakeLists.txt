@@ -2,7 +2,7 @@ if(NOT TARGET hetero::mpi)
   message(FATAL_ERROR "The tests need Open MPI (libopenmpi-dev and openmpi-bin).")
 endif()
 
-hetero_add_catch_program(mpi alltoall.cpp calls.cpp faults.cpp one_sided.cpp hazards.cpp)
+hetero_add_catch_program(mpi alltoall.cpp calls.cpp faults.cpp one_sided.cpp samples.cpp hazards.cpp)
 target_link_libraries(mpi PRIVATE hetero::mpi)
 
 # Open MPI itself leaks, and takes its locks in any order.
@@ -74,6 +74,12 @@ add_job("checked, two hosts" ${two_hosts} 1 -x HETERO_SEED=2 ${checked} [mpi])
 add_job("checked, two hosts, single-threaded MPI" ${two_hosts} 1 -x HETERO_TEST_THREAD_LEVEL=0 ${checked} "a halo*")
 set_tests_properties("mpi/checked, two hosts" PROPERTIES LABELS long)
 
+foreach(backend cpu checked)
+  set(samples -x HETERO_BACKEND=${backend} $<TARGET_FILE:mpi> ${in_order} [mpi-pair])
+  add_job("DOCA's samples on ${backend}, one host" ${one_host} 2 ${samples})
+  add_job("DOCA's samples on ${backend}, two hosts" ${two_hosts} 1 ${samples})
+endforeach()
+
 set(examples $<TARGET_FILE:examples>)
 # With no driver, the default is the CPU. Intel's driver loads its libraries in a way that the sanitizers forbid.
 add_job("example" ZE_ENABLE_ALT_DRIVERS=libabsent.so CUDA_VISIBLE_DEVICES= ${one_host} 3 ${examples} all_to_all)
@@ -85,6 +91,7 @@ add_job("example, with a trace" HETERO_BACKEND=cpu bash -c [[
   cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && HETERO_TRACE=trace.json "$@" &&
   [ "$(grep -ho '"name":"rank [0-9]*"' trace*.json | sort -u | tr -dc 0-9)" = 01 ] ]] - ${one_host} 2 ${examples} all_to_all)
 add_job("example of DPA kernels, 3 ranks" HETERO_BACKEND=cpu ${one_host} 3 ${examples} dpa_all_to_all)
+add_job("example of DPA kernels, checked" HETERO_BACKEND=checked ${one_host} 2 ${examples} dpa_all_to_all)
 add_job("example of DPA kernels, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu ${examples} dpa_all_to_all)
 add_job("example of heat, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu $<TARGET_FILE:with_twins> heat)
 set_tests_properties("mpi/example of heat, two hosts" PROPERTIES LABELS long)

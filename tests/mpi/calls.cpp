@@ -47,6 +47,73 @@ TEST_CASE("seeded collectives and messages equal MPI's, in every kind of memory"
   }
 }
 
+TEST_CASE("an all-reduce gives every rank the same bits, in one piece and in several", "[.mpi]") {
+  Ranks job{{.stage_device_memory = true}};
+  const std::size_t count = GENERATE(7U, 70'001U, 600'001U);
+  const bool in_place = GENERATE(false, true);
+  // The greatest of two zeros is whichever comes first, and the sums are exact.
+  std::vector<double> values(count, job.rank % 2 == 0 ? 0.0 : -0.0);
+  std::iota(values.begin() + 4, values.end(), static_cast<double>(job.rank));
+  const auto bytes = hetero::span_cast<const std::uint8_t>(values);
+  for (MPI_Op op : {MPI_SUM, MPI_MAX}) {
+    Memory send{job, {bytes.begin(), bytes.end()}, job.rank % 3 == 0 ? 3U : 0U};
+    Memory receive{job, in_place ? send.content() : Bytes(bytes.size()), job.rank % 2 == 0 ? 3U : 0U};
+    job.world.iallreduce(in_place ? MPI_IN_PLACE : send.data(), receive.data(), count, MPI_DOUBLE, op).wait();
+    const Bytes result = receive.content();
+    std::vector<double> expected(count);
+    MPI_Allreduce(values.data(), expected.data(), static_cast<int>(count), MPI_DOUBLE, op, MPI_COMM_WORLD);
+    CHECK(std::ranges::equal(hetero::span_cast<const double>(result), expected));
+    std::array<std::uint8_t, 32> zeros{};
+    std::copy_n(result.begin(), zeros.size(), zeros.begin());
+    CHECK(all_are(job.from_all(zeros), zeros));
+  }
+}
+
+TEST_CASE("hundreds of receives end in any order", "[.mpi]") {
+  const Ranks job;
+  std::vector<int> tags(300);
+  std::iota(tags.begin(), tags.end(), 0);
+  std::vector<int> got(tags.size(), -1);
+  std::vector<hetero::Event> events;
+  for (const int tag : tags) {
+    events.push_back(job.world.irecv(&got[events.size()], 1, MPI_INT, job.previous, tag));
+  }
+  std::vector<int> order = tags;
+  std::shuffle(order.begin() + 100, order.end(), std::mt19937{1});
+  for (const int& tag : order) {
+    job.world.isend(&tag, 1, MPI_INT, job.next, tag).wait();
+    if (tag % 10 == 0) {
+      events[static_cast<std::size_t>(tag)].wait();
+    }
+  }
+  hetero::wait_all(events);
+  CHECK(got == tags);
+}
+
+TEST_CASE("held receives with wildcards match in the order of their calls", "[.mpi]") {
+  const Ranks job;
+  const int previous = static_cast<int>(job.previous);
+  std::mt19937 random{GENERATE(1U, 2U, 3U)};
+  std::vector<int> sent(24);
+  std::iota(sent.begin(), sent.end(), 0);
+  std::vector<int> got(sent.size(), -1);
+  std::vector<hetero::Event> events;
+  for (const int& value : sent) {
+    const int tag = static_cast<int>(random() % 3);
+    job.world.isend(&value, 1, MPI_INT, job.next, tag).wait();
+    const int source = random() % 2 == 0 ? MPI_ANY_SOURCE : previous;
+    const int wanted = random() % 2 == 0 ? MPI_ANY_TAG : tag;
+    events.push_back(job.world.irecv(&got[events.size()], 1, MPI_INT, source, wanted,
+                                     {.after = job.gate.at_least(1 + (random() % 6))}));
+  }
+  for (int step = 0; step < 6; ++step) {
+    job.gate.add(1);
+    job.world.barrier();
+  }
+  hetero::wait_all(events);
+  CHECK(got == sent);
+}
+
 TEST_CASE("collectives keep their order whatever their events do, and messages pass them", "[.mpi]") {
   const Ranks job;
   const int next = static_cast<int>(job.next);

@@ -73,6 +73,23 @@ TEST_CASE("mappings, atomics and counters work while their owner is busy elsewhe
   job.world.barrier();
 }
 
+TEST_CASE("more updates and watches than may be on their way all arrive", "[.mpi]") {
+  const Ranks job;
+  constexpr std::uint64_t count = 5000;
+  const hetero::Counter own{job.device};
+  const hetero::Counter other = job.world.import(job.from_all(job.world.share(own))[job.next]);
+  std::vector<hetero::Event> watches;
+  for (std::uint64_t value = count; value != 0; value -= 50) {
+    watches.push_back(other.at_least(value));
+  }
+  for (std::uint64_t update = 0; update < count; ++update) {
+    other.add(1);
+  }
+  hetero::wait_all(watches);
+  job.world.barrier();
+  CHECK(own.value() == count);
+}
+
 TEST_CASE("RDMA connections carry sends, writes and errors between processes", "[.mpi]") {
   const Ranks job;
   constexpr std::size_t size = 100'000;
