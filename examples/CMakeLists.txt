@@ -1,4 +1,4 @@
-set(with_lambdas pi count_lines guide recipes monte_carlo molecular_dynamics breadth_first query)
+set(with_lambdas pi count_lines guide recipes monte_carlo molecular_dynamics breadth_first query gpu_service)
 set(with_kernels saxpy ${with_lambdas})
 foreach(example IN LISTS with_kernels)
   hetero_add_program(${example} ${example}.cpp)

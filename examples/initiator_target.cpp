@@ -1,10 +1,12 @@
 // An initiator sends numbers to a target over two connections, each with an immediate that says how to weigh it. One
-// thread of the target takes the completions of both, and notifies a second thread when it has them all.
+// thread of the target takes the receives of both, which share a queue, and notifies a second thread when it has them
+// all.
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <hetero/dpa.hpp>
 #include <numeric>
+#include <vector>
 
 namespace dma = hetero::dma;
 namespace dpa = hetero::dpa;
@@ -15,18 +17,24 @@ int main() {
   const hetero::Manager<hetero::Cpu> manager;
   const hetero::Counter result{manager.device(0)};
   std::array<std::uint64_t, count> numbers{};
-  std::array<std::uint64_t, 2 * count> received{};
-  std::array<std::size_t, 2> arrived{};
+  std::array<std::uint64_t, 8> slots{};
+  std::size_t arrived = 0;
   std::uint64_t sum = 0;
   std::iota(numbers.begin(), numbers.end(), 1);
 
   const dpa::Context target{manager.device(0)};
-  const dma::Mapping inbox = target.domain().map(received);
+  const dma::Mapping inbox = target.domain().map(slots);
   const dpa::CompletionQueue arrivals{target, {.capacity = 16}};
-  const std::array accepted{dpa::Connection{target, {.completions = arrivals, .user_data = 0}},
-                            dpa::Connection{target, {.completions = arrivals, .user_data = 1}}};
-  for (std::size_t slot = 0; slot < received.size(); ++slot) {
-    accepted[slot / count].receive(inbox.extent(slot, word));
+  const dpa::ReceiveQueue receives{target};
+  const std::array accepted{dpa::Connection{target, receives, {.completions = arrivals}},
+                            dpa::Connection{target, receives, {.completions = arrivals}}};
+  std::vector<std::size_t> posted;  // the slot of each receive
+  const auto post = [&](std::size_t slot) {
+    posted.push_back(slot);
+    receives.receive(inbox.extent(slot, word));
+  };
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    post(slot);
   }
   const dpa::Thread reporter = target.create_thread([&](dpa::Self /*self*/) {
     result.set(sum);
@@ -34,11 +42,13 @@ int main() {
   });
   const dpa::Thread collector = target.create_thread([&](dpa::Self /*self*/) {
     while (const std::optional<dpa::Completion> arrival = arrivals.poll()) {
-      const std::uint64_t connection = arrival->user_data();
-      sum += arrival->immediate() * received[connection * count + arrived[connection]++];
+      const std::size_t slot = posted[arrival->receive_index()];
+      sum += arrival->immediate() * slots[slot];
+      post(slot);
+      ++arrived;
       arrivals.ack();
     }
-    if (arrived[0] + arrived[1] < received.size()) {
+    if (arrived < 2 * count) {
       arrivals.arm();
       return dpa::Next::reschedule;
     }

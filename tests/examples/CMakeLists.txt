@@ -37,7 +37,7 @@ endforeach()
 set(examples $<TARGET_FILE:examples>)
 foreach(backend cpu level_zero cuda checked)
   set(run ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA} HETERO_BACKEND=${backend})
-  foreach(example guide saxpy recipes)
+  foreach(example guide saxpy recipes gpu_service)
     add_test(NAME "example: ${example} on ${backend}" COMMAND ${run} ${examples} ${example})
   endforeach()
   add_test(NAME "example: pi on ${backend}" COMMAND ${run} bash -c
