@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <hetero/checked.hpp>
+#include <hetero/dma.hpp>
 #include <memory>
 
 #include "support/conformance.hpp"
@@ -25,6 +26,24 @@ TEST_CASE("a kernel's exception fails its event, and stops the launch", "[host k
     bench.list.synchronize();
     CHECK(items == size);
   }
+}
+
+TEST_CASE("a kernel reads a store in device memory with a blocking get, even on one worker", "[host kernels]") {
+  Bench bench{{.workers = GENERATE(1U, 4U)}};
+  const hetero::dma::Domain domain{bench.device, {.ranks = 4, .store_bytes = mib, .device_stores = true}};
+  std::atomic<std::uint64_t> sum{0};
+  for (std::size_t rank = 0; rank < 4; ++rank) {
+    domain.create_endpoint().put(domain.effective(rank, {}), Bytes(mib, 1));
+  }
+  bench.list.launch(4, [&](Index rank) {
+    auto endpoint = domain.create_endpoint();
+    Bytes got(mib);
+    endpoint.exchange(domain.effective(rank, {}), 0);
+    endpoint.get(got, domain.effective(rank, {}));
+    sum += static_cast<std::uint64_t>(std::ranges::count(got, 1));
+  });
+  REQUIRE(bench.list.record_event().wait_for(patience));
+  CHECK(sum == 4 * (mib - 8));
 }
 
 TEST_CASE("neither an append nor a timed wait runs a kernel", "[host kernels]") {
