@@ -1,4 +1,4 @@
-set(with_lambdas pi count_lines guide recipes monte_carlo molecular_dynamics breadth_first query gpu_service)
+set(with_lambdas pi demo count_lines guide recipes monte_carlo molecular_dynamics breadth_first query gpu_service)
 set(with_kernels saxpy ${with_lambdas})
 foreach(example IN LISTS with_kernels)
   hetero_add_program(${example} ${example}.cpp)
@@ -7,6 +7,12 @@ foreach(example IN LISTS with_lambdas)
   hetero_add_kernels(${example})
 endforeach()
 hetero_add_kernels(saxpy saxpy.hpp)
+
+foreach(step first_kernel reduction hot_plate sales overlap find_a_bug)
+  hetero_add_program(${step} tutorial/${step}.cpp)
+  hetero_add_kernels(${step})
+  list(APPEND with_kernels ${step})
+endforeach()
 
 foreach(example scale offload_guide stencil ping_pong initiator_target block_device checking)
   hetero_add_program(${example} ${example}.cpp)

@@ -1,5 +1,5 @@
 # Every example as it stands, each in a namespace of one program, which compiles the headers once for them all.
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/examples/tutorial/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 # These take no arguments, check their own results, and run again with the checked backend in place of the CPU's.
 set(self_checking scale offload_guide stencil ping_pong initiator_target block_device checking)
@@ -51,6 +51,13 @@ foreach(example monte_carlo molecular_dynamics breadth_first query)
     bash ${CMAKE_CURRENT_SOURCE_DIR}/same_output.sh ${examples} ${example})
 endforeach()
 
+foreach(step first_kernel reduction hot_plate sales overlap find_a_bug)
+  hetero_add_run("tutorial: ${step}" "" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA}
+    bash ${CMAKE_CURRENT_SOURCE_DIR}/as_in_manual.sh ${PROJECT_SOURCE_DIR}/docs/tutorial.md
+    bash ${CMAKE_CURRENT_SOURCE_DIR}/same_output.sh ${examples} ${step})
+endforeach()
+hetero_add_run("example: demo" "" ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA} HETERO_BACKEND= ${examples} demo 64)
+
 hetero_add_test_program(with_twins LONG with_twins.cpp)
 target_include_directories(with_twins PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(with_twins PRIVATE hetero::level_zero hetero::mpi)
@@ -65,4 +72,6 @@ endforeach()
 add_test(NAME "example: count_lines" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/count_lines.sh ${examples} count_lines)
 set_tests_properties("example: count_lines" PROPERTIES LABELS huge ENVIRONMENT HETERO_BACKEND=cpu)
 add_test(NAME "the manual's snippets are in the examples" COMMAND ${CMAKE_COMMAND} -P tests/examples/snippets.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME "the manual's links and messages exist" COMMAND python3 tests/examples/manual.py
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
