@@ -40,17 +40,6 @@ Source open_file(const std::string& path) {
   };
 }
 
-/// 1 GiB of lines of 64 bytes.
-Source generate() {
-  std::vector<char> text(chunk_bytes);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    text[i] = i % 64 == 63 ? '\n' : static_cast<char>('a' + i % 26);
-  }
-  return [text, chunks_left = 1024](std::span<char> chunk) mutable {
-    return chunks_left-- > 0 ? static_cast<std::size_t>(std::ranges::copy(text, chunk.begin()).out - chunk.begin()) : 0;
-  };
-}
-
 /// On a terminal, shows how much has been read, once that has taken a while. It leaves the line empty.
 class Progress {
  public:
@@ -135,11 +124,11 @@ void list_devices(const hetero::Manager<>& manager) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc > 2) {
-    std::fputs("usage: count_lines [FILE]\n", stderr);
+  if (argc != 2) {
+    std::fputs("usage: count_lines FILE\n", stderr);
     return 2;
   }
-  const Source source = argc == 2 ? open_file(argv[1]) : generate();
+  const Source source = open_file(argv[1]);
   const hetero::Manager manager;
   list_devices(manager);
 

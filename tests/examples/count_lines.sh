@@ -24,7 +24,6 @@ for file in empty unfinished 'mixed endings' only_newlines numbers sparse; do
   expect "$("${program[@]}" "$file" | grep '^lines: ')" "lines: $(wc -l <"$file")"
 done
 expect "$(seq 300000 | "${program[@]}" /dev/stdin | grep '^lines: ')" 'lines: 300000'
-expect "$("${program[@]}" | grep '^lines: ')" "lines: $((2 ** 30 / 64))"
 
 # Progress shows on a terminal, and nowhere else.
 slowly="(seq 200000; sleep 0.4; seq 200000) | ${program[*]@Q} /dev/stdin"
