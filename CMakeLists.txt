@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(hetero VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Heterogeneous memory and offload for C++20")
+# The version is in vcpkg's manifest, which can refer to no other file.
+file(READ cmake/vcpkg/hetero/vcpkg.json manifest)
+string(JSON manifest_version GET ${manifest} version)
+project(hetero VERSION ${manifest_version} LANGUAGES CXX DESCRIPTION "Heterogeneous memory and offload for C++20")
 
 option(HETERO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HETERO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

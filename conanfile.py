@@ -1,6 +1,6 @@
 """The Conan 2 recipe: `conan create .`"""
 
-import re
+import json
 from pathlib import Path
 
 from conan import ConanFile
@@ -21,8 +21,8 @@ class Hetero(ConanFile):
     no_copy_source = True
 
     def set_version(self) -> None:
-        project = Path(self.recipe_folder, "CMakeLists.txt").read_text(encoding="utf-8")
-        self.version = re.findall(r"project\(hetero VERSION (\S+)", project)[0]
+        manifest = Path(self.recipe_folder, "cmake/vcpkg/hetero/vcpkg.json").read_text(encoding="utf-8")
+        self.version = json.loads(manifest)["version"]
 
     def validate(self) -> None:
         if getattr(self.settings, "os") != "Linux":

@@ -9,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 mkdir "$copy"
 (cd "$checkout" && git ls-files -z --cached --others --exclude-standard | tar --null --files-from - --create) | tar -C "$copy" -x
-version=$(sed -n 's/^project(hetero VERSION \([^ ]*\).*/\1/p' "$copy/CMakeLists.txt")
+version=$(sed -n 's/^  "version": "\(.*\)",$/\1/p' "$copy/cmake/vcpkg/hetero/vcpkg.json")
 
 # configure PROJECT [CMAKE OPTIONS]
 configure() {
