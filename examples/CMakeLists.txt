@@ -1,4 +1,4 @@
-set(with_lambdas pi demo count_lines guide recipes monte_carlo molecular_dynamics breadth_first query gpu_service)
+set(with_lambdas pi demo count_lines reference recipes monte_carlo molecular_dynamics breadth_first query gpu_service)
 set(with_kernels saxpy ${with_lambdas})
 foreach(example IN LISTS with_kernels)
   hetero_add_program(${example} ${example}.cpp)
@@ -14,7 +14,7 @@ foreach(step first_kernel reduction hot_plate sales overlap find_a_bug)
   list(APPEND with_kernels ${step})
 endforeach()
 
-foreach(example scale offload_guide stencil ping_pong initiator_target block_device checking)
+foreach(example scale offload_reference stencil ping_pong initiator_target block_device checking)
   hetero_add_program(${example} ${example}.cpp)
 endforeach()
 

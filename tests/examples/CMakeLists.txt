@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/examples/tutorial/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 # These take no arguments, check their own results, and run again with the checked backend in place of the CPU's.
-set(self_checking scale offload_guide stencil ping_pong initiator_target block_device checking)
+set(self_checking scale offload_reference stencil ping_pong initiator_target block_device checking)
 
 macro(wrap programs command)
   string(APPEND ${programs}
@@ -37,7 +37,7 @@ endforeach()
 set(examples $<TARGET_FILE:examples>)
 foreach(backend cpu level_zero cuda checked)
   set(run ${HETERO_ON_SOFTWARE_DRIVER} ${HETERO_ON_SOFTWARE_CUDA} HETERO_BACKEND=${backend})
-  foreach(example guide saxpy recipes gpu_service)
+  foreach(example reference saxpy recipes gpu_service)
     add_test(NAME "example: ${example} on ${backend}" COMMAND ${run} ${examples} ${example})
   endforeach()
   add_test(NAME "example: pi on ${backend}" COMMAND ${run} bash -c
