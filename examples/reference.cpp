@@ -1,6 +1,10 @@
-// The snippets of docs/guide.md, each with a check of its result.
+// The snippets of docs/core.md, docs/kernels.md and docs/algorithms.md, each with a check of its result.
 #include <chrono>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <hetero/algorithm.hpp>
 #include <hetero/auto.hpp>
 #include <memory_resource>
 #include <numeric>
@@ -11,6 +15,60 @@ namespace {
 
 using namespace std::chrono_literals;
 using Device = hetero::Device<>;
+
+bool devices() {
+  const hetero::Manager manager{{.memory_limit = 1U << 30U, .workers = 2}};
+  for (const hetero::Device<>& device : manager.devices()) {
+    std::printf("%zu: %s\n", device.index(), device.properties().name.c_str());
+  }
+  hetero::CommandList<> list = manager.device(0).create_command_list();
+  return list.device().memory_stats().capacity == 1U << 30U;
+}
+
+bool lifetimes(const Device& device) {
+  auto list = device.create_command_list();
+  hetero::HostBuffer<int> result{device, 100};
+  {
+    hetero::Buffer<int> temporary{device, 100};
+    list.fill(temporary, 7);
+    list.copy(result, temporary);
+  }  // this does not wait, and the two commands keep the memory
+  list.synchronize();
+  return result[99] == 7;
+}
+
+bool atomics(const Device& device) {
+  auto list = device.create_command_list();
+  hetero::Buffer taken{list, std::vector{0U}};
+  hetero::Buffer<hetero::Index> squares{device, 100};
+  const auto collect = [](hetero::Index i, unsigned* count, hetero::Index* found) {
+    if (const float root = std::sqrt(static_cast<float>(i)); root == std::floor(root)) {
+      found[hetero::atomic_add(count, 1U)] = i;
+    }
+  };
+  list.launch(100, collect, taken, squares);
+  return list.read(taken, 0) == 10;
+}
+
+bool algorithms(const Device& device) {
+  auto list = device.create_command_list();
+  hetero::Buffer values{list, std::vector{3, 1, 4, 1, 5}};
+  hetero::Buffer<int> out{device, 5};
+  hetero::Buffer<std::uint64_t> count{device, 1};
+
+  hetero::transform(list, out, values, [](int x) { return 10 * x; });  // 30 10 40 10 50
+  hetero::iota(list, out, 1);                                          // 1 2 3 4 5
+  bool right = list.read(out) == std::vector{1, 2, 3, 4, 5};
+
+  hetero::inclusive_scan(list, out, values);  // 3 4 8 9 14
+  right = right && list.read(out, 4) == 14;
+
+  hetero::copy_if(list, out, count, values, [](int x) { return x > 2; });  // 3 4 5, and a count of 3
+  right = right && list.read(count, 0) == 3 && list.read(out, 1) == 4;
+
+  hetero::sort(list, values, std::greater<>{});  // 5 4 3 1 1
+  return right && list.read(values) == std::vector{5, 4, 3, 1, 1};
+}
 
 bool memory(const Device& device) {
   auto list = device.create_command_list();
@@ -103,5 +161,8 @@ bool failing(const Device& device) {
 
 int main() {
   const Device device = hetero::Manager{}.device(0);
-  return memory(device) && tiles(device) && waiting(device) && replaying(device) && failing(device) ? 0 : 1;
+  return devices() && lifetimes(device) && atomics(device) && algorithms(device) && memory(device) && tiles(device) &&
+                 waiting(device) && replaying(device) && failing(device)
+             ? 0
+             : 1;
 }
