@@ -40,8 +40,8 @@ class Task : public ListNode {
 /// A first-in, first-out queue of tasks. An idle worker spins briefly and then sleeps; one core is always left free
 /// of spinning workers, for the thread that feeds them.
 ///
-/// No wake-up is lost, because all accesses to `queued_` and `searching_` are sequentially consistent: a poster raises
-/// the first and reads the second, and a worker that stops searching lowers the second and reads the first.
+/// No wake-up is lost, because these accesses to `queued_` and `searching_` are sequentially consistent: a poster
+/// raises the first and reads the second, and a worker that stops searching lowers the second and reads the first.
 class Workers : Immovable {
  public:
   Workers(std::size_t count, std::size_t cores)
@@ -211,7 +211,9 @@ class Workers : Immovable {
     if (unit.took_tied) {
       --unit.waiting;
     }
-    --(unit.took_tied ? tied_ : queued_);
+    // Relaxed: only the lock's holder changes a count, and one that seems too high loses no wake-up.
+    std::atomic<std::size_t>& count = unit.took_tied ? tied_ : queued_;
+    count.store(count.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
     return pop(unit.took_tied ? unit.tasks : queue_);
   }
 

@@ -51,8 +51,9 @@ class TaskPromise {
     return {};
   }
 
-  auto await_transform(const Event& event, Site site = {}) const {
-    return OnEvent{thread_, Access::state(event, Call{"co_await", site})};
+  auto await_transform(Event event, Site site = {}) const {
+    // `event` is this function's own, so its point can be taken without a count of references.
+    return OnEvent{thread_, std::move(const_cast<Point&>(Access::state(event, Call{"co_await", site})))};
   }
 
   std::suspend_always await_transform(Yield /*yield*/) const noexcept {
