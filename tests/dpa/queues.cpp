@@ -148,17 +148,32 @@ TEST_CASE("threads that spin for each other all end, on one unit", "[dpa]") {
 }
 
 TEST_CASE("a full completion queue fails only a program that waits in vain", "[dpa]") {
-  const DpaBench bench;
+  DpaBench bench;
   const dpa::CompletionQueue queue{bench.context, {.capacity = 1, .max_full_time = 20ms}};
   const dpa::AsyncOps ops{bench.context, {.completions = queue}};
   ops.wait({});
   ops.wait({});
   std::this_thread::sleep_for(60ms);
+  bench.list.call([] { std::this_thread::sleep_for(60ms); });
+  bench.context.launch({.after = bench.list.record_event(), .then = hetero::add_to(bench.gate, 1)},
+                       [](Self /*self*/) {});
+  bench.gate.at_least(1).wait();
   REQUIRE(queue.poll());
   expect_error(Errc::queue_full, {"CompletionQueue", "20 ms", "0 completions are unread", "1 are read"}, [&] {
     while (!queue.poll()) {
     }
   });
+}
+
+TEST_CASE("a full completion queue whose producer has gone fails nothing", "[dpa]") {
+  const DpaBench bench;
+  const dpa::CompletionQueue queue{bench.context, {.capacity = 1, .max_full_time = 20ms}};
+  dpa::AsyncOps ops{bench.context, {.completions = queue}};
+  ops.wait({});
+  ops.wait({});
+  ops = {};
+  CHECK_FALSE(bench.gate.at_least(1).wait_for(60ms));
+  CHECK_FALSE(bench.context.failure());
 }
 
 TEST_CASE("an access outside a mapping or its permissions is refused at the call", "[dpa]") {

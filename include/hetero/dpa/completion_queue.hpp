@@ -13,7 +13,7 @@ namespace hetero::dpa {
 struct CompletionQueueOptions {
   /// Elements that are unread, or read and not acked. A full queue holds its producers back.
   std::size_t capacity = 256;
-  /// How long it may hold a producer back, with nothing read or acked, while the program only waits for a counter or
+  /// How long it may hold a producer back, with nothing read or acked, while some thread waits for a counter or
   /// polls in vain. The context then fails with `queue_full`. Zero is no limit.
   std::chrono::nanoseconds max_full_time = std::chrono::seconds{5};
 };

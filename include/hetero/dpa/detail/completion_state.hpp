@@ -1,6 +1,7 @@
 // The state behind a CompletionQueue.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/completion_queue.hpp>
@@ -16,6 +17,9 @@ struct CompletionSource : ContextMember, Wakeable {
       : ContextMember{home}, Wakeable{static_cast<Timeline&>(*this)} {}
 
   void run(std::size_t /*unit*/) noexcept override { wake_here(); }
+
+  /// False once its last handle or its context has gone, when a full queue no longer holds it back.
+  virtual bool is_open() const noexcept = 0;
 
   /// The full queue that will wake it, so that it is not listed there twice.
   std::atomic<const CompletionState*> held_by{nullptr};
@@ -79,11 +83,12 @@ struct CompletionState final : ContextMember, Timer {
     release_sources(lock);
   }
 
-  /// Looks whether the queue is full for good. A program that is busy, and so may come to read it, is given any time.
+  /// Looks whether the queue is full for good. A program that does not wait in vain may come to read it.
   void on_timer() noexcept override {
-    const bool in_vain = context->polled_at_look.load() >= last_look || waits_in_vain(runtime());
+    const bool in_vain =
+        context->polled_at_look.load() >= last_look || (waits_in_vain(runtime()) && context->launches_held());
     std::unique_lock lock{mutex};
-    timing = !held_back.empty();
+    timing = std::ranges::any_of(held_back, [](const auto& source) { return source->is_open(); });
     stuck_looks = timing && in_vain ? stuck_looks + 1 : 0;
     if (stuck_looks == looks_to_fail) {
       const Ref<Failure> failure = runtime().failures.make(

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <hetero/detail/base/shared_map.hpp>
+#include <hetero/detail/list/blocker.hpp>
 #include <hetero/dpa/detail/log.hpp>
 #include <hetero/dpa/detail/waiting_queues.hpp>
 #include <map>
@@ -117,6 +118,13 @@ class ContextState final : public RefCounted, private Timer {
     if (const std::uint64_t look = looks.load(); polled_at_look.load() != look) {
       polled_at_look.store(look);
     }
+  }
+
+  /// Whether every launch waits for a counter, and none for work that will end by itself.
+  bool launches_held() const noexcept {
+    bool all = true;
+    for_each_unlocked(launches_, mutex_, [&](const auto& entry) { all = all && held(entry.second->end()); });
+    return all;
   }
 
   /// Whether no queue can write memory any more, so that the frames of cancelled kernels may go.

@@ -76,6 +76,7 @@ class Runnable : public ContextMember {
         runtime.workers.leave([&] { runtime.add_worker(unit); });
         owner->start_more_threads();
       }
+      owner->context->note_vain_poll();
       std::this_thread::yield();
     }
 

@@ -25,8 +25,12 @@ struct DoorbellState final : CompletionSource {
     }
   }
 
+  void abort(const Ref<Failure>& /*failure*/, bool /*at_once*/) noexcept override { open.store(false); }
+  bool is_open() const noexcept override { return open.load(); }
+
   const Ref<CompletionState> completions;
   const std::uint64_t id;
+  std::atomic<bool> open{true};
   std::mutex mutex;  // guards what follows
   std::uint64_t value = 0;
   std::uint64_t element = 0;  // the number of its last one in the queue

@@ -77,6 +77,8 @@ class WorkQueue : public CompletionSource {
     return !held(awaited);
   }
 
+  bool is_open() const noexcept override { return life_.load() == Life::open; }
+
   const std::uint64_t id;
 
  private:
@@ -98,8 +100,6 @@ class WorkQueue : public CompletionSource {
     life_.store(std::max(life_.load(), life));
     flush(lock);
   }
-
-  bool is_open() const noexcept { return life_.load() == Life::open; }
 
   void step(std::size_t /*unit*/) noexcept override {
     for (std::unique_lock lock{mutex_}; flushed_ != 0; --flushed_) {
