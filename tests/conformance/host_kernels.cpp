@@ -38,7 +38,7 @@ TEST_CASE("a kernel reads a store in device memory with a blocking get, even on 
   bench.list.launch(4, [&](Index rank) {
     auto endpoint = domain.create_endpoint();
     Bytes got(mib);
-    endpoint.exchange(domain.effective(rank, {}), 0);
+    endpoint.put(domain.effective(rank, {}), std::span{got}.first(8));
     endpoint.get(got, domain.effective(rank, {}));
     sum += static_cast<std::uint64_t>(std::ranges::count(got, 1));
   });

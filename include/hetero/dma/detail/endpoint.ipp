@@ -23,7 +23,10 @@ inline std::uint64_t run_atomic(EndpointState& endpoint, dma::EffectiveAddress a
                                 const Call& call) {
   const Location word = endpoint.domain->word_at(Access::state(address), call);
   endpoint.pass_fence(word.transport, call);
-  if (word.on_host() || endpoint.inside_device()) {
+  if (!word.on_host() && endpoint.inside_device()) {
+    refuse_wait_inside_work(call);  // another caller's atomic may be halfway through its steps
+  }
+  if (word.on_host()) {
     check_access(word, Use::write, endpoint.runtime, call);
     return op.apply(word.data);
   }
