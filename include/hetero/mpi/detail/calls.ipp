@@ -38,12 +38,9 @@ class CallBuilder {
 
   void set_tag(AnyInteger given) {
     const std::int64_t tag = given.as_rank_or_tag();
-    const int* most = &portable_tag_limit;
-    if (int found = 0; tag < 0 || tag > *most) {
-      MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&most), &found);
-    }
-    if (tag < 0 ? what.kind != Kind::receive || tag != MPI_ANY_TAG : tag > *most) {
-      call.fail(Errc::invalid_argument, "the tag ", tag, " is not from 0 to ", *most);
+    const int most = tag < 0 || tag > portable_tag_limit ? greatest_tag() : portable_tag_limit;
+    if (tag < 0 ? what.kind != Kind::receive || tag != MPI_ANY_TAG : tag > most) {
+      call.fail(Errc::invalid_argument, "the tag ", tag, " is not from 0 to ", most);
     }
     what.tag = static_cast<int>(tag);
   }

@@ -24,6 +24,13 @@ inline constexpr bool is_mpich = false;
 /// The greatest tag that every MPI has.
 inline constexpr int portable_tag_limit = 32'767;
 
+inline int greatest_tag() noexcept {
+  const int* most = &portable_tag_limit;
+  int found = 0;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&most), &found);
+  return *most;
+}
+
 inline void check_mpi(int status, const Call& call) {
   if (status != MPI_SUCCESS) {
     std::array<char, MPI_MAX_ERROR_STRING> text{};

@@ -60,14 +60,15 @@ class Messenger : Immovable {
     fabric.fail(WireError::out_of_memory(), request.call);
   }
 
-  /// Holds back a caller that posts faster than the answers come. Stops if none has come for a second, as the other
-  /// rank may be waiting for this caller.
+  /// Holds back a caller that posts faster than the answers come, for up to a millisecond, as it may be a thread of the
+  /// library. It does not if no answer has come for a second, as the other rank may be waiting for this caller.
   void keep_pace() noexcept {
-    constexpr std::size_t longest_backlog = 4096;
-    for (Backoff backoff; unanswered_.load() > longest_backlog && stepper_.load() != std::this_thread::get_id() &&
-                          !stall_.has_stalled_at(answers_.load());
-         backoff.pause()) {
-      fabric.runtime().caller_polls.run();
+    const auto behind = [&] { return unanswered_.load() > 4096; };
+    if (behind() && stepper_.load() != std::this_thread::get_id() && !stall_.has_stalled_at(answers_.load())) {
+      const Clock::time_point end = Clock::now() + std::chrono::milliseconds{1};
+      for (Backoff backoff; behind() && Clock::now() < end; backoff.pause()) {
+        fabric.runtime().caller_polls.run();
+      }
     }
   }
 

@@ -33,6 +33,9 @@ class MpiRequests {
 
   /// After `reserve`.
   void add(Entry entry, MPI_Request handle) noexcept {
+    if (size() == statuses_.size()) {
+      drop_ended();
+    }
     entries_.push_back(std::move(entry));
     handles_.push_back(handle);
   }
@@ -90,7 +93,7 @@ class MpiRequests {
     }
     const bool moved = test_from(0, size()) != 0;
     if (moved) {
-      for_each([](Entry& /*entry*/, MPI_Request& /*handle*/) {});
+      drop_ended();
     }
     if (many) {
       const Clock::time_point end = Clock::now();
@@ -100,6 +103,10 @@ class MpiRequests {
   }
 
  private:
+  void drop_ended() noexcept {
+    for_each([](Entry& /*entry*/, MPI_Request& /*handle*/) {});
+  }
+
   // Each of these fills in `ended_`, from `first`, and `statuses_`, errors included. It returns for how many requests.
 
   std::size_t test_each(std::size_t first, std::size_t end) noexcept {

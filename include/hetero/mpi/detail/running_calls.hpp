@@ -42,7 +42,7 @@ class RunningCalls {
       one->probe.begin();
       requests_.reserve(requests_.size() + 1);
       if (for_steps != MPI_COMM_NULL && Allreduce::takes(what)) {
-        const auto tag = static_cast<int>(collectives % portable_tag_limit);
+        const auto tag = static_cast<int>(collectives % static_cast<std::uint64_t>(greatest_tag_));
         entry.steps = std::make_unique<Allreduce>(what, for_steps, tag, *one->fabric->device, one->call);
         request = entry.steps->resume();
       } else {
@@ -190,6 +190,7 @@ class RunningCalls {
     }
   }
 
+  const int greatest_tag_ = greatest_tag();
   MpiRequests<Entry> requests_;
   Clock::time_point checked_at_;
 };

@@ -48,7 +48,11 @@ class Session final : public Progress, private Closable {
     MPI_Comm_set_errhandler(for_calls, MPI_ERRORS_RETURN);
     check_mpi(inter != 0 ? merge_in_order(for_calls, own) : MPI_Comm_dup(given, &own), call);
     MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
-    if (inter == 0 && number_of(MPI_Comm_size, given) > 1) {
+    // Below the highest level, nothing would take the next step while the program is in a call of MPI.
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &level, 1, MPI_INT, MPI_MIN, own), call);
+    if (level == MPI_THREAD_MULTIPLE && inter == 0 && number_of(MPI_Comm_size, given) > 1) {
       check_mpi(MPI_Comm_dup(for_calls, &for_steps), call);
     }
     Ref<Fabric> ranks;
