@@ -1,4 +1,7 @@
-// The snippets of docs/core.md, docs/kernels.md and docs/algorithms.md, each with a check of its result.
+// The snippets of docs/core.md, docs/kernels.md, docs/compute.md and docs/algorithms.md, each with a check of its
+// result.
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
@@ -48,6 +51,49 @@ bool atomics(const Device& device) {
   };
   list.launch(100, collect, taken, squares);
   return list.read(taken, 0) == 10;
+}
+
+struct Box {
+  int low = 1;  // as the default is empty, no values give an empty box
+  int high = 0;
+};
+
+struct Join {
+  Box operator()(Box a, Box b) const { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+};
+
+bool reducers(const Device& device) {
+  auto list = device.create_command_list();
+  hetero::Buffer values{list, std::vector{3, 1, 4, 1, 5}};
+
+  hetero::Buffer<Box> box{device, 1};
+  hetero::Buffer<unsigned> bins{device, 10};  // the launch clears them
+  const auto survey = [](hetero::Index i, const int* all, hetero::Reduce<Box, Join>& bounds,
+                         hetero::Histogram<unsigned>& counts) {
+    bounds.combine({all[i], all[i]});
+    counts.add(static_cast<hetero::Index>(all[i]));
+  };
+  list.launch(values.size(), survey, values, box, bins);
+  return list.read(box, 0).high == 5 && list.read(bins, 1) == 2;
+}
+
+bool halos(const Device& device) {
+  constexpr int n = 1000;
+  auto list = device.create_command_list();
+  hetero::Buffer in{list, std::vector(n, 3.0f)};
+  hetero::Buffer<float> out{device, n};
+
+  using Tile = std::array<float, 256 + 2>;
+  const auto smooth = [](hetero::Group<hetero::Index, Tile> group, const float* from, float* to) {
+    float* tile = group.local().data();
+    const int first = static_cast<int>(group.index) * 256;  // signed, as the halo starts before it
+    const int length = std::min(256, n - first);
+    group.for_each(length + 2,
+                   [&](hetero::Index i) { tile[i] = from[std::clamp(first + static_cast<int>(i) - 1, 0, n - 1)]; });
+    group.for_each(length, [&](hetero::Index i) { (to + first)[i] = (tile[i] + tile[i + 1] + tile[i + 2]) / 3; });
+  };
+  list.launch((n + 255) / 256, smooth, in, out);
+  return list.read(out) == std::vector(n, 3.0f);
 }
 
 bool algorithms(const Device& device) {
@@ -161,8 +207,8 @@ bool failing(const Device& device) {
 
 int main() {
   const Device device = hetero::Manager{}.device(0);
-  return devices() && lifetimes(device) && atomics(device) && algorithms(device) && memory(device) && tiles(device) &&
-                 waiting(device) && replaying(device) && failing(device)
+  return devices() && lifetimes(device) && atomics(device) && reducers(device) && halos(device) && algorithms(device) &&
+                 memory(device) && tiles(device) && waiting(device) && replaying(device) && failing(device)
              ? 0
              : 1;
 }

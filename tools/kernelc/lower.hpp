@@ -146,9 +146,13 @@ class Kernel {
  private:
   void rewrite(Function& copy, const Function& original) {
     DISubprogram* place = original.getSubprogram();
-    if (source == nullptr && place != nullptr && !is_machinery(place->getFilename()) &&
+    // The operation of a `Reduce` is a function of the user's too, and may be met before the kernel.
+    const bool takes_reduce = StringRef{source_name(original)}.contains("hetero::Reduce<");
+    if ((source == nullptr || (takes_reduce && !source_takes_reduce_)) && place != nullptr &&
+        !is_machinery(place->getFilename()) &&
         (place->getName().starts_with("operator()") || place->getName() == "hetero_run")) {
       source = place;
+      source_takes_reduce_ = takes_reduce;
     }
     make_canonical(copy, original, host_, true);
     strip_instrumentation(copy);
@@ -192,6 +196,7 @@ class Kernel {
 
   Module& host_ = *request.entry->getParent();
   Failures failures_{host_};
+  bool source_takes_reduce_ = false;
 };
 
 }  // namespace kernelc

@@ -32,7 +32,8 @@ class Remarks {
     const DiagnosticLocation place =
         frame != nullptr ? DiagnosticLocation{DebugLoc{frame}} : DiagnosticLocation{subject.source};
     const std::string whole = subject.title + " " + text;
-    if (wanted && seen_.emplace(place.getLine(), whole).second) {
+    // An algorithm's kernel that has none of the user's code is nothing that the user could change.
+    if (wanted && (frame != nullptr || subject.source != nullptr) && seen_.emplace(place.getLine(), whole).second) {
       kept_.emplace_back([=] {
         LLVMContext& context = subject.launch->getContext();
         if (passed) {

@@ -71,6 +71,11 @@ class BasicBuffer : public BufferTag {
     list.copy(*this, std::forward<R>(source), site);
   }
 
+  // clang-format off
+  /// A buffer cannot be copied.
+  BasicBuffer(const BasicBuffer&) = delete;  // hetero: a buffer cannot be copied or captured; capture its data() or a View
+  // clang-format on
+
   /// The memory stays where it is, so spans and commands are not affected.
   BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
 

@@ -73,10 +73,10 @@ void reduce_segments(Launcher<B>& launcher, const Sequence<T*>& out, const In& i
     const auto begin = static_cast<Index>(starts[std::max<Index>(i, 1) - 1]);
     const auto end = static_cast<Index>(starts[i]);
     if (end > size_in(most, count)) {
-      fail_index("the offset % is outside an input of % elements", end, size_in(most, count));
+      fail_index("segmented_reduce's offset % is outside an input of % elements", end, size_in(most, count));
     }
     if (begin > end) {
-      fail_index("the offset % comes before the smaller one %", begin, end);
+      fail_index("segmented_reduce's offset % comes before the smaller one %", begin, end);
     }
   };
   launcher.begin_batch();

@@ -166,7 +166,7 @@ void top_k(Launcher<B>& launcher, const Sequence<Out*>& out, const In& in, const
   const auto take = [k, samples](Index i, Index most, const Index* count, const auto& from, T* to) {
     const Index all = size_in(most, count);
     if (k > all) {
-      fail_index("out has % elements, and in has only %", k, all);
+      fail_index("top_k's out has % elements, and its input only %", k, all);
     }
     if (i < samples) {
       put(to[i], from[i * (all / samples)]);
