@@ -38,7 +38,7 @@ template <std::invocable<Manager<Cpu>&> Function>
                                    std::forward<Function>(function));
 }
 
-/// The same with the default options.
+/// `dispatch` with the default options.
 template <std::invocable<Manager<Cpu>&> Function>
 [[gnu::visibility("hidden")]] decltype(auto) dispatch(Function&& function, detail::Site site = {}) {
   return hetero::dispatch({}, std::forward<Function>(function), site);

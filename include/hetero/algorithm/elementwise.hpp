@@ -97,6 +97,8 @@ void iota(List& list, Out&& out, First first = {}, detail::Site site = {}) {
 
 /// Sets `out[i]` to `f(in[i])`. `out` may be `in`.
 ///
+/// Throws `size_mismatch` unless `out` and `in` have one size, and `overlap` if they share only a part.
+///
 ///     hetero::transform(list, roots, values, [](float x) { return std::sqrt(x); });
 template <detail::TakesCommands List, detail::Writable Out, detail::Input In, detail::FunctionOn<In> F>
   requires detail::StorableIn<detail::ResultOn<F, In>, Out>
@@ -105,6 +107,8 @@ void transform(List& list, Out&& out, In&& in, F f, detail::Site site = {}) {
 }
 
 /// Sets `out[i]` to `f(a[i], b[i])`. `out` may be `a` or `b`.
+///
+/// Throws `size_mismatch` unless all three have one size, and `overlap` if `out` shares only a part of an input.
 ///
 ///     hetero::transform(list, y, x, y, std::plus<>{});
 template <detail::TakesCommands List, detail::Writable Out, detail::Input A, detail::Input B,
@@ -116,6 +120,8 @@ void transform(List& list, Out&& out, A&& a, B&& b, F f, detail::Site site = {})
 
 /// Sets `out[i]` to `in[indices[i]]`. `out` may be `indices`. An index outside `in` is a late failure, `out_of_range`.
 ///
+/// Throws `size_mismatch` unless `out` and `indices` have one size, and `overlap` if `out` shares a byte with `in`.
+///
 ///     hetero::gather(list, sorted_names, names, order);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Out, detail::IntegerInput Indices>
 void gather(List& list, Out&& out, In&& in, Indices&& indices, detail::Site site = {}) {
@@ -125,6 +131,8 @@ void gather(List& list, Out&& out, In&& in, Indices&& indices, detail::Site site
 
 /// Sets `out[indices[i]]` to `in[i]`, and leaves the rest of `out` as it was. An index outside `out` is a late failure,
 /// `out_of_range`. Two equal indices are a race.
+///
+/// Throws `size_mismatch` unless `in` and `indices` have one size, and `overlap` if `out` shares a byte with either.
 ///
 ///     hetero::scatter(list, rank, hetero::indices(n), order);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Out, detail::IntegerInput Indices>
@@ -136,6 +144,8 @@ void scatter(List& list, Out&& out, In&& in, Indices&& indices, detail::Site sit
 /// Sets `out[i]` to how many elements of `sorted` are less than `needles[i]`. `out` has integers, and may be `needles`.
 /// Throws `invalid_argument` if those cannot hold the size of `sorted`.
 ///
+/// Throws `size_mismatch` unless `out` and `needles` have one size, and `overlap` if `out` shares a byte with `sorted`.
+///
 ///     hetero::lower_bound(list, cell_starts, sorted_cells, hetero::indices(cells + 1));
 template <detail::TakesCommands List, detail::Writable Out, detail::Input Sorted, detail::Input Needles,
           detail::PredicateOn<Sorted, Needles> Less = detail::algorithm::Ascending>
@@ -145,7 +155,10 @@ void lower_bound(List& list, Out&& out, Sorted&& sorted, Needles&& needles, Less
                                    std::forward<Needles>(needles), less, site);
 }
 
-/// The same for how many are not greater than `needles[i]`.
+/// Sets `out[i]` to how many elements of `sorted` are not greater than `needles[i]`. `out` has integers, and may be
+/// `needles`. Throws `invalid_argument` if those cannot hold the size of `sorted`.
+///
+/// Throws `size_mismatch` unless `out` and `needles` have one size, and `overlap` if `out` shares a byte with `sorted`.
 ///
 ///     hetero::upper_bound(list, bins, edges, samples);
 template <detail::TakesCommands List, detail::Writable Out, detail::Input Sorted, detail::Input Needles,

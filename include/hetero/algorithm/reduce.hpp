@@ -70,6 +70,8 @@ namespace hetero {
 /// element of `total`. `op` is associative and commutative, and needs no identity. No elements give what they give a
 /// `Reduce`.
 ///
+/// Throws `size_mismatch` unless `total` has one element, and `overlap` if that lies in `in`.
+///
 ///     hetero::Buffer<double> total{device, 1};
 ///     hetero::reduce(list, total, floats);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Total,
@@ -88,6 +90,8 @@ void reduce(List& list, Total&& total, In&& in, Op op = {}, detail::Site site = 
 
 /// Writes how many elements pass `predicate` to `count`, which is one `std::uint64_t`.
 ///
+/// Throws `size_mismatch` unless `count` has one element, and `overlap` if that lies in `in`.
+///
 ///     hetero::count_if(list, count, values, [](float x) { return x < 0; });
 template <detail::TakesCommands List, detail::WritableCount Count, detail::Input In, detail::PredicateOn<In> Predicate>
 void count_if(List& list, Count&& count, In&& in, Predicate predicate, detail::Site site = {}) {
@@ -101,8 +105,10 @@ void count_if(List& list, Count&& count, In&& in, Predicate predicate, detail::S
   launcher.commit();
 }
 
-/// Writes the position of the least element to `index`, which is one `std::uint64_t`. Of equal elements it takes the
-/// first. No elements give 0.
+/// Writes the position of the least element of `in` to `index`, which is one `std::uint64_t`. Of equal elements it
+/// takes the first. No elements give 0.
+///
+/// Throws `size_mismatch` unless `index` has one element, and `overlap` if that lies in `in`.
 ///
 ///     hetero::min_element(list, nearest, distances);
 template <detail::TakesCommands List, detail::WritableCount Result, detail::Input In,
@@ -111,7 +117,10 @@ void min_element(List& list, Result&& index, In&& in, Less less = {}, detail::Si
   detail::algorithm::find_least(list, std::forward<Result>(index), std::forward<In>(in), less, "min_element", site);
 }
 
-/// The same for the greatest.
+/// Writes the position of the greatest element of `in` to `index`, which is one `std::uint64_t`. Of equal elements it
+/// takes the first. No elements give 0.
+///
+/// Throws `size_mismatch` unless `index` has one element, and `overlap` if that lies in `in`.
 ///
 ///     hetero::max_element(list, heaviest, bodies, [](const Body& a, const Body& b) { return a.mass < b.mass; });
 template <detail::TakesCommands List, detail::WritableCount Result, detail::Input In,
@@ -124,6 +133,9 @@ void max_element(List& list, Result&& index, In&& in, Less less = {}, detail::Si
 /// Sets `out[i]` to the elements of `in` from `offsets[i]` up to `offsets[i + 1]`, combined in order with `op`, which
 /// is associative. So there is one more offset than results. An empty segment gives what it gives `reduce`. An offset
 /// that falls, or is beyond `in`, is a late failure, `out_of_range`.
+///
+/// Throws `size_mismatch` unless `offsets` has one element more than `out`, and `overlap` if `out` shares a byte with
+/// an input.
 ///
 ///     hetero::segmented_reduce(list, row_sums, entries, row_starts);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Out, detail::IntegerInput Offsets,

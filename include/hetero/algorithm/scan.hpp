@@ -26,6 +26,8 @@ namespace hetero {
 /// Sets `out[i]` to `in[0]` to `in[i]`, combined in order with `op`, in the type of `out`. `op` is associative, and
 /// needs no identity. `out` may be `in`.
 ///
+/// Throws `size_mismatch` unless `out` and `in` have one size, and `overlap` if they share only a part.
+///
 ///     hetero::inclusive_scan(list, highest_so_far, prices, std::ranges::max);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Out,
           detail::OperationOn<Out> Op = std::plus<>>
@@ -33,7 +35,10 @@ void inclusive_scan(List& list, Out&& out, In&& in, Op op = {}, detail::Site sit
   detail::algorithm::scan(list, std::forward<Out>(out), std::forward<In>(in), nullptr, op, "inclusive_scan", site);
 }
 
-/// The same for `first` and the elements before `in[i]`.
+/// Sets `out[i]` to `first` and the elements before `in[i]`, combined in order with `op`, in the type of `out`. `op` is
+/// associative. `out` may be `in`.
+///
+/// Throws `size_mismatch` unless `out` and `in` have one size, and `overlap` if they share only a part.
 ///
 ///     hetero::exclusive_scan(list, row_starts, row_lengths, 0);
 template <detail::TakesCommands List, detail::Input In, detail::WritableFor<In> Out,
@@ -47,6 +52,9 @@ void exclusive_scan(List& list, Out&& out, In&& in, First first = {}, Op op = {}
 /// For each run of equal keys, writes its first key to `out_keys`, and to `out` its values, combined as a scan does. It
 /// writes how many runs there are to `count`, which is one `std::uint64_t`. The two results have room for a run of each
 /// key; the rest of them stays as it was.
+///
+/// Throws `size_mismatch` unless `values` has the size of `keys` and the results have room, and `overlap` if a result
+/// shares a byte with another operand.
 ///
 ///     hetero::sort(list, customers, amounts);
 ///     hetero::reduce_by_key(list, distinct, totals, count, customers, amounts);

@@ -38,8 +38,11 @@ void keep_some(List& list, Out&& out, Count&& count, In&& in, const Keep& keep, 
 #pragma GCC visibility push(hidden)
 namespace hetero {
 
-/// Copies the elements that pass `predicate` to the start of `out`, and writes how many to `count`. The rest of `out`
-/// stays as it was.
+/// Copies the elements of `in` that pass `predicate` to the start of `out`, and writes how many to `count`. The rest of
+/// `out` stays as it was.
+///
+/// Throws `size_mismatch` if `out` has no room for all of `in`, or `count` is not one `std::uint64_t`. Throws `overlap`
+/// if a result shares a byte with another operand.
 ///
 ///     hetero::copy_if(list, alive, count, particles, [](const Particle& p) { return p.energy > 0; });
 template <detail::TakesCommands List, detail::Input In, detail::RoomFor<In> Out, detail::WritableCount Count,
@@ -49,7 +52,10 @@ void copy_if(List& list, Out&& out, Count&& count, In&& in, Predicate predicate,
                                detail::algorithm::Passes<Predicate>{predicate}, false, "copy_if", site);
 }
 
-/// The same for the elements whose byte in `flags` is not 0.
+/// Copies the elements of `in` whose byte in `flags` is not 0 to the start of `out`, and writes how many to `count`.
+///
+/// Throws `size_mismatch` if `out` has no room for all of `in`, or `count` is not one `std::uint64_t`. Throws `overlap`
+/// if a result shares a byte with another operand.
 ///
 ///     hetero::compact(list, kept, count, values, flags);
 template <detail::TakesCommands List, detail::Input In, detail::RoomFor<In> Out, detail::WritableCount Count,
@@ -60,7 +66,11 @@ void compact(List& list, Out&& out, Count&& count, In&& in, Flags&& flags, detai
                                detail::algorithm::Flagged{}, false, "compact", site, std::forward<Flags>(flags));
 }
 
-/// As `copy_if`, and then copies the other elements after those, also in order.
+/// Copies the elements of `in` that pass `predicate` to `out`, and then the others, each in their order. Writes how
+/// many passed to `count`.
+///
+/// Throws `size_mismatch` if `out` has no room for all of `in`, or `count` is not one `std::uint64_t`. Throws `overlap`
+/// if a result shares a byte with another operand.
 ///
 ///     hetero::partition(list, split, below, values, [pivot](float x) { return x < pivot; });
 template <detail::TakesCommands List, detail::Input In, detail::RoomFor<In> Out, detail::WritableCount Count,
@@ -70,7 +80,10 @@ void partition(List& list, Out&& out, Count&& count, In&& in, Predicate predicat
                                detail::algorithm::Passes<Predicate>{predicate}, true, "partition", site);
 }
 
-/// As `copy_if`, for the first of each run of equal elements.
+/// Copies the first of each run of equal elements of `in` to the start of `out`, and writes how many to `count`.
+///
+/// Throws `size_mismatch` if `out` has no room for all of `in`, or `count` is not one `std::uint64_t`. Throws `overlap`
+/// if a result shares a byte with another operand.
 ///
 ///     hetero::sort(list, visitors);
 ///     hetero::unique(list, distinct, count, visitors);

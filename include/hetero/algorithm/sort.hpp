@@ -8,8 +8,10 @@
 #pragma GCC visibility push(hidden)
 namespace hetero {
 
-/// Sorts in place, from the least. Numbers take a radix sort, also under `std::less` and `std::greater`; anything else
-/// a merge sort.
+/// Sorts `keys` in place, from the least, and equal keys keep their order. Numbers take a radix sort, also under
+/// `std::less` and `std::greater`; anything else a merge sort.
+///
+/// Throws `out_of_memory` if the pool has no room for a copy of the keys.
 ///
 ///     hetero::sort(list, scores, std::greater<>{});
 template <detail::TakesCommands List, detail::Writable Keys,
@@ -21,7 +23,10 @@ void sort(List& list, Keys&& keys, Less less = {}, detail::Site site = {}) {
   launcher.commit();
 }
 
-/// The same, and moves each of `values` with its key.
+/// Sorts `keys` in place by `less`, and moves each of `values` with its key. Equal keys keep their order.
+///
+/// Throws `size_mismatch` unless the two have one size, `overlap` if they share a byte, and `out_of_memory` if the pool
+/// has no room for a copy of both.
 ///
 ///     hetero::sort(list, cells, particles);
 template <detail::TakesCommands List, detail::Writable Keys, detail::Writable Values,
@@ -39,6 +44,8 @@ void sort(List& list, Keys&& keys, Values&& values, Less less = {}, detail::Site
 /// Sorts `items` in place by `key(item)`, with a radix sort. A key is a number or an enumeration; or a tuple, pair or
 /// array of them, whose first counts most.
 ///
+/// Throws `out_of_memory` if the pool has no room for a copy of the items and their keys.
+///
 ///     hetero::sort_by(list, orders, [](const Order& o) { return std::tuple{o.customer, -o.cents}; });
 template <detail::TakesCommands List, detail::Writable Items, detail::FunctionOn<Items> Key>
   requires detail::algorithm::RadixKey<detail::ResultOn<Key, Items>>
@@ -52,6 +59,9 @@ void sort_by(List& list, Items&& items, Key key, detail::Site site = {}) {
 
 /// Writes the `out.size()` greatest elements of `in`, from the greatest. Of equal elements, the earlier come first. If
 /// `in` has too few by a count on the device, that is a late failure, `out_of_range`.
+///
+/// Throws `size_mismatch` if `in` is shorter than `out`, `overlap` if they share a byte, and `out_of_memory` if the
+/// pool has no room to sort a copy of `in`.
 ///
 ///     hetero::Buffer<float> best{device, 100};
 ///     hetero::top_k(list, best, scores);
@@ -72,6 +82,8 @@ void top_k(List& list, Out&& out, In&& in, Less less = {}, detail::Site site = {
 
 /// Merges the sorted `a` and `b` into `out`, which has the size of both together. Of equal elements, those of `a` come
 /// first.
+///
+/// Throws `size_mismatch` if `out` has another size, and `overlap` if it shares a byte with an input.
 ///
 ///     hetero::merge(list, all_events, old_events, new_events);
 template <detail::TakesCommands List, detail::Input A, detail::Input B, detail::WritableFor<A> Out,

@@ -35,7 +35,7 @@ class BasicBuffer : public BufferTag {
  public:
   using value_type = T;
 
-  /// An empty one, which commands refuse with `invalid_state`.
+  /// An empty buffer, which commands refuse with `invalid_state`.
   BasicBuffer() = default;
 
   /// Allocates `size` elements. If memory is short it waits for the frees that queued work will bring, but never behind
@@ -94,22 +94,23 @@ class BasicBuffer : public BufferTag {
 
   /// The first element; in a `Buffer`, a device address for kernels and native calls.
   T* data() noexcept { return data_; }
-  /// The same, read-only.
+  /// The first element, read-only.
   const T* data() const noexcept { return data_; }
-  /// In elements.
+  /// The number of elements.
   std::size_t size() const noexcept { return size_; }
-  /// In bytes.
+  /// The number of bytes.
   std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
   /// Whether it has no elements.
   bool empty() const noexcept { return size_ == 0; }
 
-  /// A `DeviceSpan` of a `Buffer`, and otherwise a `std::span`. Throws `out_of_range` if it does not fit.
+  /// The `count` elements from `offset` on, or all the rest: a `DeviceSpan` of a `Buffer`, and otherwise a `std::span`.
+  /// Throws `out_of_range` if they do not fit.
   Span<T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) {
     const Call call{"subspan", site};
     return span_of(state(call).subview(offset, count, call));
   }
 
-  /// The same, read-only.
+  /// A read-only part. Throws `out_of_range` if it does not fit.
   Span<const T> subspan(std::size_t offset, std::size_t count = std::dynamic_extent, Site site = {}) const {
     const Call call{"subspan", site};
     return span_of(state(call).subview(offset, count, call));
@@ -155,9 +156,9 @@ class HostVisibleBuffer : public BasicBuffer<T, Kind> {
   const T* begin() const noexcept { return this->data(); }
   const T* end() const noexcept { return this->data() + this->size(); }
   ///@}
-  /// `index` is not checked.
+  /// An element. `index` is not checked.
   T& operator[](std::size_t index) noexcept { return this->data()[index]; }
-  /// The same, read-only.
+  /// An element, read-only. `index` is not checked.
   const T& operator[](std::size_t index) const noexcept { return this->data()[index]; }
 };
 
@@ -174,9 +175,9 @@ class Buffer : public detail::BasicBuffer<T, detail::MemoryKind::device>, public
  public:
   using detail::BasicBuffer<T, detail::MemoryKind::device>::BasicBuffer;
 
-  /// A view of all of it.
+  /// A span of the whole buffer.
   operator DeviceSpan<T>() & { return this->subspan(0); }
-  /// The same, read-only.
+  /// A read-only span of the whole buffer.
   operator DeviceSpan<const T>() const& { return this->subspan(0); }
 };
 

@@ -34,7 +34,7 @@ class Device;
 template <Backend B = Auto>
 class CommandList {
  public:
-  /// An empty one, to be assigned to.
+  /// An empty list, to be assigned to.
   CommandList() = default;
 
   /// False if default-constructed or moved from.
@@ -45,17 +45,17 @@ class CommandList {
     return detail::Access::make<Device<B>>(device_of(state({"device", site})));
   }
 
-  /// Copies between buffers, spans and contiguous host ranges of one element type. A source that is a temporary or is
-  /// moved in, such as `std::move(vector)`, belongs to the command, and may be destroyed on any thread. Throws
-  /// `size_mismatch` if their sizes differ, and `overlap` if they share a byte.
+  /// Copies `source` to `destination`: buffers, spans or contiguous host ranges of one element type. A source that is a
+  /// temporary or is moved in, such as `std::move(vector)`, belongs to the command, and may be destroyed on any thread.
+  /// Throws `size_mismatch` if their sizes differ, and `overlap` if they share a byte.
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, detail::Site site = {}) {
     const detail::Call call{"copy", site};
     detail::append_copy<To, From>(state(call), destination, source, nullptr, call);
   }
 
-  /// Copies a rectangle or a box. Throws `out_of_range` if it does not fit a side, `invalid_argument` if a pitch is too
-  /// small, and `overlap` if two rows share a byte.
+  /// Copies the rectangle or box that `region` describes. Throws `out_of_range` if it does not fit a side,
+  /// `invalid_argument` if a pitch is too small, and `overlap` if two rows share a byte.
   template <detail::Memory To, detail::Memory From>
   void copy(To&& destination, From&& source, const Region& region, detail::Site site = {}) {
     const detail::Call call{"copy", site};
@@ -63,7 +63,8 @@ class CommandList {
   }
 
   /// Copies between two views of the same extents, or between a view and a range of as many elements, in which the
-  /// first index is the fastest. Throws `size_mismatch` and `overlap` as above.
+  /// first index is the fastest. Throws `size_mismatch` if the sides differ in size, and `overlap` if they share a
+  /// byte.
   template <detail::ViewOrMemory To, detail::ViewOrMemory From>
     requires detail::AnyView<To> || detail::AnyView<From>
   void copy(To&& destination, From&& source, detail::Site site = {}) {
@@ -90,34 +91,42 @@ class CommandList {
     state(call).template fill<sizeof value>(detail::writable<To>(destination, call), std::addressof(value), call);
   }
 
-  /// Runs `kernel(index, args...)` for each index in `range`, in any order and on many threads at once. A range of
-  /// memory arrives as a pointer to its first element, or as a `std::span` if the parameter is one; and any other
-  /// argument as a copy. If the first parameter is a `Group`, the range counts groups. A reducer's argument is
-  /// overwritten with its result. A buffer that a capture or an argument points into is kept alive. Throws
-  /// `unsupported` on a GPU if the kernel has no code for it; `invalid_argument` for a range that is negative or
-  /// overflows, and for memory that the device cannot reach; `size_mismatch` or `overlap` for a reducer's argument; and
-  /// `out_of_memory` if the pool has no room for a reducer's scratch memory.
+  /// Runs `kernel(index, args...)` for each index below `range`, in any order and on many threads at once.
+  ///
+  ///     list.launch(y.size(), [a](hetero::Index i, const float* x, float* y) { y[i] += a * x[i]; }, x, y);
+  ///
+  /// - `range` counts items; or groups, if the kernel's first parameter is a `Group`.
+  /// - `kernel` is copied or moved now. A buffer that a capture points into is kept alive.
+  /// - Of `args`, a range of memory arrives as a pointer, or as a `std::span` if the parameter is one, and is kept
+  /// alive
+  ///   if it is a buffer. A reducer's argument is overwritten with the result. Any other argument is copied now.
+  ///
+  /// Throws:
+  /// - `unsupported` on a GPU, if the kernel has no code for it;
+  /// - `invalid_argument` for a range that is negative or overflows, and for memory that the device cannot reach;
+  /// - `size_mismatch` or `overlap` for a reducer's argument;
+  /// - `out_of_memory` if the pool has no room for a reducer's scratch memory.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index>& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
-  /// The same for as many items as a count on the device says; see `counted`.
+  /// Runs as many items as a count on the device says; see `counted`. The rest is as in the first `launch`.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...> && !detail::ModuleKernelOf<std::decay_t<Kernel>, B>)
   void launch(const std::same_as<detail::CountedRange> auto& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
-  /// The same over `{width, height}`, with an `Index2`.
+  /// Runs `kernel` with each `Index2` of `{width, height}`. The rest is as in the first `launch`.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index2>& range, Kernel&& kernel, Args&&... args) {
     detail::append_launch<B>(state(range.call()), range, std::forward<Kernel>(kernel), std::forward<Args>(args)...);
   }
 
-  /// The same over `{width, height, depth}`, with an `Index3`.
+  /// Runs `kernel` with each `Index3` of `{width, height, depth}`. The rest is as in the first `launch`.
   template <std::move_constructible Kernel, class... Args>
     requires(!detail::WronglyCalled<Kernel, Args...>)
   void launch(const detail::Range<Index3>& range, Kernel&& kernel, Args&&... args) {
@@ -137,7 +146,7 @@ class CommandList {
         .template append<detail::FunctionCommandOf<std::decay_t<Function>>>(site, std::forward<Function>(function));
   }
 
-  /// Runs `function(memory...)` in the same way, and keeps the buffers alive until it has. Each arrives as a
+  /// Runs `function(memory...)` as the other `call` does, and keeps the buffers alive until it has. Each arrives as a
   /// `std::span`, or device memory as a `DeviceSpan`; or all as pointers, if the function takes those. A checked device
   /// counts each as written, unless it or its parameter is `const`.
   template <detail::Memory First, detail::Memory... Rest>
@@ -174,7 +183,7 @@ class CommandList {
     state(call).replay(detail::Access::state(recording, call), call);
   }
 
-  /// Finishes when the commands so far have.
+  /// An event that finishes when the commands so far have, and fails if one of them does.
   [[nodiscard]] Event record_event(detail::Site site = {}) {
     return detail::Access::make<Event>(end_of(state({"record_event", site}), site));
   }
@@ -202,7 +211,8 @@ class CommandList {
     return detail::read<detail::ElementIn<From>>(state(call), detail::strided_of<From&>(memory, call), call);
   }
 
-  /// One element, in the same way. Throws `out_of_range` if there is none at `index`.
+  /// The element of `memory` at `index`, after the commands so far. It waits as the other `read` does. Throws
+  /// `out_of_range` if there is none at `index`.
   template <detail::Memory From>
   [[nodiscard]] std::remove_const_t<detail::ElementOf<From>> read(From&& memory, std::size_t index,
                                                                   detail::Site site = {}) {

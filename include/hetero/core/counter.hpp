@@ -66,7 +66,7 @@ class Counter {
 /// awaitable.
 class CounterUpdate {
  public:
-  /// One that changes nothing.
+  /// An update that changes nothing.
   CounterUpdate() = default;
 
  private:

@@ -17,7 +17,7 @@ namespace hetero {
 /// A call throws `invalid_state` on a moved-from event, in a forked child, and if it would wait inside queued work.
 class Event {
  public:
-  /// One that has finished well.
+  /// An event that has finished well.
   Event() = default;
   ///@{
   /// A copy finishes with the original.
@@ -64,12 +64,12 @@ void wait_all(std::span<const Event> events, detail::Site site = {});
 /// Throws `invalid_argument` if there are none.
 std::size_t wait_any(std::span<const Event> events, detail::Site site = {});
 
-/// The same for events in braces.
+/// `wait_all` for events in braces.
 inline void wait_all(std::initializer_list<Event> events, detail::Site site = {}) {
   wait_all(std::span<const Event>{events.begin(), events.size()}, site);
 }
 
-/// The same for events in braces.
+/// `wait_any` for events in braces.
 inline std::size_t wait_any(std::initializer_list<Event> events, detail::Site site = {}) {
   return wait_any(std::span<const Event>{events.begin(), events.size()}, site);
 }

@@ -39,7 +39,7 @@ class Manager {
 
   /// A range of all devices, whose `[]` throws `out_of_range`.
   detail::HandleRange<Device<B>> devices(detail::Site site = {}) const { return checked({"devices", site}).devices_; }
-  /// The same for the drivers.
+  /// The drivers, as a range with a checked `[]`.
   detail::HandleRange<Driver<B>> drivers(detail::Site site = {}) const { return checked({"drivers", site}).drivers_; }
 
   /// Waits for every list, and then rethrows the first failure. Inside queued work it throws `invalid_state` if it

@@ -12,7 +12,7 @@ namespace hetero {
 template <Backend B = Auto>
 class Recording {
  public:
-  /// An empty one, which `replay` refuses.
+  /// An empty recording, which `replay` refuses.
   Recording() = default;
 
   /// False if default-constructed or moved from.

@@ -10,7 +10,7 @@ namespace hetero {
 /// A copyable handle, made by `CommandList::record_time`, and safe from any thread.
 class Timestamp {
  public:
-  /// An empty one, which `elapsed` refuses.
+  /// An empty timestamp, which `elapsed` refuses.
   Timestamp() = default;
 
   /// False if default-constructed or moved from.

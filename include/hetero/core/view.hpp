@@ -39,7 +39,7 @@ class View {
   View(const detail::ViewedMemory<T>& memory, Extents... extents)
       : View{memory, detail::Coordinates<Rank>{extents...}} {}
 
-  /// The same, with the `extents()` of another view.
+  /// Views `memory` with the `extents()` of another view. Throws `size_mismatch` if it has too few elements.
   View(const detail::ViewedMemory<T>& memory, const detail::Coordinates<Rank>& extents)
       : data_{memory.span.data}, extents_{extents.at}, block_{memory.span.block}, generation_{memory.span.generation} {
     Index size = 1;
@@ -78,7 +78,7 @@ class View {
   void operator()(Indices...) const = delete;  // hetero: a view takes one index for each of its dimensions
   // clang-format on
 
-  /// The same, for a launch's index.
+  /// The element at a launch's index. Only a checked device tests that index.
   T& operator[](const detail::Coordinates<Rank>& index) const noexcept { return std::apply(*this, index.at); }
 
   /// The number of dimensions.

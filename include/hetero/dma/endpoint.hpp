@@ -62,7 +62,7 @@ class Endpoint {
     transfer(destination, detail::Operand{detail::view_of<const Local&>(source, call)}, detail::Use::write, call);
   }
 
-  /// As `put`, in the other direction.
+  /// Copies `source` to the local `destination`, and returns when the bytes are there. Throws what `put` does.
   template <detail::Memory Local, detail::RemoteSide Remote>
   void get(Local&& destination, const Remote& source, detail::Site site = {}) {
     const detail::Call call{"get", site};
@@ -88,10 +88,10 @@ class Endpoint {
   /// Blocks, and returns the old value. Throws as `put` does, and `invalid_argument` unless `word` is aligned to 8.
   std::uint64_t fetch_add(EffectiveAddress word, std::uint64_t amount, detail::Site site = {});
 
-  /// As `fetch_add`, but stores `value`.
+  /// Stores `value` in `word`, and returns the old value. Throws what `fetch_add` does.
   std::uint64_t exchange(EffectiveAddress word, std::uint64_t value, detail::Site site = {});
 
-  /// As `exchange`, but only if the word holds `expected`.
+  /// Stores `value` if `word` holds `expected`, and returns the old value. Throws what `fetch_add` does.
   std::uint64_t compare_exchange(EffectiveAddress word, std::uint64_t expected, std::uint64_t value,
                                  detail::Site site = {});
 

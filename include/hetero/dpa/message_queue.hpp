@@ -51,7 +51,7 @@ class Producer {
     send({}, {}, message, submit, site);
   }
 
-  /// The same, and the message arrives after the copy has finished.
+  /// Copies `source` to `destination`, and then delivers `message`. Throws what the other `send` does.
   template <detail::Memory R>
     requires(!detail::OnDevice<R>)
   void send(const dma::Extent& destination, const dma::Extent& source, const R& message, Submit submit = Submit::flush,

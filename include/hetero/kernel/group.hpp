@@ -92,13 +92,14 @@ class Group {
     step<Index>(count.size, f);
   }
 
-  /// The same over `{width, height}`. If their product overflows, the launch fails with `invalid_argument`.
+  /// A step that calls `f` with each `Index2` of `{width, height}`. If their product overflows, the launch fails with
+  /// `invalid_argument`.
   template <class F>
   void for_each(detail::Extent<Index2> range, const F& f) const {
     step<Index2>(range.size, f);
   }
 
-  /// The same over `{width, height, depth}`.
+  /// A step that calls `f` with each `Index3` of `{width, height, depth}`.
   template <class F>
   void for_each(detail::Extent<Index3> range, const F& f) const {
     step<Index3>(range.size, f);
@@ -119,7 +120,7 @@ class Group {
                              : detail::result_of_no_values<T, Op>();
   }
 
-  /// The same with `+`. Integers wrap.
+  /// `reduce` with `+`. Integers wrap.
   template <std::invocable<Index> F>
     requires detail::Summable<detail::ValueOf<F>>
   [[nodiscard]] detail::ValueOf<F> sum(detail::Extent<Index> count, const F& f) const {

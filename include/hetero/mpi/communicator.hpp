@@ -146,7 +146,8 @@ class Communicator {
   Event irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger source,
               detail::AnyInteger tag, const WorkOptions& options = {}, detail::Site site = {}) const;
 
-  /// The same, and sets `receipt`, which tells the message's source, tag and count once the event has finished.
+  /// Receives as the other `irecv` does, and sets `receipt`, which tells the message's source, tag and count once the
+  /// event has finished.
   Event irecv(void* buffer, detail::AnyInteger count, MPI_Datatype type, detail::AnyInteger source,
               detail::AnyInteger tag, Receipt& receipt, const WorkOptions& options = {}, detail::Site site = {}) const;
 

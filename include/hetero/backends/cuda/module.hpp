@@ -35,7 +35,8 @@ class Module {
   /// log.
   Module(const Device<Cuda>& device, std::span<const std::byte> code, detail::Site site = {});
 
-  /// The same, from a file. Also throws `invalid_argument` if that cannot be read, or is larger than 1 GiB.
+  /// Loads the module from a file. Throws as the other constructor does, and `invalid_argument` if the file cannot be
+  /// read, or is larger than 1 GiB.
   Module(const Device<Cuda>& device, const std::filesystem::path& file, detail::Site site = {});
 
   /// Whether it is not empty.

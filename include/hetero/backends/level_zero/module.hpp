@@ -45,7 +45,8 @@ class Module {
   Module(const Device<LevelZero>& device, std::span<const std::byte> spirv, const ModuleOptions& options = {},
          detail::Site site = {});
 
-  /// The same, from a file. Also throws `invalid_argument` if that cannot be read, or is larger than 1 GiB.
+  /// Loads the module from a file. Throws as the other constructor does, and `invalid_argument` if the file cannot be
+  /// read, or is larger than 1 GiB.
   Module(const Device<LevelZero>& device, const std::filesystem::path& file, const ModuleOptions& options = {},
          detail::Site site = {});
 
