@@ -65,7 +65,7 @@ class Allreduce : Immovable {
   void leak() const noexcept { leave_to_mpi(scratch_.get()); }
 
  private:
-  static constexpr std::size_t piece_bytes = 2 * mib;
+  static constexpr std::size_t piece_bytes = mib;
 
   /// In bytes of the whole buffer.
   struct Range {
@@ -107,7 +107,7 @@ class Allreduce : Immovable {
     const auto ranks = static_cast<unsigned>(number_of(MPI_Comm_size, comm_));
     const auto players = static_cast<int>(std::bit_floor(ranks));
     const int pairs = static_cast<int>(ranks) - players;
-    halves_ = piece_.bytes >= 512 * kib / ranks;
+    halves_ = piece_.bytes >= 128 * kib / ranks;
     steps_.clear();
     if (rank_ < 2 * pairs && rank_ % 2 == 0) {
       steps_ = {{rank_ + 1, piece_, {}, true}, {rank_ + 1, {}, piece_, false}};
