@@ -72,8 +72,11 @@ inline Index span_of(const Strided::Sides& extents, const Strided::Sides& stride
   return std::ranges::count(extents, Index{0}) != 0 ? 0 : last + 1;
 }
 
+template <class T, std::size_t Rank>
+void take_view(const View<T, Rank>& view);
+
 template <class V>
-concept AnyView = requires(V& view) { []<class T, std::size_t Rank>(const View<T, Rank>&) {}(view); };
+concept AnyView = requires(V& view) { detail::take_view(view); };
 
 /// As a command's operand.
 template <class V>

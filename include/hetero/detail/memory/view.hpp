@@ -85,9 +85,12 @@ concept OnDevice = std::derived_from<std::remove_cvref_t<R>, NoHostAccess>;
 template <class R>
 concept Ours = OnDevice<R> || std::derived_from<std::remove_cvref_t<R>, BufferTag>;
 
+template <class T, std::size_t Extent>
+void take_gsl_span(const gsl::span<T, Extent>& span);
+
 /// In GSL 4.0 a span is neither a contiguous nor a borrowed range.
 template <class R>
-concept GslSpan = requires(R& range) { []<class T, std::size_t Extent>(const gsl::span<T, Extent>&) {}(range); };
+concept GslSpan = requires(R& range) { detail::take_gsl_span(range); };
 
 template <class R>
 concept Memory = Ours<R> || GslSpan<R> || (std::ranges::contiguous_range<R&> && std::ranges::sized_range<R&>);
