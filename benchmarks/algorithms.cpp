@@ -22,15 +22,15 @@ struct Data : OnCpu {
     for (std::uint32_t i = 0; i < size; ++i) {
       x[i] = static_cast<float>(bits[i] % 16) - (i % 2 == 0 ? 8.F : 7.F);
       sorted[i] = static_cast<float>(((i % (size / 2)) * 2) + (bits[i] >> 31U));
-      permutation[i] = static_cast<std::uint32_t>((i * 2'654'435'761U) % size);
+      permutation[i] = static_cast<std::uint32_t>((Index{i} * 2'654'435'761U) % size);
       keys[i] = offsets[i / 100] = i / 100 * 100;
     }
     offsets[Arrays::runs] = size;
   }
 
   template <class T>
-  hetero::HostBuffer<T> make(Index count = size) {
-    return {list.device(), count};
+  hetero::HostBuffer<T> make(Index elements = size) {
+    return {list.device(), elements};
   }
 
   /// Of all the results.

@@ -8,6 +8,7 @@
 #include <vector>
 
 namespace breadth_first {
+namespace {
 
 /// The edges of vertex `v` lead to `targets[starts[v]]`, and on up to `starts[v + 1]`.
 struct Graph {
@@ -38,8 +39,8 @@ struct Graph {
   std::vector<unsigned> targets;
 };
 
-inline std::vector<int> search(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
-                               const hetero::Buffer<unsigned>& targets) {
+std::vector<int> search(hetero::CommandList<>& list, const hetero::Buffer<unsigned>& starts,
+                        const hetero::Buffer<unsigned>& targets) {
   const hetero::Index vertices = starts.size() - 1;
   hetero::Buffer<int> distances{list.device(), vertices};
   hetero::Buffer<unsigned> frontier{list.device(), vertices};
@@ -62,6 +63,7 @@ inline std::vector<int> search(hetero::CommandList<>& list, const hetero::Buffer
   return list.read(distances);
 }
 
+}  // namespace
 }  // namespace breadth_first
 
 int main() {

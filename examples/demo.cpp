@@ -23,13 +23,13 @@ void mandelbrot(hetero::CommandList<>& list, hetero::View<float, 2> out, hetero:
   const auto escape = [=](hetero::Index2 i, hetero::Sum<float>& total) {
     const float re = static_cast<float>(i.x) * step - 2;
     const float im = static_cast<float>(i.y) * step - 1.5f;
-    float rounds = 0;
+    int rounds = 0;
     for (float x = 0, y = 0; rounds < 100 && x * x + y * y < 4; ++rounds) {
       const float next = x * x - y * y + re;
       y = 2 * x * y + im;
       x = next;
     }
-    total += out[i] = rounds;
+    total += out[i] = static_cast<float>(rounds);
   };
   list.launch(out.extents(), escape, sum);
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 namespace molecular_dynamics {
+namespace {
 
 constexpr float cutoff = 2.5F, step = 0.004F;
 
@@ -17,7 +18,7 @@ struct Atom {
 };
 
 /// A lattice with eight atoms in each cell. The box is `cells` cutoffs wide.
-inline std::vector<Atom> lattice(int cells) {
+std::vector<Atom> lattice(int cells) {
   std::vector<Atom> atoms;
   hetero::Random random{1};
   const auto place = [](int i) { return (static_cast<float>(i) + 0.5F) * cutoff / 2; };
@@ -29,8 +30,7 @@ inline std::vector<Atom> lattice(int cells) {
 }
 
 /// Gives the energy at each step.
-inline std::vector<float> simulate(hetero::CommandList<>& list, hetero::Buffer<Atom> atoms, int cells,
-                                   hetero::Index steps) {
+std::vector<float> simulate(hetero::CommandList<>& list, hetero::Buffer<Atom> atoms, int cells, hetero::Index steps) {
   const float box = static_cast<float>(cells) * cutoff;
   const auto cell = [=](const Atom& atom, unsigned axis) {
     return std::min(static_cast<int>(atom.x[axis] / cutoff), cells - 1);
@@ -84,6 +84,7 @@ inline std::vector<float> simulate(hetero::CommandList<>& list, hetero::Buffer<A
   return list.read(energies);
 }
 
+}  // namespace
 }  // namespace molecular_dynamics
 
 int main() {

@@ -5,12 +5,13 @@
 #include <hetero/random.hpp>
 
 namespace monte_carlo {
+namespace {
 
 constexpr int months = 12;
 constexpr float spot = 100, strike = 105, rate = 0.03F, volatility = 0.2F;
 constexpr float drift = (rate - volatility * volatility / 2) / months;
 
-inline double price(hetero::CommandList<>& list, hetero::Index paths) {
+double price(hetero::CommandList<>& list, hetero::Index paths) {
   hetero::Buffer<float> total{list.device(), 1};
   const auto simulate = [](hetero::Index path, hetero::Sum<float>& payoff) {
     hetero::Random random{2027, path};
@@ -26,15 +27,16 @@ inline double price(hetero::CommandList<>& list, hetero::Index paths) {
 }
 
 /// A payoff's standard deviation is below 6, so this allows four standard errors.
-inline bool is_right(double found, hetero::Index paths) {
+bool is_right(double found, hetero::Index paths) {
   const double mean = std::log(spot / strike) + drift * (months + 1) / 2;
   const double deviation = volatility * std::sqrt((months + 1) * (2 * months + 1) / (6.0 * months * months));
-  const auto below = [](double x) { return std::erfc(-x / std::sqrt(2)) / 2; };
+  const auto below = [](double x) { return std::erfc(-x * std::sqrt(0.5)) / 2; };
   const double exact =
       std::exp(mean + deviation * deviation / 2) * below(mean / deviation + deviation) - below(mean / deviation);
   return std::abs(found - std::exp(-rate) * strike * exact) < 24 / std::sqrt(paths);
 }
 
+}  // namespace
 }  // namespace monte_carlo
 
 int main() {

@@ -10,10 +10,11 @@
 #include <vector>
 
 namespace query {
+namespace {
 
 using Answer = std::pair<std::vector<std::uint32_t>, std::vector<std::int64_t>>;
 
-inline bool wanted(std::uint16_t day) { return day >= 90 && day <= 180; }
+bool wanted(std::uint16_t day) { return day >= 90 && day <= 180; }
 
 /// Customers have sparse numbers, and about 16 orders each.
 struct Orders {
@@ -39,8 +40,8 @@ struct Orders {
   Answer expected;
 };
 
-inline Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
-                    const hetero::Buffer<std::uint16_t>& days, const hetero::Buffer<std::int64_t>& cents) {
+Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint32_t>& customers,
+             const hetero::Buffer<std::uint16_t>& days, const hetero::Buffer<std::int64_t>& cents) {
   const hetero::Index size = days.size();
   hetero::Buffer<std::uint32_t> rows{list.device(), size}, keys{list.device(), size}, groups{list.device(), size};
   hetero::Buffer<std::int64_t> amounts{list.device(), size}, sums{list.device(), size};
@@ -55,6 +56,7 @@ inline Answer solve(hetero::CommandList<>& list, const hetero::Buffer<std::uint3
   return {list.read(groups.subspan(0, found)), list.read(sums.subspan(0, found))};
 }
 
+}  // namespace
 }  // namespace query
 
 int main() {

@@ -61,7 +61,7 @@ TEST_CASE("lower_bound and upper_bound") {
     auto numbers = awkward(on.size);
     std::ranges::sort(numbers, strongly_less);
     auto sorted_items = items(on.size, 90);
-    std::sort(sorted_items.begin(), sorted_items.end());
+    std::ranges::sort(sorted_items, std::less<>{});
     const auto needles = awkward(101);
     auto table = on.buffer(numbers);
     auto other = on.buffer(sorted_items);

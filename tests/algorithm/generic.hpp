@@ -49,6 +49,7 @@ inline std::vector<float> awkward(Index size) {
 template <class T, class Less = std::less<>>
 void sort_stably(std::vector<T>& values, Less less = {}) {
   std::vector<std::pair<T, Index>> numbered;
+  numbered.reserve(values.size());
   for (const T& value : values) {
     numbered.emplace_back(value, numbered.size());
   }

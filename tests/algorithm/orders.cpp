@@ -101,7 +101,8 @@ TEST_CASE("top_k gives the earliest of equals first") {
     if (out.size() > on.size) {
       expect_error(Errc::out_of_range, {"out has 100", "only 0"}, [&] { list.synchronize(); });
     } else {
-      std::sort(numbers.rbegin(), numbers.rend(), strongly_less);
+      std::ranges::sort(numbers, strongly_less);
+      std::ranges::reverse(numbers);
       numbers.resize(out.size());
       CHECK(same_bits(list.read(out), numbers));
     }
@@ -113,13 +114,13 @@ TEST_CASE("merge puts the first input's equals first") {
     for (const Index other : {Index{0}, Index{3001}}) {
       auto a = items(on.size, 200);
       auto b = items(other, 300, 2);
-      std::sort(a.begin(), a.end());
-      std::sort(b.begin(), b.end());
+      std::ranges::sort(a, std::less<>{});
+      std::ranges::sort(b, std::less<>{});
       auto first = on.buffer(a);
       auto out = on.result<Item>(other);
       hetero::merge(list, out, on.of(first), Buffer{list, b});
       std::vector<Item> expected;
-      std::merge(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(expected));
+      std::ranges::merge(a, b, std::back_inserter(expected), std::less<>{});
       CHECK(same_bits(list.read(out.subspan(0, expected.size())), expected));
     }
   });

@@ -67,7 +67,7 @@ TEST_CASE("reduce, count_if, and the first least and greatest") {
     const auto all = items(on.size, 300);
     auto z = on.buffer(all);
     hetero::max_element(list, on.answer, on.of(z));
-    CHECK(std::cmp_equal(list.read(on.answer, 0), std::max_element(all.begin(), all.end()) - all.begin()));
+    CHECK(std::cmp_equal(list.read(on.answer, 0), std::ranges::max_element(all, std::less<>{}) - all.begin()));
   });
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-struct Opaque {};
+struct Opaque {};  // NOLINT(misc-use-internal-linkage): the messages would be longer
 
 HETERO_KERNEL(clear, hetero::Index i, int* values) { values[i] = 0; }
 

@@ -63,7 +63,7 @@ TEST_CASE("a counted launch may have more groups than a GPU starts", "[long]") {
     group.for_each(2, [&](Index /*i*/) { sum += group.local(); });
   };
   list.launch(hetero::counted(Buffer{list, Counts{4100}}, 5000), add, total);
-  CHECK(list.read(total, 0) == 4100 * 4099);
+  CHECK(list.read(total, 0) == 4100UL * 4099);
 }
 
 TEST_CASE("atomic_load and atomic_store") {

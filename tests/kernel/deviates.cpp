@@ -10,7 +10,7 @@ namespace {
 TEST_CASE("random numbers are the same on each device") {
   const auto draw = [](Index i, double* out) {
     hetero::Random random{~std::uint64_t{0} / 3, i << 30U};
-    double sum = hetero::normal<double>(random);
+    auto sum = hetero::normal<double>(random);
     for (Index round = 0; round < i % 4; ++round) {
       sum += static_cast<double>(hetero::below(random, (Index{3} << (20 * round)) + i));
     }

@@ -60,7 +60,7 @@ double distance(const auto& draw, const auto& distribution) {
 
 TEST_CASE("the deviates have their distributions") {
   const auto same = [](double x) { return x; };
-  const auto bell = [](double x) { return std::erfc(-x / std::sqrt(2)) / 2; };
+  const auto bell = [](double x) { return std::erfc(-x * std::sqrt(0.5)) / 2; };
   CHECK(distance(hetero::uniform<float>, same) < 1.95);
   CHECK(distance(hetero::uniform<double>, same) < 1.95);
   CHECK(distance(hetero::normal<float>, bell) < 1.95);

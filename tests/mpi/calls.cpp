@@ -74,9 +74,9 @@ TEST_CASE("hundreds of receives end in any order", "[.mpi]") {
   std::vector<int> tags(300);
   std::iota(tags.begin(), tags.end(), 0);
   std::vector<int> got(tags.size(), -1);
-  std::vector<hetero::Event> events;
-  for (const int tag : tags) {
-    events.push_back(job.world.irecv(&got[events.size()], 1, MPI_INT, job.previous, tag));
+  std::vector<hetero::Event> events(tags.size());
+  for (std::size_t tag = 0; tag < tags.size(); ++tag) {
+    events[tag] = job.world.irecv(&got[tag], 1, MPI_INT, job.previous, tag);
   }
   std::vector<int> order = tags;
   std::shuffle(order.begin() + 100, order.end(), std::mt19937{1});

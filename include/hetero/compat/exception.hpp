@@ -21,9 +21,8 @@ class L0Exception : public hetero::Error {
             status)} {}
 
   /// Whether the code is `out_of_memory`.
-  bool isOutOfMemory() const noexcept {
-    return code() == hetero::Errc::out_of_memory;
-  }  // NOLINT(readability-identifier-naming)
+  // NOLINTNEXTLINE(readability-identifier-naming): the name is HDK's
+  bool isOutOfMemory() const noexcept { return code() == hetero::Errc::out_of_memory; }
 };
 
 }  // namespace l0

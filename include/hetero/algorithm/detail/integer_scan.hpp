@@ -27,6 +27,7 @@ class IntegerScan final : public Job {
   IntegerScan(Index size, const T* in, T* out, T start, bool inclusive) noexcept
       : size_{size}, in_{in}, out_{out}, inclusive_{inclusive}, chain_{0, 0, false, start} {}
 
+  // NOLINTNEXTLINE(portability-template-virtual-member-function): it is valid for every `T`
   Loop next() override { return wide_loop<&IntegerScan::run>(*this, std::exchange(left_, 0)); }
 
  private:

@@ -123,6 +123,7 @@ constexpr bool has_fields(std::index_sequence<N...> /*each*/) noexcept {
 
 template <class Key>
 concept RadixKey =
+    // NOLINTNEXTLINE(modernize-type-traits): that form is an error for a type that is no tuple
     Field<Key> || requires { requires has_fields<Key>(std::make_index_sequence<std::tuple_size<Key>::value>{}); };
 
 /// Sorts by the fields before `End`: first by as many of the last as fit a word.

@@ -60,7 +60,8 @@ class ViewRaces {
 
   /// Once a part has had its share, it is compared at once, as its atomics are no longer noted.
   bool use(std::size_t bytes) {
-    if ((part_bytes_ += bytes) > most_bytes) {
+    part_bytes_ += bytes;
+    if (part_bytes_ > most_bytes) {
       compare();
     }
     return part_bytes_ <= most_bytes;
