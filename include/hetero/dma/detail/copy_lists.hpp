@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <hetero/detail/core/manager_state.hpp>
+#include <hetero/detail/sync/polling_code.hpp>
 #include <hetero/dma/detail/plan.hpp>
 
 namespace hetero::detail {
@@ -12,6 +13,15 @@ inline void check_access(const Location& place, Use use, const Runtime& runtime,
   if (place.data != nullptr) {
     const MemoryAccess access{{place.data, place.bytes}, use == Use::write};
     runtime.host.access({&access, 1}, call);
+  }
+}
+
+/// Inside queued work, brings a transfer to its end with no worker's help: a kernel that waits for this one may hold
+/// the only worker. Elsewhere it does nothing.
+inline void finish_without_workers(const Point& end) noexcept {
+  for (Backoff backoff; WorkScope::active() && !end.poll(); backoff.pause()) {
+    end.timeline->help(end.position);
+    PollingCode::polled();
   }
 }
 

@@ -7,12 +7,9 @@
 
 namespace hetero::detail {
 
-/// Waits for work that has started. That may touch the caller's memory, so the wait cannot be given up. A
-/// kernel may hold the only worker, so it never sleeps, and does the work itself.
+/// Waits for work that has started. That may touch the caller's memory, so the wait cannot be given up.
 inline void await_started(const Point& end) {
-  for (Backoff backoff; WorkScope::active() && !end.poll(); backoff.pause()) {
-    end.timeline->help(end.position);
-  }
+  finish_without_workers(end);
   if (end.timeline && !WorkScope::active()) {
     end.timeline->wait(end.position);
   }

@@ -15,6 +15,9 @@ namespace hetero::detail {
 /// a wait of the program.
 inline void await_own(const Point& end) {
   if (end.timeline) {
+    if (end.timeline->runtime().scheduler == nullptr) {
+      finish_without_workers(end);
+    }
     end.timeline->wait(end.position);
     end.acknowledge();
     if (const Ref<Failure> failure = end.failure()) {
