@@ -3,18 +3,22 @@
 
 #include <hetero/compat/manager.hpp>
 
-// NOLINTBEGIN(readability-identifier-naming,portability-template-virtual-member-function): existing code has the names
-// NOLINTBEGIN(modernize-use-override,bugprone-derived-method-shadowing-base-method): HDK's versions differ in their
-// members
-namespace l0 {
+namespace hetero::detail {
 
 /// An interface whose `getPlatform` gives an enumeration that has `L0`.
 template <class Interface>
 concept GpuInterface = requires(const Interface& manager) { decltype(manager.getPlatform())::L0; };
 
+}  // namespace hetero::detail
+
+// NOLINTBEGIN(readability-identifier-naming,portability-template-virtual-member-function): existing code has the names
+// NOLINTBEGIN(modernize-use-override,bugprone-derived-method-shadowing-base-method): HDK's versions differ in their
+// members
+namespace l0 {
+
 /// `std::make_unique<l0::ManagerAs<GpuMgr>>()` is a `GpuMgr` and an `L0Manager`, and `dynamic_cast` leads from one to
 /// the other. Safe from any thread.
-template <GpuInterface Interface>
+template <hetero::detail::GpuInterface Interface>
 class ManagerAs : public Interface, public L0Manager {
   using Platform = decltype(std::declval<const Interface&>().getPlatform());
   using Byte = std::int8_t;
