@@ -392,7 +392,8 @@ TEST_CASE("a kernel that captures its own context does not keep it open", "[dpa]
   DpaBench bench;
   const hetero::Counter stage = bench.counter();
   const auto kernel = [stage](const dpa::Context& context) -> dpa::Task {
-    co_await context.launch({.then = hetero::add_to(stage, 1)}, [context](Self /*self*/) {});
+    const auto inner = [context](Self /*self*/) {};  // inside the `co_await`, g++ 12 would destroy its capture twice
+    co_await context.launch({.then = hetero::add_to(stage, 1)}, inner);
     co_await stage.at_least(2);
   };
   const auto copied_capture = [&](const dpa::Context& context) {
