@@ -97,10 +97,11 @@ TEST_CASE("held receives with wildcards match in the order of their calls", "[.m
   std::vector<int> sent(24);
   std::iota(sent.begin(), sent.end(), 0);
   std::vector<int> got(sent.size(), -1);
+  std::vector<hetero::Event> sends;
   std::vector<hetero::Event> events;
   for (const int& value : sent) {
     const int tag = static_cast<int>(random() % 3);
-    job.world.isend(&value, 1, MPI_INT, job.next, tag).wait();
+    sends.push_back(job.world.isend(&value, 1, MPI_INT, job.next, tag));
     const int source = random() % 2 == 0 ? MPI_ANY_SOURCE : previous;
     const int wanted = random() % 2 == 0 ? MPI_ANY_TAG : tag;
     events.push_back(job.world.irecv(&got[events.size()], 1, MPI_INT, source, wanted,
@@ -110,6 +111,7 @@ TEST_CASE("held receives with wildcards match in the order of their calls", "[.m
     job.gate.add(1);
     job.world.barrier();
   }
+  hetero::wait_all(sends);
   hetero::wait_all(events);
   CHECK(got == sent);
 }

@@ -7,13 +7,14 @@ declare -r tests program=$1/mpi-tests-$3
 declare -ra all=("$program" --order decl '[mpi]')
 export HETERO_BACKEND=cpu
 
-printf '#include "mpi/%s.cpp"\n' alltoall calls faults one_sided |
+printf '#include "mpi/%s.cpp"\n' alltoall calls faults one_sided samples |
   "$2" -std=c++20 -Werror -Wall -DHETERO_COMPILED -I "$tests" -I "$tests/../include" \
     -x c++ - -x none "$1/libhetero_compiled.a" -lCatch2WithMain -o "$program"
 
 if [[ $3 == mpich ]]; then
   timeout 300 mpirun.mpich -n 1 "${all[@]}"
   timeout 300 mpirun.mpich -n 2 "${all[@]}"
+  timeout 300 mpirun.mpich -n 2 "$program" '[mpi-pair]'
   HETERO_TEST_THREAD_LEVEL=0 timeout 300 mpirun.mpich -n 2 "$program" 'a wait for a rank*'
   # These make the one machine act as two hosts.
   MPIR_CVAR_NUM_CLIQUES=2 timeout 300 mpirun.mpich -n 3 "${all[@]}"
