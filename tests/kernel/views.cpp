@@ -115,7 +115,7 @@ TEST_CASE("mistakes with views") {
 
 TEST_CASE("a checked device tests each index of a view, and finds races",
           "[not-on-cpu][not-on-cuda][not-on-level_zero]") {
-  auto list = open_list();
+  auto list = hetero::Manager{{.backend = "checked"}}.device(0).create_command_list();
   Buffer cells{list, counting(1000)};
   const View grid{cells, 10, 100};
   const auto hazard = [&](std::initializer_list<std::string_view> words) {
