@@ -69,6 +69,39 @@ TEST_CASE("an all-reduce gives every rank the same bits, in one piece and in sev
   }
 }
 
+TEST_CASE("a long broadcast or all-gather is right, whatever memory and datatype each rank has", "[.mpi]") {
+  MPI_Comm few = MPI_COMM_NULL;
+  Ranks job;
+  MPI_Comm_split(MPI_COMM_WORLD, static_cast<int>(job.rank / 3), 0, &few);
+  // Only one rank stages, and the others must cut their buffers as it does.
+  const mpi::Communicator group{job.device, few, {.stage_device_memory = job.rank % 3 == 0}};
+  constexpr int count = 530'001;
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  MPI_Type_create_resized(MPI_INT, 0, 8, &spaced);
+  MPI_Type_commit(&spaced);
+  const Bytes sent = random_values<std::uint8_t>(8 * count, job.rank);
+  const Bytes before = random_values<std::uint8_t>(sent.size() * group.size(), job.rank + 100);
+  for (std::size_t round = 0; round < 3; ++round) {
+    CAPTURE(round, job.rank);
+    const std::size_t form = (job.rank + round) % 3;  // in device memory, with gaps, or as MPI takes it
+    MPI_Datatype type = form == 1 ? spaced : MPI_INT;
+    Memory send{job, sent, form == 0 ? 3U : 0U};
+    Memory receive{job, before, form == 0 ? 3U : 0U};
+    Bytes expected = before;
+    Bytes expected_send = sent;
+    const int root = static_cast<int>(group.size() - 1);
+    group.iallgather(round == 1 ? MPI_IN_PLACE : send.data(), count, type, receive.data(), count, type).wait();
+    group.ibcast(send.data(), count, type, root).wait();
+    group.barrier();
+    MPI_Allgather(round == 1 ? MPI_IN_PLACE : sent.data(), count, type, expected.data(), count, type, few);
+    MPI_Bcast(expected_send.data(), count, type, root, few);
+    CHECK(same(receive.content(), expected));
+    CHECK(same(send.content(), expected_send));
+  }
+  MPI_Type_free(&spaced);
+  MPI_Comm_free(&few);
+}
+
 TEST_CASE("hundreds of receives end in any order", "[.mpi]") {
   const Ranks job;
   std::vector<int> tags(300);

@@ -1,5 +1,6 @@
 // Poses as an MPI that takes CUDA's memory, in front of one that does not. Run it on two hosts; it exits with 0 if long
-// blocks and messages are given to MPI as they are, with the device current, and nothing else is.
+// blocks and messages are given to MPI as they are, with the device current, and nothing else is; a long broadcast
+// must be staged in pieces.
 #include <atomic>
 #include <hetero/cuda.hpp>
 #include <hetero/mpi.hpp>
@@ -9,6 +10,7 @@
 namespace {
 
 std::atomic<int> given_directly{0};
+std::atomic<int> broadcasts{0};
 
 template <class Pointer>
 Pointer translate(Pointer buffer) {
@@ -32,6 +34,8 @@ int run(bool stage) {
   hetero::wait_all(std::array{world.isend(send.data(), 5, MPI_INT, 1 - rank, 0),
                               world.irecv(receive.data(), 5, MPI_INT, 1 - rank, 0)});
   right = right && list.read(receive, 4) == 2 - rank;
+  world.ibcast(receive.data(), 2 * count, MPI_INT, 0).wait();
+  right = right && broadcasts.exchange(0) > 1 && list.read(receive, 4) == 2;
   world.iallreduce(send.data(), receive.data(), 5, MPI_INT, MPI_SUM).wait();
   return right && list.read(receive, 4) == 3 ? given_directly.exchange(0) : -1;
 }
@@ -46,6 +50,11 @@ int MPIX_Query_cuda_support() { return 1; }
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
   return PMPI_Isend(translate(buf), count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Ibcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request* request) {
+  ++broadcasts;
+  return PMPI_Ibcast(buffer, count, datatype, root, comm, request);
 }
 
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request* request) {

@@ -12,7 +12,7 @@ namespace hetero::detail {
 
 /// A short buffer is reduced by recursive doubling, and a long one by halving and then gathering. Every rank gets the
 /// same bits. Long buffers go in pieces, so that a device copies one while MPI moves another.
-class Allreduce : Immovable {
+class Allreduce final : public Steps {
  public:
   /// Whether it can do `what`. A mistake in any other type or operation is best left for MPI to find.
   static bool takes(const MpiCall& what) noexcept {
@@ -27,6 +27,7 @@ class Allreduce : Immovable {
   /// `comm` has several ranks, and nothing else in it uses `tag` meanwhile. The references outlive this object.
   Allreduce(MpiCall& what, MPI_Comm comm, int tag, DeviceMemory& device, const Call& call)
       : what_{what}, device_{device}, call_{call}, comm_{comm}, tag_{tag} {
+    scratch = device.allocate_staging(std::min(bytes_, piece_bytes), call);  // the heap's would be new pages
     CallBuffer& input = what.send.address == MPI_IN_PLACE ? what.receive : what.send;
     result_ = what.receive.place(device, call);
     source_ = &input == &what.receive ? result_ : input.place(device, call);
@@ -35,8 +36,7 @@ class Allreduce : Immovable {
     }
   }
 
-  /// Goes on, at first and whenever the last request has ended. Returns the next one, or null once it has finished.
-  MPI_Request resume() {
+  MPI_Request resume() override {
     if (int sent = 0; sending_ != MPI_REQUEST_NULL) {
       check_mpi(MPI_Test(&sending_, &sent, MPI_STATUS_IGNORE), call_);
       if (sent == 0) {
@@ -52,7 +52,7 @@ class Allreduce : Immovable {
     const auto& [peer, out, in, reduces] = steps_[next_++];
     // The lower rank's value is the first operand wherever two ranks work out the same result.
     theirs_first_ = own_ == result_ ? halves_ || peer < rank_ : !halves_ && peer < rank_;
-    theirs_ = reduces && (theirs_first_ || own_ == result_) ? scratch_->data : result_ + in.first;
+    theirs_ = reduces && (theirs_first_ || own_ == result_) ? scratch->data : result_ + in.first;
     MPI_Request receiving = MPI_REQUEST_NULL;
     check_mpi(MPI_Irecv(theirs_, count_of(in), what_.receive.type, peer, tag_, comm_, &receiving), call_);
     check_mpi(MPI_Isend((reduces ? own_ : result_) + out.first, count_of(out), what_.receive.type, peer, tag_, comm_,
@@ -60,9 +60,6 @@ class Allreduce : Immovable {
               call_);
     return receiving;
   }
-
-  /// Keeps its own memory for good, as MPI has not let go of it.
-  void leak() const noexcept { leave_to_mpi(scratch_.get()); }
 
  private:
   static constexpr std::size_t piece_bytes = mib;
@@ -160,8 +157,6 @@ class Allreduce : Immovable {
   const int rank_ = static_cast<int>(number_of(MPI_Comm_rank, comm_));
   const std::size_t bytes_ = what_.receive.block.bytes();
   const std::size_t element_bytes_ = bytes_ / static_cast<std::size_t>(what_.receive.count);
-  const OwnedBlock scratch_ =
-      device_.allocate_staging(std::min(bytes_, piece_bytes), call_);  // the heap's would be new pages
   std::byte* result_ = nullptr;
   const std::byte* source_ = nullptr;
   std::vector<Point> copies_in_;

@@ -44,6 +44,12 @@ class DeviceMemory {
                          : gpu_aware_ && in_message && block.pool == state->memory.get();
   }
 
+  /// Whether a collective must stage this device's memory.
+  bool stages_collectives() const noexcept {
+    return !direct_ || state->runtime().scheduler != nullptr ||
+           state->memory->port().properties().type != DeviceType::cpu;
+  }
+
   /// Makes the device current while the result lives, for calls of MPI that may touch its memory. Empty if memory is
   /// short, so that those calls have to wait.
   std::optional<std::shared_ptr<void>> enter(const Call& call) const noexcept try {

@@ -261,6 +261,8 @@ class Fabric final : public RefCounted {
   Ref<HostLink> link;
   /// Whether this host's ranks outnumber their cores, so that spinning would delay the rank that is waited for.
   bool oversubscribed = false;
+  /// Whether any rank of an intracommunicator stages its device's memory, so that all must cut long collectives alike.
+  bool collectives_in_pieces = false;
   /// Set when the last handle has gone. What waits for a counter, and receives that nothing has matched, are cancelled.
   std::atomic<bool> closing{false};
   /// Set by the communicator's thread before it sleeps for long and looks for new work; whoever starts work reads it

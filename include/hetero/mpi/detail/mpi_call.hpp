@@ -120,4 +120,16 @@ struct MpiCall {
   std::function<int(MPI_Comm, MPI_Request*)> function;
 };
 
+/// A call that takes several of MPI's requests, one after another.
+class Steps : Immovable {
+ public:
+  virtual ~Steps() = default;
+
+  /// Goes on, at first and whenever the last request has ended. Returns the next one, or null once it has finished.
+  virtual MPI_Request resume() = 0;
+
+  /// What MPI is given besides the call's buffers, if anything.
+  OwnedBlock scratch;
+};
+
 }  // namespace hetero::detail

@@ -6,6 +6,7 @@
 #include <hetero/mpi/detail/allreduce.hpp>
 #include <hetero/mpi/detail/mpi_requests.hpp>
 #include <hetero/mpi/detail/operation.hpp>
+#include <hetero/mpi/detail/piecewise_call.hpp>
 #include <utility>
 #include <vector>
 
@@ -18,8 +19,8 @@ class RunningCalls {
     Ref<Operation> operation;
     /// Among the calls that are known to be collective, from 1. Otherwise 0.
     std::uint64_t number = 0;
-    /// Set if the call is made of messages.
-    std::unique_ptr<Allreduce> steps = {};
+    /// Set if the call is made of messages, or of pieces.
+    std::unique_ptr<Steps> steps = {};
     StallTimer waited = {};
     /// Since the rank that it needs has left.
     StallTimer deserted = {};
@@ -44,10 +45,12 @@ class RunningCalls {
       if (for_steps != MPI_COMM_NULL && Allreduce::takes(what)) {
         const auto tag = static_cast<int>(collectives % static_cast<std::uint64_t>(greatest_tag_));
         entry.steps = std::make_unique<Allreduce>(what, for_steps, tag, *one->fabric->device, one->call);
-        request = entry.steps->resume();
+      } else if (one->fabric->collectives_in_pieces && PiecewiseCall::takes(what, one->fabric->size())) {
+        entry.steps = std::make_unique<PiecewiseCall>(what, comm, *one->fabric->device, one->call);
       } else {
         check_mpi(what.start(comm, &request, *one->fabric->device, one->call), one->call);
       }
+      request = entry.steps ? entry.steps->resume() : request;
       what.free_types();
       entry.number = what.is_message() || what.kind == MpiCall::Kind::function ? 0 : ++collectives;
       if (request == MPI_REQUEST_NULL) {
@@ -104,7 +107,7 @@ class RunningCalls {
     entry.operation->what.send.leak();
     entry.operation->what.receive.leak();
     if (entry.steps) {
-      entry.steps->leak();
+      leave_to_mpi(entry.steps->scratch.get());
     }
   }
 

@@ -60,6 +60,9 @@ class Session final : public Progress, private Closable {
       device->runtime().host.name_process(concat("rank ", number_of(MPI_Comm_rank, MPI_COMM_WORLD)));
       ranks = make_ref<Fabric>(device, own, options, call);
     });
+    int stages = inter == 0 && ranks->device->stages_collectives() ? 1 : 0;
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &stages, 1, MPI_INT, MPI_MAX, own), call);
+    ranks->collectives_in_pieces = stages != 0;
     ranks->join(own);
     std::unique_ptr<Session> unstarted;
     try {
