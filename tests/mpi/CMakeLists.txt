@@ -90,6 +90,7 @@ add_job("example, on CUDA" ${HETERO_ON_SOFTWARE_CUDA} ${one_host} 2 ${examples} 
 add_job("example, with a trace" HETERO_BACKEND=cpu bash -c [[
   cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT && HETERO_TRACE=trace.json "$@" &&
   [ "$(grep -ho '"name":"rank [0-9]*"' trace*.json | sort -u | tr -dc 0-9)" = 01 ] ]] - ${one_host} 2 ${examples} all_to_all)
+add_job("the manual's snippets" HETERO_BACKEND=cpu ${one_host} 3 ${examples} mpi_reference)
 add_job("example of DPA kernels, 3 ranks" HETERO_BACKEND=cpu ${one_host} 3 ${examples} dpa_all_to_all)
 add_job("example of DPA kernels, checked" HETERO_BACKEND=checked ${one_host} 2 ${examples} dpa_all_to_all)
 add_job("example of DPA kernels, two hosts" ${two_hosts} 2 -x HETERO_BACKEND=cpu ${examples} dpa_all_to_all)
