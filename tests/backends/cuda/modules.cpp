@@ -32,10 +32,12 @@ TEST_CASE("a module's kernel runs, from PTX as editors save it and from a cubin"
   }
   code.insert(0, form == 1 ? "\xEF\xBB\xBF" : form == 2 ? "\177ELF" + std::string(60, '\0') : "");
   Posed posed;
-  const Module module{posed.device, bytes_of(code)};
+  const auto& device = posed.device;
+  auto& list = posed.list;
+  const Module module{device, bytes_of(code)};
   const auto kernel = module.kernel("k", {.group_size = {4, 1, 1}, .shared_bytes = 16});
-  hetero::Buffer<int> out{posed.device, 4};
-  posed.list.launch(4, kernel, out, 1.F, 10);
+  hetero::Buffer<int> out{device, 4};
+  list.launch(4, kernel, out, 1.F, 10);  // four threads, in one block
   CHECK(read(posed.list, out) == Ints{11, 10, 13, 12});
   posed.list.launch(4, kernel.bind(out).bind(1.F), 20);
   CHECK(read(posed.list, out) == Ints{21, 20, 23, 22});

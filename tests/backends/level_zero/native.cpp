@@ -17,6 +17,16 @@ auto native_copy(int* to, const int* from) {
 
 }  // namespace
 
+TEST_CASE("a native command sees what the list wrote before it") {
+  Posed posed;
+  auto& list = posed.list;
+  hetero::Buffer cells{list, Ints{7, 0}};
+  list.native([to = cells.data() + 1, from = cells.data()](ze_command_list_handle_t own) {
+    zeCommandListAppendMemoryCopy(own, to, from, sizeof *to, nullptr, 0, nullptr);
+  });
+  CHECK(list.read(cells, 1) == 7);
+}
+
 TEST_CASE("native commands keep the list's order, also in a recording") {
   Posed posed{{.pace = GENERATE(soft_ze::Pace::on_demand, soft_ze::Pace::late)}};
   hetero::Buffer<int> cells{posed.device, 41};
