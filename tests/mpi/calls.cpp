@@ -79,7 +79,7 @@ TEST_CASE("a long broadcast or all-gather is right, whatever memory and datatype
   MPI_Datatype spaced = MPI_DATATYPE_NULL;
   MPI_Type_create_resized(MPI_INT, 0, 8, &spaced);
   MPI_Type_commit(&spaced);
-  const Bytes sent = random_values<std::uint8_t>(8 * count, job.rank);
+  const Bytes sent = random_values<std::uint8_t>(std::size_t{8} * count, job.rank);
   const Bytes before = random_values<std::uint8_t>(sent.size() * group.size(), job.rank + 100);
   for (std::size_t round = 0; round < 3; ++round) {
     CAPTURE(round, job.rank);
@@ -98,6 +98,13 @@ TEST_CASE("a long broadcast or all-gather is right, whatever memory and datatype
     CHECK(same(receive.content(), expected));
     CHECK(same(send.content(), expected_send));
   }
+  // A pair's padding stays as it was.
+  Memory pairs{job, sent, 3};
+  Bytes expected = sent;
+  group.ibcast(pairs.data(), count, MPI_SHORT_INT, 0).wait();
+  group.barrier();
+  MPI_Bcast(expected.data(), count, MPI_SHORT_INT, 0, few);
+  CHECK(same(pairs.content(), expected));
   MPI_Type_free(&spaced);
   MPI_Comm_free(&few);
 }

@@ -64,10 +64,19 @@ struct CallBuffer {
 struct MpiCall {
   enum class Kind { function, allreduce, bcast, allgather, send, receive };
 
+  /// A collective of this size may be cut into pieces.
+  static constexpr std::size_t long_bytes = 2 * mib;
+
   bool is_message() const noexcept { return kind == Kind::send || kind == Kind::receive; }
 
-  /// Whether starting it runs the user's function or copies device memory, which the call that posts it must not.
-  bool is_slow() const noexcept { return kind == Kind::function || send.staged || receive.staged; }
+  /// Whether starting it may run the user's function, copy device memory or pack a long buffer, which the call that
+  /// posts it must not.
+  bool is_slow() const noexcept {
+    const auto copies = [this](const CallBuffer& buffer) {
+      return buffer.staged || (!is_message() && !buffer.block.map.contiguous() && buffer.block.bytes() >= long_bytes);
+    };
+    return kind == Kind::function || copies(send) || copies(receive);
+  }
 
   std::vector<MemoryAccess> accesses() const {
     std::vector<MemoryAccess> all;

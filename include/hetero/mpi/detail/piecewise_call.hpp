@@ -14,8 +14,8 @@ class PiecewiseCall final : public Steps {
   /// Every rank of an intracommunicator gets the same answer.
   static bool takes(const MpiCall& what, std::size_t ranks) noexcept {
     const std::size_t bytes = bytes_of_each(what, ranks);
-    return (what.kind == MpiCall::Kind::bcast || what.kind == MpiCall::Kind::allgather) && bytes >= 2 * mib &&
-           bytes <= pieces * 1024 * mib;
+    return (what.kind == MpiCall::Kind::bcast || what.kind == MpiCall::Kind::allgather) &&
+           bytes >= MpiCall::long_bytes && bytes <= pieces * 1024 * mib;
   }
 
   /// The references outlive this object.
@@ -36,7 +36,7 @@ class PiecewiseCall final : public Steps {
   }
 
  private:
-  /// A fixed number, so that MPI still notices sizes that disagree.
+  /// A fixed number, so that two long buffers whose sizes disagree still differ in each piece.
   static constexpr std::size_t pieces = 8;
 
   static std::size_t bytes_of_each(const MpiCall& what, std::size_t ranks) noexcept {
