@@ -158,8 +158,10 @@ TEST_CASE("Intel's compiler takes every module, and its driver a launch", "[.cap
     }
   }
   // The kernels that ask the most of a compiler were among them.
-  for (const std::string name : {"all_of_std", "reduce", "cook", "survey", "crowd", "move_by_digit"}) {
-    CHECK(built.find("hetero_kernel_" + name) != std::string::npos);
+  for (const char* name :
+       {"kernel_all_of_std", "kernel_reduce", "kernel_cook", "kernel_survey", "kernel_crowd", "MoveByDigit"}) {
+    INFO(name);
+    CHECK(built.find(name) != std::string::npos);
   }
 
   auto list = device.create_command_list();
